@@ -1,0 +1,90 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# kernel.sh NAME: fetch or build a kernel once, and print its directory, which
+# holds "image" to boot and "build" to compile modules against.
+#
+#   6.1, 6.12  Debian's stock kernels
+#   debug      6.12 with KUnit and the sanitizers
+#   uml        the newest kernel, as User-Mode Linux
+#   newest     the newest kernel's x86 headers, with no image
+#   own        the KERNEL and KDIR of the environment
+
+# shellcheck source=tests/vm/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+stock() {
+	local flavour=$1 dir=$2 image headers parts release common
+
+	need gcc-12:gcc-12 libelf1:'/usr/lib/*/libelf.so.1'
+	open_suite bookworm
+	image=$(depends bookworm "linux-image-$flavour" ^linux-image)
+	release=${image#linux-image-}
+	headers=linux-headers-$release
+	parts=$(depends bookworm "$headers" '^linux-(kbuild|headers.*common)')
+	# shellcheck disable=SC2086
+	unpack bookworm "$dir" "$image" "$headers" $parts
+	rm -rf "${dir:?}"/lib/modules "$dir"/usr/lib/modules
+	ln -s "boot/vmlinuz-$release" "$dir/image"
+	ln -s "usr/src/$headers" "$dir/build"
+	# The packaged Makefile includes the common one by its installed path.
+	common=$(echo "$dir"/usr/src/linux-headers-*-common)
+	sed -i "s|/usr/src/linux-headers-|$dir&|" "$dir/build/Makefile"
+	[[ -f $common/Makefile ]] || die "$headers came without its common part"
+}
+
+sources() {
+	local suite=$1 package=$2 dir=$3
+
+	need xz-utils:xz
+	open_suite "$suite"
+	[[ $package != linux-source ]] || package=$(depends "$suite" linux-source ^linux-source-)
+	unpack "$suite" "$dir/deb" "$package"
+	say "unpacking $package"
+	tar -xf "$dir/deb/usr/src/$package.tar.xz" -I 'xz -T0' -C "$dir" --strip-components=1
+	rm -r "$dir/deb"
+}
+
+# build SUITE PACKAGE ARCH IMAGE DIRECTORY, from the options in $config.
+build() {
+	local arch=$3 image=$4 dir=$5 src lost targets=(modules_prepare)
+
+	need gcc:gcc make:make flex:flex bison:bison bc:bc libelf-dev:/usr/include/libelf.h
+	src=$(cached "source-$1" "$2" sources "$1" "$2")
+	cat "${config[@]}" >"$dir/wanted"
+	make -s -C "$src" O="$dir/build" ARCH="$arch" KCONFIG_ALLCONFIG="$dir/wanted" allnoconfig
+	if lost=$(grep ^CONFIG "$dir/wanted" | grep -vxFf "$dir/build/.config"); then
+		die "this kernel does not take: $lost"
+	fi
+	if [[ $image ]]; then
+		targets=("${image##*/}" modules)
+		ln -s "build/$image" "$dir/image"
+	fi
+	say "building the $name kernel, once (some minutes; a dot is 20 files)"
+	make -C "$dir/build" ARCH="$arch" -j"$(nproc)" "${targets[@]}" |
+		awk '/^  CC/ && ++n % 20 == 0 { printf "."; fflush() } END { print "" }'
+}
+
+built() {
+	config=("$top"/tests/vm/{common,"$name"}.config)
+	cached "kernel-$name" "$(cat "${config[@]}" | cksum)" build "$@"
+}
+
+own() {
+	[[ -f ${KERNEL:-} && -d ${KDIR:-} ]] ||
+		die "KERNEL must name a kernel image, and KDIR its build directory"
+	mkdir -p "$cache/kernel-own"
+	ln -sfn "$(realpath "$KERNEL")" "$cache/kernel-own/image"
+	ln -sfn "$(realpath "$KDIR")" "$cache/kernel-own/build"
+	echo "$cache/kernel-own"
+}
+
+name=$1
+case $name in
+6.1) cached kernel-6.1 stock stock cloud-amd64 ;;
+6.12) cached kernel-6.12 stock stock 6.12-cloud-amd64 ;;
+debug) built bookworm linux-source-6.12 x86_64 arch/x86/boot/bzImage ;;
+uml) built trixie-backports linux-source um linux ;;
+newest) built trixie-backports linux-source x86_64 '' ;;
+own) own ;;
+*) die "no kernel is called $name" ;;
+esac

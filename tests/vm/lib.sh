@@ -1,0 +1,117 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# What the scripts share: the cache, progress lines and Debian's packages.
+
+top=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+cache=${BLOOM_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/bloom}
+PATH=$PATH:/usr/sbin:/sbin
+# Variables of a calling make, such as KDIR, must not leak into kernel builds.
+unset MAKEFLAGS MFLAGS MAKELEVEL
+
+say() {
+	printf '==> %s\n' "$*" >&2
+}
+
+die() {
+	printf 'error: %s\n' "$*" >&2
+	exit 1
+}
+
+# The mirror of the Debian archive labelled $1 in this machine's apt sources.
+mirror() {
+	# shellcheck disable=SC2016
+	apt-get indextargets --format '$(REPO_URI)' "Label: $1" | head -n1
+}
+
+on_debian() {
+	grep -qx ID=debian /etc/os-release
+}
+
+# need PACKAGE:COMMAND-OR-FILE...: install the packages whose part is missing.
+need() {
+	local pair missing=() sudo=()
+
+	for pair; do
+		command -v "${pair#*:}" >/dev/null || compgen -G "${pair#*:}" >/dev/null ||
+			missing+=("${pair%%:*}")
+	done
+	((${#missing[@]})) || return 0
+	on_debian || die "install what Debian calls: ${missing[*]}"
+	((EUID == 0)) || sudo=(sudo)
+	say "installing ${missing[*]}"
+	"${sudo[@]}" apt-get -qq update >&2
+	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+		apt-get -qq install --no-install-recommends "${missing[@]}" >&2
+}
+
+# apt_in SUITE apt-get|apt-cache ARG...: apt on a private list, so that the
+# machine's own sources and packages stay as they are.
+apt_in() {
+	local dir=$cache/apt/$1
+
+	"$2" -o Dir::Etc::SourceList="$dir/sources.list" -o Dir::Etc::SourceParts=/dev/null \
+		-o Dir::Etc::Preferences=/dev/null -o Dir::State::Status=/dev/null \
+		-o Dir::State::Lists="$dir/lists" -o Dir::Cache="$dir" \
+		-o APT::Sandbox::User="$(id -un)" "${@:3}"
+}
+
+# open_suite SUITE [deb-src]: bring the private list of SUITE up to date.
+open_suite() {
+	local dir=$cache/apt/$1 main security
+	local key='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
+
+	on_debian || die "fetching from $1 needs Debian; for a guest, name a kernel" \
+		"of your own with KERNEL=<image> KDIR=<its build directory>"
+	main=$(mirror Debian)
+	security=$(mirror Debian-Security)
+	[[ $main ]] || die "apt knows no Debian mirror: run 'apt-get update' as root"
+	mkdir -p "$dir/lists/partial"
+	{
+		echo "${2:-deb} $key $main $1 main"
+		if [[ $1 == bookworm && $security ]]; then
+			echo "deb $key $security $1-security main"
+		fi
+	} >"$dir/sources.list"
+	say "reading the package list of $1"
+	apt_in "$1" apt-get -qq update >&2
+}
+
+# depends SUITE PACKAGE PATTERN: the dependencies of PACKAGE that match.
+depends() {
+	apt_in "$1" apt-cache depends "$2" | awk '/Depends:/ { print $2 }' | grep -E "$3" ||
+		die "$2 in $1 depends on nothing like $3"
+}
+
+# unpack SUITE DIRECTORY PACKAGE...: download and unpack, never install.
+unpack() {
+	local deb
+
+	say "fetching ${*:3}"
+	mkdir -p "$2"
+	(cd "$2" && apt_in "$1" apt-get -q download "${@:3}" >&2)
+	for deb in "$2"/*.deb; do
+		dpkg -x "$deb" "$2"
+		rm "$deb"
+	done
+}
+
+# cached NAME KEY COMMAND...: print the cache's directory NAME, first filling
+# it by "COMMAND... DIRECTORY" unless that has succeeded with this KEY.
+cached() {
+	local dir=$cache/$1
+
+	mkdir -p "$cache"
+	(
+		flock 9
+		[[ -f $dir/.done && $(<"$dir/.done") == "$2" ]] && exit
+		rm -rf "$dir"
+		mkdir -p "$dir"
+		"${@:3}" "$dir" >&2
+		echo "$2" >"$dir/.done"
+	) 9>"$dir.lock"
+	echo "$dir"
+}
+
+shopt -s inherit_errexit
+set -euo pipefail
+export top
