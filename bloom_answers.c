@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The queue of answers that wait to be read: a ring of bits that grows as needed. */
+#include <linux/log2.h>
+#include <linux/sched.h>
+#include <linux/slab.h>
+
+#include "bloom_stream.h"
+
+void bloom_answers_init(struct bloom_answers *answers, u32 limit)
+{
+	*answers = (struct bloom_answers){ .limit = limit };
+	mutex_init(&answers->lock);
+}
+
+void bloom_answers_destroy(struct bloom_answers *answers)
+{
+	mutex_destroy(&answers->lock);
+	kvfree(answers->ring);
+}
+
+static u32 unread_halves(const struct bloom_answers *answers)
+{
+	/* Pairs with the stores that move each end, after the bits in between are done with. */
+	u32 read = smp_load_acquire(&answers->read);
+
+	return smp_load_acquire(&answers->written) * 2 - read; /* likewise */
+}
+
+u32 bloom_answers_unread(const struct bloom_answers *answers)
+{
+	return DIV_ROUND_UP(unread_halves(answers), 2);
+}
+
+static u8 *byte_of(const struct bloom_answers *answers, u32 answer)
+{
+	return answers->ring + (answer / 8 & (answers->size - 1));
+}
+
+/* Make sure that @count more answers can be put, so that none is lost once it is known. */
+int bloom_answers_reserve(struct bloom_answers *answers, u32 count)
+{
+	/* Either end may be in the middle of a byte. */
+	u32 size = (bloom_answers_unread(answers) + count) / 8 + 3, i;
+	u8 *ring;
+
+	if (!count || size <= answers->size)
+		return 0;
+	size = roundup_pow_of_two(max(size, 64U));
+	ring = kvzalloc(size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!ring)
+		return -ENOMEM;
+
+	mutex_lock(&answers->lock);
+	/* Repeating the old ring keeps every answer where its number says. */
+	for (i = 0; answers->size && i < size; i += answers->size)
+		memcpy(ring + i, answers->ring, answers->size);
+	swap(answers->ring, ring);
+	answers->size = size;
+	mutex_unlock(&answers->lock);
+	kvfree(ring);
+	return 0;
+}
+
+/* Append @count answers, given as a byte each. */
+void bloom_answers_put(struct bloom_answers *answers, const u8 *answer, u32 count)
+{
+	u32 at = answers->written, end = at + count;
+
+	while (at != end) {
+		u8 *byte = byte_of(answers, at);
+
+		if (at % 8 == 0 && end - at >= 8) {
+			/* The product gathers the low bit of each byte in its top byte. */
+			*byte = get_unaligned_le64(answer) * 0x0102040810204080ULL >> 56;
+			answer += 8;
+			at += 8;
+		} else {
+			WRITE_ONCE(*byte, (at % 8 ? *byte : 0) | *answer++ << at % 8);
+			at++;
+		}
+	}
+	/* Pairs with unread_halves(). */
+	smp_store_release(&answers->written, end);
+}
+
+/* Four answers, as the text "0\n1\n1\n0\n". */
+static u64 spell(u8 four)
+{
+	return (four * 0x0000200040008001ULL & 0x0001000100010001ULL) | 0x0a300a300a300a30ULL;
+}
+
+/* Returns the bytes copied, which is 0 only if there is no answer, or an error. */
+ssize_t bloom_answers_get_text(struct bloom_answers *answers, struct iov_iter *to)
+{
+	size_t left, done = 0;
+	__le64 text[64];
+
+	if (mutex_lock_interruptible(&answers->lock))
+		return -ERESTARTSYS;
+	left = min_t(size_t, unread_halves(answers), iov_iter_count(to));
+	while (left) {
+		u32 i, skip = answers->read % 16, copied;
+		u32 piece = min_t(size_t, left, sizeof(text) - skip);
+
+		for (i = 0; i * 8 < skip + piece; i += 2) {
+			u8 eight = READ_ONCE(*byte_of(answers, answers->read / 2 + i * 4));
+
+			text[i] = cpu_to_le64(spell(eight & 15));
+			text[i + 1] = cpu_to_le64(spell(eight >> 4));
+		}
+		copied = copy_to_iter((u8 *)text + skip, piece, to);
+		/* Pairs with unread_halves(). */
+		smp_store_release(&answers->read, answers->read + copied);
+		done += copied;
+		left -= copied;
+		if (copied < piece)
+			break;
+		cond_resched();
+	}
+	mutex_unlock(&answers->lock);
+	return left && !done ? -EFAULT : done;
+}
+
+/* For a queue with no other user: copy out the whole bytes, and a partial one if @last. */
+int bloom_answers_get_bits(struct bloom_answers *answers, struct iov_iter *to, bool last)
+{
+	u32 left = (bloom_answers_unread(answers) + (last ? 7 : 0)) / 8;
+
+	while (left) {
+		const u8 *from = byte_of(answers, answers->read / 2);
+		u32 piece = min_t(u32, left, answers->ring + answers->size - from);
+
+		if (copy_to_iter(from, piece, to) < piece)
+			return -EFAULT;
+		answers->read += piece * 16;
+		left -= piece;
+	}
+	return 0;
+}

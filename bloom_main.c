@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Loading and unloading, and the parameters that concern all filters. */
+#include <linux/mm.h>
+#include <linux/module.h>
+
+#include "bloom_stream.h"
+
+static struct bloom_device *default_device;
+static bool portable;
+
+static int set_max_bytes(const char *text, const struct kernel_param *parameter)
+{
+	struct bloom_why why;
+	u64 bytes;
+	int err = bloom_parse_count(parameter->name, text, 1, U64_MAX, &bytes, &why);
+
+	if (err)
+		pr_err("%s\n", why.text);
+	else
+		atomic64_set(&bloom_max_bytes, bytes);
+	return err;
+}
+
+static int get_max_bytes(char *page, const struct kernel_param *parameter)
+{
+	return sysfs_emit(page, "%llu\n", (u64)atomic64_read(&bloom_max_bytes));
+}
+
+static const struct kernel_param_ops max_bytes_ops = { .set = set_max_bytes, .get = get_max_bytes };
+module_param_cb(max_bytes, &max_bytes_ops, NULL, 0644);
+MODULE_PARM_DESC(max_bytes, "the most memory for all filters together (default a quarter of RAM)");
+
+static int set_path(const char *text, const struct kernel_param *parameter)
+{
+	portable = sysfs_streq(text, "portable");
+	if (portable || (sysfs_streq(text, "avx2") && bloom_avx2_usable()))
+		return 0;
+	pr_err("path=%.40s is not one that this CPU has: portable%s\n", text,
+	       bloom_avx2_usable() ? " or avx2" : "");
+	return -EINVAL;
+}
+
+static int get_path(char *page, const struct kernel_param *parameter)
+{
+	return sysfs_emit(page, "%s\n", bloom_avx2_on ? "avx2" : "portable");
+}
+
+static const struct kernel_param_ops path_ops = { .set = set_path, .get = get_path };
+module_param_cb(path, &path_ops, NULL, 0444);
+MODULE_PARM_DESC(path, "avx2 or portable (default the faster that the CPU has)");
+
+static int __init bloom_init(void)
+{
+	struct bloom_table *table;
+	struct bloom_why why;
+
+	bloom_avx2_on = !portable && bloom_avx2_usable();
+	atomic64_cmpxchg(&bloom_max_bytes, 0, ((u64)totalram_pages() << PAGE_SHIFT) / 4);
+
+	table = bloom_table_create(&bloom_parameters, bloom_now(), &why);
+	if (IS_ERR(table)) {
+		pr_err("%s\n", why.text);
+		return PTR_ERR(table);
+	}
+	default_device = bloom_device_create(table);
+	if (IS_ERR(default_device))
+		return PTR_ERR(default_device);
+	bloom_stats_use_parameters(&default_device->filter);
+	return 0;
+}
+
+static void __exit bloom_exit(void)
+{
+	bloom_stats_use_parameters(NULL);
+	bloom_device_destroy(default_device);
+	bloom_parcel_exit();
+}
+
+module_init(bloom_init);
+module_exit(bloom_exit);
+MODULE_DESCRIPTION("Bloom filters as files");
+MODULE_LICENSE("GPL");
+MODULE_VERSION(BLOOM_VERSION);
