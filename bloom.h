@@ -16,6 +16,7 @@
 #include <linux/miscdevice.h>
 #include <linux/mutex.h>
 #include <linux/rcupdate.h>
+#include <linux/refcount.h>
 #include <linux/wait.h>
 
 #include "bloom_batch.h"
@@ -42,6 +43,7 @@ struct bloom_layer {
 /**
  * struct bloom_table - the contents of a filter
  * @sizing: what it was created with; never changes
+ * @users: its filter, and each save that is reading it
  * @origin: in a window, the time at which turn 0 began
  * @count: the layers in use
  * @layers: only the newest one is written to
@@ -57,6 +59,7 @@ struct bloom_layer {
  */
 struct bloom_table {
 	struct bloom_sizing sizing;
+	refcount_t users;
 	u64 origin;
 	u32 count;
 	struct bloom_layer *layers[BLOOM_MAX_LAYERS];
@@ -102,6 +105,8 @@ struct bloom_counters {
  * @table: the contents
  * @counters: the traffic since it was created
  * @lock: makes one task the table's writer. It is what makes a claim atomic.
+ * @saves: saves in progress; rises under @lock
+ * @saved: woken when one ends
  * @sealed: writes are refused; changes under @lock
  * @said_full: the log knows that it is full; under @lock
  */
@@ -110,6 +115,8 @@ struct bloom_filter {
 	struct bloom_table __rcu *table;
 	struct bloom_counters __percpu *counters;
 	struct mutex lock;	/* see above */
+	atomic_t saves;
+	wait_queue_head_t saved;
 	bool sealed;
 	bool said_full;
 };
@@ -140,25 +147,36 @@ struct bloom_stats {
  * struct bloom_device - a filter as a file
  * @filter: the filter
  * @misc: its node
+ * @link: in the table of names
+ * @holds: open files and other users, or -1 once it is being removed
+ * @name: empty for the default filter
  * @node: the node's name
  */
 struct bloom_device {
 	struct bloom_filter filter;
 	struct miscdevice misc;
-	char node[40];
+	struct hlist_node link;
+	atomic_t holds;
+	char name[BLOOM_MAX_NAME + 1];
+	char node[sizeof("bloom-") + BLOOM_MAX_NAME];
 };
 
 /* bloom_memory.c */
 extern atomic64_t bloom_max_bytes;
 u64 bloom_memory_size(struct bloom_shape shape);
 bool bloom_memory_allowed(u64 bytes);
-u64 *bloom_memory_get(struct bloom_shape shape);
+u64 *bloom_memory_get(struct bloom_shape shape, gfp_t zero);
 void bloom_memory_put(u64 *words, struct bloom_shape shape);
 int bloom_memory_check(u64 bytes, const char *what, struct bloom_why *why);
 
 /* bloom_layers.c */
+struct bloom_table *bloom_table_alloc(const struct bloom_sizing *sizing);
+int bloom_table_add_layer(struct bloom_table *table, struct bloom_shape shape, u64 n, gfp_t zero);
+void bloom_table_begin_turn(struct bloom_table *table);
 struct bloom_table *bloom_table_create(struct bloom_sizing *sizing, u64 now, struct bloom_why *why);
-void bloom_table_destroy(struct bloom_table *table);
+void bloom_table_put(struct bloom_table *table);
+void bloom_table_clear(struct bloom_table *table);
+u64 bloom_turn_length(const struct bloom_sizing *sizing);
 struct bloom_view bloom_table_view(const struct bloom_table *table, u64 now);
 struct bloom_layer *bloom_view_layer(const struct bloom_view *view, u32 age);
 u64 bloom_table_make_room(struct bloom_table *table, u64 now);
@@ -181,8 +199,26 @@ extern const struct attribute_group *bloom_stats_groups[];
 extern struct bloom_sizing bloom_parameters;
 void bloom_stats_use_parameters(struct bloom_filter *filter);
 
+/* bloom_admin.c */
+void bloom_filter_seal(struct bloom_filter *filter, bool sealed);
+int bloom_filter_clear(struct bloom_filter *filter, struct bloom_why *why);
+void bloom_filter_replace(struct bloom_filter *filter, struct bloom_table *table, bool sealed);
+int bloom_filter_merge(struct bloom_filter *filter, const struct bloom_table *other, bool force,
+		       struct bloom_why *why);
+
 /* bloom_device.c */
-struct bloom_device *bloom_device_create(struct bloom_table *table);
-void bloom_device_destroy(struct bloom_device *device);
+int bloom_device_check_name(const char *name, struct bloom_why *why);
+struct bloom_device *bloom_device_create(const char *name, struct bloom_table *table, bool sealed,
+					 struct bloom_why *why);
+struct bloom_device *bloom_device_find(const char *name, size_t length);
+bool bloom_device_hold(struct bloom_device *device);
+void bloom_device_release(struct bloom_device *device);
+int bloom_device_remove(const char *name, struct bloom_why *why);
+void bloom_device_remove_all(void);
+
+static inline struct bloom_table *bloom_locked_table(struct bloom_filter *filter)
+{
+	return rcu_dereference_protected(filter->table, lockdep_is_held(&filter->lock));
+}
 
 #endif /* BLOOM_H */

@@ -53,16 +53,17 @@ static int bloom_file_open(struct inode *inode, struct file *file)
 {
 	const struct bloom_format lines = { .op = BLOOM_MIXED, .separator = '\n', .lines = true };
 	struct bloom_device *device = container_of(file->private_data, struct bloom_device, misc);
-	struct bloom_file *bf = kzalloc(sizeof(*bf), GFP_KERNEL_ACCOUNT);
+	struct bloom_file *bf;
 
+	if (!bloom_device_hold(device))
+		return -ENODEV;
+	bf = kzalloc(sizeof(*bf), GFP_KERNEL_ACCOUNT);
 	if (!bf)
-		return -ENOMEM;
+		goto no_memory;
 	if ((file->f_mode & FMODE_WRITE) && !is_duplex(file)) {
 		bf->parcel = bloom_parcel_create(&device->filter);
-		if (!bf->parcel) {
-			kfree(bf);
-			return -ENOMEM;
-		}
+		if (!bf->parcel)
+			goto no_memory;
 	}
 	bf->device = device;
 	bloom_answers_init(&bf->own, BLOOM_MAX_UNREAD);
@@ -72,6 +73,11 @@ static int bloom_file_open(struct inode *inode, struct file *file)
 			  bf->parcel ? bloom_parcel_answers(bf->parcel) : &bf->own, lines);
 	file->private_data = bf;
 	return stream_open(inode, file);
+
+no_memory:
+	kfree(bf);
+	bloom_device_release(device);
+	return -ENOMEM;
 }
 
 /* A killed writer's unfinished line is half of something: neither do it nor continue it. */
@@ -222,7 +228,9 @@ static long bloom_file_ioctl(struct file *file, unsigned int command, unsigned l
 {
 	struct bloom_file *bf = file->private_data;
 
-	return bloom_ioctl(bf->device, file->f_mode, command, (void __user *)argument);
+	if (command == BLOOM_IOC_BATCH)
+		return bloom_ioctl_batch(&bf->device->filter, file->f_mode, (void __user *)argument);
+	return bloom_control(bf->device, command, (void __user *)argument);
 }
 
 static int bloom_file_release(struct inode *inode, struct file *file)
@@ -244,6 +252,7 @@ static int bloom_file_release(struct inode *inode, struct file *file)
 	bloom_stream_destroy(&bf->stream);
 	mutex_destroy(&bf->lock);
 	bloom_answers_destroy(&bf->own);
+	bloom_device_release(bf->device);
 	kfree(bf);
 	return 0;
 }

@@ -22,36 +22,30 @@ static u64 now_for(const struct bloom_table *table)
 	return table->sizing.window ? bloom_now() : 0;
 }
 
-/* Takes over @table, even if it fails. */
+/* Takes over @table, unless it fails. */
 int bloom_filter_init(struct bloom_filter *filter, const char *name, struct bloom_table *table)
 {
 	*filter = (struct bloom_filter){ .name = name };
 	filter->counters = alloc_percpu(struct bloom_counters);
-	if (!filter->counters) {
-		bloom_table_destroy(table);
+	if (!filter->counters)
 		return -ENOMEM;
-	}
 	mutex_init(&filter->lock);
+	init_waitqueue_head(&filter->saved);
 	RCU_INIT_POINTER(filter->table, table);
 	return 0;
 }
 
 void bloom_filter_destroy(struct bloom_filter *filter)
 {
-	bloom_table_destroy(rcu_dereference_protected(filter->table, true));
+	bloom_table_put(rcu_dereference_protected(filter->table, true));
 	mutex_destroy(&filter->lock);
 	free_percpu(filter->counters);
-}
-
-static struct bloom_table *locked_table(struct bloom_filter *filter)
-{
-	return rcu_dereference_protected(filter->table, lockdep_is_held(&filter->lock));
 }
 
 /* Returns false if the filter is full, which the log hears once each time that it comes to be. */
 static bool make_room(struct bloom_filter *filter, u64 now)
 {
-	struct bloom_table *table = locked_table(filter);
+	struct bloom_table *table = bloom_locked_table(filter);
 	bool full = !bloom_table_make_room(table, now);
 
 	if (full && !filter->said_full)
@@ -73,7 +67,7 @@ int bloom_filter_admit(struct bloom_filter *filter, u8 op)
 		return -EROFS;
 	if (op == BLOOM_CLAIM) {
 		mutex_lock(&filter->lock);
-		if (!make_room(filter, now_for(locked_table(filter))))
+		if (!make_room(filter, now_for(bloom_locked_table(filter))))
 			err = -ENOSPC;
 		mutex_unlock(&filter->lock);
 	}
@@ -106,7 +100,7 @@ static int update(struct bloom_filter *filter, struct bloom_batch *batch, struct
 	int err;
 
 	mutex_lock(&filter->lock);
-	table = locked_table(filter);
+	table = bloom_locked_table(filter);
 	if (!hashed_for(table, key)) {
 		err = -ESTALE;
 	} else if (filter->sealed) {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The ioctls: checking their arguments, and the batch that needs no text protocol. */
+/* The batch ioctl: items of any bytes in, and answers out as bits, in one system call. */
 #include <linux/sched/signal.h>
 #include <linux/uaccess.h>
 
@@ -65,7 +65,8 @@ static int run_items(struct bloom_stream *stream, struct iov_iter *from, struct 
 	return err == -EAGAIN ? -ENOBUFS : err;
 }
 
-static int batch(struct bloom_filter *filter, fmode_t mode, struct bloom_batch_args __user *user)
+int bloom_ioctl_batch(struct bloom_filter *filter, fmode_t mode,
+		      struct bloom_batch_args __user *user)
 {
 	struct bloom_batch_args args;
 	struct bloom_answers answers;
@@ -102,12 +103,4 @@ static int batch(struct bloom_filter *filter, fmode_t mode, struct bloom_batch_a
 	if (lost || put_user(args.done, &user->done) || put_user(args.done_size, &user->done_size))
 		return -EFAULT;
 	return args.done_size ? 0 : err;
-}
-
-long bloom_ioctl(struct bloom_device *device, fmode_t mode, unsigned int command,
-		 void __user *argument)
-{
-	if (command == BLOOM_IOC_BATCH)
-		return batch(&device->filter, mode, argument);
-	return -ENOTTY;
 }

@@ -7,10 +7,22 @@
 
 #include "bloom.h"
 
-static int add_layer(struct bloom_table *table, struct bloom_shape shape, u64 n)
+/* A table with no layers yet. */
+struct bloom_table *bloom_table_alloc(const struct bloom_sizing *sizing)
+{
+	struct bloom_table *table = kzalloc(sizeof(*table), GFP_KERNEL);
+
+	if (table) {
+		table->sizing = *sizing;
+		refcount_set(&table->users, 1);
+	}
+	return table;
+}
+
+int bloom_table_add_layer(struct bloom_table *table, struct bloom_shape shape, u64 n, gfp_t zero)
 {
 	struct bloom_layer *layer = kzalloc(sizeof(*layer), GFP_KERNEL);
-	u64 *words = layer ? bloom_memory_get(shape) : ERR_PTR(-ENOMEM);
+	u64 *words = layer ? bloom_memory_get(shape, zero) : ERR_PTR(-ENOMEM);
 
 	if (IS_ERR(words)) {
 		kfree(layer);
@@ -53,18 +65,18 @@ static void wipe_layer(struct bloom_layer *layer)
  * A slice takes adds for half a window, and is asked for two more turns. So
  * it outlives each add by a whole window at least, and by one and a half at most.
  */
-static u64 turn_length(const struct bloom_table *table)
+u64 bloom_turn_length(const struct bloom_sizing *sizing)
 {
-	return (u64)table->sizing.window * (NSEC_PER_SEC / (BLOOM_SLICES - 1));
+	return (u64)sizing->window * (NSEC_PER_SEC / (BLOOM_SLICES - 1));
 }
 
 struct bloom_view bloom_table_view(const struct bloom_table *table, u64 now)
 {
-	/* Pairs with add_layer(). */
+	/* Pairs with bloom_table_add_layer(). */
 	struct bloom_view view = { table, smp_load_acquire(&table->count) };
 
 	if (table->sizing.window)
-		view.turn = div64_u64(now - table->origin, turn_length(table));
+		view.turn = div64_u64(now - table->origin, bloom_turn_length(&table->sizing));
 	view.turn = max_t(u64, view.turn, view.count - 1);
 	return view;
 }
@@ -122,7 +134,8 @@ static u64 limit_of(const struct bloom_view *view, const struct bloom_layer *new
 				 bloom_chance_left(sizing->p, spent));
 }
 
-static void begin_turn(struct bloom_table *table)
+/* Call when table->turn has changed, or the layers have. */
+void bloom_table_begin_turn(struct bloom_table *table)
 {
 	struct bloom_view view = writer_view(table);
 
@@ -138,7 +151,7 @@ static void rotate(struct bloom_table *table, u64 turn)
 	wipe_layer(layer);
 	atomic64_set_release(&layer->turn, turn);
 	table->turn = turn;
-	begin_turn(table);
+	bloom_table_begin_turn(table);
 }
 
 static bool plan_growth(struct bloom_table *table)
@@ -171,9 +184,9 @@ static bool grow(struct bloom_table *table)
 	if (!table->next.blocks && !plan_growth(table))
 		err = -ENOSPC;
 	else
-		err = add_layer(table, table->next, table->next_n);
+		err = bloom_table_add_layer(table, table->next, table->next_n, __GFP_ZERO);
 	if (!err) {
-		begin_turn(table);
+		bloom_table_begin_turn(table);
 		return true;
 	}
 	atomic64_set(&table->wanted, bloom_memory_size(table->next));
@@ -219,28 +232,48 @@ struct bloom_table *bloom_table_create(struct bloom_sizing *sizing, u64 now, str
 	if (err)
 		return ERR_PTR(err);
 
-	table = kzalloc(sizeof(*table), GFP_KERNEL);
+	table = bloom_table_alloc(sizing);
 	if (!table)
 		goto no_memory;
-	table->sizing = *sizing;
-	table->origin = now - (layers - 1) * turn_length(table);
+	table->origin = now - (layers - 1) * bloom_turn_length(sizing);
 	while (table->count < layers)
-		if (add_layer(table, bloom_sizing_shape(sizing), sizing->n))
+		if (bloom_table_add_layer(table, bloom_sizing_shape(sizing), sizing->n, __GFP_ZERO))
 			goto destroy;
-	begin_turn(table);
+	bloom_table_begin_turn(table);
 	return table;
 
 destroy:
-	bloom_table_destroy(table);
+	bloom_table_put(table);
 no_memory:
 	return ERR_PTR(bloom_refuse(why, -ENOMEM, "the memory for %s could not be had", what));
 }
 
-void bloom_table_destroy(struct bloom_table *table)
+void bloom_table_put(struct bloom_table *table)
 {
+	if (!refcount_dec_and_test(&table->users))
+		return;
 	while (table->count)
 		free_layer(table->layers[--table->count]);
 	kfree(table);
+}
+
+/* Back to how it was created, in place. */
+void bloom_table_clear(struct bloom_table *table)
+{
+	u32 i, grown = table->count, kept = bloom_sizing_layers(&table->sizing);
+
+	if (grown > kept) {
+		WRITE_ONCE(table->count, kept);
+		table->turn = 0;
+		synchronize_rcu();
+	}
+	for (i = 0; i < grown; i++) {
+		if (i < kept)
+			wipe_layer(table->layers[i]);
+		else
+			free_layer(table->layers[i]);
+	}
+	bloom_table_begin_turn(table);
 }
 
 /* The items of the layer at @age that no older layer accounts for. */

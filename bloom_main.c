@@ -5,7 +5,6 @@
 
 #include "bloom_stream.h"
 
-static struct bloom_device *default_device;
 static bool portable;
 
 static int set_max_bytes(const char *text, const struct kernel_param *parameter)
@@ -51,6 +50,7 @@ MODULE_PARM_DESC(path, "avx2 or portable (default the faster that the CPU has)")
 
 static int __init bloom_init(void)
 {
+	struct bloom_device *device;
 	struct bloom_table *table;
 	struct bloom_why why;
 
@@ -58,21 +58,19 @@ static int __init bloom_init(void)
 	atomic64_cmpxchg(&bloom_max_bytes, 0, ((u64)totalram_pages() << PAGE_SHIFT) / 4);
 
 	table = bloom_table_create(&bloom_parameters, bloom_now(), &why);
-	if (IS_ERR(table)) {
+	device = IS_ERR(table) ? ERR_CAST(table) : bloom_device_create("", table, false, &why);
+	if (IS_ERR(device)) {
 		pr_err("%s\n", why.text);
-		return PTR_ERR(table);
+		return PTR_ERR(device);
 	}
-	default_device = bloom_device_create(table);
-	if (IS_ERR(default_device))
-		return PTR_ERR(default_device);
-	bloom_stats_use_parameters(&default_device->filter);
+	bloom_stats_use_parameters(&device->filter);
 	return 0;
 }
 
 static void __exit bloom_exit(void)
 {
 	bloom_stats_use_parameters(NULL);
-	bloom_device_destroy(default_device);
+	bloom_device_remove_all();
 	bloom_parcel_exit();
 }
 

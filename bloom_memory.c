@@ -48,11 +48,11 @@ int bloom_memory_check(u64 bytes, const char *what, struct bloom_why *why)
 	return 0;
 }
 
-/* Zeroed bits for @shape, or ERR_PTR() of -EDQUOT at max_bytes or of -ENOMEM. */
-u64 *bloom_memory_get(struct bloom_shape shape)
+/* @zero is __GFP_ZERO or 0. Fails with ERR_PTR() of -EDQUOT at max_bytes, else of -ENOMEM. */
+u64 *bloom_memory_get(struct bloom_shape shape, gfp_t zero)
 {
 	/* Not charged to a cgroup: a filter is the machine's, whoever makes it grow. */
-	const gfp_t gfp = GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN | __GFP_RETRY_MAYFAIL;
+	const gfp_t gfp = GFP_KERNEL | zero | __GFP_NOWARN | __GFP_RETRY_MAYFAIL;
 	/* One at a time, or two could both count on the same free memory. */
 	static DEFINE_MUTEX(allocating);
 	u64 bytes = bloom_memory_size(shape), *words = NULL;

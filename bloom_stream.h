@@ -66,7 +66,11 @@ void bloom_parcel_exit(void);
 extern const struct file_operations bloom_file_operations;
 
 /* bloom_ioctl.c */
-long bloom_ioctl(struct bloom_device *device, fmode_t mode, unsigned int command,
-		 void __user *argument);
+int bloom_ioctl_batch(struct bloom_filter *filter, fmode_t mode,
+		      struct bloom_batch_args __user *user);
+
+/* bloom_control.c */
+int bloom_control(struct bloom_device *device, unsigned int command,
+		  struct bloom_control_args __user *user);
 
 #endif /* BLOOM_STREAM_H */

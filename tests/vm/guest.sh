@@ -16,8 +16,8 @@ build_module() {
 	kernel=$("$top/tests/vm/kernel.sh" "$1")
 	[[ $1 != uml ]] || arch=(ARCH=um)
 	mkdir -p "$dir"
-	(cd "$top" && cp -p --parents Kbuild VERSION bloom*.[ch] include/uapi/linux/*.h \
-		tests/*.[ch] "$dir")
+	(cd "$top" && shopt -s nullglob &&
+		cp -p --parents Kbuild VERSION bloom*.[ch] include/uapi/linux/*.h tests/*.[ch] "$dir")
 	make -s -j"$(nproc)" -C "$kernel/build" M="$dir" "${arch[@]}" "${@:2}" >&2
 }
 
