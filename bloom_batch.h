@@ -11,7 +11,6 @@
 #define BLOOM_BATCH_H
 
 #include "bloom_sizing.h"
-#include "include/uapi/linux/bloom.h"
 
 #define BLOOM_MIXED		0	/* in place of an operation: each item has its own */
 
@@ -82,6 +81,11 @@ struct bloom_span {
 static inline u8 bloom_batch_op(const struct bloom_batch *batch, u32 i)
 {
 	return batch->op == BLOOM_MIXED ? batch->ops[i] : batch->op;
+}
+
+static inline bool bloom_format_drops_cr(const struct bloom_format *format)
+{
+	return format->lines && format->separator == '\n';
 }
 
 #define BLOOM_DECLARE_STAGES(path)							\

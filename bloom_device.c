@@ -49,12 +49,10 @@ static int check_free(const char *name, struct bloom_why *why)
 /* Whether a filter could be given @name now: worth knowing before its memory is allocated. */
 int bloom_device_check_name(const char *name, struct bloom_why *why)
 {
-	size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-");
-	int err;
+	int err = bloom_check_name(name, why);
 
-	if (!length || length > BLOOM_MAX_NAME || name[length])
-		return bloom_refuse(why, -EINVAL, "a name is 1 to %d of a-z, 0-9, _ and -",
-				    BLOOM_MAX_NAME);
+	if (err)
+		return err;
 	mutex_lock(&devices_lock);
 	err = check_free(name, why);
 	mutex_unlock(&devices_lock);

@@ -18,8 +18,7 @@ static int check_batch(const struct bloom_batch_args *args, fmode_t mode)
 	if (args->width)
 		div_u64_rem(args->items_size, args->width, &rest);
 	if (rest || (args->flags & ~BLOOM_BATCH_LINES) || args->separator > U8_MAX ||
-	    (args->width && (args->flags || args->separator)) ||
-	    (args->flags && args->separator == '\r'))
+	    (args->width && (args->flags || args->separator)))
 		return -EINVAL;
 	return 0;
 }

@@ -9,6 +9,7 @@
 #define BLOOM_SIZING_H
 
 #include "bloom_compat.h"
+#include "include/uapi/linux/bloom.h"
 
 #define BLOOM_LANES		8	/* 64-bit words in a block */
 #define BLOOM_BLOCK_BITS	512
@@ -115,6 +116,7 @@ int bloom_parse_count(const char *word, const char *text, u64 min, u64 max, u64 
 int bloom_sizing_set(struct bloom_sizing *sizing, const char *word, const char *text,
 		     struct bloom_why *why);
 int bloom_sizing_parse(struct bloom_sizing *sizing, char *words, struct bloom_why *why);
+int bloom_check_name(const char *name, struct bloom_why *why);
 const char *bloom_chance_text(u64 chance, struct bloom_decimal *out);
 
 /* bloom_sizing.c */

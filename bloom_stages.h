@@ -58,7 +58,8 @@ bool STAGE(split)(struct bloom_batch *batch, const struct bloom_format *format,
 	/* Entry 0 of each stands for the line before the first. */
 	u32 *ends = (u32 *)batch->hash, *around = ends + batch->capacity + BLOOM_BATCH_SLACK;
 	u32 prefix = format->op == BLOOM_MIXED, first = batch->text[cursor->line] << 16;
-	u32 lines = format->lines, *starts = batch->start, *lengths = batch->length;
+	u32 lines = format->lines, drop_cr = bloom_format_drops_cr(format);
+	u32 *starts = batch->start, *lengths = batch->length;
 	u32v ops = u32v_of(0), empty = u32v_of(0);
 	u32 i, count;
 
@@ -79,7 +80,7 @@ bool STAGE(split)(struct bloom_batch *batch, const struct bloom_format *format,
 	for (i = 0; i < count; i += ITEMS_AT_ONCE) {
 		u32v start = u32v_load(ends + i) + 1 + prefix;
 		u32v cr = (((u32v_load(around + i + 1) & 0xff) ^ '\r') - 1) >> 31;
-		u32v length = u32v_load(ends + i + 1) - (cr & lines) - start;
+		u32v length = u32v_load(ends + i + 1) - (cr & drop_cr) - start;
 
 		u32v_store(starts + i, start);
 		u32v_store(lengths + i, length);

@@ -189,7 +189,7 @@ static int check_unfinished(struct bloom_stream *stream, const u8 *line, u32 len
 	u8 op = stream->format.op ?: line[0];
 	int err;
 
-	length -= length && stream->format.lines && line[length - 1] == '\r';
+	length -= length && bloom_format_drops_cr(&stream->format) && line[length - 1] == '\r';
 	if (!length)
 		return 0;
 	err = check_op(op) ?: bloom_filter_admit(stream->filter, op);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Sizing words as text: reading each one's value, and printing rates. */
+/* What users type and read: the values of sizing words, names, and rates. */
 #include "bloom_sizing.h"
 
 const char *const bloom_hash_names[BLOOM_HASHES] = {
@@ -216,6 +216,16 @@ int bloom_sizing_parse(struct bloom_sizing *sizing, char *words, struct bloom_wh
 		}
 	}
 	return err;
+}
+
+int bloom_check_name(const char *name, struct bloom_why *why)
+{
+	size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_-");
+
+	if (length && length <= BLOOM_MAX_NAME && !name[length])
+		return 0;
+	return bloom_refuse(why, -EINVAL, "'%.40s' is not a name: that is 1 to %d of a-z, 0-9, _ and -",
+			    name, BLOOM_MAX_NAME);
 }
 
 /* Six significant digits, as printf's %g gives them. */

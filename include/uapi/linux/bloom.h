@@ -17,7 +17,7 @@
 #define BLOOM_MAX_ITEM		(1 << 20)	/* bytes */
 #define BLOOM_MAX_UNREAD	16000000	/* answers of one open file */
 
-/* Drop one '\r' before each separator, and skip the items that are then empty. */
+/* Skip empty items. Where the separator is '\n', first drop one '\r' before it. */
 #define BLOOM_BATCH_LINES	(1 << 0)
 
 /**
