@@ -2,7 +2,8 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
-.PHONY: module
+.PHONY: module tools demo shell test test-install fuzz lint bench deb install uninstall clean
+
 module:
 	@test -f '$(KDIR)/Makefile' || { \
 		echo 'No kernel headers in $(KDIR). Give KDIR=, or install them:'; \
@@ -12,3 +13,34 @@ module:
 		echo 'To try bloom in a virtual machine instead: make demo'; \
 		exit 1; } >&2
 	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' modules
+
+tools:
+	$(MAKE) -C tools
+
+demo shell:
+	@demo/run $@
+
+test:
+	@tests/run
+
+test-install:
+	@tests/install/run
+
+fuzz:
+	@tests/fuzz/run 600
+
+lint:
+	@tests/lint
+
+bench:
+	@bench/run
+
+deb:
+	@packaging/build-deb
+
+install: tools
+install uninstall:
+	$(MAKE) -f packaging/install.mk $@
+
+clean:
+	rm -rf build tools/bloomctl *.o *.ko *.mod *.mod.c .*.cmd .*.o Module.symvers modules.order

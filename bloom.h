@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What the module's files share. From the bottom up:
+ * The API for other kernel code, and then what the module's own files share.
+ * Those are, from the bottom up:
  *
  *	array	bits, and where an item's are		bloom_batch.h
  *	layer	an array, and how full it is		bloom_layers.c
@@ -20,6 +21,72 @@
 #include <linux/wait.h>
 
 #include "bloom_batch.h"
+
+struct bloom_filter;
+
+/**
+ * bloom_get() - look a filter up, and keep it from being removed
+ * @name: its name, or "" for the default filter
+ *
+ * Context: Any.
+ * Return: the filter, to be given back with bloom_put(), or %NULL.
+ */
+struct bloom_filter *bloom_get(const char *name);
+
+/**
+ * bloom_put() - give a filter back
+ * @filter: from bloom_get()
+ *
+ * Context: Any.
+ */
+void bloom_put(struct bloom_filter *filter);
+
+/**
+ * bloom_ask() - ask for an item
+ * @filter: from bloom_get()
+ * @item: any bytes
+ * @size: how many
+ *
+ * Context: Any. Takes no lock.
+ * Return: %true if the item was probably added, %false if it certainly was not.
+ */
+bool bloom_ask(struct bloom_filter *filter, const void *item, size_t size);
+
+/**
+ * bloom_add() - add an item
+ * @filter: from bloom_get()
+ * @item: any bytes
+ * @size: how many, up to %BLOOM_MAX_ITEM
+ *
+ * Context: May sleep.
+ * Return: 0, -EMSGSIZE, or -EROFS if the filter is sealed.
+ */
+int bloom_add(struct bloom_filter *filter, const void *item, size_t size);
+
+/**
+ * bloom_claim() - ask for an item, and add it if it is new, in one step
+ * @filter: from bloom_get()
+ * @item: any bytes
+ * @size: how many, up to %BLOOM_MAX_ITEM
+ *
+ * Context: May sleep.
+ * Return: 0 if the item is new, 1 if it was probably added before, an error of
+ * bloom_add(), or -ENOSPC if the filter is full.
+ */
+int bloom_claim(struct bloom_filter *filter, const void *item, size_t size);
+
+/**
+ * bpf_bloom_ask() - ask for an item, from an XDP or tc program
+ * @name: the filter's name, or "" for the default filter
+ * @name__sz: the size of @name, with or without a NUL
+ * @item: any bytes
+ * @item__sz: how many
+ *
+ * Return: 1 or 0, as bloom_ask(), or -ENOENT if no filter has that name.
+ */
+int bpf_bloom_ask(const char *name, u32 name__sz, const void *item, u32 item__sz);
+
+/* ---- The rest is the module's own ---- */
 
 #define BLOOM_MAX_LAYERS	32
 
@@ -48,7 +115,7 @@ struct bloom_layer {
  * @count: the layers in use
  * @layers: only the newest one is written to
  * @turn: the newest layer's turn
- * @limit: the newest layer has room while no more bits than this are set
+ * @limit: the newest layer has room while fewer bits than this are set
  * @next: the layer that growth wants to add, or 0 blocks if not worked out
  * @next_n: the items that @next is for
  * @wanted: the bytes of @next, for readers
@@ -88,22 +155,10 @@ struct bloom_view {
 };
 
 /**
- * struct bloom_counters - one CPU's share of a filter's traffic
- * @adds: adds, and claims that were told 0
- * @queries: questions and claims
- * @hits: those answered 1
- */
-struct bloom_counters {
-	u64 adds;
-	u64 queries;
-	u64 hits;
-};
-
-/**
  * struct bloom_filter - a table, shared
  * @name: for the log
  * @table: the contents
- * @counters: the traffic since it was created
+ * @shares: of the traffic since it was created
  * @lock: makes one task the table's writer. It is what makes a claim atomic.
  * @saves: saves in progress; rises under @lock
  * @saved: woken when one ends
@@ -113,7 +168,7 @@ struct bloom_counters {
 struct bloom_filter {
 	const char *name;
 	struct bloom_table __rcu *table;
-	struct bloom_counters __percpu *counters;
+	struct bloom_share __percpu *shares;
 	struct mutex lock;	/* see above */
 	atomic_t saves;
 	wait_queue_head_t saved;
@@ -124,7 +179,9 @@ struct bloom_filter {
 /**
  * struct bloom_stats - a filter's statistics at one moment
  * @sizing: the sizing now in force
- * @counters: the sum over all CPUs
+ * @adds: adds, and claims that were told 0
+ * @queries: questions and claims
+ * @hits: those answered 1
  * @items: distinct items, estimated
  * @bits_set: in the layers that have not expired
  * @fpr: the chance that an absent item is answered 1
@@ -134,7 +191,9 @@ struct bloom_filter {
  */
 struct bloom_stats {
 	struct bloom_sizing sizing;
-	struct bloom_counters counters;
+	u64 adds;
+	u64 queries;
+	u64 hits;
 	u64 items;
 	u64 bits_set;
 	u64 fpr;
@@ -215,6 +274,9 @@ bool bloom_device_hold(struct bloom_device *device);
 void bloom_device_release(struct bloom_device *device);
 int bloom_device_remove(const char *name, struct bloom_why *why);
 void bloom_device_remove_all(void);
+
+/* bloom_bpf.c, which Kbuild leaves out unless BLOOM_BPF is 1 */
+int bloom_bpf_init(void);
 
 static inline struct bloom_table *bloom_locked_table(struct bloom_filter *filter)
 {

@@ -31,9 +31,10 @@ u32 bloom_answers_unread(const struct bloom_answers *answers)
 	return DIV_ROUND_UP(unread_halves(answers), 2);
 }
 
-static u8 *byte_of(const struct bloom_answers *answers, u32 answer)
+/* After the ring comes room for a reader to spell answers out. */
+static u32 text_size(u32 ring_size)
 {
-	return answers->ring + (answer / 8 & (answers->size - 1));
+	return min_t(u32, ring_size, SZ_4K);
 }
 
 /* Make sure that @count more answers can be put, so that none is lost once it is known. */
@@ -46,7 +47,7 @@ int bloom_answers_reserve(struct bloom_answers *answers, u32 count)
 	if (!count || size <= answers->size)
 		return 0;
 	size = roundup_pow_of_two(max(size, 64U));
-	ring = kvzalloc(size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	ring = kvzalloc(size + text_size(size), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!ring)
 		return -ENOMEM;
 
@@ -64,49 +65,51 @@ int bloom_answers_reserve(struct bloom_answers *answers, u32 count)
 /* Append @count answers, given as a byte each. */
 void bloom_answers_put(struct bloom_answers *answers, const u8 *answer, u32 count)
 {
-	u32 at = answers->written, end = at + count;
+	u32 at = answers->written, end = at + count, mask = answers->size - 1;
+	u8 *ring = answers->ring;
 
 	while (at != end) {
-		u8 *byte = byte_of(answers, at);
+		u8 *byte = &ring[at / 8 & mask];
 
-		if (at % 8 == 0 && end - at >= 8) {
-			/* The product gathers the low bit of each byte in its top byte. */
-			*byte = get_unaligned_le64(answer) * 0x0102040810204080ULL >> 56;
-			answer += 8;
-			at += 8;
-		} else {
+		if (at % 8 || end - at < 8) {
 			WRITE_ONCE(*byte, (at % 8 ? *byte : 0) | *answer++ << at % 8);
 			at++;
+			continue;
 		}
+		/* The product gathers the low bit of each byte in its top byte. */
+		for (; end - at >= 8; at += 8, answer += 8)
+			ring[at / 8 & mask] = get_unaligned_le64(answer) * 0x0102040810204080ULL >> 56;
 	}
 	/* Pairs with unread_halves(). */
 	smp_store_release(&answers->written, end);
 }
 
-/* Four answers, as the text "0\n1\n1\n0\n". */
-static u64 spell(u8 four)
-{
-	return (four * 0x0000200040008001ULL & 0x0001000100010001ULL) | 0x0a300a300a300a30ULL;
-}
+/* The text of four answers, by their bits. */
+#define SPELL(four)	cpu_to_le64(((four) * 0x0000200040008001ULL & 0x0001000100010001ULL) | \
+				    0x0a300a300a300a30ULL)
+#define SPELL_4(from)	SPELL(from), SPELL((from) + 1), SPELL((from) + 2), SPELL((from) + 3)
+static const __le64 spelling[16] = { SPELL_4(0), SPELL_4(4), SPELL_4(8), SPELL_4(12) };
 
 /* Returns the bytes copied, which is 0 only if there is no answer, or an error. */
 ssize_t bloom_answers_get_text(struct bloom_answers *answers, struct iov_iter *to)
 {
 	size_t left, done = 0;
-	__le64 text[64];
 
 	if (mutex_lock_interruptible(&answers->lock))
 		return -ERESTARTSYS;
 	left = min_t(size_t, unread_halves(answers), iov_iter_count(to));
 	while (left) {
 		u32 i, skip = answers->read % 16, copied;
-		u32 piece = min_t(size_t, left, sizeof(text) - skip);
+		u32 piece = min_t(size_t, left, text_size(answers->size) - skip);
+		u32 at = answers->read / 16, mask = answers->size - 1;
+		const u8 *ring = answers->ring;
+		__le64 *text = (__le64 *)(ring + answers->size);
 
 		for (i = 0; i * 8 < skip + piece; i += 2) {
-			u8 eight = READ_ONCE(*byte_of(answers, answers->read / 2 + i * 4));
+			u8 eight = READ_ONCE(ring[at++ & mask]);
 
-			text[i] = cpu_to_le64(spell(eight & 15));
-			text[i + 1] = cpu_to_le64(spell(eight >> 4));
+			text[i] = spelling[eight & 15];
+			text[i + 1] = spelling[eight >> 4];
 		}
 		copied = copy_to_iter((u8 *)text + skip, piece, to);
 		/* Pairs with unread_halves(). */
@@ -127,7 +130,7 @@ int bloom_answers_get_bits(struct bloom_answers *answers, struct iov_iter *to, b
 	u32 left = (bloom_answers_unread(answers) + (last ? 7 : 0)) / 8;
 
 	while (left) {
-		const u8 *from = byte_of(answers, answers->read / 2);
+		const u8 *from = answers->ring + (answers->read / 16 & (answers->size - 1));
 		u32 piece = min_t(u32, left, answers->ring + answers->size - from);
 
 		if (copy_to_iter(from, piece, to) < piece)

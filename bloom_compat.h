@@ -28,16 +28,20 @@
 #define ITER_DEST	READ
 #endif
 
-#endif /* __KERNEL__ */
-
-/* @value * @range / 2^64. User-Mode Linux has the wide multiply, but does not say so. */
-static inline u64 bloom_scale_to(u64 value, u32 range)
-{
-#ifdef __SIZEOF_INT128__
-	return (unsigned __int128)value * range >> 64;
-#else
-	return mul_u64_u64_shr(value, range, 64);
+#if IS_ENABLED(BLOOM_BPF)
+#include <linux/btf.h>
+#include <linux/btf_ids.h>
+/* Since 6.3. */
+#ifndef __bpf_kfunc
+#define __bpf_kfunc		__used noinline
 #endif
-}
+/* Since 6.9. */
+#ifndef BTF_KFUNCS_START
+#define BTF_KFUNCS_START	BTF_SET8_START
+#define BTF_KFUNCS_END		BTF_SET8_END
+#endif
+#endif
+
+#endif /* __KERNEL__ */
 
 #endif /* BLOOM_COMPAT_H */

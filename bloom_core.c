@@ -25,7 +25,7 @@ static void ask_layers(const struct bloom_view *view, u32 age, const struct bloo
 		const struct bloom_layer *layer = bloom_view_layer(view, i);
 
 		if (layer)
-			bloom_array_ask(&layer->array, span, marks, age ? i : 1);
+			bloom_array_mark(&layer->array, span, marks, age ? i : 1);
 	}
 }
 
@@ -34,44 +34,50 @@ void bloom_table_ask(const struct bloom_table *table, struct bloom_batch *batch,
 	struct bloom_view view = bloom_table_view(table, now);
 	struct bloom_span all = { batch, 0, batch->count };
 
-	ask_layers(&view, 0, &all, batch->answer);
+	if (view.count == 1)
+		bloom_array_ask(&table->layers[0]->array, &all, batch->answer);
+	else
+		ask_layers(&view, 0, &all, batch->answer);
 }
 
-static void add_to(struct bloom_layer *layer, const struct bloom_span *span, const u8 *write)
+static void add_to(struct bloom_layer *layer, const struct bloom_span *span, const u8 *ops,
+		   u8 *answer)
 {
-	u32 bits = bloom_array_add(&layer->array, span, write);
+	u32 bits = bloom_array_add(&layer->array, span, ops, answer);
 
 	atomic64_set(&layer->bits_set, atomic64_read(&layer->bits_set) + bits);
 }
 
-/* Do the operations of @span, in order. */
-static void update_span(const struct bloom_view *view, const struct bloom_span *span)
+/* Do the operations of @span, in order, on a table of one layer. */
+static void update_one(const struct bloom_view *view, const struct bloom_span *span)
+{
+	struct bloom_batch *batch = span->batch;
+
+	add_to(bloom_view_layer(view, 0), span,
+	       batch->op == BLOOM_MIXED ? batch->ops + span->first : NULL,
+	       batch->op == BLOOM_ADD ? NULL : batch->answer + span->first);
+}
+
+/* The same on several. An item stays in an older layer that has it, unless an add renews it. */
+static void update_many(const struct bloom_view *view, const struct bloom_span *span)
 {
 	struct bloom_layer *newest = bloom_view_layer(view, 0);
 	struct bloom_batch *batch = span->batch;
-	u8 *answer = batch->answer + span->first, *age = batch->age, *write = batch->write;
+	u8 *answer = batch->answer + span->first, *age = batch->age, *ops = batch->in;
 	bool window = view->table->sizing.window;
 	u32 i, renewed[BLOOM_SLICES] = { };
 
-	if (view->count == 1 && batch->op != BLOOM_MIXED) {
-		add_to(newest, span, NULL);
-		return;
-	}
-
-	/* An item that an older layer has stays there, unless an add is to renew it. */
 	ask_layers(view, 1, span, age);
 	for (i = 0; i < span->count; i++) {
 		u8 op = bloom_batch_op(batch, span->first + i);
 
-		write[i] = age[i] ? window && op == BLOOM_ADD : op != BLOOM_ASK;
+		ops[i] = age[i] && !(window && op == BLOOM_ADD) ? BLOOM_ASK : op;
 	}
-	add_to(newest, span, write);
-	if (view->count == 1)
-		return;
+	add_to(newest, span, ops, answer);
 
 	for (i = 0; i < span->count; i++) {
 		if (window && age[i])
-			renewed[age[i]] += write[i] & !answer[i];
+			renewed[age[i]] += ops[i] == BLOOM_ADD && !answer[i];
 		answer[i] |= age[i] != 0;
 	}
 	for (i = 1; window && i < BLOOM_SLICES; i++)
@@ -105,7 +111,10 @@ int bloom_table_update(struct bloom_table *table, struct bloom_batch *batch, u64
 			batch->count = span.first;
 			return -ENOSPC;
 		}
-		update_span(&view, &span);
+		if (view.count == 1)
+			update_one(&view, &span);
+		else
+			update_many(&view, &span);
 	}
 	return 0;
 }

@@ -8,8 +8,14 @@
  */
 #include <linux/ktime.h>
 #include <linux/percpu.h>
+#include <asm/local64.h>
 
 #include "bloom.h"
+
+/* One CPU's share of a filter's traffic. A question may interrupt another. */
+struct bloom_share {
+	local64_t adds, queries, hits;
+};
 
 /* Goes on during suspend, cannot be set, and can be read in any context. */
 u64 bloom_now(void)
@@ -26,8 +32,8 @@ static u64 now_for(const struct bloom_table *table)
 int bloom_filter_init(struct bloom_filter *filter, const char *name, struct bloom_table *table)
 {
 	*filter = (struct bloom_filter){ .name = name };
-	filter->counters = alloc_percpu(struct bloom_counters);
-	if (!filter->counters)
+	filter->shares = alloc_percpu(struct bloom_share);
+	if (!filter->shares)
 		return -ENOMEM;
 	mutex_init(&filter->lock);
 	init_waitqueue_head(&filter->saved);
@@ -39,7 +45,7 @@ void bloom_filter_destroy(struct bloom_filter *filter)
 {
 	bloom_table_put(rcu_dereference_protected(filter->table, true));
 	mutex_destroy(&filter->lock);
-	free_percpu(filter->counters);
+	free_percpu(filter->shares);
 }
 
 /* Returns false if the filter is full, which the log hears once each time that it comes to be. */
@@ -72,6 +78,25 @@ int bloom_filter_admit(struct bloom_filter *filter, u8 op)
 		mutex_unlock(&filter->lock);
 	}
 	return err;
+}
+
+/* Returns the key that it used. */
+static struct bloom_key hash(struct bloom_filter *filter, struct bloom_batch *batch)
+{
+	const struct bloom_probe *next = NULL;
+	const struct bloom_table *table;
+	struct bloom_key key;
+
+	rcu_read_lock();
+	table = rcu_dereference(filter->table);
+	key = table->sizing.key;
+	/* Blocks can be on their way during the hashing. A copy, as prefetching needs no lock. */
+	if (batch->count > 1 && READ_ONCE(table->count) == 1 &&
+	    bloom_probe_is_far(table->layers[0]->array.probe))
+		next = memcpy(&batch->next, table->layers[0]->array.probe, sizeof(*next));
+	rcu_read_unlock();
+	bloom_batch_hash(batch, key, next);
+	return key;
 }
 
 static bool hashed_for(const struct bloom_table *table, struct bloom_key key)
@@ -122,40 +147,58 @@ static int update(struct bloom_filter *filter, struct bloom_batch *batch, struct
 	return err;
 }
 
-static u32 count_ones(const u8 *answer, u32 count)
+#define EACH_BYTE	(U64_MAX / 0xff)
+
+/* Of @count bytes, those that are 1 and, if there are @ops, belong to a claim. */
+static __always_inline u32 count_ones(const u8 *bytes, const u8 *ops, u32 count)
 {
 	u32 i, ones = 0;
 
-	/* The top byte of the product is the sum of all eight. */
+	/* Of the operations, only a claim has bit 6. The product's top byte is the sum of all. */
 	for (i = 0; i + 8 <= count; i += 8)
-		ones += get_unaligned((const u64 *)(answer + i)) * (U64_MAX / 0xff) >> 56;
+		ones += (get_unaligned_le64(bytes + i) &
+			 (ops ? get_unaligned_le64(ops + i) >> 6 : U64_MAX)) * EACH_BYTE >> 56;
 	for (; i < count; i++)
-		ones += answer[i];
+		ones += bytes[i] && (!ops || ops[i] == BLOOM_CLAIM);
 	return ones;
 }
 
-/* Count a finished batch, and close up its answers, as adds have none. Returns how many remain. */
+/* Close up the answers of a mixed batch, as adds have none. Returns how many remain. */
+static u32 drop_adds(struct bloom_batch *batch, u32 *adds)
+{
+	size_t i, kept = 0, count = batch->count;
+	const u8 *ops = batch->ops;
+	u8 *answer = batch->answer;
+	u32 asks = 0;
+
+	*adds = count - count_ones(answer, ops, count);
+#pragma GCC unroll 4
+	for (i = 0; i < count; i++) {
+		answer[kept] = answer[i];
+		kept += ops[i] != BLOOM_ADD;
+		asks += ops[i] == BLOOM_ASK;
+	}
+	*adds -= asks;
+	return kept;
+}
+
+/* Count a finished batch. Returns its number of answers. */
 static u32 tally(struct bloom_filter *filter, struct bloom_batch *batch)
 {
-	u32 i, hits, answers = batch->op == BLOOM_ADD ? 0 : batch->count, adds = 0;
-	u8 *answer = batch->answer;
+	u32 hits, answers = batch->op == BLOOM_ADD ? 0 : batch->count, adds = 0;
+	struct bloom_share *share;
 
-	if (batch->op == BLOOM_MIXED) {
-		for (i = 0, answers = 0; i < batch->count; i++) {
-			u8 op = batch->ops[i], hit = answer[i];
-
-			adds += (op == BLOOM_ADD) | ((op == BLOOM_CLAIM) & !hit);
-			answer[answers] = hit;
-			answers += op != BLOOM_ADD;
-		}
-	}
-	hits = count_ones(answer, answers);
+	if (batch->op == BLOOM_MIXED)
+		answers = drop_adds(batch, &adds);
+	hits = count_ones(batch->answer, NULL, answers);
 	if (batch->op == BLOOM_ADD || batch->op == BLOOM_CLAIM)
 		adds = batch->count - hits;
 
-	this_cpu_add(filter->counters->adds, adds);
-	this_cpu_add(filter->counters->queries, answers);
-	this_cpu_add(filter->counters->hits, hits);
+	share = get_cpu_ptr(filter->shares);
+	local64_add(adds, &share->adds);
+	local64_add(answers, &share->queries);
+	local64_add(hits, &share->hits);
+	put_cpu_ptr(filter->shares);
 	return answers;
 }
 
@@ -167,14 +210,11 @@ static u32 tally(struct bloom_filter *filter, struct bloom_batch *batch)
  */
 int bloom_filter_run(struct bloom_filter *filter, struct bloom_batch *batch, u32 *answers)
 {
-	struct bloom_key key;
 	int err;
 
 	do {
-		rcu_read_lock();
-		key = rcu_dereference(filter->table)->sizing.key;
-		rcu_read_unlock();
-		bloom_batch_hash(batch, key);
+		struct bloom_key key = hash(filter, batch);
+
 		err = batch->op == BLOOM_ASK ? ask(filter, batch, key) : update(filter, batch, key);
 	} while (err == -ESTALE);
 	*answers = tally(filter, batch);
@@ -190,10 +230,10 @@ void bloom_filter_stats(struct bloom_filter *filter, struct bloom_stats *stats)
 	rcu_read_unlock();
 	stats->sealed = READ_ONCE(filter->sealed);
 	for_each_possible_cpu(cpu) {
-		struct bloom_counters share = data_race(*per_cpu_ptr(filter->counters, cpu));
+		struct bloom_share *share = per_cpu_ptr(filter->shares, cpu);
 
-		stats->counters.adds += share.adds;
-		stats->counters.queries += share.queries;
-		stats->counters.hits += share.hits;
+		stats->adds += local64_read(&share->adds);
+		stats->queries += local64_read(&share->queries);
+		stats->hits += local64_read(&share->hits);
 	}
 }

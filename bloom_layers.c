@@ -123,15 +123,15 @@ static struct bloom_view writer_view(const struct bloom_table *table)
 	return (struct bloom_view){ table, table->count, table->turn };
 }
 
-/* How many bits @newest may have set, given what the older layers have spent of p. */
+/* With how many bits set @newest is full, given what the older layers have spent of p. */
 static u64 limit_of(const struct bloom_view *view, const struct bloom_layer *newest)
 {
 	const struct bloom_sizing *sizing = &view->table->sizing;
-	u64 spent = rate_from(view, 1);
+	u64 spent = rate_from(view, 1), rate = bloom_chance_left(sizing->p, spent);
 
-	return bloom_shape_limit(newest->array.shape, sizing->grow ?
-				 bloom_growth_rate(sizing->p, spent, newest->n, view->count == 1) :
-				 bloom_chance_left(sizing->p, spent));
+	if (sizing->grow)
+		rate = bloom_growth_rate(sizing->p, spent, newest->n, view->count == 1);
+	return rate ? bloom_shape_limit(newest->array.shape, rate) + 1 : 0;
 }
 
 /* Call when table->turn has changed, or the layers have. */
@@ -157,19 +157,21 @@ static void rotate(struct bloom_table *table, u64 turn)
 static bool plan_growth(struct bloom_table *table)
 {
 	struct bloom_view view = writer_view(table);
+	u64 p = table->sizing.p, spent = rate_from(&view, 0);
 	/* Not the first layer's n: as layers have a least size, it may hold far more. */
 	u64 so_far = bloom_shape_capacity(table->layers[0]->array.shape,
-					  bloom_growth_rate(table->sizing.p, 0, 0, true));
+					  bloom_growth_rate(p, 0, 0, true));
 	u32 i;
 
 	for (i = 1; i < table->count; i++)
 		so_far += table->layers[i]->n;
 	table->next_n = bloom_growth_items(so_far);
 	table->next.k = 0;
+	/* The items that the older layers mistake for their own will never reach it. */
 	return table->count < BLOOM_MAX_LAYERS &&
-	       bloom_shape_fit(&table->next, table->next_n,
-			       bloom_growth_rate(table->sizing.p, rate_from(&view, 0),
-						 table->next_n, false));
+	       bloom_shape_fit(&table->next,
+			       table->next_n - mul_u64_u64_shr(table->next_n, min(spent, p), 64),
+			       bloom_growth_rate(p, spent, table->next_n, false));
 }
 
 static bool grow(struct bloom_table *table)
@@ -208,8 +210,8 @@ u64 bloom_table_make_room(struct bloom_table *table, u64 now)
 	do {
 		newest = layer_for(table, table->turn);
 		bits_set = atomic64_read(&newest->bits_set);
-		if (bits_set <= table->limit)
-			return (table->limit - bits_set) / BLOOM_MAX_K + 1;
+		if (bits_set < table->limit)
+			return DIV_ROUND_UP(table->limit - bits_set, BLOOM_MAX_K);
 	} while (table->sizing.grow && grow(table));
 	return 0;
 }

@@ -53,7 +53,10 @@ static int __init bloom_init(void)
 	struct bloom_device *device;
 	struct bloom_table *table;
 	struct bloom_why why;
+	int err = IS_ENABLED(BLOOM_BPF) ? bloom_bpf_init() : 0;
 
+	if (err)
+		return err;
 	bloom_avx2_on = !portable && bloom_avx2_usable();
 	atomic64_cmpxchg(&bloom_max_bytes, 0, ((u64)totalram_pages() << PAGE_SHIFT) / 4);
 

@@ -21,9 +21,9 @@
 	WORD(window, 0444, "%u", s->sizing.window, "forget after this long, as in 15m")	\
 	WORD(hash, 0444, "%s", bloom_hash_names[s->sizing.key.hash], "jhash or siphash")\
 	WORD(seed, 0400, "%llu", s->sizing.key.seed, "hash key (default random)")	\
-	STAT(adds, 0444, "%llu", s->counters.adds, "adds done")				\
-	STAT(queries, 0444, "%llu", s->counters.queries, "questions and claims")	\
-	STAT(hits, 0444, "%llu", s->counters.hits, "those answered 1")			\
+	STAT(adds, 0444, "%llu", s->adds, "adds done")				\
+	STAT(queries, 0444, "%llu", s->queries, "questions and claims")	\
+	STAT(hits, 0444, "%llu", s->hits, "those answered 1")			\
 	STAT(items, 0444, "%llu", s->items, "distinct items, estimated")		\
 	STAT(bits_set, 0444, "%llu", s->bits_set, "bits that are 1")			\
 	STAT(fill, 0444, "%s", DECIMAL(bloom_chance(s->bits_set, s->sizing.m)), "their share") \

@@ -12,6 +12,8 @@
 #define VECTOR_FROM	128
 /* A split reads the byte before each line. */
 #define TEXT_LEAD	64
+/* What an item takes in all of a batch's arrays. */
+#define SLOT_BYTES	((4 + BLOOM_BATCH_SPARE) * sizeof(u32) + sizeof(u16) + 4)
 
 void bloom_stream_init(struct bloom_stream *stream, struct bloom_filter *filter,
 		       struct bloom_answers *answers, struct bloom_format format)
@@ -41,27 +43,29 @@ static int fit_buffer(struct bloom_stream *stream, u32 bytes)
 	u32 size, slots;
 	void *memory, *at;
 
-	if (bytes <= stream->size && (stream->size <= 4 * BLOOM_STREAM_CHUNK || bytes > stream->size / 8))
+	if (bytes <= stream->size && (stream->size <= 2 * BLOOM_STREAM_CHUNK || bytes > stream->size / 8))
 		return 0;
 	/* The part beyond a power of two saves doubling for a chunk and a short line. */
-	size = max(bytes, 256U);
+	size = max(bytes, 128U);
 	size = roundup_pow_of_two(size - size / 9);
 	size += size / 8 + 8;
-	slots = min(size / 16 * 8, BLOOM_BATCH_ITEMS + 0U) + BLOOM_BATCH_SLACK;
-	memory = kvzalloc(slots * (sizeof(u64) + 2 * sizeof(u32) + sizeof(u16) + 4) + TEXT_LEAD +
-			  size + BLOOM_TEXT_SLACK, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	slots = min_t(u32, size / 128 * 16, BLOOM_BATCH_ITEMS) + BLOOM_BATCH_SLACK;
+	memory = kvzalloc(slots * SLOT_BYTES + TEXT_LEAD + size + BLOOM_TEXT_SLACK(size),
+			  GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!memory)
 		return bytes <= stream->size ? 0 : -ENOMEM;
 
 	at = memory;
-	batch->hash = carve(&at, slots * sizeof(*batch->hash));
+	batch->spare = carve(&at, slots * sizeof(u32[BLOOM_BATCH_SPARE]));
+	batch->hash[0] = carve(&at, slots * sizeof(u32));
+	batch->hash[1] = carve(&at, slots * sizeof(u32));
 	batch->start = carve(&at, slots * sizeof(*batch->start));
 	batch->length = carve(&at, slots * sizeof(*batch->length));
-	batch->found = carve(&at, slots * sizeof(*batch->found));
+	batch->list = carve(&at, slots * sizeof(*batch->list));
 	batch->ops = carve(&at, slots);
 	batch->answer = carve(&at, slots);
 	batch->age = carve(&at, slots);
-	batch->write = carve(&at, slots);
+	batch->in = carve(&at, slots);
 	batch->capacity = slots - BLOOM_BATCH_SLACK;
 	batch->padded = true;
 	batch->text = at + TEXT_LEAD;
@@ -140,12 +144,13 @@ static int sort_out(struct bloom_stream *stream, struct bloom_cursor *cursor)
 static int next_batch(struct bloom_stream *stream, struct bloom_cursor *cursor)
 {
 	struct bloom_batch *batch = &stream->batch;
+	u8 first = stream->format.op ?: stream->text[cursor->line];
 	int err = 0;
 
-	batch->op = stream->format.op ?: stream->text[cursor->line];
+	batch->op = first;
 	if (stream->format.width)
 		split_fixed(batch, stream->format.width, cursor);
-	else if (!bloom_batch_split(batch, &stream->format, cursor) || check_op(batch->op))
+	else if (!bloom_batch_split(batch, &stream->format, cursor) || check_op(first))
 		err = sort_out(stream, cursor);
 	/* Only a line that began in an earlier chunk can be that long. */
 	if (batch->count && batch->length[0] > BLOOM_MAX_ITEM)

@@ -7,8 +7,8 @@
 
 #include "bloom.h"
 
-/* Bytes copied in at a time. With its batch, a chunk fits in the first-level cache. */
-#define BLOOM_STREAM_CHUNK	SZ_16K
+/* Bytes copied in at a time: enough long lines for those of like length to fill a vector. */
+#define BLOOM_STREAM_CHUNK	SZ_64K
 
 /* A queue of answers, one bit each, with one writer and any number of readers. */
 struct bloom_answers {

@@ -121,7 +121,8 @@ bool send_snapshot(int device, unsigned long command, struct bloom_control_args 
 		say("cannot read %s: %m", path);
 	used = got >= 0 && try_control(to, BLOOM_IOC_COMMIT, &commit, path) >= 0;
 	close(to);
-	close(from);
+	if (!standard)
+		close(from);
 	return used;
 }
 

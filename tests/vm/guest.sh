@@ -8,15 +8,20 @@
 out=$top/build
 words=/usr/share/dict/american-english-insane
 
-# build_module KERNEL [MAKE-ARGUMENT...]: in build/KERNEL, so that kernels don't share objects.
-build_module() {
-	local kernel dir=$out/$1 arch=()
+# Before anything runs in parallel, since apt takes one caller at a time.
+need_guests() {
+	need make:make gcc:gcc busybox-static:busybox cpio:cpio dash:dash \
+		qemu-system-x86:qemu-system-x86_64
+}
 
-	need make:make gcc:gcc
+# build_module KERNEL [MAKE-ARGUMENT...]: in $out/KERNEL, so that kernels don't share objects.
+build_module() {
+	local kernel dir=$out/$1 arch
+
 	kernel=$("$top/tests/vm/kernel.sh" "$1")
-	[[ $1 != uml ]] || arch=(ARCH=um)
+	read -ra arch <<<"$(options_of "$1")"
 	mkdir -p "$dir"
-	(cd "$top" && shopt -s nullglob &&
+	(cd "$top" &&
 		cp -p --parents Kbuild VERSION bloom*.[ch] include/uapi/linux/*.h tests/*.[ch] "$dir")
 	make -s -j"$(nproc)" -C "$kernel/build" M="$dir" "${arch[@]}" "${@:2}" >&2
 }
@@ -33,59 +38,87 @@ add_programs() {
 	done
 }
 
-# new_root DIRECTORY: busybox, and the real shells and tools, since how those
-# buffer and split their writes is part of what is tested.
+arm64_userland() {
+	architecture=arm64 open_suite bookworm
+	architecture=arm64 unpack bookworm "$1" busybox-static bash libc6 libtinfo6
+}
+
+# new_root DIRECTORY KERNEL: the module, busybox, and the real shells and tools,
+# since how those buffer and split their writes is part of what is tested.
 new_root() {
-	need busybox-static:busybox cpio:cpio dash:dash
+	local arm64
+
 	rm -rf "$1"
 	mkdir -p "$1"/{bin,dev,etc,proc,sys,tmp}
-	add_programs "$1" busybox bash dash cat tee echo head sort setpriv
+	if [[ $2 == arm64 ]]; then
+		arm64=$(cached root-arm64 1 arm64_userland)
+		cp -a "$arm64"/{bin,lib} "$1"
+	else
+		add_programs "$1" busybox bash dash cat tee echo head sort setpriv seq
+	fi
+	cp "$out/$2/bloom.ko" "$1"
 	cp "$top/tests/vm/init" "$1/init"
 	printf '%s\n' root:x:0:0::/:/bin/sh one:x:1001:1001::/:/bin/sh two:x:1002:1002::/:/bin/sh \
 		>"$1/etc/passwd"
 	printf '%s\n' root:x:0: one:x:1001: two:x:1002: crawler:x:1100:one,two >"$1/etc/group"
 }
 
+in_uml() {
+	# shellcheck disable=SC2086
+	setsid -w timeout -k 5 "$seconds" "$kernel/image" mem="${memory:-2G}" seccomp=on ncpus=2 \
+		uml_dir="$root.uml" initrd="$root.cpio" con=null con0=null,fd:1 con1=null,fd:3 \
+		port=tty1 halt=poweroff $options 3>&1 </dev/null >"$root.log" 2>&1
+}
+
+# qemu PROGRAM ARGUMENT...: the first serial port is the log, and the device "port" is ours.
+qemu() {
+	local signal=on
+
+	[[ ${terminal:-} ]] && signal=off || exec </dev/null
+	timeout --foreground -k 5 "$seconds" "$@" -smp 2 -m "${memory:-1G}" -nodefaults \
+		-display none -nic none -no-reboot -serial "file:$root.log" \
+		-chardev "stdio,id=port,signal=$signal" -kernel "$kernel/image"
+}
+
+qemu_x86() {
+	local accel=(-accel 'tcg,thread=multi' -cpu "${cpu:-max}")
+
+	# /dev/kvm alone proves nothing: nested, it can open and then hang.
+	if [[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
+		accel=(-accel kvm -cpu "${cpu:-host}")
+	fi
+	qemu qemu-system-x86_64 "${accel[@]}" -device isa-serial,chardev=port,index=1 "$@"
+}
+
 # boot KERNEL ROOT SECONDS COMMAND: run COMMAND in a guest. Its output is ours,
 # and the kernel's goes to ROOT.log. Fails if COMMAND does, if the guest does
 # not finish in time, or if its kernel complains. Options, as variables:
-# memory, cpu (QEMU's name for one), and terminal=1 to pass on our input.
+# memory, cpu (QEMU's name for one), kernel_options, and terminal=1 to pass on our input.
 boot() {
-	local kernel root=$2 log=$2.log accel=(-accel 'tcg,thread=multi' -cpu "${cpu:-max}")
+	local kernel root=$2 seconds=$3
 	local options="panic=-1 oops=panic ignore_loglevel printk.devkmsg=on ${kernel_options:-}"
 
 	kernel=$("$top/tests/vm/kernel.sh" "$1")
 	printf '%s\n' "$4" >"$root/command"
 	(cd "$root" && find . | cpio -o -H newc -R 0:0 --quiet) >"$root.cpio"
-	if [[ $1 == uml ]]; then
-		# shellcheck disable=SC2086
-		{ setsid -w timeout -k 5 "$3" "$kernel/image" mem="${memory:-2G}" seccomp=on ncpus=2 \
-			uml_dir="$root.uml" initrd="$root.cpio" con=null con0=null,fd:1 \
-			con1=null,fd:3 port=tty1 halt=poweroff $options </dev/null >"$log" 2>&1 || :
-		} 3>&1 | cat
-	else
-		need qemu-system-x86:qemu-system-x86_64
-		# /dev/kvm alone proves nothing: nested, it can open and then hang.
-		if [[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
-			accel=(-accel kvm -cpu "${cpu:-host}")
-		fi
-		[[ ${terminal:-} ]] && exec 4<&0 || exec 4</dev/null
-		timeout --foreground -k 5 "$3" qemu-system-x86_64 "${accel[@]}" -smp 2 \
-			-m "${memory:-1G}" -nodefaults -display none -nic none -no-reboot \
-			-serial "file:$log" -chardev stdio,id=port,signal="$([[ ${terminal:-} ]] &&
-				echo off || echo on)" -serial chardev:port \
-			-kernel "$kernel/image" -initrd "$root.cpio" \
-			-append "console=ttyS0 port=ttyS1 halt=reboot $options" <&4 || :
-	fi
+	case $1 in
+	uml) in_uml | cat ;;
+	arm64) (qemu qemu-system-aarch64 -machine virt -cpu cortex-a57 -device virtio-serial-device \
+		-device virtconsole,chardev=port -initrd "$root.cpio" \
+		-append "console=ttyAMA0 port=hvc0 halt=reboot $options") ;;
+	*) (qemu_x86 -initrd "$root.cpio" -append "console=ttyS0 port=ttyS1 halt=reboot $options") ;;
+	esac || :
 	rm -rf "$root.cpio" "$root.uml"
-	verdict "$log"
+	verdict "$root.log"
 }
 
 verdict() {
-	local trouble='BUG[: ]|WARNING:|Oops|Kernel panic|UBSAN:|Call Trace:|kmemleak: [0-9]+ new|'
+	local trouble='BUG[: ]|WARNING:|Oops|Kernel panic|UBSAN:|Call [Tt]race:|kmemleak: [0-9]+ new|'
 	trouble+='rcu.*stall|blocked for more than|Out of memory:'
 
-	if grep -aE -m1 -A40 "$trouble" "$1" >&2; then
+	# A test may run a cgroup of its own out of memory.
+	if sed '/invoked oom-killer/,/Memory cgroup out of memory/{/Call Trace:/d}' "$1" |
+		grep -aE -m1 -A40 "$trouble" >&2; ((PIPESTATUS[1] == 0)); then
 		echo "the guest's kernel complained: see $1" >&2
 	elif ! grep -aq 'guest: exit status' "$1"; then
 		echo "the guest hung or crashed: see $1" >&2

@@ -7,6 +7,11 @@
 #   debug      6.12 with KUnit and the sanitizers
 #   uml        the newest kernel, as User-Mode Linux
 #   newest     the newest kernel's x86 headers, with no image
+#   rt         Debian's stock 6.1 with PREEMPT_RT
+#   kcsan      6.12 with the data race detector
+#   arm64      6.12 with KUnit, cross-compiled
+#   i386       6.12's 32-bit x86 headers, with no image
+#   source     the newest kernel's source tree, and nothing else
 #   own        the KERNEL and KDIR of the environment
 
 # shellcheck source=tests/vm/lib.sh
@@ -15,7 +20,7 @@
 stock() {
 	local flavour=$1 dir=$2 image headers parts release common
 
-	need gcc-12:gcc-12 libelf1:'/usr/lib/*/libelf.so.1'
+	need gcc-12:gcc-12 libelf1:'/usr/lib/*/libelf.so.1' pahole:pahole
 	open_suite bookworm
 	image=$(depends bookworm "linux-image-$flavour" ^linux-image)
 	release=${image#linux-image-}
@@ -27,7 +32,7 @@ stock() {
 	ln -s "boot/vmlinuz-$release" "$dir/image"
 	ln -s "usr/src/$headers" "$dir/build"
 	# The packaged Makefile includes the common one by its installed path.
-	common=$(echo "$dir"/usr/src/linux-headers-*-common)
+	common=$(echo "$dir"/usr/src/linux-headers-*-common*)
 	sed -i "s|/usr/src/linux-headers-|$dir&|" "$dir/build/Makefile"
 	[[ -f $common/Makefile ]] || die "$headers came without its common part"
 }
@@ -44,14 +49,20 @@ sources() {
 	rm -r "$dir/deb"
 }
 
-# build SUITE PACKAGE ARCH IMAGE DIRECTORY, from the options in $config.
+source_of() {
+	cached "source-$1" "$2" sources "$1" "$2"
+}
+
+# build SUITE PACKAGE IMAGE DIRECTORY, from the options in $config.
 build() {
-	local arch=$3 image=$4 dir=$5 src lost targets=(modules_prepare)
+	local image=$3 dir=$4 arch src lost targets=(modules_prepare)
 
 	need gcc:gcc make:make flex:flex bison:bison bc:bc libelf-dev:/usr/include/libelf.h
-	src=$(cached "source-$1" "$2" sources "$1" "$2")
+	read -ra arch <<<"$(options_of "$name")"
+	src=$(source_of "$1" "$2")
 	cat "${config[@]}" >"$dir/wanted"
-	make -s -C "$src" O="$dir/build" ARCH="$arch" KCONFIG_ALLCONFIG="$dir/wanted" allnoconfig
+	[[ $name != i386 ]] || sed -i /64BIT/d "$dir/wanted"
+	make -s -C "$src" O="$dir/build" "${arch[@]}" KCONFIG_ALLCONFIG="$dir/wanted" allnoconfig
 	if lost=$(grep ^CONFIG "$dir/wanted" | grep -vxFf "$dir/build/.config"); then
 		die "this kernel does not take: $lost"
 	fi
@@ -60,12 +71,12 @@ build() {
 		ln -s "build/$image" "$dir/image"
 	fi
 	say "building the $name kernel, once (some minutes; a dot is 20 files)"
-	make -C "$dir/build" ARCH="$arch" -j"$(nproc)" "${targets[@]}" |
+	make -C "$dir/build" "${arch[@]}" -j"$(nproc)" "${targets[@]}" |
 		awk '/^  CC/ && ++n % 20 == 0 { printf "."; fflush() } END { print "" }'
 }
 
 built() {
-	config=("$top"/tests/vm/{common,"$name"}.config)
+	config=("$top"/tests/vm/{common,"${name/i386/newest}"}.config)
 	cached "kernel-$name" "$(cat "${config[@]}" | cksum)" build "$@"
 }
 
@@ -82,9 +93,17 @@ name=$1
 case $name in
 6.1) cached kernel-6.1 stock stock cloud-amd64 ;;
 6.12) cached kernel-6.12 stock stock 6.12-cloud-amd64 ;;
-debug) built bookworm linux-source-6.12 x86_64 arch/x86/boot/bzImage ;;
-uml) built trixie-backports linux-source um linux ;;
-newest) built trixie-backports linux-source x86_64 '' ;;
+rt) cached kernel-rt stock stock rt-amd64 ;;
+debug | kcsan) built bookworm linux-source-6.12 arch/x86/boot/bzImage ;;
+arm64)
+	need gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc qemu-system-arm:qemu-system-aarch64 \
+		libc6-dev-arm64-cross:/usr/aarch64-linux-gnu/include/stdio.h
+	built bookworm linux-source-6.12 arch/arm64/boot/Image
+	;;
+i386) built bookworm linux-source-6.12 '' ;;
+uml) built trixie-backports linux-source linux ;;
+newest) built trixie-backports linux-source '' ;;
 own) own ;;
+source) source_of trixie-backports linux-source ;;
 *) die "no kernel is called $name" ;;
 esac

@@ -45,19 +45,20 @@ need() {
 }
 
 # apt_in SUITE apt-get|apt-cache ARG...: apt on a private list, so that the
-# machine's own sources and packages stay as they are.
+# machine's own sources and packages stay as they are. $architecture may name another's.
 apt_in() {
-	local dir=$cache/apt/$1
+	local dir=$cache/apt/$1${architecture:-}
 
 	"$2" -o Dir::Etc::SourceList="$dir/sources.list" -o Dir::Etc::SourceParts=/dev/null \
 		-o Dir::Etc::Preferences=/dev/null -o Dir::State::Status=/dev/null \
 		-o Dir::State::Lists="$dir/lists" -o Dir::Cache="$dir" \
-		-o APT::Sandbox::User="$(id -un)" "${@:3}"
+		-o APT::Architectures="${architecture:-amd64}" \
+		-o APT::Architecture="${architecture:-amd64}" -o APT::Sandbox::User="$(id -un)" "${@:3}"
 }
 
 # open_suite SUITE [deb-src]: bring the private list of SUITE up to date.
 open_suite() {
-	local dir=$cache/apt/$1 main security
+	local dir=$cache/apt/$1${architecture:-} main security
 	local key='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
 
 	on_debian || die "fetching from $1 needs Debian; for a guest, name a kernel" \
@@ -93,6 +94,16 @@ unpack() {
 		dpkg -x "$deb" "$2"
 		rm "$deb"
 	done
+}
+
+# What make must be told to build for the kernel $1. Ours have no BTF, so pahole may come and go.
+options_of() {
+	case $1 in
+	uml) echo ARCH=um PAHOLE=none ;;
+	newest) echo PAHOLE=none ;;
+	arm64) echo ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- ;;
+	i386) echo ARCH=i386 ;;
+	esac
 }
 
 # cached NAME KEY COMMAND...: print the cache's directory NAME, first filling

@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0
+# Builds the programs that tests run in a guest.
+
+TOP := $(abspath ..)
+OUT := $(TOP)/build/programs
+CFLAGS := -O2 -g -Wall -Werror -D_GNU_SOURCE -iquote $(TOP)
+kernel_abi := -idirafter /usr/include/$(shell $(CC) -print-multiarch)
+BPF := -lbpf
+uapi := $(TOP)/include/uapi/linux/bloom.h
+
+vpath %.c e2e programs ../examples
+$(shell mkdir -p $(OUT))
+
+.PHONY: all portable bloomctl
+all: portable $(addprefix $(OUT)/,digests ask32 blocklist.bpf.o classifier.bpf.o)
+portable: bloomctl $(OUT)/cases
+
+bloomctl:
+	$(MAKE) -C $(TOP)/tools OUT=$(OUT)/bloomctl CFLAGS='-O2 -g -Werror'
+
+$(OUT)/cases: $(patsubst e2e/%.c,$(OUT)/%.o,$(filter-out $(if $(BPF),,e2e/bpf.c),$(wildcard e2e/*.c)))
+	$(CC) -o $@ $^ $(BPF) -lm
+
+$(OUT)/%.o: %.c e2e/harness.h $(uapi)
+	$(CC) $(CFLAGS) -idirafter /usr/include -c -o $@ $<
+
+$(OUT)/%.bpf.o: %.bpf.c
+	clang -target bpf $(CFLAGS) $(kernel_abi) -c -o $@ $<
+
+$(OUT)/ask32: CFLAGS += -m32 -nostdlib -static -fno-pie $(kernel_abi)
+$(OUT)/%: %.c $(uapi)
+	$(CC) $(CFLAGS) -o $@ $<

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The API, as another module would use it. */
+#include <linux/interrupt.h>
+#include <linux/timer.h>
+
+#include "kunit.h"
+
+static struct bloom_filter *create(struct kunit *test, const char *words)
+{
+	struct bloom_why why;
+
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, bloom_device_create("kunit", test_table(test, words, 0),
+							       false, &why));
+	return bloom_get("kunit");
+}
+
+static void remove(struct kunit *test, struct bloom_filter *filter)
+{
+	struct bloom_why why;
+
+	KUNIT_EXPECT_EQ(test, bloom_device_remove("kunit", &why), -EBUSY);
+	bloom_put(filter);
+	KUNIT_EXPECT_EQ(test, bloom_device_remove("kunit", &why), 0);
+	KUNIT_EXPECT_NULL(test, bloom_get("kunit"));
+}
+
+static void adds_asks_and_claims(struct kunit *test)
+{
+	struct bloom_filter *filter = create(test, "n=10 p=1e-9");
+	/* Of its exact size, so that KASAN sees a read past it. */
+	u8 *item = kunit_kzalloc(test, 13, GFP_KERNEL);
+	u32 i;
+
+	KUNIT_EXPECT_FALSE(test, bloom_ask(filter, item, 13));
+	KUNIT_EXPECT_EQ(test, bloom_add(filter, item, 13), 0);
+	KUNIT_EXPECT_EQ(test, bloom_add(filter, item, 13), 0);
+	KUNIT_EXPECT_TRUE(test, bloom_ask(filter, item, 13));
+	for (i = 0; i < 4000; i++)
+		KUNIT_ASSERT_EQ(test, bloom_claim(filter, &(u32){ i % 2000 }, 4), i / 2000);
+	remove(test, filter);
+}
+
+static void refuses_as_the_device_does(struct kunit *test)
+{
+	struct bloom_filter *filter = create(test, "m=512");
+	u32 i;
+
+	KUNIT_EXPECT_EQ(test, bloom_add(filter, "", BLOOM_MAX_ITEM + 1), -EMSGSIZE);
+	KUNIT_EXPECT_FALSE(test, bloom_ask(filter, "", BLOOM_MAX_ITEM + 1));
+	for (i = 0; i < 200; i++)
+		KUNIT_ASSERT_EQ(test, bloom_add(filter, &i, sizeof(i)), 0);
+	KUNIT_EXPECT_EQ(test, bloom_claim(filter, "a", 1), -ENOSPC);
+	bloom_filter_seal(filter, true);
+	KUNIT_EXPECT_EQ(test, bloom_add(filter, "a", 1), -EROFS);
+	remove(test, filter);
+}
+
+struct question {
+	struct timer_list timer;
+	struct completion done;
+	bool softirq, present, absent;
+};
+
+static void ask_from_timer(struct timer_list *timer)
+{
+	struct question *question = container_of(timer, struct question, timer);
+	struct bloom_filter *filter = bloom_get("");
+
+	question->softirq = in_serving_softirq();
+	question->present = bloom_ask(filter, "present", 7);
+	question->absent = bloom_ask(filter, "absent", 6);
+	bloom_put(filter);
+	complete(&question->done);
+}
+
+static void asks_from_a_softirq(struct kunit *test)
+{
+	struct bloom_filter *filter = bloom_get("");
+	static struct question question;
+
+	KUNIT_ASSERT_EQ(test, bloom_add(filter, "present", 7), 0);
+	init_completion(&question.done);
+	timer_setup(&question.timer, ask_from_timer, 0);
+	/* A question must not wait for the writer that it interrupted. */
+	mutex_lock(&filter->lock);
+	mod_timer(&question.timer, jiffies);
+	wait_for_completion(&question.done);
+	mutex_unlock(&filter->lock);
+	synchronize_rcu();
+	bloom_put(filter);
+	KUNIT_EXPECT_TRUE(test, question.softirq && question.present && !question.absent);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(adds_asks_and_claims),
+	KUNIT_CASE(refuses_as_the_device_does),
+	KUNIT_CASE(asks_from_a_softirq),
+	{ }
+};
+
+static struct kunit_suite api_suite = { .name = "bloom_api", .test_cases = cases };
+kunit_test_suite(api_suite);

@@ -1,0 +1,198 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# bloomctl, command by command.
+
+begin() {
+	insmod /bloom.ko n=10000 p=1e-9 seed=1 "$@"
+}
+
+test_explains_itself_with_no_module() {
+	local command
+
+	for command in add check claim create remove list clear seal unseal save load merge stats size
+	do
+		exits 0 '^$' grep -A1 Example: < <(bloomctl $command --help)
+	done
+	exits 0 '^$' grep 'memory: *1.[56] GiB' < <(bloomctl size n=900M p=0.001)
+	exits 2 'p=2 is out of range' bloomctl size p=2
+	exits 2 "no command 'frob'" bloomctl frob
+	exits 2 'does not take --count' bloomctl add -c x
+	exits 2 "not loaded: run 'modprobe bloom'" bloomctl add x
+	echo +early >/dev/bloom
+	exits 2 "plain file.*'rm /dev/bloom'.*not loaded" bloomctl add x
+	begin
+	exits 2 "plain file.*'mknod -m 600 /dev/bloom c 10 " bloomctl add x
+	is "bloomctl $(</sys/module/bloom/version)" bloomctl --version
+}
+
+test_checks_as_grep_does() {
+	begin
+	exits 0 '^$' bloomctl add -- one -two $'new\nline'
+	is 'one -two' bloomctl check -- one three -two
+	is three bloomctl check -v one three
+	is 1 bloomctl check -c $'new\nline' new
+	is '' bloomctl check -q one
+	exits 1 '^$' bloomctl check three
+	exits 1 '^$' bloomctl check </dev/null
+	is 'new line,' eval "printf 'x\0new\nline' | bloomctl check -z | tr '\0' ,"
+	exits 2 'cannot write to standard output: No space' eval 'bloomctl check one >/dev/full'
+	exits 2 'cannot write to standard output: No space' eval 'bloomctl stats >/dev/full'
+	exits 2 'no filter named none' bloomctl check -f none one
+}
+
+test_reads_lists_as_people_save_them() {
+	local list
+
+	begin
+	for list in 'caf\303\251\nb c\n' '\357\273\277caf\303\251\r\nb c\r\n' \
+		'\n\r\ncaf\303\251\n\nb c' 'caf\303\251\r\nb c\r'; do
+		bloomctl clear
+		# shellcheck disable=SC2059
+		printf "$list" >list
+		is 'café b c' eval "bloomctl claim <list | tr -d '\r'"
+		is 2 bloomctl check -c café 'b c' ''
+		is 2 stat_of '' items
+	done
+	is $'b c\r' bloomctl check < <(printf 'b c\r\n')
+	exits 2 'UTF-16.*iconv' bloomctl add < <(printf '\377\376a\0\n\0')
+	is 2 stat_of '' items
+}
+
+test_names_a_line_that_is_too_long() {
+	begin
+	{ printf 'a\n\nb\n'; head -c 1048576 /dev/zero | tr '\0' x; } >fits
+	{ cat fits; printf 'x\nc\n'; } >long
+	exits 2 'line 4 is longer than the limit' bloomctl add <long
+	is 'a b' bloomctl check a b c
+	bloomctl add <fits
+	is 3 bloomctl check -c <fits
+}
+
+test_claims_each_line_once() {
+	begin
+	is 'a b c' bloomctl claim < <(printf 'a\nb\na\nc\nb\n')
+	is d bloomctl claim a d d
+	exits 1 '^$' bloomctl claim -q d
+	bloomctl create loose n=10000 p=0.01 grow=0
+	exits 2 'p=0.01.*bloomctl create.*--allow-loss' bloomctl claim -f loose a
+	exits 0 'about [0-9]+ distinct lines were probably dropped' \
+		bloomctl claim -f loose --allow-loss < <(seq 9000)
+	exits 2 'is full, so line 1[0-9]{4} and the rest.*larger n' \
+		bloomctl claim -f loose --allow-loss < <(seq 20000)
+}
+
+test_creates_lists_and_removes() {
+	begin
+	exits 2 'give p.*or m' bloomctl create a n=10
+	exits 2 'k=65 is out of range' bloomctl create a m=1M k=65
+	exits 2 'max_bytes' bloomctl create a n=100G p=1%
+	exits 2 'not a name' bloomctl create A m=512
+	exits 2 'no group nobody' bloomctl create a m=512 --group nobody
+	exits 0 '^$' bloomctl create a n=100 p=1% window=15m --group crawler --mode 640
+	exits 2 'exists already' bloomctl create a m=512
+	is '640 crawler' stat -c '%a %G' /dev/bloom-a
+	is 900 stat_of a window
+	exits 0 '^$' grep '^a .* windowed$' < <(bloomctl list)
+	exits 1 '^$' as one bloomctl check -f a x
+	exits 2 'no permission to write' as one bloomctl add -f a x
+	exits 2 'no permission to read' as one bloomctl check x
+	exits 2 'needs root' as one bloomctl clear -f a
+	exits 2 'is open' bloomctl remove a 3</dev/bloom-a
+	bloomctl remove a
+	exits 2 'no filter named a' bloomctl remove a
+	[[ ! -e /dev/bloom-a ]]
+}
+
+test_gives_statistics_to_people_and_programs() {
+	begin
+	bloomctl create b m=1Mi k=7
+	bloomctl add -f b x y
+	exits 0 '^$' grep 'fpr: .*textbook' < <(bloomctl stats -f b)
+	exits 0 '^$' grep '^{"name":"b","m":1048576,"k":7,.*"hash":"jhash","adds":2,.*}$' \
+		< <(bloomctl stats -f b --json)
+	is 'bloom_items{device="bloom"} 0 bloom_items{device="bloom-b"} 2' \
+		grep '^bloom_items' < <(bloomctl stats --all --prometheus)
+}
+
+test_keeps_a_seal_through_a_load() {
+	begin
+	bloomctl add old
+	bloomctl save open
+	bloomctl add new
+	bloomctl seal
+	exits 2 "sealed.*unseal" bloomctl add more
+	exits 2 "sealed.*unseal" bloomctl clear
+	bloomctl save - | bloomctl create copy --from -
+	is 1 stat_of copy sealed
+	bloomctl load open
+	is 1 stat_of '' sealed
+	is old bloomctl check old new
+	bloomctl unseal
+	bloomctl add more
+}
+
+# part FILE FIRST LAST WORD...
+part() {
+	bloomctl create part n=1000 p=1% seed=1 "${@:4}"
+	seq "$2" "$3" | bloomctl add -f part
+	bloomctl save -f part "$1"
+	bloomctl remove part
+}
+
+test_merges_only_what_fits() {
+	begin
+	part a 1 500
+	part b 251 750
+	part c 2001 2900
+	part seed 1 1 seed=2
+	part size 1 1 n=2000
+	part grown 1 20000
+	part window 1 1 window=1h
+	bloomctl create all --from a
+	bloomctl merge -f all a b
+	is 750 bloomctl check -f all -c < <(seq 750)
+	(($(stat_of all items) > 720 && $(stat_of all items) < 780))
+	bloomctl save -f all before
+	exits 2 "seed is not the filter's" bloomctl merge -f all seed
+	exits 2 "n is not the filter's" bloomctl merge -f all size
+	exits 2 'grown past one layer' bloomctl merge -f all grown
+	exits 2 'has a window' bloomctl merge -f all window
+	part c 2001 4500
+	exits 2 'above p=0.01; --force' bloomctl merge -f all c
+	bloomctl save -f all - | cmp - before
+	bloomctl merge -f all --force c
+	is 2500 bloomctl check -f all -c < <(seq 2001 4500)
+}
+
+test_refuses_a_cut_file_before_allocating() {
+	begin
+	bloomctl create big m=8Mi
+	bloomctl save -f big whole
+	head -c 5000 whole >cut.bloom
+	echo 1 >/sys/module/bloom/parameters/max_bytes
+	exits 2 'cut.bloom: .*cut short: it has 5000 of' bloomctl load cut.bloom
+	exits 2 'not a bloom snapshot' bloomctl load /etc/passwd
+	exits 2 'cannot open missing' bloomctl load missing
+}
+
+test_leaves_the_old_file_whole() {
+	begin
+	mkdir disk
+	mount -t tmpfs -o size=512k none disk
+	trap 'umount /tmp/disk' EXIT
+	bloomctl save disk/file
+	is 600 stat -c %a disk/file
+	cp disk/file old
+	bloomctl create big m=512Mi
+	exits 2 'cannot write to .*disk/file: No space' bloomctl save -f big disk/file
+	cmp old disk/file
+	is file ls disk
+
+	cp old file
+	bloomctl save -f big file &
+	until [[ -s /proc/$!/fd/6 || ! -e /proc/$!/fd/0 ]]; do :; done
+	kill -9 $!
+	wait $! 2>/dev/null || :
+	cmp -s old file || bloomctl load -f big file
+	is 'disk file old' ls
+}

@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Snapshots of every released format, which must give the same answers for ever.
+
+# opens FILE CHECKSUM: it has the items 1 to 2000, and errs on the same others as it did.
+opens() {
+	bloomctl create old --from "/tests/data/$1"
+	is 2000 bloomctl check -f old -c < <(seq 2000)
+	is "$2" eval 'seq 2001 50000 | bloomctl check -f old | md5sum | cut -c-8'
+	bloomctl remove old
+}
+
+test_version_1() {
+	insmod /bloom.ko
+	# Before any save, so that the window has not passed.
+	date -s 2020-01-01 >/dev/null
+	opens v1-fixed.bloom 5d17ee75
+	opens v1-grown.bloom 6b032348
+	opens v1-windowed.bloom eb6a726b
+	opens v1-siphash.bloom 49503965
+}

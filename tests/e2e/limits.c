@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Writes that are huge, interrupted or never read. */
+#include <poll.h>
+
+#include "harness.h"
+
+#define OVER	(BLOOM_MAX_UNREAD + 1000)
+
+TEST(unread_answers_make_a_write_wait)
+{
+	char *questions = repeat("?\n", OVER), some[2000];
+	struct pollfd poller = { .events = POLLOUT };
+
+	insmod("");
+	poller.fd = device(O_RDWR | O_NONBLOCK);
+	EQUAL(put(poller.fd, questions), 2 * BLOOM_MAX_UNREAD);
+	FAILS(put(poller.fd, "@a\n"), EAGAIN);
+	EQUAL(poll(&poller, 1, 0), 0);
+	fcntl(poller.fd, F_SETFL, 0);
+	wait_until_asleep(IN_CHILD(EQUAL(write(poller.fd, questions, 2000), 2000)));
+	EQUAL(read(poller.fd, some, sizeof(some)), sizeof(some));
+	reap_all();
+	EQUAL(statistic("queries"), OVER);
+	EQUAL(statistic("adds"), 0);
+}
+
+TEST(unread_answers_fail_a_write_only_file)
+{
+	char *text = repeat("?\n", OVER);
+	int fd;
+
+	insmod("");
+	fd = device(O_WRONLY);
+	EQUAL(put(fd, text), 2 * BLOOM_MAX_UNREAD);
+	FAILS(put(fd, "?\n"), ENOBUFS);
+	close(fd);
+	fd = device(O_RDONLY);
+	EQUAL(read(fd, text, 2 * OVER), 2 * BLOOM_MAX_UNREAD);
+	FAILS(read(fd, text, 2), ENOBUFS);
+}
+
+static void leave_answers(const char *questions)
+{
+	int fd = device(O_WRONLY);
+
+	PUT(fd, questions);
+	close(fd);
+}
+
+/* Each child's answers fall to this process when it exits. */
+static void abandon_answers(void)
+{
+	int i;
+
+	become(1001);
+	leave_answers("?oldest\n");
+	for (i = 0; i < 1024; i++)
+		waitpid(IN_CHILD(leave_answers("?a\n")), NULL, 0);
+	FAILS(read(device(O_RDONLY), &i, 1), ENOTUNIQ);
+	FAILS(read(device(O_RDONLY), &i, 1), ENODATA);
+}
+
+TEST(abandoned_answers_evict_only_their_users_own)
+{
+	insmod("");
+	chmod("/dev/bloom", 0666);
+	leave_answers("@a\n?a\n");
+	IN_CHILD(abandon_answers());
+	reap_all();
+	GOT(device(O_RDONLY), "0\n1\n");
+}
+
+TEST(abandoned_answers_are_limited_in_bytes)
+{
+	char *questions = repeat("?\n", 9000000);
+	int i;
+
+	insmod("");
+	leave_answers(questions);
+	for (i = 0; i < 16; i++)
+		wait_until_asleep(IN_CHILD(leave_answers(questions); pause()));
+	FAILS(read(device(O_RDONLY), questions, 2), ENOBUFS);
+	signal(SIGTERM, SIG_IGN);
+	kill(0, SIGTERM);
+	while (wait(NULL) > 0)
+		;
+}
+
+TEST(signals_make_no_claim_twice)
+{
+	const size_t count = 10000000;
+	char *text = malloc(count * 10 + 1);
+	size_t i, done, calls = 0;
+	int fd;
+
+	insmod("n=10M p=1e-9 seed=1");
+	fd = device(O_RDWR);
+	for (i = 0; i < count; i++)
+		sprintf(text + 10 * i, "@%08zu\n", i);
+	interrupt_in(2000);
+	for (done = 0; done < count * 10; calls++) {
+		ssize_t some = write(fd, text + done, count * 10 - done);
+
+		CHECK(some > 0 || errno == EINTR);
+		done += some > 0 ? some : 0;
+	}
+	interrupt_in(0);
+	AT_MOST(3, calls);
+	EQUAL(statistic("queries"), count);
+	EQUAL(read(fd, text, count * 10), count * 2);
+	CHECK(!memchr(text, '1', count * 2));
+}
+
+TEST(a_write_of_1_gib_can_be_killed)
+{
+	const size_t lines = 1 << 29;
+	char *text = mmap(NULL, 2 * lines, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int i, piece = memfd_create("lines", 0);
+	pid_t writer;
+
+	PUT(piece, repeat("+\n", MIB / 2));
+	for (i = 0; i < 1024; i++)
+		CHECK(mmap(text + i * MIB, MIB, PROT_READ, MAP_SHARED | MAP_FIXED, piece, 0) ==
+		      text + i * MIB);
+	insmod("m=1Mi k=64");
+	writer = IN_CHILD(EQUAL(write(device(O_WRONLY), text, 2 * lines), 0));
+	while (!statistic("adds"))
+		usleep(1000);
+	kill(writer, SIGKILL);
+	waitpid(writer, NULL, 0);
+	AT_MOST(statistic("adds"), lines / 20);
+}

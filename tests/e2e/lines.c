@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The text protocol. */
+#include <poll.h>
+#include <sys/uio.h>
+
+#include "harness.h"
+
+static int duplex(const char *parameters)
+{
+	insmod(parameters);
+	return device(O_RDWR | O_NONBLOCK);
+}
+
+TEST(take_effect_in_order)
+{
+	insmod("");
+	ASK("?a\n+a\n?a\n@a\n?b\n@b\n@b\n?b\n", "0\n1\n1\n0\n0\n1\n1\n");
+	EQUAL(statistic("adds"), 2);
+	EQUAL(statistic("queries"), 7);
+	EQUAL(statistic("hits"), 4);
+}
+
+TEST(hold_any_bytes)
+{
+	static const char lines[] = "?\n+\n?\n+a\0b\n?a\0b\n?a\0c\n?a\n+ x \n? x \n?x\n+\xff\r\r\n?\xff\n";
+	int fd = duplex("");
+
+	EQUAL(write(fd, lines, sizeof(lines) - 1), sizeof(lines) - 1);
+	GOT(fd, "0\n1\n1\n0\n0\n1\n0\n0\n");
+}
+
+TEST(may_have_a_mark_cr_and_blanks)
+{
+	int fd = duplex("");
+
+	PUT(fd, "\xef\xbb\xbf+a\r\n\n\r\n?a\n?a\r\n?a\r\r\n");
+	GOT(fd, "1\n1\n0\n");
+	FAILS(put(fd, "\xef\xbb\xbf?a\n"), EINVAL);
+}
+
+TEST(may_be_split_at_any_byte)
+{
+	int fd = duplex("n=1000 p=1e-9");
+	char text[200];
+	size_t cut, size = 1;
+
+	for (cut = 0; cut <= size; cut++) {
+		CONTEXT("cut at %zu", cut);
+		size = sprintf(text, "\xef\xbb\xbf@x%03zu\r\n\r\n?x%03zu\n+y%03zu\n?y%03zu\r\n?z\n", cut,
+			       cut, cut, cut);
+		EQUAL(write(fd, text, cut), cut);
+		EQUAL(write(fd, text + cut, size - cut), size - cut);
+		GOT(fd, "0\n1\n1\n0\n");
+		close(fd);
+		fd = device(O_RDWR | O_NONBLOCK);
+	}
+	EQUAL(writev(fd, (struct iovec[]){ { "?x0", 3 }, { "", 0 }, { "00\n", 3 } }, 3), 6);
+	GOT(fd, "1\n");
+}
+
+TEST(unfinished_end_at_the_last_close)
+{
+	int fd = duplex(""), copy = dup(fd), other = device(O_WRONLY);
+
+	PUT(fd, "+a");
+	close(fd);
+	ASK("?a\n", "0\n");
+	close(copy);
+	PUT(other, "+b");
+	close(other);
+	ASK("?a\n?b\n?a+b\n", "1\n1\n0\n");
+}
+
+TEST(unfinished_die_with_their_writer)
+{
+	int fd = duplex("");
+
+	waitpid(IN_CHILD(PUT(device(O_WRONLY), "+whole\n+half"); raise(SIGKILL)), NULL, 0);
+	waitpid(IN_CHILD(PUT(fd, "+part"); raise(SIGTERM)), NULL, 0);
+	PUT(fd, "+next\n");
+	waitpid(IN_CHILD(PUT(device(O_WRONLY), "+exited")), NULL, 0);
+	ASK("?whole\n?half\n?part\n?part+next\n?next\n?exited\n", "1\n0\n0\n0\n1\n1\n");
+}
+
+TEST(stop_short_before_a_bad_one)
+{
+	int fd = duplex("");
+
+	EQUAL(put(fd, "?a\n?b\nbad\n?c\n?d\n"), 6);
+	GOT(fd, "0\n0\n");
+	FAILS(put(fd, "bad\n?c\n?d\n"), EINVAL);
+	FAILS(put(fd, "b"), EINVAL);
+	FAILS(put(fd, "-a\n"), EOPNOTSUPP);
+	FAILS(put(fd, "-"), EOPNOTSUPP);
+	FAILS(put(fd, "\xff\xfe+"), EINVAL);
+	PUT(fd, "@c\n?c\n");
+	GOT(fd, "0\n1\n");
+	EQUAL(statistic("queries"), 4);
+}
+
+TEST(are_limited_to_1_mib)
+{
+	char *line = repeat("x", MIB + 8);
+	int fd = duplex("");
+
+	memcpy(line + 1 + MIB, "\r\n", 3);
+	*line = '@';
+	PUT(fd, line);
+	PUT(fd, line);
+	line[MIB] = 'y';
+	PUT(fd, line);
+	GOT(fd, "0\n1\n0\n");
+
+	memcpy(line + 1 + MIB, "x\n", 3);
+	FAILS(put(fd, line), EMSGSIZE);
+	EQUAL(writev(fd, (struct iovec[]){ { "?a\n", 3 }, { line, MIB + 3 } }, 2), 3);
+	PUT(fd, "?b\n");
+	GOT(fd, "0\n0\n");
+}
+
+TEST(refused_halfway_break_the_file)
+{
+	char *line = repeat("+", MIB);
+	int fd = duplex("");
+
+	PUT(fd, line);
+	FAILS(put(fd, "+rest\n"), EMSGSIZE);
+	FAILS(put(fd, "+next\n"), EMSGSIZE);
+	close(fd);
+	EQUAL(statistic("adds"), 0);
+}
+
+TEST(that_claim_are_refused_when_full)
+{
+	int fd = duplex("n=1000 grow=0");
+
+	items(fd, '+', "secret%lu", 0, 20000);
+	EQUAL(statistic("full"), 1);
+	EQUAL(put(fd, "+a\n?a\n@b\n?c\n"), 6);
+	GOT(fd, "1\n");
+	FAILS(put(fd, "@b\n"), ENOSPC);
+	FAILS(put(fd, "@"), ENOSPC);
+	EQUAL(log_count("is full"), 1);
+	EQUAL(items(fd, '?', "secret%lu", 0, 20000), 20000);
+}
+
+TEST(that_write_are_refused_when_sealed)
+{
+	int fd = duplex("");
+
+	PUT(fd, "+a\n");
+	EQUAL(control(fd, BLOOM_IOC_SEAL, "", ""), 0);
+	EQUAL(put(fd, "?a\n?b\n+b\n"), 6);
+	GOT(fd, "1\n0\n");
+	FAILS(put(fd, "+b\n"), EROFS);
+	FAILS(put(fd, "@"), EROFS);
+	FAILS(control(fd, BLOOM_IOC_CLEAR, "", ""), EROFS);
+	FAILS(send_blob(fd, BLOOM_IOC_MERGE, "", save(fd)), EROFS);
+	EQUAL(control(fd, BLOOM_IOC_UNSEAL, "", ""), 0);
+	ASK("@b\n?a\n", "0\n1\n");
+}
+
+TEST(never_reach_the_log)
+{
+	int fd = duplex("m=512 k=1");
+
+	put(fd, "secret\n");
+	put(fd, "-secret\n");
+	items(fd, '+', "secret%lu", 0, 1000);
+	FAILS(put(fd, "@secret\n"), ENOSPC);
+	EQUAL(log_count("secret"), 0);
+}
+
+TEST(get_answers_on_their_own_file)
+{
+	int first = duplex(""), second = device(O_RDWR | O_NONBLOCK);
+
+	PUT(first, "+a\n?a\n");
+	PUT(second, "?b\n");
+	GOT(second, "0\n");
+	FAILS(read(second, &first, 1), EAGAIN);
+	GOT(first, "1\n");
+}
+
+TEST(get_answers_in_reads_of_any_size)
+{
+	char *wanted = repeat("1\n0\n0\n", 3000), got[18000];
+	int fd = duplex("");
+	size_t size, done;
+
+	PUT(fd, "+a\n");
+	PUT(fd, repeat("?a\n?b\n?c\n", 3000));
+	for (done = 0, size = 1; done < sizeof(got); size += size / 8 + 1) {
+		size = size < sizeof(got) - done ? size : sizeof(got) - done;
+		EQUAL(read(fd, got + done, size), size);
+		done += size;
+	}
+	CHECK(!memcmp(got, wanted, sizeof(got)));
+}
+
+TEST(wake_a_reader)
+{
+	struct pollfd poller = { duplex(""), POLLIN | POLLOUT };
+	int fd = poller.fd;
+	char byte;
+
+	EQUAL(poll(&poller, 1, 0), 1);
+	EQUAL(poller.revents, POLLOUT);
+	fcntl(fd, F_SETFL, 0);
+	interrupt_in(20000);
+	FAILS(read(fd, &byte, 1), EINTR);
+	interrupt_in(0);
+
+	wait_until_asleep(IN_CHILD(GOT(fd, "0\n")));
+	PUT(fd, "@a\n");
+	reap_all();
+	poller.events = POLLIN;
+	wait_until_asleep(IN_CHILD(EQUAL(poll(&poller, 1, -1), 1); GOT(fd, "1\n")));
+	PUT(fd, "@a\n");
+}
+
+TEST(at_bad_addresses_lose_nothing)
+{
+	char *page = shared(2 * 4096), *edge = page + 4096;
+	int fd = duplex("");
+
+	munmap(edge, 4096);
+	FAILS(write(fd, edge, 10), EFAULT);
+	memcpy(edge - 8, "@a\n@b\n@c", 8);
+	EQUAL(write(fd, edge - 8, 100), 6);
+	FAILS(read(fd, edge, 4), EFAULT);
+	EQUAL(read(fd, edge - 1, 4), 1);
+	PUT(fd, "@c\n");
+	GOT(fd, "\n0\n0\n");
+}

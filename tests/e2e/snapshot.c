@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Snapshots that are wrong, with offsets as docs/snapshots.md gives them. */
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "harness.h"
+
+#define HEAD	64
+#define LAYER	40
+
+static struct blob good;
+static int fd;
+
+static void begin(const char *parameters)
+{
+	insmod(parameters);
+	fd = device(O_RDWR);
+	items(fd, '+', NULL, 0, 20);
+	good = save(fd);
+}
+
+static struct blob copy(void)
+{
+	return (struct blob){ memcpy(malloc(good.size + 1), good.data, good.size), good.size };
+}
+
+/* A copy with one field changed, and both checksums right. */
+static struct blob forge(size_t offset, size_t size, uint64_t value)
+{
+	size_t header = HEAD + good.data[12] * LAYER, end = good.size - 8;
+	struct blob blob = copy();
+	XXH64_state_t state;
+	uint64_t sum;
+
+	memcpy(blob.data + offset, &value, size);
+	XXH64_reset(&state, 0);
+	XXH64_update(&state, blob.data, header);
+	sum = XXH64_digest(&state);
+	memcpy(blob.data + header, &sum, 8);
+	XXH64_update(&state, blob.data + header + 8, end - header - 8);
+	sum = XXH64_digest(&state);
+	memcpy(blob.data + end, &sum, 8);
+	return blob;
+}
+
+static void refused(struct blob blob, const char *sentence)
+{
+	CHECK(send_blob(fd, BLOOM_IOC_LOAD, "", blob) < 0);
+	CHECK(strstr(why, sentence));
+}
+
+TEST(cut_anywhere_is_refused)
+{
+	struct blob blob;
+
+	begin("m=1024 k=3");
+	for (blob = copy(), blob.size = 0; blob.size < good.size; blob.size++)
+		refused(blob, "cut short");
+	blob.size++;
+	refused(blob, "goes on after its end");
+	CHECK(same(save(fd), good));
+}
+
+TEST(with_a_flipped_bit_is_refused)
+{
+	size_t i;
+
+	begin("m=1024 k=3");
+	for (i = 0; i < good.size; i++) {
+		struct blob blob = copy();
+
+		CONTEXT("byte %zu", i);
+		blob.data[i] ^= 1 << i % 8;
+		refused(blob, i < 8 ? "not a bloom snapshot" : i < 12 ? "of version" :
+			      i == 12 ? "cut short" : "damaged");
+		CHECK(send_blob(fd, BLOOM_IOC_MERGE, "", blob) < 0);
+	}
+	FAILS(send_blob(fd, BLOOM_IOC_CREATE_FROM, "new", (struct blob){ good.data, 200 }), EBADMSG);
+	FAILS(access("/dev/bloom-new", F_OK), ENOENT);
+	CHECK(same(save(fd), good));
+}
+
+TEST(with_an_absurd_field_is_refused)
+{
+	static const struct {
+		size_t offset, size;
+		const char *at_zero, *at_most;	/* NULL where that is a possible value */
+	} fields[] = {
+		{ 8, 4, "of version 0", "of version 4294967295" },
+		{ 12, 4, "number of layers", "number of layers" },
+		{ 16, 4, NULL, "flags" }, { 20, 4, NULL, "impossible hash" },
+		{ 32, 8, "impossible p", "impossible p" }, { 40, 8, NULL, "impossible window" },
+		{ 48, 8, NULL, "impossible time" }, { 56, 8, NULL, "impossible time" },
+		{ 64, 4, "impossible size", "max_bytes" }, { 68, 4, "impossible k", "impossible k" },
+		{ 72, 8, "impossible n", "impossible n" }, { 80, 8, NULL, "impossible turn" },
+		{ 88, 8, NULL, "renewed" }, { 96, 8, NULL, "renewed" },
+	};
+	size_t i;
+
+	begin("m=1024 k=3");
+	CHECK(same(forge(0, 0, 0), good));
+	for (i = 0; i < ARRAY_SIZE(fields); i++) {
+		CONTEXT("offset %zu", fields[i].offset);
+		if (fields[i].at_zero)
+			refused(forge(fields[i].offset, fields[i].size, 0), fields[i].at_zero);
+		refused(forge(fields[i].offset, fields[i].size, -1), fields[i].at_most);
+	}
+	CHECK(same(save(fd), good));
+}
+
+TEST(abandoned_halfway_changes_nothing)
+{
+	char *edge = (char *)shared(2 * 4096) + 4096;
+	int to, from;
+
+	begin("m=1Mi max_bytes=256Ki");
+	munmap(edge, 4096);
+	to = control(fd, BLOOM_IOC_LOAD, "", "");
+	EQUAL(write(to, good.data, 1000), 1000);
+	/* A load in progress counts toward max_bytes. */
+	FAILS(control(fd, BLOOM_IOC_CREATE, "more", "m=512"), ENOMEM);
+	FAILS(write(to, edge - 8, 100), EFAULT);
+	close(to);
+	EQUAL(control(fd, BLOOM_IOC_CREATE, "more", "m=512"), 0);
+	from = control(fd, BLOOM_IOC_SAVE, "", "");
+	FAILS(read(from, edge, 100), EFAULT);
+	close(from);
+	CHECK(same(save(fd), good));
+}
+
+TEST(keeps_its_size_through_a_reload)
+{
+	static const char *const sizings[] = { "m=100", "m=1000003", "n=10 p=1e-7" };
+	static const char *const names[] = { "m", "k", "n", "p", "grow", "seed", "items", "fpr" };
+	double before[ARRAY_SIZE(names)];
+	uint64_t hits;
+	size_t i, j;
+
+	for (i = 0; i < ARRAY_SIZE(sizings); i++) {
+		CONTEXT("%s", sizings[i]);
+		begin(sizings[i]);
+		items(fd, '+', NULL, 0, i ? 5000 : 100);
+		good = save(fd);
+		hits = items(fd, '?', NULL, 0, 20000);
+		for (j = 0; j < ARRAY_SIZE(names); j++)
+			before[j] = statistic(names[j]);
+		CHECK(!close(fd) && !rmmod());
+
+		insmod("n=5 hash=siphash");
+		fd = device(O_RDWR);
+		EQUAL(send_blob(fd, BLOOM_IOC_LOAD, "", good), 0);
+		EQUAL(items(fd, '?', NULL, 0, 20000), hits);
+		for (j = 0; j < ARRAY_SIZE(names); j++)
+			EQUAL(statistic(names[j]), before[j]);
+		CHECK(same(save(fd), good) && !close(fd) && !rmmod());
+	}
+}
+
+TEST(of_a_window_ages_while_on_disk)
+{
+	static const struct {
+		int minutes, found;
+	} absences[] = { { -600, 20 }, { 59, 20 }, { 91, 0 }, { 100000, 0 } };
+	uint64_t saved_at;
+	size_t i;
+
+	begin("n=100 p=1e-6 window=1h");
+	memcpy(&saved_at, good.data + 56, 8);
+	for (i = 0; i < ARRAY_SIZE(absences); i++) {
+		struct timespec wall = { saved_at / 1000000000 + absences[i].minutes * 60 };
+
+		EQUAL(clock_settime(CLOCK_REALTIME, &wall), 0);
+		EQUAL(send_blob(fd, BLOOM_IOC_LOAD, "", good), 0);
+		EQUAL(items(fd, '?', NULL, 0, 20), absences[i].found);
+		EQUAL(items(fd, '@', NULL, 0, 20), absences[i].found);
+	}
+}
+
+TEST(being_read_makes_a_clear_wait)
+{
+	struct blob blob;
+	int from;
+
+	begin("m=1Mi");
+	blob = copy();
+	from = control(fd, BLOOM_IOC_SAVE, "", "");
+	wait_until_asleep(IN_CHILD(close(from); EQUAL(control(fd, BLOOM_IOC_CLEAR, "", ""), 0)));
+	EQUAL(read(from, blob.data, blob.size), blob.size);
+	CHECK(same(blob, good));
+	close(from);
+	reap_all();
+	EQUAL(statistic("items"), 0);
+}
