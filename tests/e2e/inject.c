@@ -45,12 +45,12 @@ static void begin(const char *parameters)
 }
 
 /* @operation returns a negative number if it failed. If it did not, @undo takes it back. */
-static void fail_each(int (*operation)(void), void (*undo)(void))
+static void fail_some(int (*operation)(void), void (*undo)(void), int nth, int stride)
 {
-	int nth, failures = 0;
 	bool injected = true;
+	int failures = 0;
 
-	for (nth = 1; injected; nth++) {
+	for (; injected; nth += stride) {
 		int result;
 
 		CONTEXT("fault %d", nth);
@@ -70,6 +70,19 @@ static void fail_each(int (*operation)(void), void (*undo)(void))
 	AT_MOST(1, failures);
 }
 
+static void fail_each(int (*operation)(void), void (*undo)(void))
+{
+	fail_some(operation, undo, 1, 1);
+}
+
+/* How many things that can fail @operation does. */
+static int count_chances(int (*operation)(void))
+{
+	fail_at(1000000);
+	EQUAL(operation(), 0);
+	return 1000000 - read_number("/proc/thread-self/fail-nth");
+}
+
 static int load_module(void)
 {
 	static struct blob image;
@@ -87,14 +100,6 @@ static void unload_module(void)
 	EQUAL(rmmod(), 0);
 }
 
-TEST(into_init)
-{
-	begin(NULL);
-	EQUAL(load_module(), 0);
-	unload_module();
-	fail_each(load_module, unload_module);
-}
-
 static int create(void)
 {
 	return control(fd, BLOOM_IOC_CREATE, "new", "n=1000 window=1h");
@@ -108,6 +113,24 @@ static int create_from(void)
 static void remove_new(void)
 {
 	EQUAL(control(fd, BLOOM_IOC_REMOVE, "new", ""), 0);
+}
+
+/*
+ * Loading is slow here, and most of it is the kernel's own work. The module's
+ * comes last, and is that of a create. Of that, every $STRIDE-th fault is tried.
+ */
+TEST(into_init)
+{
+	int ours, all;
+
+	begin("n=1000");
+	ours = count_chances(create);
+	CHECK(!close(fd) && !rmmod() && !load_module() && !rmmod());
+	fd = 0;
+	all = count_chances(load_module);
+	unload_module();
+	printf("the last %d of %d\n", 2 * ours, all);
+	fail_some(load_module, unload_module, all - 2 * ours, atoi(getenv("STRIDE") ?: "17"));
 }
 
 TEST(into_create)

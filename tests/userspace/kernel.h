@@ -38,6 +38,8 @@ typedef atomic64_t atomic_t, local64_t, refcount_t, wait_queue_head_t;
 #define barrier()			asm volatile("" : : : "memory")
 #define barrier_data(at)		asm volatile("" : : "r" (at) : "memory")
 #define OPTIMIZER_HIDE_VAR(x)		({ asm("" : "+r" (x)); })
+#undef static_assert
+#define static_assert(test)		_Static_assert(test, #test)
 #define likely(test)			__builtin_expect(!!(test), 1)
 #define unlikely(test)			__builtin_expect(!!(test), 0)
 #define container_of(at, type, field)	((type *)((char *)(at) - offsetof(type, field)))

@@ -13,7 +13,7 @@ module_flags := -std=gnu11 -D_GNU_SOURCE -DCONFIG_X86_64 -fno-strict-aliasing -f
 	-include $(TOP)/tests/userspace/kernel.h -I$(OUT)/include -I$(TOP) -I$(TOP)/tools
 # The one file that is open is read-write, and nothing here manages filters.
 module_absent := $(addprefix bloom_parcel_,create answers destroy leave collect) bloom_control
-module_link := $(OUT)/module.a $(module_absent:%=-Wl,--defsym=%=module_absent)
+module_link := -Wl,-u,module_absent $(OUT)/module.a $(module_absent:%=-Wl,--defsym=%=module_absent)
 
 # kernel.h stands in for each kernel header that is included, but for the hashes' and the ABI's.
 $(OUT)/include/.done: $(wildcard $(TOP)/bloom*.[ch])

@@ -1,0 +1,123 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# The steps of the installation test, one for each boot of the guest.
+
+set -eE
+trap 'echo "line $LINENO: failed: $BASH_COMMAND"; journalctl -bn30 --no-pager -u "bloom*"' ERR
+
+is() {
+	[[ $("${@:2}" | xargs) == "$1" ]]
+}
+
+fails() {
+	if "$@"; then return 1; fi
+}
+
+member() {
+	runuser -u member -- "$@"
+}
+
+passed() {
+	echo '<2>guest: exit status 0' >/dev/kmsg
+}
+
+step_install() {
+	dpkg -i /root/*.deb
+	useradd -G bloom member
+	groupadd crawler
+	printf '\xef\xbb\xbfn=100k # items\r\np=1e-6' >/etc/bloom/urls.conf
+	echo 'm=512Mi k=7 group=crawler mode=640' >/etc/bloom/big.conf
+	echo 'n=5000 p=1e-6' >/etc/bloom/DEFAULT.conf
+	systemctl enable --now bloom@urls bloom@big bloom@DEFAULT
+	is "bloomctl $(</sys/module/bloom/version)" bloomctl --version
+	is "$(</sys/module/bloom/version)" dpkg-query -Wf "\${Version}" bloom-dkms
+	is 5000 cat /sys/module/bloom/parameters/n
+
+	member bloomctl add -f urls first
+	member sh -c 'echo +plain >/dev/bloom'
+	fails member bloomctl check -f big anything
+	systemctl enable --now user.service
+	# What is added while the unit is stopped is not rolled back.
+	systemctl stop bloom@big
+	bloomctl add -f big meanwhile
+	systemctl start bloom@big
+	is meanwhile bloomctl check -f big meanwhile
+	echo 'n=200k p=1e-6' >/etc/bloom/urls.conf
+	passed
+}
+
+step_after_reboot() {
+	local saver
+
+	systemctl is-active user.service bloom-save@{urls,big}.timer
+	is 'first last' member bloomctl check -f urls first last never
+	is plain member bloomctl check plain never
+	is 'crawler 640' stat -c '%G %a' /dev/bloom-big
+	is 100000 cat /sys/class/misc/bloom-urls/n
+	journalctl -bu bloom@urls | grep 'urls.conf has changed'
+
+	bloomctl add -f big saved
+	mkdir /run/systemd/system/bloom-save@big.timer.d
+	printf '[Timer]\nOnActiveSec=1\n' >/run/systemd/system/bloom-save@big.timer.d/soon.conf
+	touch /run/before
+	systemctl daemon-reload
+	systemctl restart bloom-save@big.timer
+	until [[ /var/lib/bloom/big.bloom -nt /run/before ]]; do sleep 1; done
+	while [[ $(systemctl is-active bloom-save@big) == activating ]]; do sleep 1; done
+
+	bloomctl add -f big unsaved
+	systemctl start --no-block bloom-save@big
+	until saver=$(pgrep -x bloomctl) && find -L "/proc/$saver/fd" -type f -size +1M | grep -q .; do
+		:
+	done
+	kill -STOP "$saver"
+	sync
+	passed
+	echo b >/proc/sysrq-trigger
+}
+
+step_after_power_cut() {
+	local name
+
+	is 'meanwhile saved' bloomctl check -f big meanwhile saved unsaved
+	is 'big.bloom big.words' sh -c 'cd /var/lib/bloom && echo big*'
+	# A filter that was made again by hand does not replace the snapshot.
+	cp /var/lib/bloom/big.bloom /run/big
+	bloomctl remove big
+	bloomctl create big m=512
+	fails systemctl start bloom-save@big
+	cmp /run/big /var/lib/bloom/big.bloom
+
+	systemctl stop bloom@urls bloom@DEFAULT
+	for name in urls DEFAULT; do
+		cp /var/lib/bloom/$name.bloom /root/$name.good
+		printf damage | dd of=/var/lib/bloom/$name.bloom bs=1 seek=999 conv=notrunc status=none
+	done
+	sha256sum /var/lib/bloom/{urls,DEFAULT}.bloom >/root/sums
+	passed
+}
+
+step_after_damage() {
+	is 'failed failed' systemctl is-failed bloom@urls bloom@DEFAULT
+	journalctl -bu bloom@urls | grep 'is damaged'
+	fails systemctl is-active user.service
+	[[ ! -e /dev/bloom-urls ]]
+	fails bloomctl add lost
+	fails systemctl start bloom-save@urls
+	systemctl stop bloom@urls bloom@DEFAULT
+	sha256sum -c /root/sums
+
+	cp /root/DEFAULT.good /var/lib/bloom/DEFAULT.bloom
+	systemctl start bloom@DEFAULT
+	bloomctl add more
+	is 'plain more' bloomctl check plain more
+
+	dpkg --purge bloom-tools bloom-dkms
+	fails cmp -s /root/DEFAULT.good /var/lib/bloom/DEFAULT.bloom
+	rmmod bloom
+	fails modprobe bloom
+	is '' find /usr /etc/systemd /var/lib/dkms -name '*bloom*' -not -path '/usr/src/linux-*'
+	passed
+}
+
+"step_$(sed 's/.*step=//' /proc/cmdline)"
