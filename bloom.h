@@ -275,7 +275,7 @@ void bloom_device_release(struct bloom_device *device);
 int bloom_device_remove(const char *name, struct bloom_why *why);
 void bloom_device_remove_all(void);
 
-/* bloom_bpf.c, which Kbuild leaves out unless BLOOM_BPF is 1 */
+/* bloom_bpf.c, which Kbuild leaves out unless CONFIG_BLOOM_BPF is 1 */
 int bloom_bpf_init(void);
 
 static inline struct bloom_table *bloom_locked_table(struct bloom_filter *filter)

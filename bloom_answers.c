@@ -62,6 +62,12 @@ int bloom_answers_reserve(struct bloom_answers *answers, u32 count)
 	return 0;
 }
 
+static u8 pack(const u8 *eight)
+{
+	/* The product gathers the low bit of each byte in its top byte. */
+	return get_unaligned_le64(eight) * 0x0102040810204080ULL >> 56;
+}
+
 /* Append @count answers, given as a byte each. */
 void bloom_answers_put(struct bloom_answers *answers, const u8 *answer, u32 count)
 {
@@ -76,9 +82,8 @@ void bloom_answers_put(struct bloom_answers *answers, const u8 *answer, u32 coun
 			at++;
 			continue;
 		}
-		/* The product gathers the low bit of each byte in its top byte. */
 		for (; end - at >= 8; at += 8, answer += 8)
-			ring[at / 8 & mask] = get_unaligned_le64(answer) * 0x0102040810204080ULL >> 56;
+			ring[at / 8 & mask] = pack(answer);
 	}
 	/* Pairs with unread_halves(). */
 	smp_store_release(&answers->written, end);

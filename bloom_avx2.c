@@ -27,14 +27,16 @@ typedef u32 half __vector(16);
 	__result;								\
 })
 
+#define u32v_list(...)	u32v_load(((const u32[ITEMS_AT_ONCE]) { __VA_ARGS__ }))
+
 /* Lets jhash's own macros work on vectors. Whole bytes turn in one step. */
+#define byte_order(shift)	((u32)(0x0302010003020100ULL >> (32 - (shift))))
 #define rol32(word, shift) __builtin_choose_expr((shift) % 8,				\
 	(word) << (shift) | (word) >> (32 - (shift)),					\
-	INSN("vpshufb", word, ((u32v){ 0, 4, 8, 12, 0, 4, 8, 12 } * 0x01010101 +	\
-			       (u32)(0x0302010003020100ULL >> (32 - (shift))))))
+	INSN("vpshufb", word, 0x04040404 * u32v_list(0, 1, 2, 3, 0, 1, 2, 3) + byte_order(shift)))
 
-#define u32v_of(value)		((u32v){ 0 } + (u32)(value))
-#define u64v_of(value)		((u64v){ 0 } + (u64)(value))
+#define u32v_of(value)		((u32v) { 0 } + (u32)(value))
+#define u64v_of(value)		((u64v) { 0 } + (u64)(value))
 #define u32v_load(from)		(*(const u32v *)(from))
 #define u64v_load(from)		(*(const u64v *)(from))
 #define u32v_store(to, value)	(*(u32v *)(to) = (value))
@@ -135,7 +137,7 @@ static __always_inline void store_low_bytes(u8 *to, u32v value)
 	u64 bytes;
 
 	value = INSN("vpshufb", value, u32v_of(0x0c080400));
-	asm("vmovq %x1, %0" : "=r" (bytes) : "x" (INSN("vpermd", ((u32v){ 0, 4 }), value)));
+	asm("vmovq %x1, %0" : "=r" (bytes) : "x" (INSN("vpermd", u32v_list(0, 4), value)));
 	put_unaligned_le64(bytes, to);
 }
 

@@ -100,7 +100,8 @@ void bloom_batch_hash(struct bloom_batch *batch, struct bloom_key key,
 
 		if (lanes && length <= BLOOM_LANE_BYTES)
 			continue;
-		hash = key.hash == BLOOM_JHASH ? bloom_jhash(item, length, key.seed, batch->padded) :
+		hash = key.hash == BLOOM_JHASH ? bloom_jhash(item, length, key.seed,
+							     batch->padded) :
 						 siphash(item, length, &sipkey);
 		batch->hash[0][i] = upper_32_bits(hash);
 		batch->hash[1][i] = lower_32_bits(hash);

@@ -28,7 +28,7 @@
 #define ITER_DEST	READ
 #endif
 
-#if IS_ENABLED(BLOOM_BPF)
+#if IS_ENABLED(CONFIG_BLOOM_BPF)
 #include <linux/btf.h>
 #include <linux/btf_ids.h>
 /* Since 6.3. */

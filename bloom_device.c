@@ -41,7 +41,8 @@ static int check_free(const char *name, struct bloom_why *why)
 	if (bloom_device_find(name, strlen(name)))
 		return bloom_refuse(why, -EEXIST, "a filter named %s exists already", name);
 	if (device_count > BLOOM_MAX_FILTERS)
-		return bloom_refuse(why, -EMFILE, "there are %d named filters already, the most allowed",
+		return bloom_refuse(why, -EMFILE,
+				    "there are %d named filters already, the most allowed",
 				    BLOOM_MAX_FILTERS);
 	return 0;
 }

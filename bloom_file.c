@@ -229,7 +229,8 @@ static long bloom_file_ioctl(struct file *file, unsigned int command, unsigned l
 	struct bloom_file *bf = file->private_data;
 
 	if (command == BLOOM_IOC_BATCH)
-		return bloom_ioctl_batch(&bf->device->filter, file->f_mode, (void __user *)argument);
+		return bloom_ioctl_batch(&bf->device->filter, file->f_mode,
+					 (void __user *)argument);
 	return bloom_control(bf->device, command, (void __user *)argument);
 }
 

@@ -53,7 +53,7 @@ static int __init bloom_init(void)
 	struct bloom_device *device;
 	struct bloom_table *table;
 	struct bloom_why why;
-	int err = IS_ENABLED(BLOOM_BPF) ? bloom_bpf_init() : 0;
+	int err = IS_ENABLED(CONFIG_BLOOM_BPF) ? bloom_bpf_init() : 0;
 
 	if (err)
 		return err;

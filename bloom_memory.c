@@ -43,7 +43,8 @@ int bloom_memory_check(u64 bytes, const char *what, struct bloom_why *why)
 				    what, bytes, (u64)atomic64_read(&bloom_max_bytes),
 				    (u64)atomic64_read(&held));
 	if (bytes > available())
-		return bloom_refuse(why, -ENOMEM, "%s needs %llu bytes, but only %llu are available",
+		return bloom_refuse(why, -ENOMEM,
+				    "%s needs %llu bytes, but only %llu are available",
 				    what, bytes, available());
 	return 0;
 }

@@ -110,6 +110,7 @@ u64 bloom_jhash(const u8 *item, u32 length, u64 seed, bool padded)
 
 	for (; state.left > 12; item += 12)
 		jhash_round(&state, item, &start, true);
-	jhash_end(state, padded ? item : memcpy(tail, item, state.left), &start, length, &high, &low);
+	jhash_end(state, padded ? item : memcpy(tail, item, state.left), &start, length, &high,
+		  &low);
 	return (u64)high << 32 | low;
 }

@@ -189,6 +189,7 @@ static void *copy_bits(struct bloom_snapshot *snapshot, const void *bits, size_t
 	size_t i, skip = snapshot->offset % sizeof(u64), words = DIV_ROUND_UP(skip + size, 8);
 	u64 *copy = snapshot->copy;
 
+	/* Writers only set bits, so any mix of older and newer words is right. */
 	data_race(memcpy(copy, bits - skip, words * sizeof(u64)));
 	for (i = 0; i < words; i++)
 		cpu_to_le64s(&copy[i]);
@@ -325,7 +326,8 @@ static int allocate(struct bloom_snapshot *snapshot, const struct bloom_sizing *
 	for (i = 0; i < layer_count(snapshot); i++) {
 		const struct bloom_snapshot_layer *saved = &snapshot->layers[i];
 
-		if (!table || bloom_table_add_layer(table, shape_of(saved), le64_to_cpu(saved->n), 0))
+		if (!table ||
+		    bloom_table_add_layer(table, shape_of(saved), le64_to_cpu(saved->n), 0))
 			return bloom_refuse(&snapshot->why, -ENOMEM,
 					    "the memory for the snapshot could not be had");
 		atomic64_set(&table->layers[i]->turn, le64_to_cpu(saved->turn));

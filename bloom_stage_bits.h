@@ -90,11 +90,12 @@ static __always_inline void end_group(struct pass pass, size_t group, struct spo
 		locate(pass, group + AHEAD, spots);
 }
 
-#define for_each_part(word) \
-	_Pragma("GCC unroll 8") for (word = 0; word < BLOOM_LANES; word += WORDS_AT_ONCE)
+#define PARTS	(BLOOM_LANES / WORDS_AT_ONCE)	/* of a block */
 
-static __always_inline u64v bits_of(const struct spots *spots, u32 i, u32 word)
+static __always_inline u64v bits_of(const struct spots *spots, u32 i, u32 part)
 {
+	u32 word = part * WORDS_AT_ONCE;
+
 	return bits_at((const u8 *)&spots->places[word / 4][i] + word % 4);
 }
 
@@ -102,11 +103,13 @@ static __always_inline bool has_bits(u64 *words, const struct spots *spots, u32 
 {
 	const u64 *block = block_at(words, spots->block[i]);
 	u64v missing = u64v_of(0);
-	u32 word;
+	u32 part;
 
-	/* A writer may be at work, but it only turns 0 into 1. */
-	for_each_part(word)
-		missing |= bits_of(spots, i, word) & ~data_race(u64v_load(block + word));
+	UNROLLED(part, PARTS) {
+		/* A writer may be at work, but it only turns 0 into 1. */
+		missing |= ~data_race(u64v_load(block)) & bits_of(spots, i, part);
+		block += WORDS_AT_ONCE;
+	}
 	return all_zero(missing);
 }
 
@@ -159,15 +162,17 @@ static __always_inline bool set_bits(u64 *words, const struct spots *spots, u32 
 {
 	u64 *block = block_at(words, spots->block[i]);
 	u64v missing = u64v_of(0);
-	u32 word;
+	u32 part;
 
-	for_each_part(word) {
-		u64v old = u64v_load(block + word), bits = bits_of(spots, i, word);
+	UNROLLED(part, PARTS) {
+		u64v old = u64v_load(block), bits = bits_of(spots, i, part);
 		u64v new = old | (bits & ~spared);
 
 		missing |= bits & ~old;
 		*changed = count_change(*changed, old, new);
-		data_race(({ u64v_store(block + word, new); 0; }));
+		/* However this store is torn, a reader finds every bit that was set before. */
+		data_race(({ u64v_store(block, new); 0; }));
+		block += WORDS_AT_ONCE;
 	}
 	return all_zero(missing);
 }

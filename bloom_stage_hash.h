@@ -23,7 +23,7 @@ static __always_inline struct jhash_state jhash_begin(u32v length, u64 seed)
 	return (struct jhash_state){ a, a, a + upper_32_bits(seed), length };
 }
 
-/* Take in 12 bytes, in the lanes that have more than that left. The caller may know that @all do. */
+/* Take in 12 bytes, in the lanes that have more left. The caller may know that @all do. */
 static __always_inline void jhash_round(struct jhash_state *state, const u8 *text, const u32 *start,
 					bool all)
 {

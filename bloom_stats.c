@@ -94,15 +94,16 @@ static const struct kernel_param_ops word_ops = { KERNEL_PARAM_OPS_FL_NOARG, set
 static const struct kernel_param_ops stat_ops = { KERNEL_PARAM_OPS_FL_NOARG, set_nothing, get };
 
 #define DEFINE(name, mode, format, value, ops, description)				\
-	static int print_##name(const struct bloom_stats *s, char *page)		\
-	{										\
-		return sysfs_emit(page, format "\n", value);				\
-	}										\
+	static int print_##name(const struct bloom_stats *s, char *page);		\
 	static struct statistic statistic_##name = {					\
 		__ATTR(name, mode, show, NULL), print_##name				\
 	};										\
 	module_param_cb(name, ops, &statistic_##name, mode);				\
-	MODULE_PARM_DESC(name, description);
+	MODULE_PARM_DESC(name, description);						\
+	static int print_##name(const struct bloom_stats *s, char *page)		\
+	{										\
+		return sysfs_emit(page, format "\n", value);				\
+	}
 #define DEFINE_WORD(name, mode, format, value, description) \
 	DEFINE(name, mode, format, value, &word_ops, description)
 #define DEFINE_STAT(name, mode, format, value, description) \

@@ -43,7 +43,8 @@ static int fit_buffer(struct bloom_stream *stream, u32 bytes)
 	u32 size, slots;
 	void *memory, *at;
 
-	if (bytes <= stream->size && (stream->size <= 2 * BLOOM_STREAM_CHUNK || bytes > stream->size / 8))
+	if (bytes <= stream->size &&
+	    (stream->size <= 2 * BLOOM_STREAM_CHUNK || bytes > stream->size / 8))
 		return 0;
 	/* The part beyond a power of two saves doubling for a chunk and a short line. */
 	size = max(bytes, 128U);
@@ -232,7 +233,8 @@ static int run_text(struct bloom_stream *stream, u32 *end)
 	if (!stream->may_have_mark || skip_mark(stream, &cursor)) {
 		while (!err && cursor.scanned < cursor.end)
 			err = run_batch(stream, &cursor, next_batch(stream, &cursor));
-		err = err ?: check_unfinished(stream, stream->text + cursor.line, *end - cursor.line);
+		err = err ?: check_unfinished(stream, stream->text + cursor.line,
+					      *end - cursor.line);
 	}
 	if (err)
 		*end = max(cursor.line, stream->held);

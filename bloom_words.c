@@ -224,7 +224,8 @@ int bloom_check_name(const char *name, struct bloom_why *why)
 
 	if (length && length <= BLOOM_MAX_NAME && !name[length])
 		return 0;
-	return bloom_refuse(why, -EINVAL, "'%.40s' is not a name: that is 1 to %d of a-z, 0-9, _ and -",
+	return bloom_refuse(why, -EINVAL,
+			    "'%.40s' is not a name: that is 1 to %d of a-z, 0-9, _ and -",
 			    name, BLOOM_MAX_NAME);
 }
 

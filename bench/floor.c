@@ -17,7 +17,8 @@ static void *floor_open(const struct setup *setup)
 {
 	struct floor *floor = malloc(sizeof(*floor));
 
-	*floor = (struct floor){ huge_alloc(setup->bits / 8), setup->bits / 512, (setup->k + 7) / 8 };
+	*floor = (struct floor){ huge_alloc(setup->bits / 8), setup->bits / 512, (setup->k +
+										  7) / 8 };
 	return floor;
 }
 

@@ -11,6 +11,11 @@ extern "C" {
 #include "bench.h"
 }
 
+[[maybe_unused]] static void *sit_out(const setup *)
+{
+	return nullptr;
+}
+
 /* Call @each with every line, which keeps its operation only in a mix. */
 template<class F> static void split(const work *work, F each)
 {
@@ -40,7 +45,8 @@ static long run_singly(const work *work, Add add, Ask ask, Claim claim)
 			if (line[0] == '+')
 				add(line.substr(1));
 			else
-				hits += line[0] == '?' ? ask(line.substr(1)) : claim(line.substr(1));
+				hits += line[0] == '?' ? ask(line.substr(1)) :
+							 claim(line.substr(1));
 		});
 	return hits;
 }
@@ -122,7 +128,8 @@ static long boost_bulk(void *filter, const work *work)
 			if (work->op == '+')
 				f.insert(items, items + count);
 			else if (work->op == '?')
-				f.may_contain(items, items + count, [&](auto &, bool in) { hits += in; });
+				f.may_contain(items, items + count,
+					      [&](auto &, bool in) { hits += in; });
 			else
 				f.may_contain(items, items + count, [&](auto &item, bool in) {
 					hits += in;
@@ -147,7 +154,7 @@ const contender boost_contender = {
 	{ { "boost-single", boost_single }, { "boost-bulk", boost_bulk } },
 };
 #else
-const contender boost_contender = { "boost", [](const setup *) -> void * { return nullptr; } };
+const contender boost_contender = { "boost", sit_out };
 #endif
 
 #if __has_include(<bloom.h>)
@@ -199,5 +206,5 @@ const contender libbloom_contender = {
 	{ { "libbloom", libbloom_run } },
 };
 #else
-const contender libbloom_contender = { "libbloom", [](const setup *) -> void * { return nullptr; } };
+const contender libbloom_contender = { "libbloom", sit_out };
 #endif

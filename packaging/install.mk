@@ -12,7 +12,7 @@ source := /usr/src/bloom-$(version)
 # Each entry is FILE:DIRECTORY.
 into = $(addsuffix :$(1),$(2))
 programs := tools/bloomctl:$(PREFIX)/bin
-scripts := packaging/systemd/bloom-keep:$(PREFIX)/libexec
+scripts := packaging/systemd/bloom-keep:$(PREFIX)/libexec/bloom
 files := $(call into,$(source),Kbuild VERSION packaging/dkms.conf \
 		$(filter-out %.mod.c,$(wildcard bloom*.[ch]))) \
 	$(call into,$(source)/include/uapi/linux,include/uapi/linux/bloom.h) \
@@ -53,4 +53,5 @@ ifeq ($(DESTDIR),)
 	-dkms remove bloom/$(version) --all
 endif
 	@rm -f $(foreach entry,$(programs) $(scripts) $(files),$(call to,$(entry)))
-	@rm -rf '$(DESTDIR)$(source)' '$(DESTDIR)$(PREFIX)/share/doc/bloom-tools'
+	@rm -rf '$(DESTDIR)$(source)' '$(DESTDIR)$(PREFIX)/share/doc/bloom-tools' \
+		'$(DESTDIR)$(PREFIX)/libexec/bloom'

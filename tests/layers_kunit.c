@@ -90,8 +90,10 @@ static void window_lasts_from_1_to_1_5_times(struct kunit *test)
 		if (phase % 2)
 			run(test, table, BLOOM_ADD, 100, 100, added + WINDOW);
 		KUNIT_EXPECT_EQ(test, run(test, table, BLOOM_ASK, 0, 100, added + WINDOW), 100);
-		KUNIT_EXPECT_EQ(test, run(test, table, BLOOM_ASK, 0, 100, added + WINDOW / 2 * 3), 0);
-		KUNIT_EXPECT_EQ(test, run(test, table, BLOOM_CLAIM, 0, 100, added + 999 * WINDOW), 0);
+		KUNIT_EXPECT_EQ(test, run(test, table, BLOOM_ASK, 0, 100, added + WINDOW / 2 * 3),
+				0);
+		KUNIT_EXPECT_EQ(test, run(test, table, BLOOM_CLAIM, 0, 100, added + 999 * WINDOW),
+				0);
 		expect_items(test, table, added + 999 * WINDOW, 100);
 		bloom_table_put(table);
 	}
@@ -191,7 +193,8 @@ static void write_some(struct writer *writer, u32 first, u32 count)
 	atomic64_add(!!bloom_table_update(model->table, &b->batch, now), &model->wrong);
 	for (i = 0; i < count; i++) {
 		if (b->ops[i] != BLOOM_ADD)
-			judge(model, b->answer[i], atomic64_read(&model->added[first + i]), now, now,
+			judge(model, b->answer[i], atomic64_read(&model->added[first + i]), now,
+			      now,
 			      true);
 		if (b->ops[i] == BLOOM_ADD || (b->ops[i] == BLOOM_CLAIM && !b->answer[i]))
 			atomic64_set_release(&model->added[first + i], now);
@@ -236,7 +239,8 @@ static void check_against_a_set(struct kunit *test, const char *words)
 		writers[i] = (struct writer){ model, test_batch(test, i) };
 		prandom_seed_state(&writers[i].random, i);
 		init_completion(&writers[i].done);
-		KUNIT_ASSERT_NOT_ERR_OR_NULL(test, kthread_run(write_and_ask, &writers[i], "bloom"));
+		KUNIT_ASSERT_NOT_ERR_OR_NULL(test,
+					     kthread_run(write_and_ask, &writers[i], "bloom"));
 	}
 	for (i = 0; i < WRITERS; i++)
 		wait_for_completion(&writers[i].done);

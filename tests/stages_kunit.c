@@ -178,12 +178,14 @@ static void lines_are_split_at_their_ends(struct kunit *test)
 
 		b->batch.vector = bloom_avx2_on && round % 3;
 		for (i = 0; i < TEST_TEXT; i++)
-			b->text[i] = prandom_u32_state(&random) % (round * round / 16 + 1) ? i | 1 : '\n';
+			b->text[i] = prandom_u32_state(&random) % (round * round / 16 +
+								   1) ? i | 1 : '\n';
 		for (at = 0; cursor.scanned < cursor.end;) {
 			bloom_batch_split(&b->batch, &format, &cursor);
 			for (i = 0; i < b->batch.count; at += b->length[i++] + 1) {
 				KUNIT_ASSERT_EQ(test, b->start[i], at);
-				KUNIT_ASSERT_PTR_EQ(test, memchr(b->text + at, '\n', cursor.end - at),
+				KUNIT_ASSERT_PTR_EQ(test,
+						    memchr(b->text + at, '\n', cursor.end - at),
 						    (void *)b->text + at + b->length[i]);
 			}
 		}

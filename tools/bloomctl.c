@@ -46,10 +46,10 @@ static const struct command {
 	  "Adds, claims, clear and merge work again.", "unseal -f breached" },
 	{ "save", run_save, "f", 1, 1, "[-f NAME] FILE", "write a snapshot",
 	  "FILE is replaced only once the new one is on disk. '-' is standard output.",
-	  "save -f urls urls.bloom" },
+	  "save -f urls today.bloom" },
 	{ "load", run_load, "f", 1, 1, "[-f NAME] FILE", "replace a filter by a snapshot",
 	  "It happens in one step, or not at all. '-' is standard input.",
-	  "load -f urls urls.bloom" },
+	  "load -f urls today.bloom" },
 	{ "merge", run_merge, "fO", 1, ANY, "[-f NAME] [--force] FILE...",
 	  "add the items of snapshots",
 	  "All need the same sizing and seed, one layer and no window.\n"

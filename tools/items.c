@@ -207,7 +207,8 @@ static void run_input(struct job *job)
 	do {
 		char *end;
 
-		got = read(STDIN_FILENO, input + held, min(BUFFER_SIZE - 1 - held, READ_SIZE + 0UL));
+		got = read(STDIN_FILENO, input + held,
+			   min(BUFFER_SIZE - 1 - held, READ_SIZE + 0UL));
 		if (got < 0)
 			die("cannot read standard input: %m");
 		if (!got && held)

@@ -63,11 +63,11 @@ static mode_t parse_mode(const char *text)
 /* udev sets a new node's group and mode, and must have finished before we do. */
 static void wait_for_udev(void)
 {
-	char *command[] = { "udevadm", "settle", "--timeout=30", NULL };
+	static const char *const command[] = { "udevadm", "settle", "--timeout=30", NULL };
 	pid_t child;
 
 	if (!access("/run/udev/control", F_OK) &&
-	    !posix_spawnp(&child, command[0], NULL, NULL, command, environ))
+	    !posix_spawnp(&child, command[0], NULL, NULL, (char **)command, environ))
 		waitpid(child, NULL, 0);
 }
 

@@ -19,8 +19,8 @@ typedef unsigned long long u64;
 #define __printf(string, first)		__attribute__((__format__(printf, string, first)))
 #define ARRAY_SIZE(array)		(sizeof(array) / sizeof(*(array)))
 #define DIV_ROUND_UP(n, d)		(((n) + (d) - 1) / (d))
-#define min(a, b)			({ __auto_type _x = (a); __auto_type _y = (b); _x < _y ? _x : _y; })
-#define max(a, b)			({ __auto_type _p = (a); __auto_type _q = (b); _p > _q ? _p : _q; })
+#define min(a, b)	({ __auto_type _x = (a); __auto_type _y = (b); _x < _y ? _x : _y; })
+#define max(a, b)	({ __auto_type _p = (a); __auto_type _q = (b); _p > _q ? _p : _q; })
 #define clamp_t(type, value, low, high)	min(max((type)(value), (type)(low)), (type)(high))
 #define check_add_overflow		__builtin_add_overflow
 #define check_mul_overflow		__builtin_mul_overflow

@@ -171,7 +171,8 @@ int run_list(const struct options *options)
 	printf("%-20s %12s %12s %9s %9s %11s  %s\n", "NAME", "ITEMS", "N", "FPR", "P", "MEMORY",
 	       "STATE");
 	for (r = readings; r < readings + count; r++)
-		printf("%-20s %12s %12s %9.3g %9.3g %11s  %s%s%s\n", *r->name ? r->name : "(default)",
+		printf("%-20s %12s %12s %9.3g %9.3g %11s  %s%s%s\n",
+		       *r->name ? r->name : "(default)",
 		       text(r, "items"), text(r, "n"), number(r, "fpr"), number(r, "p"),
 		       human_bytes(number(r, "bytes")),
 		       number(r, "window") ? "windowed" : number(r, "grow") ? "growing" : "fixed",

@@ -3,7 +3,7 @@
 # bloomctl, command by command.
 
 begin() {
-	insmod /bloom.ko n=10000 p=1e-9 seed=1 "$@"
+	insmod /bloom.ko n=10000 p=1e-9 seed=1
 }
 
 test_explains_itself_with_no_module() {

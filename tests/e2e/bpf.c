@@ -75,7 +75,8 @@ TEST(xdp_drops_listed_addresses)
 		EQUAL(verdict("255.255.255.255"), XDP_DROP);
 		++*phase;
 		if (i % 2)
-			CHECK(!control(list, BLOOM_IOC_CLEAR, "", "") && verdict("192.0.2.7") == XDP_PASS);
+			CHECK(!control(list, BLOOM_IOC_CLEAR, "", "") &&
+			      verdict("192.0.2.7") == XDP_PASS);
 		close(list);
 		EQUAL(control(fd, BLOOM_IOC_REMOVE, "blocklist", ""), 0);
 	}

@@ -124,13 +124,15 @@ long try_items(int fd, char op, const char *shape, uint64_t first, uint64_t coun
 {
 	static char text[128 << 16];
 	struct bloom_batch_args args = {
-		.items = (uintptr_t)text, .answers = (uintptr_t)bits, .answers_size = (count + 7) / 8,
+		.items = (uintptr_t)text, .answers = (uintptr_t)bits, .answers_size = (count +
+										       7) / 8,
 		.op = op, .width = shape ? 0 : sizeof(first),
 	};
 	char *end = text;
 
 	for (; count--; first++)
-		end = shape ? end + sprintf(end, shape, first) + 1 : mempcpy(end, &first, sizeof(first));
+		end = shape ? end + sprintf(end, shape, first) + 1 : mempcpy(end, &first,
+									     sizeof(first));
 	args.items_size = end - text;
 	return ioctl(fd, BLOOM_IOC_BATCH, &args) ?: (long)args.done;
 }
@@ -234,7 +236,8 @@ static void ignore(int signal)
 void interrupt_in(long microseconds)
 {
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = ignore }, NULL);
-	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, microseconds }, { 0, microseconds } }, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, microseconds }, { 0, microseconds } },
+		  NULL);
 }
 
 void wait_until_asleep(pid_t pid)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the end-to-end tests in C share. Each runs in a process of its own, with no module loaded. */
+/* What the end-to-end tests in C share. Each has its own process, and loads the module. */
 #ifndef HARNESS_H
 #define HARNESS_H
 

@@ -22,7 +22,8 @@ TEST(take_effect_in_order)
 
 TEST(hold_any_bytes)
 {
-	static const char lines[] = "?\n+\n?\n+a\0b\n?a\0b\n?a\0c\n?a\n+ x \n? x \n?x\n+\xff\r\r\n?\xff\n";
+	static const char lines[] =
+		"?\n+\n?\n+a\0b\n?a\0b\n?a\0c\n?a\n+ x\t\n? x\t\n?x\n+\xff\r\r\n?\xff\n";
 	int fd = duplex("");
 
 	EQUAL(write(fd, lines, sizeof(lines) - 1), sizeof(lines) - 1);
@@ -46,7 +47,8 @@ TEST(may_be_split_at_any_byte)
 
 	for (cut = 0; cut <= size; cut++) {
 		CONTEXT("cut at %zu", cut);
-		size = sprintf(text, "\xef\xbb\xbf@x%03zu\r\n\r\n?x%03zu\n+y%03zu\n?y%03zu\r\n?z\n", cut,
+		size = sprintf(text, "\xef\xbb\xbf@x%03zu\r\n\r\n?x%03zu\n+y%03zu\n?y%03zu\r\n?z\n",
+			       cut,
 			       cut, cut, cut);
 		EQUAL(write(fd, text, cut), cut);
 		EQUAL(write(fd, text + cut, size - cut), size - cut);

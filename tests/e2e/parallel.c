@@ -85,6 +85,14 @@ TEST(adds_set_the_bits_of_a_serial_run)
 	EQUAL(statistic("bits_set"), bits_set);
 }
 
+static void keep_finding(char op, _Atomic int *rounds)
+{
+	int fd = device(O_RDWR);
+
+	while (++*rounds > 0)
+		EQUAL(items(fd, op, NULL, 0, 2000), 2000);
+}
+
 TEST(readers_see_no_wrong_0_during_loads)
 {
 	static const char *const words[] = { "n=100 seed=1", "n=50k p=1e-5 hash=siphash" };
@@ -102,12 +110,17 @@ TEST(readers_see_no_wrong_0_during_loads)
 			EQUAL(rmmod(), 0);
 	}
 	for (i = 0; i < 2; i++)
-		IN_CHILD(for (fd = device(O_RDWR); *rounds >= 0; *rounds += *rounds >= 0)
-			EQUAL(items(fd, i ? '?' : '@', NULL, 0, 2000), 2000));
+		IN_CHILD(keep_finding(i ? '?' : '@', rounds));
 	fd = device(O_RDWR);
 	for (i = 0; i < 20 || (*rounds < 20 && i < 1000); i++)
 		EQUAL(send_blob(fd, BLOOM_IOC_LOAD, "", blobs[i % 2]), 0);
 	*rounds = -1000;
+}
+
+static void keep_adding(int fd, _Atomic long *added, _Atomic long *stop)
+{
+	for (; !*stop && *added < 200000; *added += STEP)
+		items(fd, '+', NULL, *added, STEP);
 }
 
 TEST(a_save_has_all_that_came_before)
@@ -117,8 +130,7 @@ TEST(a_save_has_all_that_came_before)
 
 	insmod("n=100 p=1e-6");
 	fd = device(O_RDWR);
-	IN_CHILD(for (; !added[1] && *added < 200000; *added += STEP)
-		items(fd, '+', NULL, *added, STEP));
+	IN_CHILD(keep_adding(fd, added, added + 1));
 	for (i = 0; i < 5; i++) {
 		long before;
 

@@ -141,7 +141,8 @@ TEST(hold_during_growth)
 			EQUAL(items(fd, '?', NULL, 0, goal), goal);
 			AT_MOST(statistic("fpr"), rates[i]);
 			AT_MOST(measure(NULL, 2000000, 0.1), rates[i] + 3 * sqrt(rates[i] / 2e6));
-			AT_MOST(statistic("bytes") * 8, 5 * (goal * -log(rates[i]) / M_LN2 / M_LN2));
+			AT_MOST(statistic("bytes") * 8,
+				5 * (goal * -log(rates[i]) / M_LN2 / M_LN2));
 			AS_EXPECTED(statistic("items"), (double)goal, 0.03);
 			AT_MOST(statistic("full"), 0);
 		}

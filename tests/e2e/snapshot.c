@@ -75,7 +75,8 @@ TEST(with_a_flipped_bit_is_refused)
 			      i == 12 ? "cut short" : "damaged");
 		CHECK(send_blob(fd, BLOOM_IOC_MERGE, "", blob) < 0);
 	}
-	FAILS(send_blob(fd, BLOOM_IOC_CREATE_FROM, "new", (struct blob){ good.data, 200 }), EBADMSG);
+	FAILS(send_blob(fd, BLOOM_IOC_CREATE_FROM, "new", (struct blob){ good.data, 200 }),
+	      EBADMSG);
 	FAILS(access("/dev/bloom-new", F_OK), ENOENT);
 	CHECK(same(save(fd), good));
 }
@@ -91,7 +92,8 @@ TEST(with_an_absurd_field_is_refused)
 		{ 16, 4, NULL, "flags" }, { 20, 4, NULL, "impossible hash" },
 		{ 32, 8, "impossible p", "impossible p" }, { 40, 8, NULL, "impossible window" },
 		{ 48, 8, NULL, "impossible time" }, { 56, 8, NULL, "impossible time" },
-		{ 64, 4, "impossible size", "max_bytes" }, { 68, 4, "impossible k", "impossible k" },
+		{ 64, 4, "impossible size", "max_bytes" },
+		{ 68, 4, "impossible k", "impossible k" },
 		{ 72, 8, "impossible n", "impossible n" }, { 80, 8, NULL, "impossible turn" },
 		{ 88, 8, NULL, "renewed" }, { 96, 8, NULL, "renewed" },
 	};

@@ -23,7 +23,8 @@ static void fuzz(struct input input)
 	assert(sizing.m == bloom_shape_bits(shape) * bloom_sizing_layers(&sizing));
 	assert(!given.m || (sizing.m >= given.m && sizing.m - given.m < 3 * BLOOM_BLOCK_BITS));
 	assert(sizing.k == (given.k ?: sizing.k) && sizing.p == (given.p ?: sizing.p));
-	assert(sizing.n && sizing.n <= bloom_shape_bits(shape) && sizing.n == (given.n ?: sizing.n));
+	assert(sizing.n && sizing.n <= bloom_shape_bits(shape) &&
+	       sizing.n == (given.n ?: sizing.n));
 	assert(sizing.p >= BLOOM_MIN_P && sizing.p <= BLOOM_MAX_P);
 	assert(bloom_shape_rate(shape, sizing.n) <= sizing.p);
 	p = strtod(bloom_chance_text(sizing.p, &text), NULL) * 0x1p64;

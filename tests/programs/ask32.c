@@ -9,7 +9,8 @@
 
 static long call(long number, long first, long second, void *third)
 {
-	asm volatile("int $0x80" : "+a" (number) : "b" (first), "c" (second), "d" (third) : "memory");
+	asm volatile("int $0x80" : "+a" (number) : "b" (first), "c" (second),
+		     "d" (third) : "memory");
 	return number;
 }
 

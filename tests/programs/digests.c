@@ -12,7 +12,8 @@ static char *spell(char *to, uint32_t value)
 	digits = (digits | digits << 16) & 0x0000ffff0000ffff;
 	digits = (digits | digits << 8) & 0x00ff00ff00ff00ff;
 	digits = (digits | digits << 4) & 0x0f0f0f0f0f0f0f0f;
-	digits += 0x3030303030303030 + ((digits + 0x0606060606060606) >> 4 & 0x0101010101010101) * 39;
+	digits += 0x3030303030303030 + ((digits + 0x0606060606060606) >> 4 &
+					0x0101010101010101) * 39;
 	return __builtin_memcpy(to, &digits, 8) + 8;
 }
 

@@ -147,7 +147,7 @@ struct mutex {
 #define WRITE_ONCE(x, to)		__atomic_store_n(&(x), to, __ATOMIC_RELAXED)
 #define smp_load_acquire(at)		__atomic_load_n(at, __ATOMIC_ACQUIRE)
 #define smp_store_release(at, to)	__atomic_store_n(at, to, __ATOMIC_RELEASE)
-#define smp_mb()			({ asm volatile("lock addl $0, -4(%%rsp)" : : : "memory", "cc"); })
+#define smp_mb()			__sync_add_and_fetch(&(volatile int){ 0 }, 0)
 #define data_race(expression)		({ expression; })
 #define atomic64_read(at)		READ_ONCE((at)->value)
 #define atomic64_set(at, to)		WRITE_ONCE((at)->value, to)
@@ -165,7 +165,8 @@ struct mutex {
 #define refcount_dec_and_test		atomic_dec_and_test
 #define DEFINE_MUTEX(name)		struct mutex name
 #define mutex_init(lock)		((lock)->held = 0)
-#define mutex_turn(lock, to)		({ if (__sync_val_compare_and_swap(&(lock)->held, !(to), to) == (to)) abort(); 0; })
+#define mutex_turn(lock, to) \
+	(assert(__sync_bool_compare_and_swap(&(lock)->held, !(to), to)), 0)
 #define mutex_lock(lock)		mutex_turn(lock, 1)
 #define mutex_unlock(lock)		mutex_turn(lock, 0)
 #define mutex_lock_interruptible	mutex_lock

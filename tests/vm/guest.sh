@@ -74,7 +74,7 @@ in_uml() {
 qemu() {
 	local signal=on
 
-	[[ ${terminal:-} ]] && signal=off || exec </dev/null
+	if [[ ${terminal:-} ]]; then signal=off; else exec </dev/null; fi
 	timeout --foreground -k 5 "$seconds" "$@" -smp 2 -m "${memory:-1G}" -nodefaults \
 		-display none -nic none -no-reboot -serial "file:$root.log" \
 		-chardev "stdio,id=port,signal=$signal" -kernel "$kernel/image"
