@@ -30,7 +30,7 @@ typedef u32 half __vector(16);
 #define u32v_list(...)	u32v_load(((const u32[ITEMS_AT_ONCE]) { __VA_ARGS__ }))
 
 /* Lets jhash's own macros work on vectors. Whole bytes turn in one step. */
-#define byte_order(shift)	((u32)(0x0302010003020100ULL >> (32 - (shift))))
+#define byte_order(shift)	lower_32_bits(0x0302010003020100ULL >> (32 - (shift)))
 #define rol32(word, shift) __builtin_choose_expr((shift) % 8,				\
 	(word) << (shift) | (word) >> (32 - (shift)),					\
 	INSN("vpshufb", word, 0x04040404 * u32v_list(0, 1, 2, 3, 0, 1, 2, 3) + byte_order(shift)))

@@ -127,7 +127,6 @@ static int feed(struct bloom_file *bf, struct kiocb *iocb, struct iov_iter *from
 			return err;
 		if (signal_pending(current))
 			return -ERESTARTSYS;
-		cond_resched();
 	}
 }
 

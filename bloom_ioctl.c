@@ -55,10 +55,8 @@ static int run_items(struct bloom_stream *stream, struct iov_iter *from, struct 
 		err = err ?: iov_iter_count(from) ? bloom_stream_feed(stream, from) :
 						    bloom_stream_finish(stream);
 		*lost = bloom_answers_get_bits(stream->answers, to, false);
-		if (!err && iov_iter_count(from)) {
-			err = signal_pending(current) ? -ERESTARTSYS : 0;
-			cond_resched();
-		}
+		if (!err && iov_iter_count(from) && signal_pending(current))
+			err = -ERESTARTSYS;
 	}
 	*lost = *lost ?: bloom_answers_get_bits(stream->answers, to, true);
 	return err == -EAGAIN ? -ENOBUFS : err;

@@ -4,6 +4,7 @@
  * the last chunk left of an unfinished line, and its whole lines are run.
  */
 #include <linux/log2.h>
+#include <linux/sched.h>
 #include <linux/slab.h>
 
 #include "bloom_stream.h"
@@ -231,8 +232,10 @@ static int run_text(struct bloom_stream *stream, u32 *end)
 
 	stream->batch.vector = bloom_avx2_on && *end - stream->held >= VECTOR_FROM;
 	if (!stream->may_have_mark || skip_mark(stream, &cursor)) {
-		while (!err && cursor.scanned < cursor.end)
+		while (!err && cursor.scanned < cursor.end) {
 			err = run_batch(stream, &cursor, next_batch(stream, &cursor));
+			cond_resched();
+		}
 		err = err ?: check_unfinished(stream, stream->text + cursor.line,
 					      *end - cursor.line);
 	}

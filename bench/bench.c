@@ -3,6 +3,7 @@
  * bench RUN CONTENDERS SETUPS KEYS...: time filters on the same texts, and
  * print a row for each time. CONTENDERS and SETUPS are patterns, as in "small*|grown".
  * For a profile, $WORKS and $METHODS narrow it down, and $ROUNDS makes it longer.
+ * bench --preempt: see preempt.c.
  * bench --print KEYS COUNT FILE FILE: write COUNT keys to each file.
  */
 #include <err.h>
@@ -201,6 +202,8 @@ int main(int argc, char **argv)
 
 	if (argc == 6 && !strcmp(argv[1], "--print"))
 		return keys_print(argv[2], atol(argv[3]), argv[4], argv[5]);
+	if (argc == 2 && !strcmp(argv[1], "--preempt"))
+		return time_preemption();
 	if (argc < 5)
 		errx(2, "usage: bench RUN CONTENDERS SETUPS KEYS...");
 	setlinebuf(stdout);

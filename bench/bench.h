@@ -52,6 +52,9 @@ int keys_print(const char *kind, size_t count, const char *path, const char *oth
 void work_make(struct work *work, char op, bool absent);
 void work_free(struct work *work);
 
+/* preempt.c */
+int time_preemption(void);
+
 /* bench.c */
 double seconds(void);
 void *huge_alloc(size_t size);

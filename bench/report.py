@@ -97,6 +97,8 @@ def print_report(table: Table) -> None:
     print_summary("claims / adds", {
         case: table[case._replace(work="add")]["text"].ns / row["text"].ns
         for case, row in table.items() if case.run == "device" and case.work == "claim"})
+    off = [row["longest"].ns for row in table.values() if "longest" in row]
+    print("preemption off at most".ljust(32), f"{max(off) / 1000:5.0f} us" if off else "skipped")
 
 
 def print_chart(table: Table) -> None:

@@ -43,6 +43,7 @@ endif
 	@sed -i 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(version)|' '$(DESTDIR)$(UNITDIR)'/bloom*@.service \
 		'$(DESTDIR)$(source)/dkms.conf'
 ifeq ($(DESTDIR),)
+	mkdir -p /etc/bloom
 	groupadd --force --system bloom
 	dkms install bloom/$(version) $(KERNELS:%=-k %)
 endif

@@ -18,6 +18,7 @@
 #include <sys/epoll.h>
 #include <time.h>
 
+#include "module.h"
 #include "shim.h"
 
 typedef unsigned short u16;
@@ -147,7 +148,7 @@ struct mutex {
 #define WRITE_ONCE(x, to)		__atomic_store_n(&(x), to, __ATOMIC_RELAXED)
 #define smp_load_acquire(at)		__atomic_load_n(at, __ATOMIC_ACQUIRE)
 #define smp_store_release(at, to)	__atomic_store_n(at, to, __ATOMIC_RELEASE)
-#define smp_mb()			__sync_add_and_fetch(&(volatile int){ 0 }, 0)
+#define smp_mb()			__sync_synchronize()
 #define data_race(expression)		({ expression; })
 #define atomic64_read(at)		READ_ONCE((at)->value)
 #define atomic64_set(at, to)		WRITE_ONCE((at)->value, to)
@@ -203,8 +204,8 @@ struct task_struct {
 #define cond_resched			BLOOM_UNUSED
 #define ktime_get_boot_fast_ns()	clock_ns(CLOCK_BOOTTIME)
 #define ktime_get_real_ns()		clock_ns(CLOCK_REALTIME)
-#define kernel_fpu_begin		BLOOM_UNUSED
-#define kernel_fpu_end			BLOOM_UNUSED
+#define kernel_fpu_begin()		(module_fpu_watcher ? module_fpu_watcher(true) : (void)0)
+#define kernel_fpu_end()		(module_fpu_watcher ? module_fpu_watcher(false) : (void)0)
 #define boot_cpu_has			__builtin_cpu_supports
 #define X86_FEATURE_AVX			"avx"
 #define X86_FEATURE_AVX2		"avx2"

@@ -5,6 +5,8 @@
 #include "bloom_stream.h"
 #include "module.h"
 
+void (*module_fpu_watcher)(bool beginning);
+
 u64 int_pow(u64 base, unsigned int exponent)
 {
 	return exponent ? base * int_pow(base, exponent - 1) : 1;

@@ -18,6 +18,9 @@ struct bloom_filter *module_filter(struct module *module);
 unsigned long long module_bytes(struct module *module);
 void module_absent(void);
 
+/* If set, it is told where the vector path turns preemption off, and on again. */
+extern void (*module_fpu_watcher)(bool beginning);
+
 /* These return a negative errno for an error. */
 ssize_t module_write(struct module *module, const void *data, size_t size);
 ssize_t module_read(struct module *module, void *data, size_t size);
