@@ -106,7 +106,7 @@ u64 bloom_shape_rate(struct bloom_shape shape, u64 items)
 		rate = scale(rate, each);
 	}
 	/* Each item also owns one of the 2^64 hashes. */
-	return bloom_chance_either(rate, items);
+	return bloom_chance_either(items, rate);
 }
 
 /* The least x up to @most at which the rising function @fn passes @goal. */

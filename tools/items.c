@@ -190,6 +190,13 @@ static size_t check_mark(const struct job *job, size_t size)
 	return size >= 3 && !memcmp(input, "\xef\xbb\xbf", 3) ? 3 : 0;
 }
 
+/* Input that has no line feed might be one item, or many that end in another way. */
+static void check_only_line(const struct job *job, size_t size)
+{
+	if (!job->lines && !job->options->zero && memchr(input, '\r', size - 1))
+		die("the input has carriage returns but no line feed; convert it with \"tr '\\r' '\\n'\"");
+}
+
 /* Output goes out after every read, so a pause in the input never holds any back. */
 static void run_input(struct job *job)
 {
@@ -211,8 +218,10 @@ static void run_input(struct job *job)
 			   min(BUFFER_SIZE - 1 - held, READ_SIZE + 0UL));
 		if (got < 0)
 			die("cannot read standard input: %m");
-		if (!got && held)
+		if (!got && held) {
+			check_only_line(job, held);
 			input[held] = separator;
+		}
 		end = got ? memrchr(input + held, separator, got) : held ? input + held++ : NULL;
 		held += got;
 		start = job->lines ? 0 : check_mark(job, held);
@@ -221,6 +230,7 @@ static void run_input(struct job *job)
 			held -= end - input;
 			memmove(input, end, held);
 		} else if (held - start > BLOOM_MAX_ITEM + 1) {
+			check_only_line(job, held);
 			refused(job, EMSGSIZE);
 		}
 		watch_loss(job, false);

@@ -25,6 +25,25 @@ test_explains_itself_with_no_module() {
 	is "bloomctl $(</sys/module/bloom/version)" bloomctl --version
 }
 
+# completes WANTED WORD...: what bash offers for the last word.
+completes() {
+	local COMP_WORDS=(bloomctl "${@:2}") COMP_CWORD=$(($# - 1))
+
+	_bloomctl bloomctl "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}" || :
+	is "$1" echo "${COMPREPLY[@]}"
+}
+
+test_completes_commands_options_and_names() {
+	begin
+	bloomctl create my-urls m=512
+	# shellcheck disable=SC1091
+	. /tests/bloomctl
+	completes 'claim clear' cl
+	completes --allow-loss claim --a
+	completes my-urls check -f m
+	completes window= create x w
+}
+
 test_checks_as_grep_does() {
 	begin
 	exits 0 '^$' bloomctl add -- one -two $'new\nline'
@@ -55,6 +74,7 @@ test_reads_lists_as_people_save_them() {
 	done
 	is $'b c\r' bloomctl check < <(printf 'b c\r\n')
 	exits 2 'UTF-16.*iconv' bloomctl add < <(printf '\377\376a\0\n\0')
+	exits 2 'carriage returns but no line feed' bloomctl add < <(printf 'a\rb\rc\r')
 	is 2 stat_of '' items
 }
 

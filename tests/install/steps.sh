@@ -3,7 +3,7 @@
 # The steps of the installation test, one for each boot of the guest.
 
 set -eE
-trap 'echo "line $LINENO: failed: $BASH_COMMAND"; journalctl -bn30 --no-pager -u "bloom*"' ERR
+trap 'echo "line $LINENO: failed: $BASH_COMMAND"; journalctl -b -n30 --no-pager -u "bloom*"' ERR
 
 is() {
 	[[ $("${@:2}" | xargs) == "$1" ]]
@@ -54,7 +54,7 @@ step_after_reboot() {
 	is plain member bloomctl check plain never
 	is 'crawler 640' stat -c '%G %a' /dev/bloom-big
 	is 100000 cat /sys/class/misc/bloom-urls/n
-	journalctl -bu bloom@urls | grep 'urls.conf has changed'
+	journalctl -b -u bloom@urls | grep 'urls.conf has changed'
 
 	bloomctl add -f big saved
 	mkdir /run/systemd/system/bloom-save@big.timer.d
@@ -99,7 +99,7 @@ step_after_power_cut() {
 
 step_after_damage() {
 	is 'failed failed' systemctl is-failed bloom@urls bloom@DEFAULT
-	journalctl -bu bloom@urls | grep 'is damaged'
+	journalctl -b -u bloom@urls | grep 'is damaged'
 	fails systemctl is-active user.service
 	[[ ! -e /dev/bloom-urls ]]
 	fails bloomctl add lost
