@@ -39,6 +39,31 @@ TEST(may_have_a_mark_cr_and_blanks)
 	FAILS(put(fd, "\xef\xbb\xbf?a\n"), EINVAL);
 }
 
+/* Each kind of line, at each place among enough others for the vector path. */
+TEST(in_bulk_follow_the_same_rules)
+{
+	static const struct {
+		const char *line, *answer;
+	} odd[] = {
+		{ "?a\r\n", "1\n" }, { "?a\r\r\n", "0\n" }, { "\n", "" }, { "\r\n", "" },
+		{ "?\n", "0\n" }, { "+c\n", "" }, { "@a\n", "1\n" }, { "-a\n" }, { "a\n" },
+	};
+	char *others = repeat("?b\n", 70), *zeros = repeat("0\n", 70), text[256], answers[256];
+	int i, at, fd = duplex("");
+
+	PUT(fd, "+a\n");
+	for (i = 0; i < (int)ARRAY_SIZE(odd); i++) {
+		for (at = 0; at <= 70; at++) {
+			CONTEXT("line %d at %d", i, at);
+			sprintf(text, "%.*s%s%s", 3 * at, others, odd[i].line, others + 3 * at);
+			sprintf(answers, "%.*s%s%s", 2 * at, zeros, odd[i].answer ?: "",
+				odd[i].answer ? zeros + 2 * at : "");
+			EQUAL(put(fd, text), odd[i].answer ? (int)strlen(text) : 3 * at ?: -1);
+			GOT(fd, answers);
+		}
+	}
+}
+
 TEST(may_be_split_at_any_byte)
 {
 	int fd = duplex("n=1000 p=1e-9");
