@@ -17,7 +17,8 @@
 
 #include "bench.h"
 
-#define MOST_LINES	1000000
+#define MOST_LINES	500000
+#define FEW_LINES	200000
 /* A filter of more items is filled once, and a cache would not hold it. */
 #define LARGE		20000000
 #define BALLAST		(64 << 20)
@@ -109,23 +110,32 @@ static void empty_caches(void)
 		asm volatile("" : : "r" (++ballast[i]) : "memory");
 }
 
+static double time_once(struct entry *entry, size_t method, const struct work *work)
+{
+	double start = seconds();
+
+	own_seconds = 0;
+	entry->hits[method] = entry->contender->methods[method].run(entry->filter, work);
+	return own_seconds ?: seconds() - start;
+}
+
 static void time_methods(struct entry *entry, const struct work *work, bool cold, bool first)
 {
 	const struct method *methods = entry->contender->methods;
 	size_t i;
 
 	for (i = 0; methods[i].name; i++) {
-		double start, took;
+		double took;
 
 		entry->hits[i] = -1;
 		if (!matches(methods[i].name, getenv("METHODS") ?: "*"))
 			continue;
+		/* Every method starts from the same caches, whichever went before it. */
 		if (cold)
 			empty_caches();
-		own_seconds = 0;
-		start = seconds();
-		entry->hits[i] = methods[i].run(entry->filter, work);
-		took = own_seconds ?: seconds() - start;
+		else if (work->lines < FEW_LINES)
+			time_once(entry, i, work);
+		took = time_once(entry, i, work);
 		if (first || took < entry->best[i])
 			entry->best[i] = took;
 	}
@@ -155,7 +165,7 @@ static void print_rows(const struct entry *entry, const char *label, const struc
 /* Contenders take turns, so that a busy moment costs each of them the same. */
 static void time_works(const char *run, const struct setup *setup, const char *kind, size_t lines)
 {
-	int round, rounds = atoi(getenv("ROUNDS") ?: "") ?: lines < 200000 ? 10 : 3;
+	int round, rounds = atoi(getenv("ROUNDS") ?: "") ?: lines < FEW_LINES ? 5 : 3;
 	struct entry *entry;
 	struct work work;
 	char label[256];

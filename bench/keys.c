@@ -8,7 +8,7 @@
 
 #include "bench.h"
 
-#define MOST_BYTES	(64 << 20)
+#define MOST_BYTES	(32 << 20)
 #define LONGEST		4000
 
 /* Even keys are added, and odd ones never. */

@@ -11,6 +11,7 @@
 #define READ_SIZE	(512 << 10)
 /* The longest unfinished line, then a read, then a separator for a last line that has none. */
 #define BUFFER_SIZE	(BLOOM_MAX_ITEM + 1 + READ_SIZE + 1)
+#define STRIDE		128
 #define MAX_CLAIM_P	1e-4
 
 struct job {
@@ -27,25 +28,41 @@ struct job {
 	u64 selected_then;
 };
 
-static char input[BUFFER_SIZE], output[BUFFER_SIZE];
+static char input[BUFFER_SIZE + STRIDE], output[BUFFER_SIZE];
 static u64 answers[BUFFER_SIZE / 64 + 1];
+
+/* With a fixed length and a narrow sum, the compiler makes vector code of this. */
+static u8 count_in_stride(const char *text, char byte)
+{
+	u8 count = 0;
+	size_t i;
+
+	for (i = 0; i < STRIDE; i++)
+		count += text[i] == byte;
+	return count;
+}
 
 static u64 count_bytes(const char *text, size_t size, char byte)
 {
 	u64 count = 0;
-	size_t i;
 
-	/* With a fixed length and a narrow sum, the compiler makes vector code of this. */
-	for (; size >= 128; size -= 128, text += 128) {
-		u8 some = 0;
-
-		for (i = 0; i < 128; i++)
-			some += text[i] == byte;
-		count += some;
-	}
-	for (i = 0; i < size; i++)
-		count += text[i] == byte;
+	for (; size >= STRIDE; size -= STRIDE, text += STRIDE)
+		count += count_in_stride(text, byte);
+	while (size--)
+		count += *text++ == byte;
 	return count;
+}
+
+/* The text after the next @count separators. It is read up to a stride further. */
+static const char *skip_lines(const char *text, u64 count, char separator)
+{
+	u8 some;
+
+	for (; count > 4 && (some = count_in_stride(text, separator)) < count; text += STRIDE)
+		count -= some;
+	while (count--)
+		text = rawmemchr(text, separator) + 1;
+	return text;
 }
 
 /* Make the answers say which of @count items are selected. Returns how many are. */
@@ -63,26 +80,41 @@ static u64 select_items(const struct job *job, u64 count)
 	return selected;
 }
 
-static void print_selected(const struct job *job, const char *text, size_t size)
+static bool is_selected(u64 i)
+{
+	return answers[i / 64] >> i % 64 & 1;
+}
+
+/* How many of @count items, from @first on, are selected or not as that one is. */
+static u64 run_from(u64 first, u64 count)
+{
+	u64 i = first, flip = is_selected(first) ? U64_MAX : 0, others;
+
+	while (i < count && !(others = (answers[i / 64] ^ flip) >> i % 64))
+		i += 64 - i % 64;
+	return min(i < count ? i + __builtin_ctzll(others) : i, count) - first;
+}
+
+static bool is_empty(const char *line, char separator)
+{
+	return line[separator == '\n' && *line == '\r'] == separator;
+}
+
+/* If the text is @plain, each line is an item that is printed as it stands, so runs go whole. */
+static void print_selected(const struct job *job, const char *text, u64 count, bool plain)
 {
 	char separator = job->batch.separator, ending = job->options->zero ? '\0' : '\n';
-	const char *end = text + size, *next;
-	bool lines = job->batch.flags;
+	const char *next;
 	char *out = output;
-	u64 i = 0;
+	u64 i, run;
 
-	for (; text < end; text = next) {
-		size_t length;
-
-		next = rawmemchr(text, separator) + 1;
-		length = next - text;
-		if (lines && (length == 1 || (length == 2 && *text == '\r' && separator == '\n')))
-			continue;
-		if (answers[i / 64] >> i % 64 & 1) {
-			out = mempcpy(out, text, length);
+	for (i = 0; i < count; i += run, text = next) {
+		run = plain ? run_from(i, count) : !(job->batch.flags && is_empty(text, separator));
+		next = skip_lines(text, run ?: 1, separator);
+		if (run && is_selected(i)) {
+			out = mempcpy(out, text, next - text);
 			out[-1] = ending;
 		}
-		i++;
 	}
 	write_all(STDOUT_FILENO, output, out - output, "standard output");
 }
@@ -152,7 +184,8 @@ static void run_buffer(struct job *job, const char *text, size_t size)
 		if (job->prints && selected == lines && !job->options->argc)
 			write_all(STDOUT_FILENO, text, batch.done_size, "standard output");
 		else if (job->prints && selected)
-			print_selected(job, text, batch.done_size);
+			print_selected(job, text, batch.done,
+				       batch.done == lines && !job->options->argc);
 		job->selected += selected;
 		job->lines += lines;
 		text += batch.done_size;
@@ -170,11 +203,11 @@ static void run_arguments(struct job *job)
 		const char *item = job->options->argv[i];
 		size_t size = strlen(item) + 1;
 
-		if (end + size > input + sizeof(input)) {
+		if (end + size > input + BUFFER_SIZE) {
 			run_buffer(job, input, end - input);
 			end = input;
 		}
-		if (size > sizeof(input))
+		if (size > BUFFER_SIZE)
 			refused(job, EMSGSIZE);
 		end = mempcpy(end, item, size);
 	}

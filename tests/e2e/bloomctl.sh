@@ -59,6 +59,15 @@ test_checks_as_grep_does() {
 	exits 2 'no filter named none' bloomctl check -f none one
 }
 
+test_prints_runs_of_any_length() {
+	begin
+	seq 3000 | awk 'NR % 500 < 200 || NR * NR % 7 == 1' >some
+	bloomctl add <some
+	seq 3000 | bloomctl check | cmp - some
+	seq 3000 | sed '/0$/G' | bloomctl check | cmp - some
+	is 3000 eval 'seq 3000 | bloomctl check -v | sort -u - some | wc -l'
+}
+
 test_reads_lists_as_people_save_them() {
 	local list
 

@@ -167,7 +167,7 @@ struct mutex {
 #define DEFINE_MUTEX(name)		struct mutex name
 #define mutex_init(lock)		((lock)->held = 0)
 #define mutex_turn(lock, to) \
-	(assert(__sync_bool_compare_and_swap(&(lock)->held, !(to), to)), 0)
+	({ assert(__sync_bool_compare_and_swap(&(lock)->held, !(to), to)); 0; })
 #define mutex_lock(lock)		mutex_turn(lock, 1)
 #define mutex_unlock(lock)		mutex_turn(lock, 0)
 #define mutex_lock_interruptible	mutex_lock
