@@ -16,7 +16,7 @@ ccflags-y := -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 # A module gets BTF, which a kfunc needs, only if the kernel's headers come with its vmlinux.
 ifneq ($(and $(CONFIG_DEBUG_INFO_BTF_MODULES),$(wildcard $(objtree)/vmlinux)),)
 bloom-y += bloom_bpf.o
-ccflags-y += -DBLOOM_BPF=1
+ccflags-y += -DCONFIG_BLOOM_BPF=1
 endif
 
 CFLAGS_bloom_main.o := -DBLOOM_VERSION='"$(shell cat $(src)/VERSION)"'
