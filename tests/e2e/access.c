@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a user who is not root can do, and how much memory it can hold. */
 #include <sched.h>
-#include <sys/mount.h>
-#include <sys/resource.h>
 
 #include "harness.h"
-
-#define CGROUP	"/sys/fs/cgroup/"
 
 static void may_not_manage(int fd, int begun)
 {
@@ -35,24 +31,6 @@ TEST(managing_needs_the_real_root)
 	EQUAL(unshare(CLONE_NEWUSER), 0);
 	may_not_manage(fd, begun);
 	EQUAL(statistic("n"), 1000000);
-}
-
-static void join_cgroup(const char *limit)
-{
-	EQUAL(try_write_file(CGROUP "hog/memory.max", limit), 0);
-	EQUAL(try_write_file(CGROUP "hog/cgroup.procs", "0"), 0);
-	EQUAL(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 8192, 8192 }), 0);
-	become(1001);
-}
-
-static void begin_hogging(void)
-{
-	insmod("");
-	chmod("/dev/bloom", 0666);
-	mount("none", CGROUP, "cgroup2", 0, NULL);
-	EQUAL(try_write_file(CGROUP "cgroup.subtree_control", "+memory"), 0);
-	rmdir(CGROUP "hog");
-	EQUAL(mkdir(CGROUP "hog", 0755), 0);
 }
 
 static void open_thousands(void)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* cases: list the tests as FILE.NAME. cases FILE.NAME: run one. */
 #include <grp.h>
+#include <sys/mount.h>
+#include <sys/resource.h>
 #include <sys/time.h>
 
 #include "harness.h"
@@ -226,6 +228,24 @@ void *shared(size_t size)
 void become(uid_t user)
 {
 	CHECK(!setgroups(0, NULL) && !setgid(user) && !setuid(user));
+}
+
+void join_cgroup(const char *limit)
+{
+	EQUAL(try_write_file(CGROUP "hog/memory.max", limit), 0);
+	EQUAL(try_write_file(CGROUP "hog/cgroup.procs", "0"), 0);
+	EQUAL(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 8192, 8192 }), 0);
+	become(1001);
+}
+
+void begin_hogging(void)
+{
+	insmod("");
+	chmod("/dev/bloom", 0666);
+	mount("none", CGROUP, "cgroup2", 0, NULL);
+	EQUAL(try_write_file(CGROUP "cgroup.subtree_control", "+memory"), 0);
+	rmdir(CGROUP "hog");
+	EQUAL(mkdir(CGROUP "hog", 0755), 0);
 }
 
 static void ignore(int signal)

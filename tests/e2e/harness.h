@@ -24,6 +24,7 @@
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 #define MIB			(1 << 20)
+#define CGROUP			"/sys/fs/cgroup/"
 #define PARAMETERS		"/sys/module/bloom/parameters/"
 
 struct test {
@@ -113,6 +114,9 @@ bool same(struct blob a, struct blob b);
 void reap_all(void);
 void *shared(size_t size);
 void become(uid_t user);
+/* Load the module for all to use, and make a cgroup; join that, as a user who is not root. */
+void begin_hogging(void);
+void join_cgroup(const char *limit);
 void interrupt_in(long microseconds);
 void wait_until_asleep(pid_t pid);
 double seconds(void);

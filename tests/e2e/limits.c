@@ -86,6 +86,29 @@ TEST(abandoned_answers_are_limited_in_bytes)
 		;
 }
 
+static void hold_answers(const char *questions, _Atomic int *held)
+{
+	for (join_cgroup("16M"); *held < 40 && put(device(O_RDWR), questions) > 0;)
+		++*held;
+}
+
+TEST(answers_are_charged_to_their_asker)
+{
+	char *questions = repeat("?\n", 5000000);
+	_Atomic int *held = shared(sizeof(*held));
+	int i;
+
+	begin_hogging();
+	leave_answers("@a\n");
+	for (i = 0; i < 4; i++)
+		waitpid(IN_CHILD(join_cgroup("16M"); leave_answers(questions)), NULL, 0);
+	AT_MOST(4 * MIB, read_number(CGROUP "hog/memory.current"));
+	waitpid(IN_CHILD(hold_answers(questions, held)), NULL, 0);
+	AT_MOST(2, *held);
+	AT_MOST(*held, 12);
+	GOT(device(O_RDONLY), "0\n");
+}
+
 TEST(signals_make_no_claim_twice)
 {
 	const size_t count = 10000000;
