@@ -10,7 +10,7 @@
 #define TEXT	(8 << 20)
 #define ROUNDS	5
 
-/* Each round makes the same calls. The least time of each leaves the machine's interruptions out. */
+/* Each round makes the same calls. The least time of each leaves interruptions out. */
 static double least[1 << 17], began;
 static size_t sections;
 
