@@ -94,8 +94,8 @@ static void hold_answers(const char *questions, _Atomic int *held)
 
 TEST(answers_are_charged_to_their_asker)
 {
-	char *questions = repeat("?\n", 5000000);
 	_Atomic int *held = shared(sizeof(*held));
+	char *questions = repeat("?\n", 5000000);
 	int i;
 
 	begin_hogging();
