@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Runs each stage of a batch on the vector path or on the portable one. */
+/* Runs each stage of a batch on the vector path or the portable one; and what both share. */
 #include <linux/siphash.h>
 
 #include "bloom_batch.h"

@@ -36,7 +36,6 @@ typedef atomic64_t atomic_t, local64_t, refcount_t, wait_queue_head_t;
 #define __ro_after_init
 #define __aligned(bytes)		__attribute__((__aligned__(bytes)))
 #define fallthrough			__attribute__((__fallthrough__))
-#define barrier()			asm volatile("" : : : "memory")
 #define barrier_data(at)		asm volatile("" : : "r" (at) : "memory")
 #define OPTIMIZER_HIDE_VAR(x)		({ asm("" : "+r" (x)); })
 #undef static_assert
