@@ -130,11 +130,10 @@ static void time_methods(struct entry *entry, const struct work *work, bool cold
 		entry->hits[i] = -1;
 		if (!matches(methods[i].name, getenv("METHODS") ?: "*"))
 			continue;
-		/* Every method starts from the same caches, whichever went before it. */
+		/* Each method follows itself, or one would warm the caches for the next. */
+		time_once(entry, i, work);
 		if (cold)
 			empty_caches();
-		else if (work->lines < FEW_LINES)
-			time_once(entry, i, work);
 		took = time_once(entry, i, work);
 		if (first || took < entry->best[i])
 			entry->best[i] = took;
@@ -172,15 +171,18 @@ static void time_works(const char *run, const struct setup *setup, const char *k
 	size_t i;
 
 	for (i = 0; i < ARRAY_SIZE(works); i++) {
-		if (!matches(works[i].name, getenv("WORKS") ?: "*"))
-			continue;
+		bool wanted = matches(works[i].name, getenv("WORKS") ?: "*");
+
 		snprintf(label, sizeof(label), "%s\t%s\t%s\t%s", run, setup->name, basename(kind),
 			 works[i].name);
 		work_make(&work, works[i].op, works[i].absent);
-		for (round = 0; round < rounds; round++)
+		/* The later works count on what is added. */
+		for (entry = entries; !wanted && work.op == '+' && entry < entries_end; entry++)
+			time_once(entry, 0, &work);
+		for (round = 0; wanted && round < rounds; round++)
 			for (entry = entries; entry < entries_end; entry++)
 				time_methods(entry, &work, setup->items > LARGE, !round);
-		for (entry = entries; entry < entries_end; entry++)
+		for (entry = entries; wanted && entry < entries_end; entry++)
 			print_rows(entry, label, &work, works[i].absent);
 		work_free(&work);
 	}

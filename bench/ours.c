@@ -241,5 +241,6 @@ static void userspace_close(void *filter)
 
 const struct contender module_contender = {
 	"userspace", userspace_open, fill, userspace_bytes, userspace_close,
-	{ { "128KiB", run_128k }, { "4KiB", run_4k }, { "line", run_lines } },
+	{ { "text", run_text }, { "128KiB", run_128k }, { "4KiB", run_4k },
+	  { "line", run_lines } },
 };
