@@ -8,12 +8,14 @@
 #include <linux/bitops.h>
 #include <linux/jhash.h>
 
-#include "bloom_batch.h"
+#include "bloom_path.h"
 
 #define STAGE(name)	bloom_avx2_##name
 #define ITEMS_AT_ONCE	8
 #define WORDS_AT_ONCE	4
+#define BYTES_AT_ONCE	32
 #define GROUPS_AT_ONCE	2
+#define FETCH_FROM	SZ_256K
 
 #define __vector(bytes)	__attribute__((__vector_size__(bytes), __may_alias__)) __aligned(1)
 typedef u32 u32v __vector(32);
@@ -27,6 +29,8 @@ typedef u32 half __vector(16);
 	__result;								\
 })
 
+/* ---- Lanes ---- */
+
 #define u32v_list(...)	u32v_load(((const u32[ITEMS_AT_ONCE]) { __VA_ARGS__ }))
 
 /* Lets jhash's own macros work on vectors. Whole bytes turn in one step. */
@@ -35,6 +39,7 @@ typedef u32 half __vector(16);
 	(word) << (shift) | (word) >> (32 - (shift)),					\
 	INSN("vpshufb", word, 0x04040404 * u32v_list(0, 1, 2, 3, 0, 1, 2, 3) + byte_order(shift)))
 
+#define LANE_NUMBERS		u32v_list(0, 1, 2, 3, 4, 5, 6, 7)
 #define u32v_of(value)		((u32v) { 0 } + (u32)(value))
 #define u64v_of(value)		((u64v) { 0 } + (u64)(value))
 #define u32v_load(from)		(*(const u32v *)(from))
@@ -42,70 +47,111 @@ typedef u32 half __vector(16);
 #define u32v_store(to, value)	(*(u32v *)(to) = (value))
 #define u64v_store(to, value)	(*(u64v *)(to) = (value))
 #define store_le32		u32v_store
-/* Or the compiler picks lanes out of a register, which costs more than loading them. */
-#define keep_in_memory		barrier_data
-/* Each word that stays the same counts -1. */
-#define count_change(sum, a, b)	((sum) + (u64v)((a) == (b)))
-#define count_bits(value)	__builtin_popcountll(value)
-#define ones_from(bit)		INSN("vpsllvd", u32v_of(U32_MAX), bit)
-#define ones_where_above(a, b)	INSN("vpcmpgtd", a, u32v_of(b))
+#define any_bit(value)		(!disjoint(value, value))
+#define any_negative(value)	(signs(value) != 0)
+#define any_above(a, b)		any_negative(ones_where_above(a, b))
+#define all_above(a, b)		(signs(ones_where_above(a, b)) == 0xff)
+#define ones_where_above(a, b)	INSN("vpcmpgtd", a, b)
 #define lesser(a, b)		INSN("vpminud", a, b)
-#define greater(a, b)		INSN("vpmaxud", a, b)
 #define pick_of_8(table, index)	INSN("vpermd", index, u32v_load(table))
-/* For values below 2^16. */
-#define minus_or_0(value, n)	INSN("vpsubusw", value, u32v_of(n))
 
-static __always_inline u64 first_bit(u64 value)
+static __always_inline u64 signs(u32v value)
 {
-	/* Unlike __ffs(), this is defined for 0. */
-	asm("tzcnt %0, %0" : "+r" (value) : : "cc");
-	return value;
+	u64 bits;
+
+	asm("vmovmskps %1, %k0" : "=r" (bits) : "x" (value));
+	return bits;
 }
 
-static __always_inline u32 sum_changes(u64v sums, u32 words_in_all)
-{
-	u64 words[WORDS_AT_ONCE];
-
-	u64v_store(words, sums);
-	return words_in_all + words[0] + words[1] + words[2] + words[3];
-}
-
-static __always_inline bool all_zero(u64v value)
+static __always_inline bool disjoint(u32v a, u32v b)
 {
 	bool zero;
 
-	asm("vptest %1, %1" : "=@ccz" (zero) : "x" (value));
+	asm("vptest %1, %2" : "=@ccz" (zero) : "x" (a), "x" (b));
 	return zero;
 }
 
-static __always_inline bool any_negative(u32v value)
+/* As a float, a power of two is exact, and has its number in the exponent. */
+static __always_inline u32v only_bit(u32v value)
 {
-	u32 signs;
-
-	asm("vmovmskps %1, %0" : "=r" (signs) : "x" (value));
-	return signs;
+	asm("vcvtdq2ps %0, %0" : "+x" (value));
+	return ((value + value) >> 24) - 127;
 }
 
-static __always_inline u32v choose(u32v test, u32v then, u32v otherwise)
+static __always_inline u32v widen(const u8 *from, u32 bytes)
+{
+	u32v lanes;
+
+	if (bytes == 1)
+		asm("vpmovzxbd %1, %0" : "=x" (lanes) : "m" (*(const u64 *)from));
+	else if (bytes == 2)
+		asm("vpmovzxwd %1, %0" : "=x" (lanes) : "m" (*(const half *)from));
+	else
+		lanes = u32v_load(from);
+	return lanes;
+}
+
+static __always_inline void store_low_bytes(u8 *to, u32v value)
+{
+	u64 bytes;
+
+	value = INSN("vpshufb", value, u32v_of(0x0c080400));
+	asm("vmovq %x1, %0" : "=r" (bytes) : "x" (INSN("vpermd", u32v_list(0, 4), value)));
+	put_unaligned_le64(bytes, to);
+}
+
+/* For each set of lanes, the numbers of the others, a byte each. */
+#define SETS_1(list)	(list) << 8, (list)
+#define SETS_2(list)	SETS_1((list) << 8 | 1), SETS_1(list)
+#define SETS_3(list)	SETS_2((list) << 8 | 2), SETS_2(list)
+#define SETS_4(list)	SETS_3((list) << 8 | 3), SETS_3(list)
+#define SETS_5(list)	SETS_4((list) << 8 | 4), SETS_4(list)
+#define SETS_6(list)	SETS_5((list) << 8 | 5), SETS_5(list)
+#define SETS_7(list)	SETS_6((list) << 8 | 6), SETS_6(list)
+static const u64 lanes_but[256] = { SETS_7(7ULL), SETS_7(0ULL) };
+
+static __always_inline u32v close_up(u32v value, u32v test, size_t *kept)
+{
+	u64 dropped = signs((u32v)(test == 0));
+
+	*kept = ITEMS_AT_ONCE - __builtin_popcountll(dropped);
+	return INSN("vpermd", widen((const u8 *)&lanes_but[dropped], 1), value);
+}
+
+static __always_inline u32v choose(u32v ones, u32v then, u32v otherwise)
 {
 	u32v result;
 
-	asm("vblendvps %1, %2, %3, %0" : "=x" (result) : "x" (test), "x" (then), "x" (otherwise));
+	asm("vblendvps %1, %2, %3, %0" : "=x" (result) : "x" (ones), "x" (then), "x" (otherwise));
 	return result;
 }
 
-static __always_inline u64 match_32_bytes(const u8 *text, u8 byte)
+static __always_inline u64v scale_even(u32v high, u32v low, u32v range)
 {
-	u64 found;
-
-	asm("vpmovmskb %1, %k0"
-	    : "=r" (found) : "x" (INSN("vpcmpeqb", u32v_load(text), u32v_of(byte * 0x01010101U))));
-	return found;
+	return (u64v)INSN("vpmuludq", high, range) + ((u64v)INSN("vpmuludq", low, range) >> 32);
 }
 
-static __always_inline u64 match_bytes(const u8 *text, u8 byte, size_t wanted)
+static __always_inline u32v scale_to(u32v high, u32v low, u32 range)
 {
-	return match_32_bytes(text, byte) | match_32_bytes(text + 32, byte) << 32;
+	u64v even = scale_even(high, low, u32v_of(range));
+	u64v odd = scale_even((u32v)((u64v)high >> 32), (u32v)((u64v)low >> 32), u32v_of(range));
+
+	return INSN("vpblendd $0xaa,", even >> 32, odd);
+}
+
+/* ---- Text ---- */
+
+static __always_inline u64 copy_and_mark(u8 *to, const u8 *from, u8 byte)
+{
+	u32v bytes = u32v_load(from);
+	u64 found;
+
+	/* No second read, as it might find other bytes. */
+	asm("" : "+x" (bytes));
+	u32v_store(to, bytes);
+	asm("vpmovmskb %1, %k0"
+	    : "=r" (found) : "x" (INSN("vpcmpeqb", bytes, u32v_of(byte * 0x01010101U))));
+	return found;
 }
 
 static __always_inline u32v load_pair(const u8 *low, const u8 *high)
@@ -132,44 +178,34 @@ static __always_inline void load_12_bytes(const u8 *text, const u32 *start, u32v
 	*z = INSN("vpunpcklqdq", INSN("vpunpckhdq", row0, row1), INSN("vpunpckhdq", row2, row3));
 }
 
-static __always_inline void store_low_bytes(u8 *to, u32v value)
+static __always_inline u32v first_bytes(u32v word, u32 index, u32v bytes)
 {
-	u64 bytes;
+	u32v bits = index ? INSN("vpsubusw", bytes << 3, u32v_of(32 * index)) : bytes << 3;
 
-	value = INSN("vpshufb", value, u32v_of(0x0c080400));
-	asm("vmovq %x1, %0" : "=r" (bytes) : "x" (INSN("vpermd", u32v_list(0, 4), value)));
-	put_unaligned_le64(bytes, to);
+	return word & ~INSN("vpsllvd", u32v_of(U32_MAX), bits);
 }
 
-static __always_inline u64v scale_even(u32v high, u32v low, u32v range)
-{
-	return (u64v)INSN("vpmuludq", high, range) + ((u64v)INSN("vpmuludq", low, range) >> 32);
-}
+/* ---- Blocks ---- */
 
-/* In each lane, the 64 bits of @high and @low, times @range / 2^64. */
-static __always_inline u32v scale_to(u32v high, u32v low, u32 range)
-{
-	u64v even = scale_even(high, low, u32v_of(range));
-	u64v odd = scale_even((u32v)((u64v)high >> 32), (u32v)((u64v)low >> 32), u32v_of(range));
-
-	return INSN("vpblendd $0xaa,", even >> 32, odd);
-}
-
-/* A bit in each of four words, at the places that four bytes give. */
-static __always_inline u64v bits_at(const u8 *places)
+static __always_inline u64v four_places(const u8 *places)
 {
 	u64v shifts;
 
 	asm("vpmovzxbq %1, %0" : "=x" (shifts) : "m" (*(const u32 *)places));
-	return (u64v)INSN("vpsllvq", u64v_of(1), shifts);
+	return shifts;
 }
 
-static __always_inline u64v ones_if(const u8 *byte, u8 value)
+/* A shift by BLOOM_NO_PLACE or more leaves nothing. A bit that is picked goes to the low end. */
+#define bits_at(places)			((u64v)INSN("vpsllvq", u64v_of(1), four_places(places)))
+#define pick_bits(words, places)	((u64v)INSN("vpsrlvq", words, four_places(places)))
+#define none_picked(words)		disjoint((u32v)(words), (u32v)u64v_of(1))
+
+/* A lane for each word, which is all ones if that stays the same. */
+static __always_inline u32v note_changes(u32v same, u64v old, u64v new, u32 part)
 {
-	u32v copies;
-
-	asm("vpbroadcastb %1, %0" : "=x" (copies) : "m" (*byte));
-	return (u64v)(copies == value * 0x01010101U);
+	return part ? INSN("vpblendd $0xaa,", same, old == new) : (u32v)(old == new);
 }
+
+#define count_changes(same)	__builtin_popcountll(signs(same) ^ 0xff)
 
 #include "bloom_stages.h"

@@ -11,6 +11,7 @@
 #include <asm/local64.h>
 
 #include "bloom.h"
+#include "bloom_path.h"
 
 /* One CPU's share of a filter's traffic. A question may interrupt another. */
 struct bloom_share {
@@ -83,19 +84,12 @@ int bloom_filter_admit(struct bloom_filter *filter, u8 op)
 /* Returns the key that it used. */
 static struct bloom_key hash(struct bloom_filter *filter, struct bloom_batch *batch)
 {
-	const struct bloom_probe *next = NULL;
-	const struct bloom_table *table;
 	struct bloom_key key;
 
 	rcu_read_lock();
-	table = rcu_dereference(filter->table);
-	key = table->sizing.key;
-	/* Blocks can be on their way during the hashing. A copy, as prefetching needs no lock. */
-	if (batch->count > 1 && READ_ONCE(table->count) == 1 &&
-	    bloom_probe_is_far(table->layers[0]->array.probe))
-		next = memcpy(&batch->next, table->layers[0]->array.probe, sizeof(*next));
+	key = rcu_dereference(filter->table)->sizing.key;
 	rcu_read_unlock();
-	bloom_batch_hash(batch, key, next);
+	bloom_batch_hash(batch, key);
 	return key;
 }
 
@@ -149,37 +143,16 @@ static int update(struct bloom_filter *filter, struct bloom_batch *batch, struct
 
 #define EACH_BYTE	(U64_MAX / 0xff)
 
-/* Of @count bytes, those that are 1 and, if there are @ops, belong to a claim. */
-static __always_inline u32 count_ones(const u8 *bytes, const u8 *ops, u32 count)
+static u32 count_ones(const u8 *bytes, u32 count)
 {
 	u32 i, ones = 0;
 
-	/* Of the operations, only a claim has bit 6. The product's top byte is the sum of all. */
+	/* The product's top byte is the sum of all eight. */
 	for (i = 0; i + 8 <= count; i += 8)
-		ones += (get_unaligned_le64(bytes + i) &
-			 (ops ? get_unaligned_le64(ops + i) >> 6 : U64_MAX)) * EACH_BYTE >> 56;
+		ones += get_unaligned_le64(bytes + i) * EACH_BYTE >> 56;
 	for (; i < count; i++)
-		ones += bytes[i] && (!ops || ops[i] == BLOOM_CLAIM);
+		ones += bytes[i];
 	return ones;
-}
-
-/* Close up the answers of a mixed batch, as adds have none. Returns how many remain. */
-static u32 drop_adds(struct bloom_batch *batch, u32 *adds)
-{
-	size_t i, kept = 0, count = batch->count;
-	const u8 *ops = batch->ops;
-	u8 *answer = batch->answer;
-	u32 asks = 0;
-
-	*adds = count - count_ones(answer, ops, count);
-#pragma GCC unroll 4
-	for (i = 0; i < count; i++) {
-		answer[kept] = answer[i];
-		kept += ops[i] != BLOOM_ADD;
-		asks += ops[i] == BLOOM_ASK;
-	}
-	*adds -= asks;
-	return kept;
 }
 
 /* Count a finished batch. Returns its number of answers. */
@@ -189,8 +162,8 @@ static u32 tally(struct bloom_filter *filter, struct bloom_batch *batch)
 	struct bloom_share *share;
 
 	if (batch->op == BLOOM_MIXED)
-		answers = drop_adds(batch, &adds);
-	hits = count_ones(batch->answer, NULL, answers);
+		answers = bloom_run_stage(batch, drop_adds, batch, &adds);
+	hits = count_ones(batch->answer, answers);
 	if (batch->op == BLOOM_ADD || batch->op == BLOOM_CLAIM)
 		adds = batch->count - hits;
 

@@ -3,6 +3,7 @@
 #include <linux/mm.h>
 #include <linux/module.h>
 
+#include "bloom_path.h"
 #include "bloom_stream.h"
 
 static bool portable;

@@ -1,18 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The stages in plain C, one item and one word at a time, for any CPU and any context. */
+/* The stages for any CPU and any context: one lane wide. */
 #include <linux/bitops.h>
 #include <linux/jhash.h>
 
-#include "bloom_batch.h"
+#include "bloom_path.h"
 
 #define STAGE(name)	bloom_portable_##name
 #define ITEMS_AT_ONCE	1
 #define WORDS_AT_ONCE	1
+#define BYTES_AT_ONCE	8
 #define GROUPS_AT_ONCE	2
+#define FETCH_FROM	SZ_32K
 
 typedef u32 u32v;
 typedef u64 u64v;
 
+/* ---- Lanes ---- */
+
+#define LANE_NUMBERS		0
 #define u32v_of(value)		((u32)(value))
 #define u64v_of(value)		((u64)(value))
 #define u32v_load(from)		(*(from))
@@ -20,59 +25,57 @@ typedef u64 u64v;
 #define u32v_store(to, value)	(*(to) = (value))
 #define u64v_store(to, value)	(*(to) = (value))
 #define store_le32(to, value)	(*(to) = cpu_to_le32(value))
-#define keep_in_memory(array)
-#define sum_changes(sum, words)	(sum)
-#define all_zero(value)		(!(value))
+#define store_low_bytes(to, x)	(*(to) = (x))
+#define any_bit(value)		(value)
 #define any_negative(value)	((s32)(value) < 0)
+#define any_above(a, b)		((a) > (b))
+#define all_above(a, b)		((a) > (b))
 #define ones_where_above(a, b)	(-(u32)((a) > (b)))
 #define lesser(a, b)		min(a, b)
-#define greater(a, b)		max(a, b)
 #define pick_of_8(table, index)	((table)[index])
-#define ones_if(byte, value)	(-(u64)(*(byte) == (value)))
-#define store_low_bytes(to, x)	(*(to) = (x))
-#define count_bits(value)	hweight64(value)
-#define first_bit(value)	__ffs64((value) | BIT_ULL(63))
+/* The number of the one bit that is set, or anything if none is. */
+#define only_bit(value)		((u32)__ffs64((value) | BIT_ULL(32)))
 
-static __always_inline u64 count_change(u64 sum, u64 old, u64 new)
+/* Give each lane the next 1, 2 or 4 @bytes. */
+static __always_inline u32 widen(const u8 *from, u32 bytes)
 {
-	sum += old < new;
-	/* Or the compiler saves all eight words up, in more registers than there are. */
-	OPTIMIZER_HIDE_VAR(sum);
-	return sum;
+	if (bytes == 1)
+		return *from;
+	return bytes == 2 ? get_unaligned_le16(from) : get_unaligned_le32(from);
 }
 
-static __always_inline u32 choose(u32 test, u32 then, u32 otherwise)
+/* Move the lanes whose @test is not 0 to the front, and say how many are @kept. */
+static __always_inline u32 close_up(u32 value, u32 test, size_t *kept)
 {
-	return otherwise ^ ((then ^ otherwise) & test);
+	*kept = test != 0;
+	return value;
 }
 
-static __always_inline u32 minus_or_0(u32 value, u32 amount)
+static __always_inline u32 choose(u32 ones, u32 then, u32 otherwise)
 {
-	return value - min(value, amount);
+	return otherwise ^ ((then ^ otherwise) & ones);
 }
 
-static __always_inline u32 ones_from(u32 bit)
+/* The 64 bits of @high and @low, times @range / 2^64. */
+static __always_inline u32 scale_to(u32 high, u32 low, u32 range)
 {
-	return U64_MAX << min(bit, 32U);
+	return ((u64)high * range + ((u64)low * range >> 32)) >> 32;
 }
 
-static __always_inline u64 match_bytes(const u8 *text, u8 byte, size_t wanted)
+/* ---- Text ---- */
+
+/* Returns a bit for each byte copied, which is set if it is @byte. */
+static __always_inline u64 copy_and_mark(u8 *to, const u8 *from, u8 byte)
 {
 	const u64 ones = U64_MAX / 0xff, low = ones * 0x7f;
-	u64 found = 0;
-	int i;
+	u64 word = get_unaligned_le64(from);
 
-#pragma GCC unroll 8
-	for (i = 0; i < 64; i += 8) {
-		u64 word = get_unaligned_le64(text + i) ^ ones * byte;
-
-		/* Set the top bit of each zero byte; the product gathers those eight. */
-		word = ~(((word & low) + low) | word | low);
-		found |= (word * 0x0002040810204081ULL >> 56) << i;
-		if (wanted <= i + 8)
-			break;
-	}
-	return found;
+	/* No second read, as it might find other bytes. */
+	OPTIMIZER_HIDE_VAR(word);
+	put_unaligned_le64(word, to);
+	word ^= ~(ones * byte);
+	/* Set the top bit of each byte that is all ones; the product gathers those eight. */
+	return (((word & low) + ones) & word & ~low) * 0x0002040810204081ULL >> 56;
 }
 
 static __always_inline void load_12_bytes(const u8 *text, const u32 *start, u32 *x, u32 *y, u32 *z)
@@ -82,14 +85,20 @@ static __always_inline void load_12_bytes(const u8 *text, const u32 *start, u32 
 	*z = get_unaligned_le32(text + *start + 8);
 }
 
-static __always_inline u32 scale_to(u32 high, u32 low, u32 range)
+/* Of those three, the @word at @index, less what lies beyond the first @bytes. */
+static __always_inline u32 first_bytes(u32 word, u32 index, size_t bytes)
 {
-	return ((u64)high * range + ((u64)low * range >> 32)) >> 32;
+	static const u8 ones[24] = { [0 ... 11] = 0xff };
+
+	return word & get_unaligned_le32(ones + 12 - bytes + 4 * index);
 }
+
+/* ---- Blocks ---- */
 
 #define BITS_4(from)	BIT_ULL(from), BIT_ULL((from) + 1), BIT_ULL((from) + 2), BIT_ULL((from) + 3)
 #define BITS_16(from)	BITS_4(from), BITS_4((from) + 4), BITS_4((from) + 8), BITS_4((from) + 12)
 
+/* For each word, the bit at its place, if it has one. */
 static __always_inline u64 bits_at(const u8 *place)
 {
 	static const u64 bits[2 * BLOOM_NO_PLACE] = { BITS_16(0), BITS_16(16), BITS_16(32),
@@ -98,19 +107,34 @@ static __always_inline u64 bits_at(const u8 *place)
 	return bits[*place];
 }
 
+/* Those bits of some words, in a form that can be ORed together, and tested. */
+#define pick_bits(word, place)	((word) & bits_at(place))
+#define none_picked(word)	(!(word))
+
+/* Keep track of how many words differ, through each @part of a block. */
+static __always_inline u32 note_changes(u32 changes, u64 old, u64 new, u32 part)
+{
+	changes += old < new;
+	/* Or the compiler saves all eight words up, in more registers than there are. */
+	OPTIMIZER_HIDE_VAR(changes);
+	return changes;
+}
+
+#define count_changes(changes)	(changes)
+
 #include "bloom_stages.h"
 
 /* The hash of one item of any length. No byte beyond it is read, unless it is @padded. */
 u64 bloom_jhash(const u8 *item, u32 length, u64 seed, bool padded)
 {
 	struct jhash_state state = jhash_begin(length, seed);
+	u32 high, low, left = length;
 	const u32 start = 0;
 	u8 tail[12] = { };
-	u32 high, low;
 
-	for (; state.left > 12; item += 12)
-		jhash_round(&state, item, &start, true);
-	jhash_end(state, padded ? item : memcpy(tail, item, state.left), &start, length, &high,
+	for (; left > 12; left -= 12, item += 12)
+		state = jhash_round(state, item, &start);
+	jhash_end(state, padded ? item : memcpy(tail, item, left), &start, left, length, &high,
 		  &low);
 	return (u64)high << 32 | low;
 }

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The last stage, from hashes to bits. See bloom_stages.h.
+ * The stages from hashes to bits. See bloom_stages.h.
  *
- * A span goes through an array one probe at a time. Items are located some way
- * ahead of their use, in a ring, so that their blocks arrive from memory meanwhile.
+ * Each call takes a span through one probe of an array. All items are located
+ * first, so that each one's block can be fetched some way ahead of its use.
  */
 
-#define AHEAD		(32 / ITEMS_AT_ONCE)	/* groups */
+#define AHEAD		(48 / ITEMS_AT_ONCE)		/* groups */
+#define PARTS		(BLOOM_LANES / WORDS_AT_ONCE)	/* of a block */
 
 /* Where a probe puts a group of items: each has a block, and a byte for each word in that. */
 struct spots {
@@ -18,219 +19,199 @@ static_assert(sizeof(struct spots) == ITEMS_AT_ONCE * sizeof(u32[BLOOM_BATCH_SPA
 
 /* One probe of one span. Passed by value, so that stores to the bits cannot seem to change it. */
 struct pass {
-	const struct bloom_probe *probe;
 	u64 *words;
-	const u32 *high, *low;
-	struct spots *ring;
-	const u16 *list;	/* the first item of each group, or NULL if they are all there */
+	struct spots *spots;
 	size_t groups;
+	size_t fetching;	/* the groups that fetch a later one's blocks */
 };
 
-static __always_inline u64 *block_at(u64 *words, u32 block)
+/* Two loops in the object code, in each of which @fetches is a constant. */
+#define FOR_EACH_GROUP(group, fetches, pass)						\
+	_Pragma("GCC unroll 2")								\
+	for (group = 0, fetches = 2; fetches--;)					\
+		for (; group < (fetches ? (pass).fetching : (pass).groups); group++)
+
+static __always_inline u64 *block_of(struct pass pass, size_t group, u32 i)
 {
-	return words + (size_t)block * BLOOM_LANES;
+	return pass.words + (size_t)pass.spots[group].block[i] * BLOOM_LANES;
 }
 
-/* Note the blocks of a group of hashes, and start to fetch them. */
-static __always_inline void find_blocks(const struct bloom_probe *probe, u32v high, u32v low,
-					u32 *blocks)
+static __always_inline const u8 *places_of(struct pass pass, size_t group, u32 i, u32 word)
 {
-	bool far = bloom_probe_is_far(probe);
-	u32 i;
-
-	u32v_store(blocks, scale_to(high * probe->salt[0] + low * probe->salt[1],
-				    high * probe->salt[2], probe->blocks));
-	keep_in_memory(blocks);
-	if (far)
-		UNROLLED(i, ITEMS_AT_ONCE)
-			__builtin_prefetch(block_at(probe->words, blocks[i]));
-}
-
-static __always_inline size_t first_item(struct pass pass, size_t group)
-{
-	return pass.list ? pass.list[group] : group * ITEMS_AT_ONCE;
+	return (const u8 *)&pass.spots[group].places[word / 4][i] + word % 4;
 }
 
 /* A byte's low six bits are a place in its word. Its top two help to choose the unused words. */
-static __always_inline void locate(struct pass pass, size_t group, struct spots *spots)
+static __always_inline void locate(const u32v *salt, const u32 *unused, u32 blocks, u32v high,
+				   u32v low, struct spots *spots)
 {
-	const struct bloom_probe *probe = pass.probe;
-	u32v high = u32v_load(pass.high + first_item(pass, group));
-	u32v low = u32v_load(pass.low + first_item(pass, group));
-	u32v first = high * probe->salt[2], second = low * probe->salt[3], turn;
+	u32v first = high * salt[2], second = low * salt[3], turn;
 
-	find_blocks(probe, high, low, spots->block);
+	u32v_store(spots->block, scale_to(high * salt[0] + low * salt[1], first, blocks));
 	first ^= first >> 16;
 	second ^= second >> 16;
 	turn = (first + (second >> 2)) >> 29;
-	store_le32(spots->places[0], (first & 0x3f3f3f3f) | pick_of_8(probe->unused, turn));
-	store_le32(spots->places[1], (second & 0x3f3f3f3f) | pick_of_8(probe->unused + 4, turn));
+	store_le32(spots->places[0], (first & 0x3f3f3f3f) | pick_of_8(unused, turn));
+	store_le32(spots->places[1], (second & 0x3f3f3f3f) | pick_of_8(unused + 4, turn));
 }
 
-static __always_inline struct pass begin_pass(const struct bloom_probe *probe,
+/* The @list has the first item of each group, or is NULL if they are all there. */
+static __always_inline struct pass begin_pass(const struct bloom_array *array, u32 probe,
 					      const struct bloom_span *span, const u16 *list,
 					      size_t groups)
 {
-	const struct bloom_batch *batch = span->batch;
-	struct pass pass = {
-		probe, probe->words, batch->hash[0] + span->first, batch->hash[1] + span->first,
-		(struct spots *)batch->spare, list, groups,
-	};
+	struct pass pass = { array->words, (struct spots *)span->batch->spare, groups };
+	const u32 *high = span->batch->hash[0] + span->first;
+	const u32 *low = span->batch->hash[1] + span->first;
+	u32 i, blocks = array->shape.blocks;
 	size_t group;
+	u32v salt[4];
 
+	UNROLLED(i, ARRAY_SIZE(salt))
+		salt[i] = u32v_of(array->probe[probe].salt[i]);
+	for (group = 0; group < groups; group++) {
+		size_t item = list ? list[group] : group * ITEMS_AT_ONCE;
+
+		locate(salt, array->probe[probe].unused, blocks, u32v_load(high + item),
+		       u32v_load(low + item), &pass.spots[group]);
+	}
+	if (blocks < FETCH_FROM / BLOOM_BLOCK_BYTES)
+		return pass;
 	for (group = 0; group < min_t(size_t, groups, AHEAD); group++)
-		locate(pass, group, &pass.ring[group]);
+		UNROLLED(i, ITEMS_AT_ONCE)
+			__builtin_prefetch(block_of(pass, group, i));
+	pass.fetching = groups - group;
 	return pass;
 }
 
-/* A group's place in the ring goes to a later one. */
-static __always_inline void end_group(struct pass pass, size_t group, struct spots *spots)
+static __always_inline bool has_bits(struct pass pass, size_t group, u32 i)
 {
-	if (group + AHEAD < pass.groups)
-		locate(pass, group + AHEAD, spots);
-}
-
-#define PARTS	(BLOOM_LANES / WORDS_AT_ONCE)	/* of a block */
-
-static __always_inline u64v bits_of(const struct spots *spots, u32 i, u32 part)
-{
-	u32 word = part * WORDS_AT_ONCE;
-
-	return bits_at((const u8 *)&spots->places[word / 4][i] + word % 4);
-}
-
-static __always_inline bool has_bits(u64 *words, const struct spots *spots, u32 i)
-{
-	const u64 *block = block_at(words, spots->block[i]);
+	const u64 *block = block_of(pass, group, i);
 	u64v missing = u64v_of(0);
 	u32 part;
 
 	UNROLLED(part, PARTS) {
+		u32 word = part * WORDS_AT_ONCE;
+
 		/* A writer may be at work, but it only turns 0 into 1. */
-		missing |= ~data_race(u64v_load(block)) & bits_of(spots, i, part);
-		block += WORDS_AT_ONCE;
+		missing |= pick_bits(~data_race(u64v_load(block + word)),
+				     places_of(pass, group, i, word));
 	}
-	return all_zero(missing);
+	return none_picked(missing);
 }
 
 /* If there is a list for the @next probe, put there the groups with an item still @in. */
-static __always_inline u32 sift(struct pass pass, u8 *in, u16 *next)
+static __always_inline u32 sift(struct pass pass, const u16 *list, u8 *in, u16 *next)
 {
 	size_t group, kept = 0;
+	u32 i, fetches;
 
-	for (group = 0; group < pass.groups; group++) {
-		struct spots *spots = &pass.ring[group % AHEAD];
-		size_t item = first_item(pass, group);
-		u8 any = 0;
-		u32 i;
+	FOR_EACH_GROUP(group, fetches, pass) {
+		size_t item = list ? list[group] : group * ITEMS_AT_ONCE;
+		u8 hit, any = 0;
 
 		UNROLLED(i, ITEMS_AT_ONCE) {
-			u8 hit = has_bits(pass.words, spots, i) & (pass.list ? in[item + i] : 1);
-
+			if (fetches)
+				__builtin_prefetch(block_of(pass, group + AHEAD, i));
+			hit = has_bits(pass, group, i) & (list ? in[item + i] : 1);
 			in[item + i] = hit;
 			any |= hit;
 		}
-		end_group(pass, group, spots);
 		if (next) {
 			next[kept] = item;
 			kept += any;
 		}
 	}
-	return kept;
-}
-
-/* Answer in @in whether each item of @span has all its bits set. Returns false if none can. */
-bool STAGE(test)(const struct bloom_array *array, const struct bloom_span *span, u8 *in)
-{
-	u32 i, groups = DIV_ROUND_UP(span->count, ITEMS_AT_ONCE);
-	struct pass pass = begin_pass(array->probe, span, NULL, groups);
-	u16 *list = span->batch->list;
-
-	if (array->probes == 1) {
-		sift(pass, in, NULL);
-		return true;
-	}
-	groups = sift(pass, in, list);
-	for (i = 1; i < array->probes && groups; i++)
-		groups = sift(begin_pass(array->probe + i, span, list, groups), in, list);
-	return groups;
-}
-
-/* Set item @i's bits that are not @spared, and count them. Returns whether it had them all. */
-static __always_inline bool set_bits(u64 *words, const struct spots *spots, u32 i, u64v spared,
-				     u64v *changed)
-{
-	u64 *block = block_at(words, spots->block[i]);
-	u64v missing = u64v_of(0);
-	u32 part;
-
-	UNROLLED(part, PARTS) {
-		u64v old = u64v_load(block), bits = bits_of(spots, i, part);
-		u64v new = old | (bits & ~spared);
-
-		missing |= bits & ~old;
-		*changed = count_change(*changed, old, new);
-		/* However this store is torn, a reader finds every bit that was set before. */
-		data_race(({ u64v_store(block, new); 0; }));
-		block += WORDS_AT_ONCE;
-	}
-	return all_zero(missing);
-}
-
-/* The answers of a @later probe narrow those that are there. */
-static __always_inline u32 set_all(struct pass pass, size_t count, const u8 *ops, u8 *answer,
-				   bool later)
-{
-	u64v changed = u64v_of(0);
-	size_t group;
-
-	for (group = 0; group < pass.groups; group++) {
-		struct spots *spots = &pass.ring[group % AHEAD];
-		size_t item = first_item(pass, group), i;
-
-		/* What fills the last group up gets no bits. */
-		for (i = count - item; ITEMS_AT_ONCE > 1 && unlikely(i < ITEMS_AT_ONCE); i++) {
-			spots->places[0][i] = cpu_to_le32(BLOOM_NO_PLACE * 0x01010101);
-			spots->places[1][i] = spots->places[0][i];
-		}
-		UNROLLED(i, ITEMS_AT_ONCE) {
-			u64v spared = u64v_of(0);
-			bool hit;
-
-			if (ops)
-				spared = ones_if(ops + item + i, BLOOM_ASK);
-			hit = set_bits(pass.words, spots, i, spared, &changed);
-			if (answer)
-				answer[item + i] = hit & (later ? answer[item + i] : 1);
-		}
-		end_group(pass, group, spots);
-	}
-	/* An item has at most one bit in a word, so words changed are bits set. */
-	return sum_changes(changed, pass.groups * ITEMS_AT_ONCE * BLOOM_LANES);
+	return next ? kept : pass.groups;
 }
 
 /*
- * Set the bits of each item of @span, unless there are @ops and its own is
- * BLOOM_ASK. Say in @answer, which only plain adds may go without, whether
- * they were all set before. Returns how many bits changed.
+ * Answer in @in whether each item of @span has its bits set, for @probe and
+ * those before it. Returns what the next probe needs as @left: 0 if none has.
  */
-u32 STAGE(set)(struct bloom_array *array, const struct bloom_span *span, const u8 *ops, u8 *answer)
+u32 STAGE(test)(const struct bloom_array *array, u32 probe, const struct bloom_span *span, u8 *in,
+		u32 left)
 {
-	u32 i, bits = 0, count = span->count;
+	u16 *list = span->batch->list;
+	struct pass pass;
 
-	for (i = 0; i < array->probes; i++) {
-		struct pass pass = begin_pass(array->probe + i, span, NULL,
-					      DIV_ROUND_UP(count, ITEMS_AT_ONCE));
+	if (probe)
+		return sift(begin_pass(array, probe, span, list, left), list, in, list);
+	pass = begin_pass(array, 0, span, NULL, DIV_ROUND_UP(span->count, ITEMS_AT_ONCE));
+	return array->probes == 1 ? sift(pass, NULL, in, NULL) : sift(pass, NULL, in, list);
+}
 
-		/* Constant arguments give each case a loop of its own. */
-		if (!answer)
-			bits += set_all(pass, count, NULL, NULL, false);
-		else if (!ops)
-			bits += i ? set_all(pass, count, NULL, answer, true) :
-				    set_all(pass, count, NULL, answer, false);
-		else
-			bits += i ? set_all(pass, count, ops, answer, true) :
-				    set_all(pass, count, ops, answer, false);
+/* Store item @i's block @to somewhere, with its bits set. Returns how many it lacked. */
+static __always_inline u32 set_bits(struct pass pass, size_t group, u32 i, u64 *to)
+{
+	const u64 *block = block_of(pass, group, i);
+	u32v changes = u32v_of(0);
+	u32 part;
+
+	UNROLLED(part, PARTS) {
+		u32 word = part * WORDS_AT_ONCE;
+		u64v old = u64v_load(block + word);
+		u64v new = old | bits_at(places_of(pass, group, i, word));
+
+		changes = note_changes(changes, old, new, part);
+		/* However this store is torn, a reader finds every bit that was set before. */
+		data_race(({ u64v_store(to + word, new); 0; }));
 	}
+	/* An item has at most one bit in a word, so words changed are bits set. */
+	return count_changes(changes);
+}
+
+/* The answers of a @later probe narrow those that are there. */
+static __always_inline u32 set_all(struct pass pass, const u8 *ops, u8 *answer, bool later)
+{
+	u64 nowhere[BLOOM_LANES] __aligned(sizeof(u64v));
+	u32 i, fetches, lacked, bits = 0;
+	size_t group;
+
+	FOR_EACH_GROUP(group, fetches, pass)
+		UNROLLED(i, ITEMS_AT_ONCE) {
+			size_t item = group * ITEMS_AT_ONCE + i;
+			/* Of the operations, only a question has bit 4. */
+			ulong sets = ops ? (ops[item] >> 4 & 1) - 1UL : ULONG_MAX;
+			u64 *to = block_of(pass, group, i);
+
+			if (fetches)
+				__builtin_prefetch(block_of(pass, group + AHEAD, i));
+			/* A question's bits go nowhere. A branch for that could not be foreseen. */
+			if (ops)
+				to = RELOC_HIDE(&nowhere[0], ((ulong)to - (ulong)nowhere) & sets);
+			lacked = set_bits(pass, group, i, to);
+			bits += lacked & sets;
+			/* Or the compiler saves the sums up, in more registers than there are. */
+			OPTIMIZER_HIDE_VAR(bits);
+			if (answer)
+				answer[item] = (lacked == 0) & (later ? answer[item] : 1);
+		}
 	return bits;
+}
+
+/*
+ * Set the bits that @probe gives each item of @span, unless there are @ops and
+ * its own is BLOOM_ASK. Say in @answer, which only plain adds may go without,
+ * whether all its bits so far were set before. Returns how many bits changed.
+ */
+u32 STAGE(set)(struct bloom_array *array, u32 probe, const struct bloom_span *span, const u8 *ops,
+	       u8 *answer)
+{
+	u32 i, groups = DIV_ROUND_UP(span->count, ITEMS_AT_ONCE);
+	struct pass pass = begin_pass(array, probe, span, NULL, groups);
+	struct spots *last = &pass.spots[groups - 1];
+
+	/* What fills the last group up gets no bits. */
+	for (i = span->count % ITEMS_AT_ONCE; i % ITEMS_AT_ONCE; i++) {
+		last->places[0][i] = cpu_to_le32(BLOOM_NO_PLACE * 0x01010101);
+		last->places[1][i] = last->places[0][i];
+	}
+	/* Constant arguments give each case a loop of its own. */
+	if (!answer)
+		return set_all(pass, NULL, NULL, false);
+	if (!ops)
+		return probe ? set_all(pass, NULL, answer, true) :
+			       set_all(pass, NULL, answer, false);
+	return probe ? set_all(pass, ops, answer, true) : set_all(pass, ops, answer, false);
 }

@@ -1,40 +1,86 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The first stage, from text to items. See bloom_stages.h. */
+/* The stages from bytes to marks, and from marks to items. See bloom_stages.h. */
+
+bool STAGE(scan)(const struct bloom_piece *piece, u8 separator)
+{
+	const u8 *from = piece->from, *next = piece->next;
+	size_t at, i, size = piece->size;
+	__le64 *marks = piece->marks;
+	u8 *to = piece->to;
+
+	for (at = 0; at < size; at += 64) {
+		u64 found = 0;
+
+		/* The CPU's own prefetcher stops at the end of a page. */
+		__builtin_prefetch(next + at);
+		UNROLLED(i, 64 / BYTES_AT_ONCE) {
+			size_t byte = i * BYTES_AT_ONCE;
+
+			found |= copy_and_mark(to + at + byte, from + at + byte, separator) << byte;
+		}
+		*marks++ = cpu_to_le64(found);
+	}
+	return true;
+}
+
+/* Note the marks in @size bytes of them, one by one. The first stands for the byte @at. */
+static __always_inline u32 *note_each(u32 *ends, const u32 *full, const u8 *marks, u32 size, u32 at)
+{
+	u32 i;
+
+	for (i = 0; i < size; i += 8) {
+		u64 found = get_unaligned_le64(marks + i) & (U64_MAX >> (64 - 8 * min(size, 8U)));
+
+		for (; found && ends < full; found &= found - 1)
+			*ends++ = at + 8 * i + __ffs64(found);
+	}
+	return ends;
+}
 
 /*
- * Note where lines end, in @ends, and the bytes around each end, in @around:
- * from the lowest, the line's last byte, the separator, the next line's first.
+ * Note the next @most marks, or up to a group more. Each lane takes @width
+ * bytes of them at a time, in which there should seldom be two.
  */
-static __always_inline u32 find_ends(const struct bloom_batch *batch, u8 separator,
-				     struct bloom_cursor *cursor, u32 *ends, u32 *around)
+static __always_inline u32 note_marks(const struct bloom_cursor *cursor, u32 *ends, u32 most,
+				      u32 width)
 {
-	u32 most = batch->capacity, usual = batch->ends_in_64;
-	size_t at, count = 0, end = cursor->end;
-	const u8 *text = batch->text;
+	u32 skip = cursor->scanned - cursor->marked, at = cursor->scanned - skip % 8;
+	u32 step = width * ITEMS_AT_ONCE, *next = ends, *full = ends + most;
+	u8 *marks = (u8 *)cursor->marks + skip / 8;
+	const u8 *end = (u8 *)cursor->marks + DIV_ROUND_UP(cursor->end - cursor->marked, 8);
+	u32v lanes_at = at + LANE_NUMBERS * 8 * width;
 
-	for (at = cursor->scanned; at < end && count < most; at += 64) {
-		u64 found = match_bytes(text + at, separator, end - at);
-		size_t i = count, enough;
+	*marks &= U8_MAX << skip % 8;
+	for (; marks < end; marks += step, at += 8 * step, lanes_at += 8 * step) {
+		u32v found = widen(marks, width);
+		size_t kept;
 
-		if (unlikely(end - at < 64))
-			found &= BIT_ULL(end - at) - 1;
-		enough = count + usual;
-		count += count_bits(found);
-		/* Writing a few ends too many costs less than a branch that cannot be foreseen. */
-		do {
-			u32 n;
-
-			UNROLLED(n, 2) {
-				size_t offset = at + first_bit(found);
-
-				ends[i] = offset;
-				around[i++] = get_unaligned_le32(text + offset - 1);
-				found &= found - 1;
-			}
-		} while (i < enough || found);
+		if (unlikely(any_bit(found & (found - 1)))) {
+			next = note_each(next, full, marks, step, at);
+		} else {
+			u32v_store(next, close_up(lanes_at + only_bit(found), found, &kept));
+			next += kept;
+		}
+		if (unlikely(next >= full))
+			break;
 	}
-	count = min_t(u32, count, most);
-	cursor->scanned = count == most ? ends[count - 1] + 1 : end;
+	return next - ends;
+}
+
+/* Note where the next lines end, and return how many do. */
+static __always_inline u32 find_ends(const struct bloom_batch *batch, struct bloom_cursor *cursor,
+				     u32 *ends)
+{
+	u32 count, most = batch->capacity, usual = batch->line_bytes;
+
+	/* Constant arguments give each case a loop of its own. */
+	count = usual >= 40 ? note_marks(cursor, ends, most, 4) :
+		usual >= 20 ? note_marks(cursor, ends, most, 2) : note_marks(cursor, ends, most, 1);
+	count = min(count, most);
+	/* The last step may have met marks that belong to no text. */
+	while (count && ends[count - 1] >= cursor->end)
+		count--;
+	cursor->scanned = count == most ? ends[count - 1] + 1 : cursor->end;
 	return count;
 }
 
@@ -71,14 +117,19 @@ bool STAGE(split)(struct bloom_batch *batch, const struct bloom_format *format,
 	u32 *ends = batch->hash[0], *around = batch->hash[1];
 	u32 *starts = batch->start, *lengths = batch->length;
 	u32v ops = u32v_of(0), empty = u32v_of(0);
-	size_t i, count = find_ends(batch, format->separator, cursor, ends + 1, around + 1);
+	size_t i, count = find_ends(batch, cursor, ends + 1);
+	const u8 *text = batch->text;
 
 	ends[0] = cursor->line - 1;
 	around[0] = first;
 	batch->count = count;
 	cursor->line = ends[count] + 1;
-	batch->ends_in_64 = count < 64 ? 0 : (u32)count * 64 / (ends[count] - ends[0]) + 1;
+	if (count)
+		batch->line_bytes = (ends[count] - ends[0]) / (u32)count;
 
+	/* From the lowest: a line's last byte, its separator, the next line's first. */
+	FOR_EACH_ITEM(i, count)
+		around[i + 1] = get_unaligned_le32(text + ends[i + 1] - 1);
 	/* Fill the last group up with lines like the first. */
 	around[count] = (around[count] & 0xff) | first;
 	for (i = count + 1; i < count + ITEMS_AT_ONCE; i++) {

@@ -1,20 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * From bytes to batches. Input is copied in a chunk at a time, behind whatever
- * the last chunk left of an unfinished line, and its whole lines are run.
- */
-#include <linux/log2.h>
+/* From bytes to batches: input is taken in a chunk at a time, and its whole lines are run. */
 #include <linux/sched.h>
 #include <linux/slab.h>
 
 #include "bloom_stream.h"
-
-/* Less text than this does not repay saving the vector registers. */
-#define VECTOR_FROM	128
-/* A split reads the byte before each line. */
-#define TEXT_LEAD	64
-/* What an item takes in all of a batch's arrays. */
-#define SLOT_BYTES	((4 + BLOOM_BATCH_SPARE) * sizeof(u32) + sizeof(u16) + 4)
 
 void bloom_stream_init(struct bloom_stream *stream, struct bloom_filter *filter,
 		       struct bloom_answers *answers, struct bloom_format format)
@@ -30,55 +19,6 @@ void bloom_stream_init(struct bloom_stream *stream, struct bloom_filter *filter,
 void bloom_stream_destroy(struct bloom_stream *stream)
 {
 	kvfree(stream->memory);
-}
-
-static void *carve(void **memory, size_t bytes)
-{
-	return (*memory += bytes) - bytes;
-}
-
-/* Have a buffer for @bytes of text, and not a far larger one. */
-static int fit_buffer(struct bloom_stream *stream, u32 bytes)
-{
-	struct bloom_batch *batch = &stream->batch;
-	u32 size, slots;
-	void *memory, *at;
-
-	if (bytes <= stream->size &&
-	    (stream->size <= 2 * BLOOM_STREAM_CHUNK || bytes > stream->size / 8))
-		return 0;
-	/* The part beyond a power of two saves doubling for a chunk and a short line. */
-	size = max(bytes, 128U);
-	size = roundup_pow_of_two(size - size / 9);
-	size += size / 8 + 8;
-	slots = min_t(u32, size / 128 * 16, BLOOM_BATCH_ITEMS) + BLOOM_BATCH_SLACK;
-	memory = kvzalloc(slots * SLOT_BYTES + TEXT_LEAD + size + BLOOM_TEXT_SLACK(size),
-			  GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-	if (!memory)
-		return bytes <= stream->size ? 0 : -ENOMEM;
-
-	at = memory;
-	batch->spare = carve(&at, slots * sizeof(u32[BLOOM_BATCH_SPARE]));
-	batch->hash[0] = carve(&at, slots * sizeof(u32));
-	batch->hash[1] = carve(&at, slots * sizeof(u32));
-	batch->start = carve(&at, slots * sizeof(*batch->start));
-	batch->length = carve(&at, slots * sizeof(*batch->length));
-	batch->list = carve(&at, slots * sizeof(*batch->list));
-	batch->ops = carve(&at, slots);
-	batch->answer = carve(&at, slots);
-	batch->age = carve(&at, slots);
-	batch->in = carve(&at, slots);
-	batch->capacity = slots - BLOOM_BATCH_SLACK;
-	batch->padded = true;
-	batch->text = at + TEXT_LEAD;
-	if (stream->held)
-		memcpy(at + TEXT_LEAD, stream->text, stream->held);
-
-	kvfree(stream->memory);
-	stream->memory = memory;
-	stream->text = at + TEXT_LEAD;
-	stream->size = size;
-	return 0;
 }
 
 static u32 prefix_of(const struct bloom_stream *stream)
@@ -103,18 +43,6 @@ static int stop_at(struct bloom_stream *stream, struct bloom_cursor *cursor, u32
 	return err;
 }
 
-static void split_fixed(struct bloom_batch *batch, u32 width, struct bloom_cursor *cursor)
-{
-	u32 i;
-
-	batch->count = min((cursor->end - cursor->line) / width, batch->capacity);
-	for (i = 0; i < batch->count; i++, cursor->line += width) {
-		batch->start[i] = cursor->line;
-		batch->length[i] = width;
-	}
-	cursor->scanned = batch->count == batch->capacity ? cursor->line : cursor->end;
-}
-
 /* For lines that are not plain: drop the empty ones, and read each one's operation. */
 static int sort_out(struct bloom_stream *stream, struct bloom_cursor *cursor)
 {
@@ -127,7 +55,7 @@ static int sort_out(struct bloom_stream *stream, struct bloom_cursor *cursor)
 	for (i = 0; i < count; i++) {
 		u8 op = prefix ? stream->text[start[i] - 1] : stream->format.op;
 
-		if (length[i] + prefix == 0)
+		if (stream->format.lines && length[i] + prefix == 0)
 			continue;
 		start[kept] = start[i];
 		length[kept] = length[i];
@@ -150,9 +78,7 @@ static int next_batch(struct bloom_stream *stream, struct bloom_cursor *cursor)
 	int err = 0;
 
 	batch->op = first;
-	if (stream->format.width)
-		split_fixed(batch, stream->format.width, cursor);
-	else if (!bloom_batch_split(batch, &stream->format, cursor) || check_op(first))
+	if (!bloom_batch_split(batch, &stream->format, cursor) || check_op(first))
 		err = sort_out(stream, cursor);
 	/* Only a line that began in an earlier chunk can be that long. */
 	if (batch->count && batch->length[0] > BLOOM_MAX_ITEM)
@@ -196,7 +122,7 @@ static int check_unfinished(struct bloom_stream *stream, const u8 *line, u32 len
 	u8 op = stream->format.op ?: line[0];
 	int err;
 
-	length -= length && bloom_format_drops_cr(&stream->format) && line[length - 1] == '\r';
+	length = bloom_line_end(&stream->format, line, 0, length);
 	if (!length)
 		return 0;
 	err = check_op(op) ?: bloom_filter_admit(stream->filter, op);
@@ -224,26 +150,25 @@ static bool skip_mark(struct bloom_stream *stream, struct bloom_cursor *cursor)
 	return true;
 }
 
-/* Run the text up to @end, which has just come in. Returns through it how much is accepted. */
-static int run_text(struct bloom_stream *stream, u32 *end)
+/* Run the text that has just come in. Leaves cursor->end after what is accepted of it. */
+static int run_text(struct bloom_stream *stream, struct bloom_cursor *cursor)
 {
-	struct bloom_cursor cursor = { .scanned = stream->held, .end = *end };
 	int err = 0;
 
-	stream->batch.vector = bloom_avx2_on && *end - stream->held >= VECTOR_FROM;
-	if (!stream->may_have_mark || skip_mark(stream, &cursor)) {
-		while (!err && cursor.scanned < cursor.end) {
-			err = run_batch(stream, &cursor, next_batch(stream, &cursor));
+	if (!stream->may_have_mark || skip_mark(stream, cursor)) {
+		while (!err && cursor->scanned < cursor->end) {
+			err = run_batch(stream, cursor, next_batch(stream, cursor));
 			cond_resched();
 		}
-		err = err ?: check_unfinished(stream, stream->text + cursor.line,
-					      *end - cursor.line);
+		if (!err && cursor->line < cursor->end)
+			err = check_unfinished(stream, stream->text + cursor->line,
+					       cursor->end - cursor->line);
 	}
 	if (err)
-		*end = max(cursor.line, stream->held);
-	stream->held = *end - cursor.line;
-	if (cursor.line && stream->held)
-		memmove(stream->text, stream->text + cursor.line, stream->held);
+		cursor->end = max(cursor->line, stream->held);
+	stream->held = cursor->end - cursor->line;
+	if (cursor->line)
+		bloom_intake_hold(stream, stream->text + cursor->line);
 	return err;
 }
 
@@ -254,29 +179,27 @@ static int run_text(struct bloom_stream *stream, u32 *end)
  */
 int bloom_stream_feed(struct bloom_stream *stream, struct iov_iter *from)
 {
-	u32 chunk = min_t(size_t, iov_iter_count(from), BLOOM_STREAM_CHUNK), end, accepted;
-	/* One byte more, for bloom_stream_finish(). */
-	int err = fit_buffer(stream, stream->held + chunk + 1);
+	struct bloom_cursor cursor;
+	int err = bloom_intake_chunk(stream, from, &cursor);
+	u32 end;
 
 	if (err)
 		return err;
-	end = stream->held + copy_from_iter(stream->text + stream->held, chunk, from);
-	if (end == stream->held)
-		return -EFAULT;
-	accepted = end;
-	err = run_text(stream, &accepted);
+	end = cursor.end;
+	err = run_text(stream, &cursor);
 	if (err)
-		iov_iter_revert(from, end - accepted);
+		iov_iter_revert(from, end - cursor.end);
 	return err;
 }
 
 /* Do a last line that has no separator. */
 int bloom_stream_finish(struct bloom_stream *stream)
 {
-	u32 end = stream->held + 1;
+	struct bloom_cursor cursor = { .scanned = stream->held, .end = stream->held + 1 };
 
 	if (!stream->held)
 		return 0;
 	stream->text[stream->held] = stream->format.separator;
-	return run_text(stream, &end);
+	stream->batch.vector = false;
+	return run_text(stream, &cursor);
 }

@@ -26,7 +26,9 @@ struct bloom_stream {
 	struct bloom_answers *answers;
 	struct bloom_format format;
 	bool may_have_mark;	/* a byte-order mark is skipped if it comes next */
-	void *memory;		/* the batch's arrays, then the text */
+	void *memory;		/* the marks, the batch's arrays, then the text */
+	__le64 *marks;		/* of the last chunk */
+	u8 *base;		/* the text starts less than 64 bytes after this */
 	u8 *text;
 	u32 size;		/* of the text's buffer */
 	u32 held;		/* the text starts with this much of an unfinished line */
@@ -45,6 +47,11 @@ int bloom_answers_reserve(struct bloom_answers *answers, u32 count);
 void bloom_answers_put(struct bloom_answers *answers, const u8 *answer, u32 count);
 ssize_t bloom_answers_get_text(struct bloom_answers *answers, struct iov_iter *to);
 int bloom_answers_get_bits(struct bloom_answers *answers, struct iov_iter *to, bool last);
+
+/* bloom_intake.c */
+int bloom_intake_chunk(struct bloom_stream *stream, struct iov_iter *from,
+		       struct bloom_cursor *cursor);
+void bloom_intake_hold(struct bloom_stream *stream, const u8 *line);
 
 /* bloom_stream.c */
 void bloom_stream_init(struct bloom_stream *stream, struct bloom_filter *filter,

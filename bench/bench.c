@@ -17,8 +17,7 @@
 
 #include "bench.h"
 
-#define MOST_LINES	500000
-#define FEW_LINES	200000
+#define ROUNDS		5
 /* A filter of more items is filled once, and a cache would not hold it. */
 #define LARGE		20000000
 #define BALLAST		(64 << 20)
@@ -162,9 +161,9 @@ static void print_rows(const struct entry *entry, const char *label, const struc
 }
 
 /* Contenders take turns, so that a busy moment costs each of them the same. */
-static void time_works(const char *run, const struct setup *setup, const char *kind, size_t lines)
+static void time_works(const char *run, const struct setup *setup, const char *kind)
 {
-	int round, rounds = atoi(getenv("ROUNDS") ?: "") ?: lines < FEW_LINES ? 5 : 3;
+	int round, rounds = atoi(getenv("ROUNDS") ?: "") ?: ROUNDS;
 	struct entry *entry;
 	struct work work;
 	char label[256];
@@ -228,7 +227,7 @@ int main(int argc, char **argv)
 
 			if (!large || i == 4)
 				open_all(setup, argv[2], setup->items - lines);
-			time_works(argv[1], setup, argv[i], lines);
+			time_works(argv[1], setup, argv[i]);
 			if (!large || i == argc - 1)
 				close_all();
 		}

@@ -8,6 +8,8 @@
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 
+#define MOST_LINES		500000
+
 /* A filter to time, loaded with @items. */
 struct setup {
 	const char *name;

@@ -9,6 +9,8 @@
 #include "bench.h"
 
 #define MOST_BYTES	(32 << 20)
+/* Few keys are repeated up to this, or the system call would weigh more than the work. */
+#define LEAST_BYTES	(8 << 20)
 #define LONGEST		4000
 
 /* Even keys are added, and odd ones never. */
@@ -90,18 +92,22 @@ int keys_print(const char *kind, size_t count, const char *path, const char *oth
 
 void work_make(struct work *work, char op, bool absent)
 {
-	size_t i, size = 0;
+	size_t i, size = 0, times;
 	char *text, *bare;
 
 	for (i = absent; i < key_count; i += 2)
 		size += strlen(keys[i]) + 2;
-	*work = (struct work){ op, key_count / 2, huge_alloc(size), huge_alloc(size) };
+	times = fmax(1, fmin(LEAST_BYTES / size, MOST_LINES / (key_count / 2)));
+	*work = (struct work){ op, times * (key_count / 2), huge_alloc(times * size),
+			       huge_alloc(times * size) };
 	text = work->text;
 	bare = work->bare;
 	for (i = 0; i < work->lines; i++) {
+		const char *key = keys[i % (key_count / 2) * 2 + absent];
+
 		*text++ = op ?: "+?@"[random() % 3];
-		text = stpcpy(text, keys[2 * i + absent]);
-		bare = stpcpy(bare, keys[2 * i + absent]);
+		text = stpcpy(text, key);
+		bare = stpcpy(bare, key);
 		*text++ = '\n';
 		*bare++ = '\n';
 	}

@@ -7,15 +7,17 @@
 #include <linux/prandom.h>
 
 #include "../bloom.h"
+#include "../bloom_path.h"
 
 #define TEST_SLOTS	(BLOOM_BATCH_ITEMS + BLOOM_BATCH_SLACK)
-#define TEST_TEXT	8192
+#define TEST_TEXT	(BLOOM_LANE_BYTES + 1024)
 
 /* A batch with all its memory. */
 struct test_batch {
 	struct bloom_batch batch;
 	u32 start[TEST_SLOTS], length[TEST_SLOTS], hash[2][TEST_SLOTS];
 	u32 spare[BLOOM_BATCH_SPARE * TEST_SLOTS];
+	__le64 marks[TEST_TEXT / 64 + BLOOM_MARKS_SLACK];
 	u16 list[TEST_SLOTS];
 	u8 ops[TEST_SLOTS], answer[TEST_SLOTS], age[TEST_SLOTS], in[TEST_SLOTS];
 	u8 lead[8], text[TEST_TEXT + BLOOM_LANE_BYTES + 64];

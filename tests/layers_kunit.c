@@ -18,7 +18,7 @@ static void prepare(struct test_batch *b, struct bloom_key key, u8 op, u32 first
 		b->start[i] = 4 * i;
 		b->length[i] = 4;
 	}
-	bloom_batch_hash(&b->batch, key, NULL);
+	bloom_batch_hash(&b->batch, key);
 }
 
 /* Returns the answers that were 1, or an error. */

@@ -66,7 +66,7 @@ static void hash_is_pinned(struct kunit *test)
 		b->batch.count = ARRAY_SIZE(pins);
 		for (i = 0; i < ARRAY_SIZE(pins); i++)
 			b->length[i] = pins[i].length;
-		bloom_batch_hash(&b->batch, (struct bloom_key){ SEED, hash }, NULL);
+		bloom_batch_hash(&b->batch, (struct bloom_key){ SEED, hash });
 		for (i = 0; i < ARRAY_SIZE(pins); i++)
 			KUNIT_EXPECT_EQ(test, hash_of(b, i), pins[i].hash[hash]);
 	}
@@ -80,7 +80,7 @@ static void length_does_not_cancel_content(struct kunit *test)
 
 static void batches_hash_as_single_items_do(struct kunit *test)
 {
-	static const u32 longest[] = { 1, 13, 14, 40, 300, 2100, 4000 };
+	static const u32 longest[] = { 1, 13, 14, 40, 300, 2100, TEST_TEXT };
 	struct test_batch *b = test_batch(test, true);
 	struct rnd_state random;
 	u32 round, i;
@@ -96,7 +96,12 @@ static void batches_hash_as_single_items_do(struct kunit *test)
 			b->length[i] = prandom_u32_state(&random) % most;
 			b->start[i] = prandom_u32_state(&random) % (TEST_TEXT - b->length[i] + 1);
 		}
-		bloom_batch_hash(&b->batch, (struct bloom_key){ SEED }, NULL);
+		/* At the limit of a lane, or just to either side. */
+		if (round % 5 == 0) {
+			b->start[0] = 0;
+			b->length[0] = BLOOM_LANE_BYTES - 1 + round / 5 % 3;
+		}
+		bloom_batch_hash(&b->batch, (struct bloom_key){ SEED });
 		for (i = 0; i < b->batch.count; i++)
 			KUNIT_ASSERT_EQ(test, hash_of(b, i),
 					alone(b->text + b->start[i], b->length[i], SEED));
@@ -180,6 +185,16 @@ static void lines_are_split_at_their_ends(struct kunit *test)
 		for (i = 0; i < TEST_TEXT; i++)
 			b->text[i] = prandom_u32_state(&random) % (round * round / 16 +
 								   1) ? i | 1 : '\n';
+		if (round % 7) {
+			u8 *text = b->text;
+			struct bloom_piece all = { text, text, text, b->marks, cursor.end };
+
+			memset(b->marks, 0xff, sizeof(b->marks));
+			bloom_run_stage(&b->batch, scan, &all, '\n');
+			cursor.marks = b->marks;
+		}
+		/* Any expectation of the lines' length is only that. */
+		b->batch.line_bytes = round % 4 * 20;
 		for (at = 0; cursor.scanned < cursor.end;) {
 			bloom_batch_split(&b->batch, &format, &cursor);
 			for (i = 0; i < b->batch.count; at += b->length[i++] + 1) {
@@ -194,6 +209,35 @@ static void lines_are_split_at_their_ends(struct kunit *test)
 	}
 }
 
+static void adds_leave_no_answer(struct kunit *test)
+{
+	struct test_batch *b = test_batch(test, true);
+	u32 round, i, adds, answers, counted;
+	struct rnd_state random;
+
+	prandom_seed_state(&random, 1);
+	for (round = 0; round < 100; round++) {
+		b->batch.vector = bloom_avx2_on && round % 3;
+		b->batch.count = round * 10;
+		adds = 0;
+		answers = 0;
+		for (i = 0; i < TEST_SLOTS; i++) {
+			b->ops[i] = "+?@"[prandom_u32_state(&random) % 3];
+			b->answer[i] = prandom_u32_state(&random) % 2;
+		}
+		for (i = 0; i < b->batch.count; i++) {
+			adds += b->ops[i] == BLOOM_ADD;
+			adds += b->ops[i] == BLOOM_CLAIM && !b->answer[i];
+			if (b->ops[i] != BLOOM_ADD)
+				b->in[answers++] = b->answer[i];
+		}
+		KUNIT_ASSERT_EQ(test, bloom_run_stage(&b->batch, drop_adds, &b->batch, &counted),
+				answers);
+		KUNIT_ASSERT_EQ(test, counted, adds);
+		KUNIT_ASSERT_EQ(test, memcmp(b->answer, b->in, answers), 0);
+	}
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(hash_is_jhash_in_its_high_half),
 	KUNIT_CASE(hash_is_pinned),
@@ -202,6 +246,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(bits_are_pinned),
 	KUNIT_CASE(paths_set_the_same_bits),
 	KUNIT_CASE(lines_are_split_at_their_ends),
+	KUNIT_CASE(adds_leave_no_answer),
 	{ }
 };
 

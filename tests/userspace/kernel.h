@@ -38,6 +38,7 @@ typedef atomic64_t atomic_t, local64_t, refcount_t, wait_queue_head_t;
 #define fallthrough			__attribute__((__fallthrough__))
 #define barrier_data(at)		asm volatile("" : : "r" (at) : "memory")
 #define OPTIMIZER_HIDE_VAR(x)		({ asm("" : "+r" (x)); })
+#define RELOC_HIDE(at, offset)		((typeof(at))((uintptr_t)(at) + (offset)))
 #undef static_assert
 #define static_assert(test)		_Static_assert(test, #test)
 #define likely(test)			__builtin_expect(!!(test), 1)
@@ -58,12 +59,14 @@ typedef atomic64_t atomic_t, local64_t, refcount_t, wait_queue_head_t;
 #define BIT(bit)			(1UL << (bit))
 #define BIT_ULL(bit)			(1ULL << (bit))
 #define SZ_4K				(4 << 10)
+#define SZ_16K				(16 << 10)
 #define SZ_32K				(32 << 10)
 #define SZ_64K				(64 << 10)
 #define SZ_256K				(256 << 10)
 #define SZ_64M				(64 << 20)
 #define NSEC_PER_SEC			1000000000L
 #define ALIGN(value, size)		(DIV_ROUND_UP(value, size) * (size))
+#define PTR_ALIGN(at, size)		((typeof(at))ALIGN((uintptr_t)(at), size))
 #define min_t(type, a, b)		min((type)(a), (type)(b))
 #define max_t(type, a, b)		max((type)(a), (type)(b))
 #define swap(a, b)			({ __auto_type _s = (a); (a) = (b); (b) = _s; })
@@ -136,6 +139,12 @@ unsigned int bitmap_weight(const unsigned long *words, unsigned int bits);
 #define local64_read			atomic64_read
 #define for_each_possible_cpu(cpu)	for ((cpu) = 0; (cpu) < 1; (cpu)++)
 
+#define page_address(page)		((void *)(page))
+#define kmap_local_page			page_address
+#define kunmap_local			BLOOM_UNUSED
+
+struct page;
+void put_page(struct page *page);
 void *__vmalloc(size_t size, gfp_t gfp);
 
 /* Sharing */
@@ -258,11 +267,15 @@ struct file_operations {
 #define put_user(value, to)		(*(to) = (value), 0)
 #define iov_iter_ubuf(iter, way, a, n)	(*(iter) = (struct iov_iter){ a, n })
 #define iov_iter_count(iter)		((iter)->count)
+#define iov_iter_single_seg_count	iov_iter_count
+#define user_backed_iter(iter)		true
 #define copy_from_iter_full(to, n, i)	(copy_from_iter(to, n, i) == (n))
 
 size_t copy_from_iter(void *to, size_t size, struct iov_iter *from);
 size_t copy_to_iter(const void *from, size_t size, struct iov_iter *to);
 size_t iov_iter_zero(size_t size, struct iov_iter *to);
+ssize_t iov_iter_get_pages2(struct iov_iter *iter, struct page **pages, size_t size,
+			    unsigned int most, size_t *offset);
 void iov_iter_revert(struct iov_iter *iter, size_t size);
 
 #endif /* BLOOM_USERSPACE_KERNEL_H */

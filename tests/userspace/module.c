@@ -2,6 +2,7 @@
 /* The functions that kernel.h declares, and the system calls of module.h. */
 #include <sys/mman.h>
 
+#include "bloom_path.h"
 #include "bloom_stream.h"
 #include "module.h"
 
@@ -75,6 +76,30 @@ size_t iov_iter_zero(size_t size, struct iov_iter *to)
 
 	memset(at, 0, size);
 	return size;
+}
+
+/* A page is its address. A reference to it costs an atomic operation, each way. */
+static atomic_t page_references;
+
+ssize_t iov_iter_get_pages2(struct iov_iter *iter, struct page **pages, size_t size,
+			    unsigned int most, size_t *offset)
+{
+	size_t i;
+	u8 *at;
+
+	*offset = (uintptr_t)iter->at % PAGE_SIZE;
+	size = min(size, most * PAGE_SIZE - *offset);
+	at = step(iter, &size) - *offset;
+	for (i = 0; i * PAGE_SIZE < *offset + size; i++) {
+		pages[i] = (struct page *)(at + i * PAGE_SIZE);
+		atomic_inc(&page_references);
+	}
+	return size;
+}
+
+void put_page(struct page *page)
+{
+	assert(atomic64_sub(1, &page_references) >= 0);
 }
 
 struct module {

@@ -5,8 +5,8 @@
 LINUX ?= $(shell $(TOP)/tests/vm/kernel.sh source)
 LINUX := $(LINUX)
 
-module_files := core layers memory filter words sizing math batch portable avx2 \
-	stream answers file ioctl admin snapshot
+module_files := core layers memory filter words sizing math array batch portable avx2 \
+	intake stream answers file ioctl admin snapshot
 module_objects := $(module_files:%=$(OUT)/bloom_%.o) $(addprefix $(OUT)/,module.o siphash.o xxhash.o)
 module_headers := $(wildcard $(TOP)/bloom*.h $(TOP)/tests/userspace/*.h $(TOP)/tools/shim.h)
 module_flags := -std=gnu11 -D_GNU_SOURCE -DCONFIG_X86_64 -fno-strict-aliasing -fno-strict-overflow \
