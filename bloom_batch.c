@@ -18,25 +18,25 @@ static void split_fixed(struct bloom_batch *batch, u32 width, struct bloom_curso
 	cursor->scanned = batch->count == batch->capacity ? cursor->line : cursor->end;
 }
 
-static void split_unmarked(struct bloom_batch *batch, const struct bloom_format *format,
+/* Returns true for the usual case: one line, which is not empty. */
+static bool split_unmarked(struct bloom_batch *batch, const struct bloom_format *format,
 			   struct bloom_cursor *cursor)
 {
-	const u8 *text = batch->text;
-	u32 end, count = 0;
+	u32 at = cursor->scanned, prefix = format->op == BLOOM_MIXED, count = 0;
+	u8 *text = (u8 *)batch->text;
 
-	for (end = cursor->scanned; end < cursor->end; end++) {
-		u32 start = cursor->line + (format->op == BLOOM_MIXED);
-
-		if (text[end] != format->separator)
-			continue;
-		if (count == batch->capacity)
+	while (at < cursor->end && count < batch->capacity) {
+		at = (u8 *)memscan(text + at, format->separator, cursor->end - at) - text;
+		if (at == cursor->end)
 			break;
-		batch->start[count] = start;
-		batch->length[count++] = bloom_line_end(format, text, cursor->line, end) - start;
-		cursor->line = end + 1;
+		batch->start[count] = cursor->line + prefix;
+		batch->length[count++] = bloom_line_end(format, text, cursor->line, at) -
+					 (cursor->line + prefix);
+		cursor->line = ++at;
 	}
 	batch->count = count;
-	cursor->scanned = end;
+	cursor->scanned = at;
+	return count == 1 && batch->length[0] + prefix;
 }
 
 /* Fill @batch with the next items. Returns false if they have yet to be sorted out. */
@@ -45,11 +45,10 @@ bool bloom_batch_split(struct bloom_batch *batch, const struct bloom_format *for
 {
 	if (cursor->marks)
 		return bloom_run_stage(batch, split, batch, format, cursor);
-	if (format->width)
-		split_fixed(batch, format->width, cursor);
-	else
-		split_unmarked(batch, format, cursor);
-	return format->width;
+	if (!format->width)
+		return split_unmarked(batch, format, cursor);
+	split_fixed(batch, format->width, cursor);
+	return true;
 }
 
 void bloom_batch_hash(struct bloom_batch *batch, struct bloom_key key)

@@ -103,6 +103,7 @@ static inline u64 rol64(u64 word, unsigned int shift)
 }
 
 u64 int_pow(u64 base, unsigned int exponent);
+void *memscan(void *from, int byte, size_t size);
 unsigned int bitmap_weight(const unsigned long *words, unsigned int bits);
 
 /* Errors and the log */
