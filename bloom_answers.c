@@ -18,19 +18,6 @@ void bloom_answers_destroy(struct bloom_answers *answers)
 	kvfree(answers->ring);
 }
 
-static u32 unread_halves(const struct bloom_answers *answers)
-{
-	/* Pairs with the stores that move each end, after the bits in between are done with. */
-	u32 read = smp_load_acquire(&answers->read);
-
-	return smp_load_acquire(&answers->written) * 2 - read; /* likewise */
-}
-
-u32 bloom_answers_unread(const struct bloom_answers *answers)
-{
-	return DIV_ROUND_UP(unread_halves(answers), 2);
-}
-
 /* After the ring comes room for a reader to spell answers out. */
 static u32 text_size(u32 ring_size)
 {
@@ -85,7 +72,7 @@ void bloom_answers_put(struct bloom_answers *answers, const u8 *answer, u32 coun
 		for (; end - at >= 8; at += 8, answer += 8)
 			ring[at / 8 & mask] = pack(answer);
 	}
-	/* Pairs with unread_halves(). */
+	/* Pairs with bloom_answers_unread_halves(). */
 	smp_store_release(&answers->written, end);
 }
 
@@ -102,7 +89,7 @@ ssize_t bloom_answers_get_text(struct bloom_answers *answers, struct iov_iter *t
 
 	if (mutex_lock_interruptible(&answers->lock))
 		return -ERESTARTSYS;
-	left = min_t(size_t, unread_halves(answers), iov_iter_count(to));
+	left = min_t(size_t, bloom_answers_unread_halves(answers), iov_iter_count(to));
 	while (left) {
 		u32 i, skip = answers->read % 16, copied;
 		u32 piece = min_t(size_t, left, text_size(answers->size) - skip);
@@ -117,7 +104,7 @@ ssize_t bloom_answers_get_text(struct bloom_answers *answers, struct iov_iter *t
 			text[i + 1] = spelling[eight >> 4];
 		}
 		copied = copy_to_iter((u8 *)text + skip, piece, to);
-		/* Pairs with unread_halves(). */
+		/* Pairs with bloom_answers_unread_halves(). */
 		smp_store_release(&answers->read, answers->read + copied);
 		done += copied;
 		left -= copied;

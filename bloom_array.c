@@ -30,6 +30,10 @@ bool bloom_array_ask(const struct bloom_array *array, const struct bloom_span *s
 {
 	u32 i, left = span->count;
 
+	if (span->count == 1) {
+		bloom_portable_one(array, span, false, in);
+		return *in;
+	}
 	for (i = 0; i < array->probes && left; i++)
 		left = bloom_run_stage(span->batch, test, array, i, span, in, left);
 	return left;
@@ -60,6 +64,8 @@ u32 bloom_array_add(struct bloom_array *array, const struct bloom_span *span, co
 {
 	u32 i, bits = 0;
 
+	if (span->count == 1)
+		return bloom_portable_one(array, span, !ops || *ops != BLOOM_ASK, answer);
 	for (i = 0; i < array->probes; i++)
 		bits += bloom_run_stage(span->batch, set, array, i, span, ops, answer);
 	return bits;

@@ -23,10 +23,10 @@ static bool split_unmarked(struct bloom_batch *batch, const struct bloom_format 
 			   struct bloom_cursor *cursor)
 {
 	u32 at = cursor->scanned, prefix = format->op == BLOOM_MIXED, count = 0;
-	u8 *text = (u8 *)batch->text;
+	const u8 *text = batch->text;
 
 	while (at < cursor->end && count < batch->capacity) {
-		at = (u8 *)memscan(text + at, format->separator, cursor->end - at) - text;
+		at = min(bloom_find(text, at, cursor->end, format->separator), cursor->end);
 		if (at == cursor->end)
 			break;
 		batch->start[count] = cursor->line + prefix;
@@ -51,25 +51,35 @@ bool bloom_batch_split(struct bloom_batch *batch, const struct bloom_format *for
 	return true;
 }
 
-void bloom_batch_hash(struct bloom_batch *batch, struct bloom_key key)
+static __always_inline void hash_one(struct bloom_batch *batch, u32 i, struct bloom_key key)
 {
-	bool lanes = key.hash == BLOOM_JHASH && batch->padded && batch->count > 1;
-	const siphash_key_t sipkey = { { key.seed, ~key.seed } };
+	const u8 *item = batch->text + batch->start[i];
+	u64 hash;
+
+	if (key.hash == BLOOM_JHASH)
+		hash = bloom_jhash(item, batch->length[i], key.seed, batch->padded);
+	else
+		hash = siphash(item, batch->length[i], &(siphash_key_t){ { key.seed, ~key.seed } });
+	batch->hash[0][i] = upper_32_bits(hash);
+	batch->hash[1][i] = lower_32_bits(hash);
+}
+
+static noinline void hash_many(struct bloom_batch *batch, struct bloom_key key)
+{
+	bool lanes = key.hash == BLOOM_JHASH && batch->padded && batch->count;
 	u32 i;
 
 	if (lanes && !bloom_run_stage(batch, jhash, batch, key.seed))
 		return;
-	for (i = 0; i < batch->count; i++) {
-		const u8 *item = batch->text + batch->start[i];
-		u32 length = batch->length[i];
-		u64 hash;
+	for (i = 0; i < batch->count; i++)
+		if (!lanes || batch->length[i] > BLOOM_LANE_BYTES)
+			hash_one(batch, i, key);
+}
 
-		if (lanes && length <= BLOOM_LANE_BYTES)
-			continue;
-		hash = key.hash == BLOOM_JHASH ? bloom_jhash(item, length, key.seed,
-							     batch->padded) :
-						 siphash(item, length, &sipkey);
-		batch->hash[0][i] = upper_32_bits(hash);
-		batch->hash[1][i] = lower_32_bits(hash);
-	}
+void bloom_batch_hash(struct bloom_batch *batch, struct bloom_key key)
+{
+	if (batch->count == 1)
+		hash_one(batch, 0, key);
+	else
+		hash_many(batch, key);
 }

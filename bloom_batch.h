@@ -116,7 +116,10 @@ static inline u32 bloom_line_end(const struct bloom_format *format, const u8 *te
 }
 
 /* bloom_portable.c */
+u32 bloom_find(const u8 *text, u32 at, u32 end, u8 byte);
 u64 bloom_jhash(const u8 *item, u32 length, u64 seed, bool padded);
+u32 bloom_portable_one(const struct bloom_array *array, const struct bloom_span *span, bool add,
+		       u8 *in);
 
 /* bloom_batch.c */
 extern bool bloom_avx2_on;

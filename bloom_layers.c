@@ -196,24 +196,31 @@ static bool grow(struct bloom_table *table)
 	return false;
 }
 
+static u64 room_in(const struct bloom_table *table)
+{
+	u64 bits_set = atomic64_read(&layer_for(table, table->turn)->bits_set);
+
+	return bits_set < table->limit ? DIV_ROUND_UP(table->limit - bits_set, BLOOM_MAX_K) : 0;
+}
+
+static noinline u64 move_on(struct bloom_table *table, u64 now)
+{
+	u64 turn = bloom_table_view(table, now).turn;
+
+	if (turn > table->turn)
+		rotate(table, turn);
+	while (!room_in(table) && table->sizing.grow && grow(table))
+		;
+	return room_in(table);
+}
+
 /*
  * Start the next layer's turn if it is due. Returns a number of items that
  * the newest layer is sure to have room for, which is 0 if the table is full.
  */
 u64 bloom_table_make_room(struct bloom_table *table, u64 now)
 {
-	u64 turn = bloom_table_view(table, now).turn, bits_set;
-	const struct bloom_layer *newest;
-
-	if (turn > table->turn)
-		rotate(table, turn);
-	do {
-		newest = layer_for(table, table->turn);
-		bits_set = atomic64_read(&newest->bits_set);
-		if (bits_set < table->limit)
-			return DIV_ROUND_UP(table->limit - bits_set, BLOOM_MAX_K);
-	} while (table->sizing.grow && grow(table));
-	return 0;
+	return (table->sizing.window ? 0 : room_in(table)) ?: move_on(table, now);
 }
 
 /* Resolve @sizing, and make an empty table of it. */

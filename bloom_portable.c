@@ -64,18 +64,24 @@ static __always_inline u32 scale_to(u32 high, u32 low, u32 range)
 
 /* ---- Text ---- */
 
-/* Returns a bit for each byte copied, which is set if it is @byte. */
-static __always_inline u64 copy_and_mark(u8 *to, const u8 *from, u8 byte)
+/* A bit for each byte of @word, which is set if that is @byte. */
+static __always_inline u64 marks_of(u64 word, u8 byte)
 {
 	const u64 ones = U64_MAX / 0xff, low = ones * 0x7f;
+
+	word ^= ~(ones * byte);
+	/* Set the top bit of each byte that is all ones; the product gathers those eight. */
+	return (((word & low) + ones) & word & ~low) * 0x0002040810204081ULL >> 56;
+}
+
+static __always_inline u64 copy_and_mark(u8 *to, const u8 *from, u8 byte)
+{
 	u64 word = get_unaligned_le64(from);
 
 	/* No second read, as it might find other bytes. */
 	OPTIMIZER_HIDE_VAR(word);
 	put_unaligned_le64(word, to);
-	word ^= ~(ones * byte);
-	/* Set the top bit of each byte that is all ones; the product gathers those eight. */
-	return (((word & low) + ones) & word & ~low) * 0x0002040810204081ULL >> 56;
+	return marks_of(word, byte);
 }
 
 static __always_inline void load_12_bytes(const u8 *text, const u32 *start, u32 *x, u32 *y, u32 *z)
@@ -124,6 +130,21 @@ static __always_inline u32 note_changes(u32 changes, u64 old, u64 new, u32 part)
 
 #include "bloom_stages.h"
 
+/* Where the first @byte is in a padded text, from @at on: at @end or later, if it has none. */
+u32 bloom_find(const u8 *text, u32 at, u32 end, u8 byte)
+{
+	u64 found;
+
+	/* Most lines that come alone are short, and so meet no branch that depends on them. */
+	for (; at < end; at += 16) {
+		found = marks_of(get_unaligned_le64(text + at), byte) |
+			marks_of(get_unaligned_le64(text + at + 8), byte) << 8;
+		if (found)
+			return at + __ffs64(found);
+	}
+	return at;
+}
+
 /* The hash of one item of any length. No byte beyond it is read, unless it is @padded. */
 u64 bloom_jhash(const u8 *item, u32 length, u64 seed, bool padded)
 {
@@ -137,4 +158,34 @@ u64 bloom_jhash(const u8 *item, u32 length, u64 seed, bool padded)
 	jhash_end(state, padded ? item : memcpy(tail, item, left), &start, left, length, &high,
 		  &low);
 	return (u64)high << 32 | low;
+}
+
+/*
+ * Say in *@in, if given, whether the one item of @span has all its bits, and
+ * @add them. Returns how many changed. With no other items to fill the wait for
+ * a block, this has all the probes' blocks on their way at once.
+ */
+u32 bloom_portable_one(const struct bloom_array *array, const struct bloom_span *span, bool add,
+		       u8 *in)
+{
+	u32 high = span->batch->hash[0][span->first], low = span->batch->hash[1][span->first];
+	struct spots spots[ARRAY_SIZE(array->probe)];
+	struct pass pass = { array->words, spots };
+	u32 i, bits = 0, probes = array->probes;
+	bool has = true;
+
+	for (i = 0; i < probes; i++) {
+		locate(array->probe[i].salt, array->probe[i].unused, array->shape.blocks, high, low,
+		       &spots[i]);
+		__builtin_prefetch(block_of(pass, i, 0));
+	}
+	for (i = 0; i < probes && has; i++) {
+		if (add)
+			bits += set_bits(pass, i, 0, block_of(pass, i, 0));
+		else
+			has = has_bits(pass, i, 0);
+	}
+	if (in)
+		*in = has && !bits;
+	return bits;
 }

@@ -8,7 +8,7 @@
 #include "bloom.h"
 
 /* Bytes copied in at a time: enough long lines for those of like length to fill a vector. */
-#define BLOOM_STREAM_CHUNK	SZ_64K
+#define BLOOM_STREAM_CHUNK	SZ_128K
 
 /* A queue of answers, one bit each, with one writer and any number of readers. */
 struct bloom_answers {
@@ -39,10 +39,22 @@ struct bloom_stream {
 /* What a write-only file leaves behind; see bloom_parcel.c. */
 struct bloom_parcel;
 
+static inline u32 bloom_answers_unread_halves(const struct bloom_answers *answers)
+{
+	/* Pairs with the stores that move each end, after the bits in between are done with. */
+	u32 read = smp_load_acquire(&answers->read);
+
+	return smp_load_acquire(&answers->written) * 2 - read; /* likewise */
+}
+
+static inline u32 bloom_answers_unread(const struct bloom_answers *answers)
+{
+	return DIV_ROUND_UP(bloom_answers_unread_halves(answers), 2);
+}
+
 /* bloom_answers.c */
 void bloom_answers_init(struct bloom_answers *answers, u32 limit);
 void bloom_answers_destroy(struct bloom_answers *answers);
-u32 bloom_answers_unread(const struct bloom_answers *answers);
 int bloom_answers_reserve(struct bloom_answers *answers, u32 count);
 void bloom_answers_put(struct bloom_answers *answers, const u8 *answer, u32 count);
 ssize_t bloom_answers_get_text(struct bloom_answers *answers, struct iov_iter *to);

@@ -35,6 +35,7 @@ typedef atomic64_t atomic_t, local64_t, refcount_t, wait_queue_head_t;
 #define __percpu
 #define __ro_after_init
 #define __aligned(bytes)		__attribute__((__aligned__(bytes)))
+#define noinline			__attribute__((__noinline__))
 #define fallthrough			__attribute__((__fallthrough__))
 #define barrier_data(at)		asm volatile("" : : "r" (at) : "memory")
 #define OPTIMIZER_HIDE_VAR(x)		({ asm("" : "+r" (x)); })
@@ -62,6 +63,7 @@ typedef atomic64_t atomic_t, local64_t, refcount_t, wait_queue_head_t;
 #define SZ_16K				(16 << 10)
 #define SZ_32K				(32 << 10)
 #define SZ_64K				(64 << 10)
+#define SZ_128K				(128 << 10)
 #define SZ_256K				(256 << 10)
 #define SZ_64M				(64 << 20)
 #define NSEC_PER_SEC			1000000000L
@@ -103,7 +105,6 @@ static inline u64 rol64(u64 word, unsigned int shift)
 }
 
 u64 int_pow(u64 base, unsigned int exponent);
-void *memscan(void *from, int byte, size_t size);
 unsigned int bitmap_weight(const unsigned long *words, unsigned int bits);
 
 /* Errors and the log */

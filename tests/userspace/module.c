@@ -13,16 +13,6 @@ u64 int_pow(u64 base, unsigned int exponent)
 	return exponent ? base * int_pow(base, exponent - 1) : 1;
 }
 
-/* A byte at a time, as on x86-64. */
-void *memscan(void *from, int byte, size_t size)
-{
-	u8 *at = from, *end = at + size;
-
-	while (at < end && *at != byte)
-		at++;
-	return at;
-}
-
 unsigned int bitmap_weight(const unsigned long *words, unsigned int bits)
 {
 	unsigned int weight = 0;
