@@ -15,7 +15,6 @@
 #define WORDS_AT_ONCE	4
 #define BYTES_AT_ONCE	32
 #define GROUPS_AT_ONCE	2
-#define FETCH_FROM	SZ_256K
 
 #define __vector(bytes)	__attribute__((__vector_size__(bytes), __may_alias__)) __aligned(1)
 typedef u32 u32v __vector(32);

@@ -10,7 +10,6 @@
 #define WORDS_AT_ONCE	1
 #define BYTES_AT_ONCE	8
 #define GROUPS_AT_ONCE	2
-#define FETCH_FROM	SZ_32K
 
 typedef u32 u32v;
 typedef u64 u64v;

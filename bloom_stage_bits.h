@@ -6,7 +6,7 @@
  * first, so that each one's block can be fetched some way ahead of its use.
  */
 
-#define AHEAD		(48 / ITEMS_AT_ONCE)		/* groups */
+#define AHEAD		(32 / ITEMS_AT_ONCE)		/* groups */
 #define PARTS		(BLOOM_LANES / WORDS_AT_ONCE)	/* of a block */
 
 /* Where a probe puts a group of items: each has a block, and a byte for each word in that. */
@@ -75,8 +75,6 @@ static __always_inline struct pass begin_pass(const struct bloom_array *array, u
 		locate(salt, array->probe[probe].unused, blocks, u32v_load(high + item),
 		       u32v_load(low + item), &pass.spots[group]);
 	}
-	if (blocks < FETCH_FROM / BLOOM_BLOCK_BYTES)
-		return pass;
 	for (group = 0; group < min_t(size_t, groups, AHEAD); group++)
 		UNROLLED(i, ITEMS_AT_ONCE)
 			__builtin_prefetch(block_of(pass, group, i));

@@ -7,7 +7,6 @@
  *	u32v, ITEMS_AT_ONCE	a 32-bit value for each item of a group
  *	u64v, WORDS_AT_ONCE	some words of a block
  *	BYTES_AT_ONCE		how much text copy_and_mark() takes
- *	FETCH_FROM		the size of array from which prefetching pays
  *
  * and the few operations that C has no operator for. bloom_portable.c says
  * what each one does.
