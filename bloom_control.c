@@ -134,6 +134,7 @@ static const struct file_operations transfer_operations = {
 	.owner = THIS_MODULE,
 	.read_iter = transfer_io,
 	.write_iter = transfer_io,
+	.splice_write = iter_file_splice_write,
 	.unlocked_ioctl = transfer_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 	.release = transfer_release,

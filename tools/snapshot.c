@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -115,6 +116,9 @@ bool send_snapshot(int device, unsigned long command, struct bloom_control_args 
 	/* Told the size, the module refuses a cut file before it allocates anything. */
 	args->size = S_ISREG(status.st_mode) ? status.st_size - lseek(from, 0, SEEK_CUR) : 0;
 	to = control(device, command, args, path);
+	/* This saves a copy. The next loop takes a pipe, and tells whose an error is. */
+	while (args->size && (got = sendfile(to, from, NULL, 16 << 20)) > 0)
+		progress("read", done += got, args->size);
 	while ((got = read(from, buffer, sizeof(buffer))) > 0 && pass_on(to, buffer, got))
 		progress("read", done += got, args->size);
 	if (got < 0)
