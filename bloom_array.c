@@ -28,15 +28,16 @@ void bloom_array_init(struct bloom_array *array, u64 *words, struct bloom_shape 
 /* Answer in @in whether each item of @span is in @array. Returns false if none can be. */
 bool bloom_array_ask(const struct bloom_array *array, const struct bloom_span *span, u8 *in)
 {
-	u32 i, left = span->count;
+	u32 i;
 
 	if (span->count == 1) {
 		bloom_portable_one(array, span, false, in);
 		return *in;
 	}
-	for (i = 0; i < array->probes && left; i++)
-		left = bloom_run_stage(span->batch, test, array, i, span, in, left);
-	return left;
+	for (i = 0; i < array->probes; i++)
+		if (!bloom_run_stage(span->batch, test, array, i, span, in))
+			return false;
+	return true;
 }
 
 /* Set @marks[i] to @mark if item i of @span is in @array. Leave the others as they are. */

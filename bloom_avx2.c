@@ -51,6 +51,7 @@ typedef u32 half __vector(16);
 #define any_above(a, b)		any_negative(ones_where_above(a, b))
 #define all_above(a, b)		(signs(ones_where_above(a, b)) == 0xff)
 #define ones_where_above(a, b)	INSN("vpcmpgtd", a, b)
+#define ones_where_equal(a, b)	((u32v)((a) == (b)))
 #define lesser(a, b)		INSN("vpminud", a, b)
 #define pick_of_8(table, index)	INSN("vpermd", index, u32v_load(table))
 
@@ -111,7 +112,7 @@ static const u64 lanes_but[256] = { SETS_7(7ULL), SETS_7(0ULL) };
 
 static __always_inline u32v close_up(u32v value, u32v test, size_t *kept)
 {
-	u64 dropped = signs((u32v)(test == 0));
+	u64 dropped = signs(ones_where_equal(test, 0));
 
 	*kept = ITEMS_AT_ONCE - __builtin_popcountll(dropped);
 	return INSN("vpermd", widen((const u8 *)&lanes_but[dropped], 1), value);
@@ -186,7 +187,7 @@ static __always_inline u32v first_bytes(u32v word, u32 index, u32v bytes)
 
 /* ---- Blocks ---- */
 
-static __always_inline u64v four_places(const u8 *places)
+static __always_inline u64v four_places(const void *places)
 {
 	u64v shifts;
 
@@ -196,8 +197,8 @@ static __always_inline u64v four_places(const u8 *places)
 
 /* A shift by BLOOM_NO_PLACE or more leaves nothing. A bit that is picked goes to the low end. */
 #define bits_at(places)			((u64v)INSN("vpsllvq", u64v_of(1), four_places(places)))
-#define pick_bits(words, places)	((u64v)INSN("vpsrlvq", words, four_places(places)))
-#define none_picked(words)		disjoint((u32v)(words), (u32v)u64v_of(1))
+#define pick_bits(words, places, i)	(~(u64v)INSN("vpsrlvq", ~(words), four_places(places)))
+#define all_picked(words)		disjoint((u32v)~(words), (u32v)u64v_of(1))
 
 /* A lane for each word, which is all ones if that stays the same. */
 static __always_inline u32v note_changes(u32v same, u64v old, u64v new, u32 part)

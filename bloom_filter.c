@@ -141,18 +141,20 @@ static int update(struct bloom_filter *filter, struct bloom_batch *batch, struct
 	return err;
 }
 
-#define EACH_BYTE	(U64_MAX / 0xff)
-
+/* Of @count bytes, each 0 or 1. */
 static u32 count_ones(const u8 *bytes, u32 count)
 {
-	u32 i, ones = 0;
+	const u64 each_u16 = U64_MAX / U16_MAX, even = each_u16 * 0xff;
+	u64 sums = 0;
+	size_t i;
 
-	/* The product's top byte is the sum of all eight. */
+	/* Eight sums side by side, each in a byte. */
+	static_assert(BLOOM_BATCH_ITEMS / 8 + 7 <= U8_MAX);
 	for (i = 0; i + 8 <= count; i += 8)
-		ones += get_unaligned_le64(bytes + i) * EACH_BYTE >> 56;
+		sums += get_unaligned_le64(bytes + i);
 	for (; i < count; i++)
-		ones += bytes[i];
-	return ones;
+		sums += bytes[i];
+	return ((sums & even) + (sums >> 8 & even)) * each_u16 >> 48;
 }
 
 /* Count a finished batch. Returns its number of answers. */

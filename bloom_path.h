@@ -10,8 +10,8 @@ bool path##_scan(const struct bloom_piece *piece, u8 separator);				\
 bool path##_split(struct bloom_batch *batch, const struct bloom_format *format,			\
 		  struct bloom_cursor *cursor);							\
 bool path##_jhash(struct bloom_batch *batch, u64 seed);						\
-u32 path##_test(const struct bloom_array *array, u32 probe, const struct bloom_span *span,	\
-		u8 *in, u32 left);								\
+bool path##_test(const struct bloom_array *array, u32 probe, const struct bloom_span *span,	\
+		 u8 *in);									\
 u32 path##_set(struct bloom_array *array, u32 probe, const struct bloom_span *span,		\
 	       const u8 *ops, u8 *answer);							\
 u32 path##_drop_adds(struct bloom_batch *batch, u32 *adds)

@@ -30,6 +30,7 @@ typedef u64 u64v;
 #define any_above(a, b)		((a) > (b))
 #define all_above(a, b)		((a) > (b))
 #define ones_where_above(a, b)	(-(u32)((a) > (b)))
+#define ones_where_equal(a, b)	(-(u32)((a) == (b)))
 #define lesser(a, b)		min(a, b)
 #define pick_of_8(table, index)	((table)[index])
 /* The number of the one bit that is set, or anything if none is. */
@@ -94,27 +95,39 @@ static __always_inline void load_12_bytes(const u8 *text, const u32 *start, u32 
 static __always_inline u32 first_bytes(u32 word, u32 index, size_t bytes)
 {
 	static const u8 ones[24] = { [0 ... 11] = 0xff };
+	const u8 *mask = ones + 12 - bytes;
 
-	return word & get_unaligned_le32(ones + 12 - bytes + 4 * index);
+	/* Or the compiler works each of the three addresses out from the start. */
+	OPTIMIZER_HIDE_VAR(mask);
+	return word & get_unaligned_le32(mask + 4 * index);
 }
 
 /* ---- Blocks ---- */
 
-#define BITS_4(from)	BIT_ULL(from), BIT_ULL((from) + 1), BIT_ULL((from) + 2), BIT_ULL((from) + 3)
-#define BITS_16(from)	BITS_4(from), BITS_4((from) + 4), BITS_4((from) + 8), BITS_4((from) + 12)
+#define EACH_4(f, from)		f(from), f((from) + 1), f((from) + 2), f((from) + 3)
+#define EACH_16(f, from)	EACH_4(f, from), EACH_4(f, (from) + 4), EACH_4(f, (from) + 8), \
+				EACH_4(f, (from) + 12)
+#define EACH_PLACE(f)		EACH_16(f, 0), EACH_16(f, 16), EACH_16(f, 32), EACH_16(f, 48)
 
 /* For each word, the bit at its place, if it has one. */
 static __always_inline u64 bits_at(const u8 *place)
 {
-	static const u64 bits[2 * BLOOM_NO_PLACE] = { BITS_16(0), BITS_16(16), BITS_16(32),
-						      BITS_16(48) };
+	static const u64 bits[2 * BLOOM_NO_PLACE] = { EACH_PLACE(BIT_ULL) };
 
 	return bits[*place];
 }
 
-/* Those bits of some words, in a form that can be ORed together, and tested. */
-#define pick_bits(word, place)	((word) & bits_at(place))
-#define none_picked(word)	(!(word))
+/* Whether each word has that bit, in a form to be ANDed together for all_picked(). */
+static __always_inline u64 pick_bits(u64 word, const __le32 *places, u32 i)
+{
+	static const u64 others[] = {
+		EACH_PLACE(~BIT_ULL), [BLOOM_NO_PLACE ... 2 * BLOOM_NO_PLACE - 1] = U64_MAX,
+	};
+
+	return word | others[le32_to_cpu(*places) >> 8 * i & 0xff];
+}
+
+#define all_picked(words)	((words) == U64_MAX)
 
 /* Keep track of how many words differ, through each @part of a block. */
 static __always_inline u32 note_changes(u32 changes, u64 old, u64 new, u32 part)

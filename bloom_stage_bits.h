@@ -26,7 +26,7 @@ struct pass {
 };
 
 /* Two loops in the object code, in each of which @fetches is a constant. */
-#define FOR_EACH_GROUP(group, fetches, pass)						\
+#define THROUGH_PASS(group, fetches, pass)						\
 	_Pragma("GCC unroll 2")								\
 	for (group = 0, fetches = 2; fetches--;)					\
 		for (; group < (fetches ? (pass).fetching : (pass).groups); group++)
@@ -85,58 +85,57 @@ static __always_inline struct pass begin_pass(const struct bloom_array *array, u
 static __always_inline bool has_bits(struct pass pass, size_t group, u32 i)
 {
 	const u64 *block = block_of(pass, group, i);
-	u64v missing = u64v_of(0);
+	u64v found = u64v_of(U64_MAX);
 	u32 part;
 
 	UNROLLED(part, PARTS) {
 		u32 word = part * WORDS_AT_ONCE;
 
 		/* A writer may be at work, but it only turns 0 into 1. */
-		missing |= pick_bits(~data_race(u64v_load(block + word)),
-				     places_of(pass, group, i, word));
+		found &= pick_bits(data_race(u64v_load(block + word)),
+				   &pass.spots[group].places[word / 4][i], word % 4);
 	}
-	return none_picked(missing);
+	return all_picked(found);
 }
 
-/* If there is a list for the @next probe, put there the groups with an item still @in. */
-static __always_inline u32 sift(struct pass pass, const u16 *list, u8 *in, u16 *next)
+/* With a @list, the answers narrow those that are there. */
+static __always_inline void sift(struct pass pass, const u16 *list, u8 *in)
 {
-	size_t group, kept = 0;
 	u32 i, fetches;
+	size_t group;
 
-	FOR_EACH_GROUP(group, fetches, pass) {
-		size_t item = list ? list[group] : group * ITEMS_AT_ONCE;
-		u8 hit, any = 0;
+	THROUGH_PASS(group, fetches, pass) {
+		u8 *answer = in + (list ? list[group] : group * ITEMS_AT_ONCE);
 
 		UNROLLED(i, ITEMS_AT_ONCE) {
 			if (fetches)
 				__builtin_prefetch(block_of(pass, group + AHEAD, i));
-			hit = has_bits(pass, group, i) & (list ? in[item + i] : 1);
-			in[item + i] = hit;
-			any |= hit;
-		}
-		if (next) {
-			next[kept] = item;
-			kept += any;
+			/* A group of one is listed only if its answer is 1. */
+			answer[i] = has_bits(pass, group, i) &
+				    (list && ITEMS_AT_ONCE > 1 ? answer[i] : 1);
 		}
 	}
-	return next ? kept : pass.groups;
 }
 
 /*
  * Answer in @in whether each item of @span has its bits set, for @probe and
- * those before it. Returns what the next probe needs as @left: 0 if none has.
+ * those before it. Returns false if those had left no item to look at.
  */
-u32 STAGE(test)(const struct bloom_array *array, u32 probe, const struct bloom_span *span, u8 *in,
-		u32 left)
+bool STAGE(test)(const struct bloom_array *array, u32 probe, const struct bloom_span *span, u8 *in)
 {
+	size_t i, groups = 0, count = span->count;
 	u16 *list = span->batch->list;
-	struct pass pass;
 
-	if (probe)
-		return sift(begin_pass(array, probe, span, list, left), list, in, list);
-	pass = begin_pass(array, 0, span, NULL, DIV_ROUND_UP(span->count, ITEMS_AT_ONCE));
-	return array->probes == 1 ? sift(pass, NULL, in, NULL) : sift(pass, NULL, in, list);
+	if (!probe) {
+		sift(begin_pass(array, 0, span, NULL, DIV_ROUND_UP(count, ITEMS_AT_ONCE)), NULL, in);
+		return true;
+	}
+	FOR_EACH_GROUP(i, count) {
+		list[groups] = i;
+		groups += !!any_bit(widen(in + i, 1));
+	}
+	sift(begin_pass(array, probe, span, list, groups), list, in);
+	return groups;
 }
 
 /* Store item @i's block @to somewhere, with its bits set. Returns how many it lacked. */
@@ -166,7 +165,7 @@ static __always_inline u32 set_all(struct pass pass, const u8 *ops, u8 *answer, 
 	u32 i, fetches, lacked, bits = 0;
 	size_t group;
 
-	FOR_EACH_GROUP(group, fetches, pass)
+	THROUGH_PASS(group, fetches, pass)
 		UNROLLED(i, ITEMS_AT_ONCE) {
 			size_t item = group * ITEMS_AT_ONCE + i;
 			/* Of the operations, only a question has bit 4. */

@@ -140,7 +140,7 @@ static __always_inline bool any_longer(const struct bloom_batch *batch, u32 byte
 	u32v longer = u32v_of(0);
 	size_t i;
 
-	for (i = 0; i < batch->count; i += ITEMS_AT_ONCE)
+	FOR_EACH_GROUP(i, batch->count)
 		longer |= bytes - u32v_load(batch->length + i);
 	return any_negative(longer);
 }

@@ -23,7 +23,7 @@ static u32 sort_by_length(const struct bloom_batch *batch, u32 *start, u32 *leng
 	u32 before[LENGTH_CLASSES + 1] = { }, *class = batch->hash[0];
 	size_t i, count = batch->count;
 
-	for (i = 0; i < count; i += ITEMS_AT_ONCE)
+	FOR_EACH_GROUP(i, count)
 		u32v_store(class + i, length_class(u32v_load(lengths + i)));
 	FOR_EACH_ITEM(i, count)
 		rank[i] = before[class[i] + 1UL]++;

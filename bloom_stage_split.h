@@ -51,6 +51,7 @@ static __always_inline u32 note_marks(const struct bloom_cursor *cursor, u32 *en
 	u32v lanes_at = at + LANE_NUMBERS * 8 * width;
 
 	*marks &= U8_MAX << skip % 8;
+#pragma GCC unroll 2
 	for (; marks < end; marks += step, at += 8 * step, lanes_at += 8 * step) {
 		u32v found = widen(marks, width);
 		size_t kept;
@@ -84,23 +85,20 @@ static __always_inline u32 find_ends(const struct bloom_batch *batch, struct blo
 	return count;
 }
 
-/* Negative in each lane that is not 0, for values below 2^31. */
-#define unless_0(value)	(0 - (value))
-
 /* Note each line's first byte. Returns true if they are all operations. */
 static __always_inline bool note_ops(u8 *ops, const u32 *around, u32 count)
 {
 	u32v unknown = u32v_of(0);
-	u32 i;
+	size_t i;
 
-	for (i = 0; i < count; i += ITEMS_AT_ONCE) {
+	FOR_EACH_GROUP(i, count) {
 		u32v op = u32v_load(around + i) >> 16 & 0xff;
 
 		store_low_bytes(ops + i, op);
-		unknown |= unless_0(op ^ BLOOM_ADD) & unless_0(op ^ BLOOM_ASK) &
-			   unless_0(op ^ BLOOM_CLAIM);
+		/* A question and a claim are neighbours in ASCII. */
+		unknown |= lesser(op ^ BLOOM_ADD, (op - BLOOM_ASK) >> 1);
 	}
-	return !any_negative(unknown);
+	return !any_bit(unknown);
 }
 
 /*
@@ -112,7 +110,7 @@ bool STAGE(split)(struct bloom_batch *batch, const struct bloom_format *format,
 		  struct bloom_cursor *cursor)
 {
 	u32 prefix = format->op == BLOOM_MIXED, first = batch->text[cursor->line] << 16;
-	u32 lines = format->lines, drop_cr = bloom_format_drops_cr(format);
+	u32 lines = format->lines, dropped = bloom_format_drops_cr(format) ? '\r' : U32_MAX;
 	/* Entry 0 of each stands for the line before the first. */
 	u32 *ends = batch->hash[0], *around = batch->hash[1];
 	u32 *starts = batch->start, *lengths = batch->length;
@@ -137,10 +135,10 @@ bool STAGE(split)(struct bloom_batch *batch, const struct bloom_format *format,
 		around[i] = first;
 	}
 
-	for (i = 0; i < count; i += ITEMS_AT_ONCE) {
+	FOR_EACH_GROUP(i, count) {
 		u32v start = u32v_load(ends + i) + 1 + prefix;
-		u32v cr = (((u32v_load(around + i + 1) & 0xff) ^ '\r') - 1) >> 31;
-		u32v length = u32v_load(ends + i + 1) - (cr & drop_cr) - start;
+		u32v cr = ones_where_equal(u32v_load(around + i + 1) & 0xff, dropped);
+		u32v length = u32v_load(ends + i + 1) + cr - start;
 
 		u32v_store(starts + i, start);
 		u32v_store(lengths + i, length);
@@ -149,7 +147,7 @@ bool STAGE(split)(struct bloom_batch *batch, const struct bloom_format *format,
 	}
 	if (any_negative(empty))
 		return false;
-	if (!prefix || !any_negative(unless_0(ops & 0xff0000)))
+	if (!prefix || !any_bit(ops & 0xff0000))
 		return true;
 	batch->op = BLOOM_MIXED;
 	return note_ops(batch->ops, around, count);

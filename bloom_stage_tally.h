@@ -11,7 +11,7 @@ u32 STAGE(drop_adds)(struct bloom_batch *batch, u32 *adds)
 
 	for (i = count; i % ITEMS_AT_ONCE; i++)
 		ops[i] = BLOOM_ADD;
-	for (i = 0; i < count; i += ITEMS_AT_ONCE) {
+	FOR_EACH_GROUP(i, count) {
 		u32v op = widen(ops + i, 1), hit = widen(answer + i, 1);
 
 		/* Of the operations, only a claim has bit 6. */

@@ -57,6 +57,7 @@ typedef atomic64_t atomic_t, local64_t, refcount_t, wait_queue_head_t;
 
 /* Numbers */
 #define U8_MAX				UINT8_MAX
+#define U16_MAX				UINT16_MAX
 #define BIT(bit)			(1UL << (bit))
 #define BIT_ULL(bit)			(1ULL << (bit))
 #define SZ_4K				(4 << 10)
