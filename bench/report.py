@@ -30,6 +30,7 @@ COMPARISONS = [
     ("write and read / libbloom", "device", FIXED, "text", "libbloom"),
     ("write and read / the floor", "device", FIXED, "text", "floor"),
     ("ioctl / Boost.Bloom", "device", FIXED, "ioctl", "boost"),
+    ("one write / Boost.Bloom", "userspace", FIXED, "text", "boost"),
     ("128 KiB writes / Boost.Bloom", "userspace", FIXED, "128KiB", "boost"),
     ("4 KiB writes / Boost.Bloom", "userspace", FIXED, "4KiB", "boost"),
     ("one short item / libbloom", "userspace", FIXED, "line", "libbloom"),
@@ -39,6 +40,7 @@ COMPARISONS = [
     ("windowed / libbloom", "device", ("windowed",), "text", "libbloom"),
     ("bloomctl / DCSO bloom", "tools", ("lines",), "bloomctl", "dcso"),
     ("save, load / cat", "tools", ("snapshot",), "bloomctl", "cat"),
+    ("load / its memory alone", "tools", ("snapshot",), "bloomctl", "memory"),
 ]
 
 
