@@ -217,11 +217,16 @@ test_leaves_the_old_file_whole() {
 	cmp old disk/file
 	is file ls disk
 
-	cp old file
-	bloomctl save -f big file &
-	until [[ -s /proc/$!/fd/6 || ! -e /proc/$!/fd/0 ]]; do :; done
-	kill -9 $!
-	wait $! 2>/dev/null || :
-	cmp -s old file || bloomctl load -f big file
+	# The save may finish before the kill, so try until it does not.
+	for _ in {1..10}; do
+		cp old file
+		bloomctl save -f big file &
+		until [[ -s /proc/$!/fd/6 || ! -e /proc/$!/fd/0 ]]; do :; done
+		kill -9 $! 2>/dev/null || :
+		wait $! 2>/dev/null || :
+		cmp -s old file && break
+		bloomctl load -f big file
+	done
+	cmp old file
 	is 'disk file old' ls
 }
