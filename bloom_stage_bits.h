@@ -127,7 +127,8 @@ bool STAGE(test)(const struct bloom_array *array, u32 probe, const struct bloom_
 	u16 *list = span->batch->list;
 
 	if (!probe) {
-		sift(begin_pass(array, 0, span, NULL, DIV_ROUND_UP(count, ITEMS_AT_ONCE)), NULL, in);
+		groups = DIV_ROUND_UP(count, ITEMS_AT_ONCE);
+		sift(begin_pass(array, 0, span, NULL, groups), NULL, in);
 		return true;
 	}
 	FOR_EACH_GROUP(i, count) {

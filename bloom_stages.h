@@ -14,9 +14,9 @@
  * The hash and the bits that it selects are part of the snapshot format.
  */
 
-#define UNROLLED(i, times)	 _Pragma("GCC unroll 8") for (i = 0; i < (times); i++)
-#define FOR_EACH_ITEM(i, count)	 _Pragma("GCC unroll 4") for (i = 0; i < (count); i++)
-#define FOR_EACH_GROUP(i, count) _Pragma("GCC unroll 4") for (i = 0; i < (count); i += ITEMS_AT_ONCE)
+#define UNROLLED(i, times)	_Pragma("GCC unroll 8") for (i = 0; i < (times); i++)
+#define FOR_EACH_ITEM(i, n)	_Pragma("GCC unroll 4") for (i = 0; i < (n); i++)
+#define FOR_EACH_GROUP(i, n)	_Pragma("GCC unroll 4") for (i = 0; i < (n); i += ITEMS_AT_ONCE)
 
 #include "bloom_stage_split.h"
 #include "bloom_stage_sort.h"
