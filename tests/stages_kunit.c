@@ -108,6 +108,19 @@ static void batches_hash_as_single_items_do(struct kunit *test)
 	}
 }
 
+static void lanes_leave_long_items_alone(struct kunit *test)
+{
+	struct test_batch *b = test_batch(test, true);
+	u32 length;
+
+	b->batch.count = 2;
+	for (length = BLOOM_LANE_BYTES - 1; length < TEST_TEXT; length++) {
+		b->length[1] = length;
+		KUNIT_ASSERT_EQ(test, bloom_run_stage(&b->batch, jhash, &b->batch, SEED),
+				length > BLOOM_LANE_BYTES);
+	}
+}
+
 static void bits_are_pinned(struct kunit *test)
 {
 	static const u32 pins[] = {
@@ -243,6 +256,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(hash_is_pinned),
 	KUNIT_CASE(length_does_not_cancel_content),
 	KUNIT_CASE(batches_hash_as_single_items_do),
+	KUNIT_CASE(lanes_leave_long_items_alone),
 	KUNIT_CASE(bits_are_pinned),
 	KUNIT_CASE(paths_set_the_same_bits),
 	KUNIT_CASE(lines_are_split_at_their_ends),
