@@ -59,7 +59,7 @@ void bloom_array_mark(const struct bloom_array *array, const struct bloom_span *
 		marks[i] = (marks[i] & (in[i] - 1)) | in[i] * mark;
 }
 
-/* As the stage "set" says, for all probes. */
+/* Run the "set" stage, which describes the arguments, through all probes. */
 u32 bloom_array_add(struct bloom_array *array, const struct bloom_span *span, const u8 *ops,
 		    u8 *answer)
 {

@@ -66,7 +66,7 @@ static __always_inline void hash_one(struct bloom_batch *batch, u32 i, struct bl
 
 static noinline void hash_many(struct bloom_batch *batch, struct bloom_key key)
 {
-	bool lanes = key.hash == BLOOM_JHASH && batch->padded && batch->count;
+	bool lanes = key.hash == BLOOM_JHASH && batch->padded;
 	u32 i;
 
 	if (lanes && !bloom_run_stage(batch, jhash, batch, key.seed))

@@ -29,6 +29,8 @@ void bloom_intake_hold(struct bloom_stream *stream, const u8 *line)
 	stream->batch.text = stream->text;
 	if (stream->held)
 		memmove(stream->text, line, stream->held);
+	/* A split would take a carriage return here for part of an empty first line. */
+	stream->text[-1] = 0;
 }
 
 static void *carve(void **memory, size_t bytes)

@@ -109,6 +109,19 @@ TEST(unfinished_die_with_their_writer)
 	ASK("?whole\n?half\n?part\n?part+next\n?next\n?exited\n", "1\n0\n0\n0\n1\n1\n");
 }
 
+/* What went before in the buffer is not the end of an empty line that comes first. */
+TEST(empty_are_skipped_after_a_dropped_one)
+{
+	char text[300];
+	int fd = duplex("");
+
+	sprintf(text, "+%s\n+half", repeat("\r", 250));
+	waitpid(IN_CHILD(PUT(fd, text); raise(SIGKILL)), NULL, 0);
+	sprintf(text, "\n%s", repeat("?a\n", 70));
+	PUT(fd, text);
+	GOT(fd, repeat("0\n", 70));
+}
+
 TEST(stop_short_before_a_bad_one)
 {
 	int fd = duplex("");
