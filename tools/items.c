@@ -8,7 +8,9 @@
 
 #include "bloomctl.h"
 
-#define READ_SIZE	(512 << 10)
+#define READ_SIZE	(2UL << 20)
+/* Less, since a read's claims are lost if the output fails. */
+#define CLAIM_SIZE	(512UL << 10)
 /* The longest unfinished line, then a read, then a separator for a last line that has none. */
 #define BUFFER_SIZE	(BLOOM_MAX_ITEM + 1 + READ_SIZE + 1)
 #define STRIDE		128
@@ -235,7 +237,7 @@ static void run_input(struct job *job)
 {
 	bool watched = !isatty(STDIN_FILENO) && !(job->prints && isatty(STDOUT_FILENO));
 	char separator = job->options->zero ? '\0' : '\n';
-	size_t held = 0, start;
+	size_t held = 0, start, most = job->batch.op == BLOOM_CLAIM ? CLAIM_SIZE : READ_SIZE;
 	struct stat status;
 	u64 total, done = 0;
 	ssize_t got;
@@ -247,8 +249,7 @@ static void run_input(struct job *job)
 	do {
 		char *end;
 
-		got = read(STDIN_FILENO, input + held,
-			   min(BUFFER_SIZE - 1 - held, READ_SIZE + 0UL));
+		got = read(STDIN_FILENO, input + held, min(BUFFER_SIZE - 1 - held, most));
 		if (got < 0)
 			die("cannot read standard input: %m");
 		if (!got && held) {
