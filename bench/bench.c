@@ -18,6 +18,8 @@
 #include "bench.h"
 
 #define ROUNDS		5
+/* A small filter's rounds are brief, and a busy moment could cover five. */
+#define BRIEF_ROUNDS	15
 /* A filter of more items is filled once, and a cache would not hold it. */
 #define LARGE		20000000
 #define BALLAST		(64 << 20)
@@ -163,7 +165,8 @@ static void print_rows(const struct entry *entry, const char *label, const struc
 /* Contenders take turns, so that a busy moment costs each of them the same. */
 static void time_works(const char *run, const struct setup *setup, const char *kind)
 {
-	int round, rounds = atoi(getenv("ROUNDS") ?: "") ?: ROUNDS;
+	int round, usual = setup->items < MOST_LINES ? BRIEF_ROUNDS : ROUNDS;
+	int rounds = atoi(getenv("ROUNDS") ?: "") ?: usual;
 	struct entry *entry;
 	struct work work;
 	char label[256];
