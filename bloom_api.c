@@ -26,13 +26,11 @@ EXPORT_SYMBOL_GPL(bloom_put);
 /* Returns the answer, which is 0 for an add, or an error. */
 static int run_one(struct bloom_filter *filter, u8 op, const void *item, size_t size)
 {
-	u32 start = 0, length = size, hash[2], spare[BLOOM_BATCH_SPARE], answers;
+	u32 start = 0, length = size, hash[2], answers;
 	u8 answer, age, in;
-	u16 list;
 	struct bloom_batch batch = {
 		.text = item, .count = 1, .op = op, .start = &start, .length = &length,
-		.hash = { hash, hash + 1 }, .answer = &answer, .spare = spare, .list = &list,
-		.age = &age, .in = &in,
+		.hash = { hash, hash + 1 }, .answer = &answer, .age = &age, .in = &in,
 	};
 
 	if (size > BLOOM_MAX_ITEM)

@@ -48,9 +48,9 @@ static int fit_buffer(struct bloom_stream *stream, u32 bytes)
 	if (bytes <= stream->size &&
 	    (stream->size <= 2 * BLOOM_STREAM_CHUNK || bytes > stream->size / 8))
 		return 0;
-	/* The part beyond a power of two saves doubling for a chunk and a short line. */
+	/* The part beyond a power of two holds a short line, or a chunk after the longest. */
 	size = max(bytes, 128U);
-	size = roundup_pow_of_two(size - size / 9);
+	size = roundup_pow_of_two(size - size / 9 - 7);
 	size += size / 8 + 8;
 	slots = min_t(u32, size / 128 * 16, BLOOM_BATCH_ITEMS) + BLOOM_BATCH_SLACK;
 	/* A chunk can begin and end within a step. */
