@@ -1,0 +1,472 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * libkbloom: Bloom filters in the kernel, in files and in memory, behind one
+ * kind of handle. See kbloom(3), and bloom(4) for the sizing words.
+ *
+ * A function that returns a pointer fails with NULL and sets errno. Any other
+ * fails with a negative errno. Either way kbloom_error() then has a sentence.
+ * A handle may be used by several threads at once, and after fork().
+ * The library never prints, exits or handles a signal.
+ */
+#ifndef KBLOOM_H
+#define KBLOOM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define KBLOOM_MAX_ITEM		(1 << 20)	/* bytes */
+#define KBLOOM_MAX_NAME		32		/* bytes of [a-z0-9_-] */
+#define KBLOOM_MAX_FILTERS	65		/* live ones, with the default */
+
+/* The operations. */
+#define KBLOOM_ADD		'+'
+#define KBLOOM_ASK		'?'
+#define KBLOOM_CLAIM		'@'
+#define KBLOOM_DELETE		'-'
+
+/* Flags. Each function says which it takes. */
+#define KBLOOM_WRITE		(1U << 0)
+#define KBLOOM_NOWAIT		(1U << 1)
+#define KBLOOM_EXCLUSIVE	(1U << 2)
+#define KBLOOM_FORCE		(1U << 3)
+#define KBLOOM_LINES		(1U << 4)
+#define KBLOOM_DISCARD		(1U << 5)
+
+struct kbloom;
+
+/**
+ * kbloom_error() - explain the calling thread's last failure
+ *
+ * Return: a sentence that names the cause, valid until the thread's next call.
+ */
+const char *kbloom_error(void);
+
+/**
+ * kbloom_version() - tell the library's release
+ *
+ * Return: a string such as "0.2.0".
+ */
+const char *kbloom_version(void);
+
+/**
+ * kbloom_open() - open a live filter, with all the access that its node allows
+ * @name: its name, "" for the default filter, or the path of a node if it has a '/'
+ *
+ * Return: a handle.
+ */
+struct kbloom *kbloom_open(const char *name);
+
+/**
+ * kbloom_open_file() - open a snapshot as a filter
+ * @path: the file, which must exist
+ * @flags: 0 to ask only, which reads no more of the file than the questions
+ *	touch. %KBLOOM_WRITE reads it all, and holds its lock until the handle
+ *	is closed. With %KBLOOM_NOWAIT, a lock that is taken fails with EWOULDBLOCK.
+ *
+ * Return: a handle.
+ */
+struct kbloom *kbloom_open_file(const char *path, unsigned int flags);
+
+/**
+ * kbloom_new() - make a private filter in memory
+ * @words: sizing words, as in "n=1M p=1e-6"
+ *
+ * Return: a handle.
+ */
+struct kbloom *kbloom_new(const char *words);
+
+/**
+ * kbloom_read() - make a private filter in memory from a snapshot
+ * @fd: a file or a pipe, which is read to its end
+ *
+ * Return: a handle.
+ */
+struct kbloom *kbloom_read(int fd);
+
+/**
+ * kbloom_from_bytes() - make a private filter in memory from a snapshot's bytes
+ * @bytes: the snapshot
+ * @size: its size
+ *
+ * Return: a handle.
+ */
+struct kbloom *kbloom_from_bytes(const void *bytes, size_t size);
+
+/**
+ * kbloom_commit() - write a file's changes to disk, in one step
+ * @filter: a handle. One that is not of a file, or has no changes, succeeds at once.
+ *
+ * Return: 0. After a failure the old file is whole.
+ */
+int kbloom_commit(struct kbloom *filter);
+
+/**
+ * kbloom_close() - commit a file's changes, and give the handle back
+ * @filter: a handle that no other thread is using, or NULL
+ *
+ * Call kbloom_commit() first to learn whether that worked.
+ */
+void kbloom_close(struct kbloom *filter);
+
+/**
+ * kbloom_abandon() - give the handle back, and leave a file as it was last committed
+ * @filter: as for kbloom_close()
+ */
+void kbloom_abandon(struct kbloom *filter);
+
+/**
+ * kbloom_ask() - ask for an item
+ * @filter: a handle
+ * @item: any bytes
+ * @size: how many, up to %KBLOOM_MAX_ITEM
+ *
+ * Return: 1 if the item was probably added, 0 if it certainly was not.
+ */
+int kbloom_ask(struct kbloom *filter, const void *item, size_t size);
+
+/**
+ * kbloom_add() - add an item
+ * @filter: a handle
+ * @item: any bytes
+ * @size: how many, up to %KBLOOM_MAX_ITEM
+ *
+ * Return: 0. It is -ENOSPC if the filter is full, -EROFS if it is sealed, and
+ * -EBADF if the handle may only ask.
+ */
+int kbloom_add(struct kbloom *filter, const void *item, size_t size);
+
+/**
+ * kbloom_claim() - ask for an item, and add it if it is new, in one step
+ * @filter: a handle
+ * @item: any bytes
+ * @size: how many, up to %KBLOOM_MAX_ITEM
+ *
+ * Return: the answer to the question, so 0 for the one caller that wins the
+ * item and 1 for all others. It fails as kbloom_add() does.
+ */
+int kbloom_claim(struct kbloom *filter, const void *item, size_t size);
+
+/**
+ * kbloom_delete() - delete an item, if it is there
+ * @filter: a handle
+ * @item: any bytes
+ * @size: how many, up to %KBLOOM_MAX_ITEM
+ *
+ * Return: 0. It is -EOPNOTSUPP unless the filter is of kind=fingerprint.
+ */
+int kbloom_delete(struct kbloom *filter, const void *item, size_t size);
+
+/**
+ * struct kbloom_batch - one operation on the many items of a text
+ * @op: %KBLOOM_ADD, %KBLOOM_ASK, %KBLOOM_CLAIM or %KBLOOM_DELETE
+ * @flags: 0, or %KBLOOM_LINES to skip empty items and, where @separator is a
+ *	line feed, to read each line as kbloom_line_item() does
+ * @width: the size of each item, or 0 if @separator ends each
+ * @separator: the byte after each item, which the last may lack
+ * @text: the items
+ * @size: their size in bytes
+ * @answers: for questions and claims: item i's answer is bit i % 8 of byte i / 8
+ * @answers_size: room there, in bytes. All of it may be overwritten.
+ * @done: returns the number of items done, also after a failure
+ * @done_size: returns the bytes of @text that those took up
+ */
+struct kbloom_batch {
+	int op;
+	unsigned int flags;
+	size_t width;
+	unsigned char separator;
+	const void *text;
+	size_t size;
+	unsigned char *answers;
+	size_t answers_size;
+	size_t done;
+	size_t done_size;
+};
+
+/**
+ * kbloom_run() - do a batch, in order
+ * @filter: a handle
+ * @batch: the work, and its results
+ *
+ * Return: 0 if all was done, or else the error of the first item that was not.
+ * That is -ENOBUFS if there is no room for its answer. A signal does not stop it.
+ */
+int kbloom_run(struct kbloom *filter, struct kbloom_batch *batch);
+
+/**
+ * struct kbloom_item - an item that lies anywhere
+ * @data: any bytes
+ * @size: how many
+ */
+struct kbloom_item {
+	const void *data;
+	size_t size;
+};
+
+/**
+ * kbloom_run_items() - do one operation on an array of items, in order
+ * @filter: a handle
+ * @op: as in &struct kbloom_batch
+ * @items: the items
+ * @count: how many
+ * @answers: room for @count bits, as in &struct kbloom_batch; NULL for adds and deletes
+ * @done: returns the number of items done, also after a failure
+ *
+ * Return: as kbloom_run().
+ */
+int kbloom_run_items(struct kbloom *filter, int op, const struct kbloom_item *items, size_t count,
+		     unsigned char *answers, size_t *done);
+
+/**
+ * kbloom_line_item() - find the item in a line of text
+ * @line: the line, without its line feed
+ * @size: its size
+ *
+ * Return: the line less any byte-order mark at its start and one carriage
+ * return at its end. If nothing is left, the line is one to skip.
+ */
+struct kbloom_item kbloom_line_item(const void *line, size_t size);
+
+/**
+ * struct kbloom_stats - a filter's sizing and statistics; bloom(4) explains them
+ * @name: a live filter's own name, whatever its node is called; otherwise empty
+ * @kind: "bloom" or "fingerprint"
+ * @hash: "jhash" or "siphash"
+ * @id: a random number that a live filter keeps from its creation to its removal
+ * @m: bits in all layers
+ * @n: items that all layers are sized for
+ * @first_n: the n that the filter was made with
+ * @k: bits set for each item in the newest layer; 0 for fingerprints
+ * @layers: how many there are
+ * @window: in seconds, or 0
+ * @p: the false-positive rate that the filter keeps within
+ * @fpr: its rate now
+ * @fill: the share of bits that are 1, or of slots that are taken
+ * @items: distinct items, estimated
+ * @bits_set: bits that are 1, or slots that are taken
+ * @bytes: memory that the layers take
+ * @adds: of a live filter: adds, and claims answered 0
+ * @queries: of a live filter: questions and claims
+ * @hits: of a live filter: those answered 1
+ * @deletes: of a live filter: deletes
+ * @max_bytes: of a live filter: the most memory for all of them together
+ * @used_bytes: of a live filter: what all of them hold now
+ * @owner: of a live filter: the user that may manage it, or -1
+ * @live: it is in the kernel
+ * @grow: it adds layers as needed
+ * @full: it cannot take another item within its rate
+ * @sealed: it refuses changes
+ * @suspended: it refuses everything; see kbloom_suspend()
+ * @p_stated: claims go on until it is full, and not only while @fpr is within 1e-6
+ * @strict: it refuses adds too when it is full
+ * @reserved: zero, for later releases
+ */
+struct kbloom_stats {
+	char name[KBLOOM_MAX_NAME + 8];
+	const char *kind;
+	const char *hash;
+	uint64_t id;
+	uint64_t m;
+	uint64_t n;
+	uint64_t first_n;
+	uint32_t k;
+	uint32_t layers;
+	uint64_t window;
+	double p;
+	double fpr;
+	double fill;
+	uint64_t items;
+	uint64_t bits_set;
+	uint64_t bytes;
+	uint64_t adds;
+	uint64_t queries;
+	uint64_t hits;
+	uint64_t deletes;
+	uint64_t max_bytes;
+	uint64_t used_bytes;
+	int64_t owner;
+	bool live;
+	bool grow;
+	bool full;
+	bool sealed;
+	bool suspended;
+	bool p_stated;
+	bool strict;
+	uint64_t reserved[8];
+};
+
+/**
+ * kbloom_stats() - read a filter's statistics
+ * @filter: a handle
+ * @stats: returns them
+ *
+ * Return: 0.
+ */
+int kbloom_stats(struct kbloom *filter, struct kbloom_stats *stats);
+
+/**
+ * kbloom_size() - work out what sizing words would give, without making a filter
+ * @words: as for kbloom_new()
+ * @stats: returns the sizing, the memory, and in @stats->fpr the rate at n items
+ *
+ * Return: 1 if the words settle the rate or the memory, by p, m or
+ * kind=fingerprint, and 0 if they leave both to the defaults.
+ */
+int kbloom_size(const char *words, struct kbloom_stats *stats);
+
+/**
+ * kbloom_clear() - forget all items, and go back to the first size
+ * @filter: a handle
+ *
+ * Return: 0.
+ */
+int kbloom_clear(struct kbloom *filter);
+
+/**
+ * kbloom_seal() - refuse adds, claims, deletes, clear and merge, or allow them again
+ * @filter: a handle
+ * @sealed: which of the two
+ *
+ * Return: 0.
+ */
+int kbloom_seal(struct kbloom *filter, bool sealed);
+
+/**
+ * kbloom_save() - write a snapshot to a file, in one step
+ * @filter: a handle
+ * @path: the file. A new one has mode 0600. An old one keeps its mode and
+ *	owner, and is replaced only once the new one is on disk, and no writer
+ *	holds its lock. A symbolic link stays a link.
+ * @flags: %KBLOOM_EXCLUSIVE fails with -EEXIST in place of replacing a file,
+ *	and %KBLOOM_NOWAIT with -EWOULDBLOCK in place of waiting for the lock
+ *
+ * Return: 0.
+ */
+int kbloom_save(struct kbloom *filter, const char *path, unsigned int flags);
+
+/**
+ * kbloom_write() - write a snapshot to a descriptor
+ * @filter: a handle
+ * @fd: a file, a pipe or a socket
+ *
+ * Return: 0.
+ */
+int kbloom_write(struct kbloom *filter, int fd);
+
+/**
+ * kbloom_to_bytes() - take a snapshot into memory
+ * @filter: a handle
+ * @size: returns its size
+ *
+ * Return: the snapshot, for the caller to free().
+ */
+void *kbloom_to_bytes(struct kbloom *filter, size_t *size);
+
+/**
+ * kbloom_load() - replace a filter, sizing and all, by a snapshot
+ * @filter: a handle
+ * @fd: a file or a pipe, which is read to its end
+ *
+ * Return: 0. A failure changes nothing.
+ */
+int kbloom_load(struct kbloom *filter, int fd);
+
+/**
+ * kbloom_merge() - add all of another filter's items
+ * @filter: a handle
+ * @other: a handle of any sort. Both filters need the same sizing and seed,
+ *	one layer and no window.
+ * @flags: %KBLOOM_FORCE allows a result whose rate is above p, which is otherwise -ERANGE
+ *
+ * Return: 0. A failure changes nothing.
+ */
+int kbloom_merge(struct kbloom *filter, struct kbloom *other, unsigned int flags);
+
+/**
+ * kbloom_verify() - check every byte of a snapshot, in little memory
+ * @fd: a file or a pipe, which is read to its end
+ *
+ * Return: the snapshot's format version, or -EBADMSG if it is damaged.
+ */
+int kbloom_verify(int fd);
+
+/**
+ * kbloom_watch() - follow the snapshots that the calling thread reads and writes
+ * @progress: NULL, or called now and then with the bytes done, and their total or 0
+ */
+void kbloom_watch(void (*progress)(uint64_t done, uint64_t total));
+
+/**
+ * kbloom_create() - make a live filter, which needs CAP_SYS_ADMIN
+ * @name: its name
+ * @words: as for kbloom_new()
+ *
+ * Return: 0. udev may not have set the node's group and mode yet.
+ */
+int kbloom_create(const char *name, const char *words);
+
+/**
+ * kbloom_create_from() - make a live filter from a snapshot
+ * @name: its name
+ * @fd: a file or a pipe, which is read to its end
+ *
+ * Return: as kbloom_create(). The filter appears only when it is whole.
+ */
+int kbloom_create_from(const char *name, int fd);
+
+/**
+ * kbloom_remove() - remove a live filter, which needs CAP_SYS_ADMIN
+ * @name: its name
+ *
+ * Return: 0, or -EBUSY while somebody has it open.
+ */
+int kbloom_remove(const char *name);
+
+/**
+ * kbloom_list() - read the statistics of all live filters, which anybody may
+ * @stats: returns them: the default filter's, and then the others' by name
+ * @most: room there; %KBLOOM_MAX_FILTERS is always enough
+ *
+ * Return: how many there are in @stats.
+ */
+int kbloom_list(struct kbloom_stats *stats, size_t most);
+
+/**
+ * kbloom_set_owner() - let a user manage a live filter, which needs CAP_SYS_ADMIN
+ * @filter: a handle
+ * @uid: the user, or -1 for none. The node's own owner and mode are left alone.
+ *
+ * Return: 0.
+ */
+int kbloom_set_owner(struct kbloom *filter, int64_t uid);
+
+/**
+ * kbloom_suspend() - make a live filter refuse every item, with ENOMEDIUM
+ * @filter: a handle
+ * @flags: %KBLOOM_DISCARD also gives up its items, its sizing and its memory
+ *
+ * This is for a filter that lacks items which it should have. It lasts until
+ * kbloom_load() or kbloom_resume().
+ *
+ * Return: 0.
+ */
+int kbloom_suspend(struct kbloom *filter, unsigned int flags);
+
+/**
+ * kbloom_resume() - undo kbloom_suspend()
+ * @filter: a handle
+ *
+ * Return: 0.
+ */
+int kbloom_resume(struct kbloom *filter);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* KBLOOM_H */
