@@ -9,13 +9,15 @@ version := $(file <VERSION)
 # DKMS looks here, whatever the prefix.
 source := /usr/src/bloom-$(version)
 
+module_source := Kbuild VERSION $(filter-out %.mod.c,$(wildcard bloom*.[ch] filter/*.[ch] \
+	filter/simd/*.[ch] kernel/*.[ch] include/uapi/linux/*.h))
+
 # Each entry is FILE:DIRECTORY.
 into = $(addsuffix :$(1),$(2))
 programs := tools/bloomctl:$(PREFIX)/bin
 scripts := packaging/systemd/bloom-keep:$(PREFIX)/libexec/bloom
-files := $(call into,$(source),Kbuild VERSION packaging/dkms.conf \
-		$(filter-out %.mod.c,$(wildcard bloom*.[ch]))) \
-	$(call into,$(source)/include/uapi/linux,include/uapi/linux/bloom.h) \
+files := packaging/dkms.conf:$(source) \
+	$(foreach file,$(module_source),$(file):$(source)/$(dir $(file))) \
 	$(call into,$(PREFIX)/include/linux,include/uapi/linux/bloom.h) \
 	$(call into,$(UNITDIR),$(wildcard packaging/systemd/*@.*)) \
 	$(call into,$(PREFIX)/share/doc/bloom-tools/examples,$(wildcard examples/*)) \
@@ -33,11 +35,12 @@ define copy
 
 endef
 
-.PHONY: install uninstall
+.PHONY: install uninstall list-source
 install:
 ifeq ($(DESTDIR),)
 	@command -v dkms >/dev/null || { echo 'Install dkms first: it builds the module.' >&2; exit 1; }
 endif
+	@rm -rf '$(DESTDIR)$(source)'
 	$(foreach entry,$(programs) $(scripts),$(call copy,$(entry),755))
 	$(foreach entry,$(files),$(call copy,$(entry),644))
 	@sed -i 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(version)|' '$(DESTDIR)$(UNITDIR)'/bloom*@.service \
@@ -56,3 +59,6 @@ endif
 	@rm -f $(foreach entry,$(programs) $(scripts) $(files),$(call to,$(entry)))
 	@rm -rf '$(DESTDIR)$(source)' '$(DESTDIR)$(PREFIX)/share/doc/bloom-tools' \
 		'$(DESTDIR)$(PREFIX)/libexec/bloom'
+
+list-source:
+	@printf '%s\n' $(module_source)

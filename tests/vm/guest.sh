@@ -8,7 +8,6 @@
 out=$top/build
 words=/usr/share/dict/american-english-insane
 
-# Before anything runs in parallel, since apt takes one caller at a time.
 need_guests() {
 	need make:make gcc:gcc busybox-static:busybox cpio:cpio dash:dash \
 		qemu-system-x86:qemu-system-x86_64
@@ -21,8 +20,15 @@ build_module() {
 	kernel=$("$top/tests/vm/kernel.sh" "$1")
 	read -ra arch <<<"$(options_of "$1")"
 	mkdir -p "$dir"
-	(cd "$top" &&
-		cp -p --parents Kbuild VERSION bloom*.[ch] include/uapi/linux/*.h tests/*.[ch] "$dir")
+	(
+		cd "$top"
+		make -s -f packaging/install.mk list-source
+		find tests -maxdepth 1 -name '*.[ch]'
+	) | sort >"$dir/sources"
+	# A file that has left the checkout must not be found here.
+	(cd "$dir" && find . -name '*.[ch]' ! -name '*.mod.c' -printf '%P\n' | sort |
+		comm -23 - sources | xargs -r rm)
+	(cd "$top" && xargs cp -p --parents -t "$dir" <"$dir/sources")
 	make -s -j"$(nproc)" -C "$kernel/build" M="$dir" "${arch[@]}" "${@:2}" >&2
 }
 

@@ -39,9 +39,25 @@ need() {
 	on_debian || die "install what Debian calls: ${missing[*]}"
 	((EUID == 0)) || sudo=(sudo)
 	say "installing ${missing[*]}"
-	"${sudo[@]}" apt-get -qq update >&2
-	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
-		apt-get -qq install --no-install-recommends "${missing[@]}" >&2
+	mkdir -p "$cache"
+	# apt takes one caller at a time.
+	(
+		flock 9
+		"${sudo[@]}" apt-get -qq update
+		"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+			apt-get -qq install --no-install-recommends "${missing[@]}"
+	) 9>"$cache/apt.lock" >&2
+}
+
+# What the library is built with.
+need_library() {
+	need gcc:gcc make:make pkgconf:pkg-config libxxhash-dev:/usr/include/xxhash.h \
+		libsodium-dev:/usr/include/sodium.h liburcu-dev:'/usr/include/*/urcu/urcu-bp.h'
+}
+
+# What bloomctl is built with.
+need_tools() {
+	need_library
 }
 
 # apt_in SUITE apt-get|apt-cache ARG...: apt on a private list, so that the
