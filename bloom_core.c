@@ -1,120 +1,127 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The Bloom filter.
+ * The Bloom filter, for one item.
  *
  * An item's hash selects k bits of an array. Adding the item sets them, and
- * asking for it looks whether all are set: if one is not, the item was never
- * added. Setting the bits also tells whether they were set before, so a claim
- * is just an add whose answer somebody wants.
+ * asking looks whether all are set. If one is not, the item was never added.
+ * If all are, it was added, or else other items have set just those bits.
  *
- * A table is a few such arrays. An item is in the table if it is in any of
- * them, and new items go into the newest.
+ * To spare cache misses, the array is made of blocks of one cache line: eight
+ * 64-bit words. A probe picks one block, and one bit in each of some of its
+ * words. With k=3, these two items happen to pick the same block:
  *
- * Nothing here locks or hashes: batches come with their hashes.
+ *			word 0   1   2   3   4   5   6   7
+ *	add "foo"	     .   .  17  60   5   .   .   .	sets three bits
+ *	ask "foo"	     .   .  17  60   5   .   .   .	all are set: 1
+ *	ask "bar"	     .   .   .  60  33   9   .   .	33 and 9 are not: 0
+ *
+ * One probe has at most eight bits, so k=20 takes three, of 7, 7 and 6 bits.
+ *
+ * Bits only ever go from 0 to 1, so a question needs no lock. Adds come one at
+ * a time. filter/simd/bits.h does the same as this file, for a batch of items.
  */
-#include "bloom.h"
+#include "filter/core.h"
 
-/* Mark each item of @span that a layer from @age on has: with 1, or with its youngest's age. */
-static void ask_layers(const struct bloom_view *view, u32 age, const struct bloom_span *span,
-		       u8 *marks)
+/* The bits of one probe of one item. */
+struct spot {
+	u32 block;
+	u32 first_word;		/* the probe's words follow on from this one, in a ring */
+	u64 places;		/* byte w tells which bit it is in word w */
+};
+
+/* Each layer takes other salts from one generator, and so errs on other items than the rest. */
+void bloom_core_prepare(struct bloom_layer *layer, u32 index)
 {
-	u32 i;
+	const u64 multiplier = 0xf1357aea2e62a9c5ULL;
+	const u32 salts = ARRAY_SIZE(layer->probes[0].salt);
+	u64 state = int_pow(multiplier, index * BLOOM_MAX_PROBES * salts);
+	u32 i, j;
 
-	memset(marks, 0, span->count);
-	for (i = view->count; i-- > age;) {
-		const struct bloom_layer *layer = bloom_view_layer(view, i);
-
-		if (layer)
-			bloom_array_mark(&layer->array, span, marks, age ? i : 1);
-	}
-}
-
-void bloom_table_ask(const struct bloom_table *table, struct bloom_batch *batch, u64 now)
-{
-	struct bloom_view view = bloom_table_view(table, now);
-	struct bloom_span all = { batch, 0, batch->count };
-
-	if (view.count == 1)
-		bloom_array_ask(&table->layers[0]->array, &all, batch->answer);
-	else
-		ask_layers(&view, 0, &all, batch->answer);
-}
-
-static void add_to(struct bloom_layer *layer, const struct bloom_span *span, const u8 *ops,
-		   u8 *answer)
-{
-	u32 bits = bloom_array_add(&layer->array, span, ops, answer);
-
-	atomic64_set(&layer->bits_set, atomic64_read(&layer->bits_set) + bits);
-}
-
-/* Do the operations of @span, in order, on a table of one layer. */
-static void update_one(const struct bloom_view *view, const struct bloom_span *span)
-{
-	struct bloom_batch *batch = span->batch;
-
-	add_to(bloom_view_layer(view, 0), span,
-	       batch->op == BLOOM_MIXED ? batch->ops + span->first : NULL,
-	       batch->op == BLOOM_ADD ? NULL : batch->answer + span->first);
-}
-
-/* The same on several. An item stays in an older layer that has it, unless an add renews it. */
-static void update_many(const struct bloom_view *view, const struct bloom_span *span)
-{
-	struct bloom_layer *newest = bloom_view_layer(view, 0);
-	struct bloom_batch *batch = span->batch;
-	u8 *answer = batch->answer + span->first, *age = batch->age, *ops = batch->in;
-	bool window = view->table->sizing.window;
-	u32 i, renewed[BLOOM_SLICES] = { };
-
-	ask_layers(view, 1, span, age);
-	for (i = 0; i < span->count; i++) {
-		u8 op = bloom_batch_op(batch, span->first + i);
-
-		ops[i] = age[i] && !(window && op == BLOOM_ADD) ? BLOOM_ASK : op;
-	}
-	add_to(newest, span, ops, answer);
-
-	for (i = 0; i < span->count; i++) {
-		if (window && age[i])
-			renewed[age[i]] += ops[i] == BLOOM_ADD && !answer[i];
-		answer[i] |= age[i] != 0;
-	}
-	for (i = 1; window && i < BLOOM_SLICES; i++)
-		atomic64_add(renewed[i], &newest->renewed[i - 1]);
-}
-
-static u32 items_before_claim(const struct bloom_batch *batch, u32 first)
-{
-	u32 i = first;
-
-	while (i < batch->count && bloom_batch_op(batch, i) != BLOOM_CLAIM)
-		i++;
-	return i - first;
-}
-
-/*
- * Do a batch that adds or claims. A full table still takes adds, but at a
- * claim this gives -ENOSPC, and cuts the batch to the items that were done.
- */
-int bloom_table_update(struct bloom_table *table, struct bloom_batch *batch, u64 now)
-{
-	struct bloom_span span = { batch };
-
-	for (; span.first < batch->count; span.first += span.count) {
-		u64 room = bloom_table_make_room(table, now);
-		struct bloom_view view = { table, table->count, table->turn };
-
-		span.count = room ? min_t(u64, room, batch->count - span.first) :
-				    items_before_claim(batch, span.first);
-		if (!span.count) {
-			batch->count = span.first;
-			return -ENOSPC;
+	layer->probe_count = bloom_shape_probes(layer->shape);
+	for (i = 0; i < layer->probe_count; i++) {
+		layer->probes[i].bits = bloom_shape_probe_bits(layer->shape, i);
+		for (j = 0; j < salts; j++) {
+			state *= multiplier;
+			layer->probes[i].salt[j] = upper_32_bits(state) | 1;
 		}
-		if (view.count == 1)
-			update_one(&view, &span);
-		else
-			update_many(&view, &span);
 	}
-	return 0;
+}
+
+/* This is part of the snapshot format, and can never change. */
+static __always_inline struct spot locate(const struct bloom_layer *layer,
+					  const struct bloom_probe *probe, u64 hash)
+{
+	u32 high = upper_32_bits(hash), low = lower_32_bits(hash);
+	u32 x = high * probe->salt[0] + low * probe->salt[1];
+	u32 y = high * probe->salt[2];
+	u32 z = low * probe->salt[3];
+	struct spot spot = { .block = bloom_shape_pick(layer->shape, (u64)x << 32 | y) };
+
+	/* A product's high bits are its well-mixed ones, so fold them into the low. */
+	y ^= y >> 16;
+	z ^= z >> 16;
+	spot.first_word = -((y + (z >> 2)) >> 29) % BLOOM_BLOCK_WORDS;
+	spot.places = (u64)z << 32 | y;
+	return spot;
+}
+
+static u32 word_of(struct spot spot, u32 i)
+{
+	return (spot.first_word + i) % BLOOM_BLOCK_WORDS;
+}
+
+static u32 place_in(struct spot spot, u32 word)
+{
+	return (spot.places >> 8 * word) % 64;
+}
+
+bool bloom_core_has(const struct bloom_layer *layer, u64 hash)
+{
+	const struct bloom_probe *probe;
+
+	for (probe = layer->probes; probe < layer->probes + layer->probe_count; probe++) {
+		struct spot spot = locate(layer, probe, hash);
+		const __le64 *block = bloom_layer_block(layer, spot.block);
+		u64 all_set = 1;
+		u32 i;
+
+		for (i = 0; i < probe->bits; i++) {
+			u32 word = word_of(spot, i);
+
+			all_set &= le64_to_cpu(READ_ONCE(block[word])) >> place_in(spot, word);
+		}
+		if (!all_set)
+			return false;
+	}
+	return true;
+}
+
+/* Returns 1 if all the bits were set already. That makes an add a claim too. */
+int bloom_core_add(struct bloom_layer *layer, u64 hash)
+{
+	const struct bloom_probe *probe;
+	u32 i, changed = 0;
+
+	for (probe = layer->probes; probe < layer->probes + layer->probe_count; probe++) {
+		struct spot spot = locate(layer, probe, hash);
+		__le64 *block = bloom_layer_block(layer, spot.block);
+
+		for (i = 0; i < probe->bits; i++) {
+			u32 word = word_of(spot, i);
+			__le64 old = block[word], bit = cpu_to_le64(BIT_ULL(place_in(spot, word)));
+
+			WRITE_ONCE(block[word], old | bit);
+			changed += !(old & bit);
+		}
+	}
+	bloom_layer_add_load(layer, changed);
+	return !changed;
+}
+
+/* The block of an item's probe number @step, or -1 if it has no more probes. */
+s64 bloom_core_visit(const struct bloom_layer *layer, u64 hash, u32 step)
+{
+	if (step >= layer->probe_count)
+		return -1;
+	return locate(layer, &layer->probes[step], hash).block;
 }

@@ -3,10 +3,16 @@
 #include <linux/mm.h>
 #include <linux/module.h>
 
-#include "bloom_path.h"
-#include "bloom_stream.h"
+#include "filter/simd/backend.h"
+#include "filter/words.h"
+#include "kernel/bpf.h"
+#include "kernel/file.h"
+#include "kernel/memory.h"
+#include "kernel/parcel.h"
+#include "kernel/registry.h"
+#include "kernel/sysfs.h"
 
-static bool portable;
+static const struct bloom_backend *chosen_path;
 
 static int set_max_bytes(const char *text, const struct kernel_param *parameter)
 {
@@ -32,17 +38,17 @@ MODULE_PARM_DESC(max_bytes, "the most memory for all filters together (default a
 
 static int set_path(const char *text, const struct kernel_param *parameter)
 {
-	portable = sysfs_streq(text, "portable");
-	if (portable || (sysfs_streq(text, "avx2") && bloom_avx2_usable()))
+	chosen_path = bloom_backend_find(text);
+	if (chosen_path)
 		return 0;
 	pr_err("path=%.40s is not one that this CPU has: portable%s\n", text,
-	       bloom_avx2_usable() ? " or avx2" : "");
+	       bloom_backend_find("avx2") ? " or avx2" : "");
 	return -EINVAL;
 }
 
 static int get_path(char *page, const struct kernel_param *parameter)
 {
-	return sysfs_emit(page, "%s\n", bloom_avx2_on ? "avx2" : "portable");
+	return sysfs_emit(page, "%s\n", bloom_backend->name);
 }
 
 static const struct kernel_param_ops path_ops = { .set = set_path, .get = get_path };
@@ -58,23 +64,24 @@ static int __init bloom_init(void)
 
 	if (err)
 		return err;
-	bloom_avx2_on = !portable && bloom_avx2_usable();
+	bloom_backend = chosen_path ?: bloom_backend_find(NULL);
+	bloom_registry_init(&bloom_file_operations, bloom_sysfs_groups);
 	atomic64_cmpxchg(&bloom_max_bytes, 0, ((u64)totalram_pages() << PAGE_SHIFT) / 4);
 
 	table = bloom_table_create(&bloom_parameters, bloom_now(), &why);
-	device = IS_ERR(table) ? ERR_CAST(table) : bloom_device_create("", table, false, &why);
+	device = IS_ERR(table) ? ERR_CAST(table) : bloom_registry_add("", table, false, &why);
 	if (IS_ERR(device)) {
 		pr_err("%s\n", why.text);
 		return PTR_ERR(device);
 	}
-	bloom_stats_use_parameters(&device->filter);
+	bloom_sysfs_set_default(device);
 	return 0;
 }
 
 static void __exit bloom_exit(void)
 {
-	bloom_stats_use_parameters(NULL);
-	bloom_device_remove_all();
+	bloom_sysfs_set_default(NULL);
+	bloom_registry_exit();
 	bloom_parcel_exit();
 }
 

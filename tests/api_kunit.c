@@ -3,14 +3,17 @@
 #include <linux/interrupt.h>
 #include <linux/timer.h>
 
+#include "../bloom.h"
+#include "../filter/admin.h"
+#include "../kernel/registry.h"
 #include "kunit.h"
 
 static struct bloom_filter *create(struct kunit *test, const char *words)
 {
 	struct bloom_why why;
 
-	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, bloom_device_create("kunit", test_table(test, words, 0),
-							       false, &why));
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, bloom_registry_add("kunit", test_table(test, words, 0),
+							      false, &why));
 	return bloom_get("kunit");
 }
 
@@ -18,9 +21,9 @@ static void remove(struct kunit *test, struct bloom_filter *filter)
 {
 	struct bloom_why why;
 
-	KUNIT_EXPECT_EQ(test, bloom_device_remove("kunit", &why), -EBUSY);
+	KUNIT_EXPECT_EQ(test, bloom_registry_remove("kunit", &why), -EBUSY);
 	bloom_put(filter);
-	KUNIT_EXPECT_EQ(test, bloom_device_remove("kunit", &why), 0);
+	KUNIT_EXPECT_EQ(test, bloom_registry_remove("kunit", &why), 0);
 	KUNIT_EXPECT_NULL(test, bloom_get("kunit"));
 }
 
@@ -50,8 +53,33 @@ static void refuses_as_the_device_does(struct kunit *test)
 	for (i = 0; i < 200; i++)
 		KUNIT_ASSERT_EQ(test, bloom_add(filter, &i, sizeof(i)), 0);
 	KUNIT_EXPECT_EQ(test, bloom_claim(filter, "a", 1), -ENOSPC);
+	KUNIT_EXPECT_EQ(test, bloom_delete(filter, "a", 1), -EOPNOTSUPP);
 	bloom_filter_seal(filter, true);
 	KUNIT_EXPECT_EQ(test, bloom_add(filter, "a", 1), -EROFS);
+	remove(test, filter);
+}
+
+static void deletes(struct kunit *test)
+{
+	struct bloom_filter *filter = create(test, "kind=fingerprint n=10");
+
+	KUNIT_EXPECT_EQ(test, bloom_claim(filter, "a", 1), 0);
+	KUNIT_EXPECT_EQ(test, bloom_claim(filter, "a", 1), 1);
+	KUNIT_EXPECT_EQ(test, bloom_delete(filter, "a", 1), 0);
+	KUNIT_EXPECT_EQ(test, bloom_delete(filter, "a", 1), 0);
+	KUNIT_EXPECT_FALSE(test, bloom_ask(filter, "a", 1));
+	remove(test, filter);
+}
+
+static void denies_nothing_while_suspended(struct kunit *test)
+{
+	struct bloom_filter *filter = create(test, "n=10 p=1e-9");
+
+	bloom_filter_suspend(filter, true);
+	KUNIT_EXPECT_TRUE(test, bloom_ask(filter, "a", 1));
+	KUNIT_EXPECT_EQ(test, bloom_claim(filter, "a", 1), -ENOMEDIUM);
+	bloom_filter_suspend(filter, false);
+	KUNIT_EXPECT_FALSE(test, bloom_ask(filter, "a", 1));
 	remove(test, filter);
 }
 
@@ -94,6 +122,8 @@ static void asks_from_a_softirq(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(adds_asks_and_claims),
 	KUNIT_CASE(refuses_as_the_device_does),
+	KUNIT_CASE(deletes),
+	KUNIT_CASE(denies_nothing_while_suspended),
 	KUNIT_CASE(asks_from_a_softirq),
 	{ }
 };

@@ -1,79 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Growth and windows, on a clock that the tests set. */
-#include <linux/kthread.h>
-
+/* Growth, windows and fullness, on a clock that the tests set. */
+#include "../filter/merge.h"
+#include "../kernel/memory.h"
 #include "kunit.h"
 
-#define SECONDS(count)	((u64)(count) * NSEC_PER_SEC)
 #define WINDOW		SECONDS(60)
-
-static void prepare(struct test_batch *b, struct bloom_key key, u8 op, u32 first, u32 count)
-{
-	u32 i;
-
-	b->batch.op = op;
-	b->batch.count = count;
-	for (i = 0; i < count; i++) {
-		put_unaligned_le32(first + i, b->text + 4 * i);
-		b->start[i] = 4 * i;
-		b->length[i] = 4;
-	}
-	bloom_batch_hash(&b->batch, key);
-}
-
-/* Returns the answers that were 1, or an error. */
-static int run(struct kunit *test, struct bloom_table *table, u8 op, u32 first, u32 count, u64 now)
-{
-	struct test_batch *b = test->priv;
-	int hits = 0, err = 0;
-	u32 some;
-
-	for (; count && !err; first += some, count -= some) {
-		some = min_t(u32, count, BLOOM_BATCH_ITEMS);
-		prepare(b, table->sizing.key, op, first, some);
-		if (op == BLOOM_ASK)
-			bloom_table_ask(table, &b->batch, now);
-		else
-			err = bloom_table_update(table, &b->batch, now);
-		hits += memweight(b->answer, b->batch.count);
-	}
-	return err ?: hits;
-}
-
-static struct bloom_stats stats_of(const struct bloom_table *table, u64 now)
-{
-	struct bloom_stats stats;
-
-	bloom_table_stats(table, now, &stats);
-	return stats;
-}
 
 static void expect_items(struct kunit *test, const struct bloom_table *table, u64 now, u64 items)
 {
-	KUNIT_EXPECT_LE(test, stats_of(table, now).items, items + items / 30);
-	KUNIT_EXPECT_GE(test, stats_of(table, now).items, items - items / 30);
+	KUNIT_EXPECT_LE(test, test_stats(table, now).items, items + items / 30);
+	KUNIT_EXPECT_GE(test, test_stats(table, now).items, items - items / 30);
 }
 
 static void growth_keeps_the_rate_and_the_items(struct kunit *test)
 {
 	struct bloom_table *table = test_table(test, "n=2000 p=1% seed=1", 0);
-	struct bloom_stats first = stats_of(table, 0), grown;
+	struct bloom_stats first = test_stats(table, 0), grown;
 
-	run(test, table, BLOOM_ADD, 0, 2000, 0);
+	test_run(test, table, BLOOM_OP_ADD, 0, 2000, 0);
 	KUNIT_EXPECT_EQ(test, table->count, 1);
-	run(test, table, BLOOM_ADD, 0, 100000, 0);
-	grown = stats_of(table, 0);
-	KUNIT_EXPECT_TRUE(test, grown.fpr <= grown.sizing.p && !grown.full);
-	KUNIT_EXPECT_TRUE(test, grown.sizing.n >= 100000 && grown.sizing.k > first.sizing.k);
-	KUNIT_EXPECT_EQ(test, run(test, table, BLOOM_CLAIM, 0, 100000, 0), 100000);
-	KUNIT_EXPECT_LE(test, run(test, table, BLOOM_ASK, 100000, 100000, 0), 1100);
-	run(test, table, BLOOM_ADD, 0, 100000, 0);
-	KUNIT_EXPECT_EQ(test, stats_of(table, 0).bits_set, grown.bits_set);
+	test_run(test, table, BLOOM_OP_ADD, 0, 100000, 0);
+	grown = test_stats(table, 0);
+	KUNIT_EXPECT_TRUE(test, grown.fpr <= grown.p && !test_full(table, 0));
+	KUNIT_EXPECT_TRUE(test, grown.n >= 100000 && grown.k > first.k);
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_CLAIM, 0, 100000, 0), 100000);
+	KUNIT_EXPECT_LE(test, test_run(test, table, BLOOM_OP_ASK, 100000, 100000, 0), 1100);
+	test_run(test, table, BLOOM_OP_ADD, 0, 100000, 0);
+	KUNIT_EXPECT_EQ(test, test_stats(table, 0).bits_set, grown.bits_set);
 	expect_items(test, table, 0, 100000);
 
-	bloom_table_clear(table);
-	KUNIT_EXPECT_EQ(test, stats_of(table, 0).bytes, first.bytes);
-	KUNIT_EXPECT_EQ(test, run(test, table, BLOOM_ASK, 0, 10000, 0), 0);
+	bloom_table_wipe(table, bloom_table_shrink(table));
+	KUNIT_EXPECT_EQ(test, test_stats(table, 0).bytes, first.bytes);
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, 10000, 0), 0);
 	bloom_table_put(table);
 }
 
@@ -85,14 +43,14 @@ static void window_lasts_from_1_to_1_5_times(struct kunit *test)
 		struct bloom_table *table = test_table(test, "n=100 p=1e-9 window=60s", created);
 		u64 added = created + phase;
 
-		run(test, table, BLOOM_ADD, 0, 100, added);
+		test_run(test, table, BLOOM_OP_ADD, 0, 100, added);
 		/* Other adds turn the ring in some runs, and in others it stands idle. */
 		if (phase % 2)
-			run(test, table, BLOOM_ADD, 100, 100, added + WINDOW);
-		KUNIT_EXPECT_EQ(test, run(test, table, BLOOM_ASK, 0, 100, added + WINDOW), 100);
-		KUNIT_EXPECT_EQ(test, run(test, table, BLOOM_ASK, 0, 100, added + WINDOW / 2 * 3),
+			test_run(test, table, BLOOM_OP_ADD, 100, 100, added + WINDOW);
+		KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, 100, added + WINDOW), 100);
+		KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, 100, added + WINDOW / 2 * 3),
 				0);
-		KUNIT_EXPECT_EQ(test, run(test, table, BLOOM_CLAIM, 0, 100, added + 999 * WINDOW),
+		KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_CLAIM, 0, 100, added + 999 * WINDOW),
 				0);
 		expect_items(test, table, added + 999 * WINDOW, 100);
 		bloom_table_put(table);
@@ -103,12 +61,12 @@ static void adds_renew_and_claims_do_not(struct kunit *test)
 {
 	struct bloom_table *table = test_table(test, "n=2000 p=1e-9 window=60s", 0);
 
-	run(test, table, BLOOM_CLAIM, 0, 2000, 0);
-	run(test, table, BLOOM_ADD, 0, 1000, SECONDS(59));
-	KUNIT_EXPECT_EQ(test, run(test, table, BLOOM_CLAIM, 1000, 1000, SECONDS(59)), 1000);
+	test_run(test, table, BLOOM_OP_CLAIM, 0, 2000, 0);
+	test_run(test, table, BLOOM_OP_ADD, 0, 1000, SECONDS(59));
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_CLAIM, 1000, 1000, SECONDS(59)), 1000);
 	expect_items(test, table, SECONDS(59), 2000);
-	KUNIT_EXPECT_EQ(test, run(test, table, BLOOM_ASK, 0, 1000, SECONDS(119)), 1000);
-	KUNIT_EXPECT_EQ(test, run(test, table, BLOOM_ASK, 1000, 1000, SECONDS(90)), 0);
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, 1000, SECONDS(119)), 1000);
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 1000, 1000, SECONDS(90)), 0);
 	expect_items(test, table, SECONDS(90), 1000);
 	bloom_table_put(table);
 }
@@ -116,154 +74,141 @@ static void adds_renew_and_claims_do_not(struct kunit *test)
 static void window_meets_p_for_even_arrivals_and_bursts(struct kunit *test)
 {
 	struct bloom_table *table = test_table(test, "n=6000 p=1% window=60s seed=1", 0);
-	u64 bytes = stats_of(table, 0).bytes;
+	u64 bytes = test_stats(table, 0).bytes;
 	u32 second;
 
 	for (second = 0; second < 500; second++) {
 		u32 count = second < 200 ? 100 : second > 260 && second % 61 == 20 ? 6000 : 0;
 
-		run(test, table, BLOOM_ADD, second * 10000, count, SECONDS(second));
+		test_run(test, table, BLOOM_OP_ADD, second * 10000, count, SECONDS(second));
 		if (second % 30 == 29) {
-			KUNIT_EXPECT_FALSE(test, stats_of(table, SECONDS(second)).full);
-			KUNIT_EXPECT_LE(test, run(test, table, BLOOM_ASK, 1 << 30, 10000,
+			KUNIT_EXPECT_FALSE(test, test_full(table, SECONDS(second)));
+			KUNIT_EXPECT_LE(test, test_run(test, table, BLOOM_OP_ASK, 1 << 30, 10000,
 						  SECONDS(second)), 100);
 		}
 	}
-	KUNIT_EXPECT_EQ(test, stats_of(table, SECONDS(second)).bytes, bytes);
+	KUNIT_EXPECT_EQ(test, test_stats(table, SECONDS(second)).bytes, bytes);
 	bloom_table_put(table);
 }
 
-static void full_window_recovers(struct kunit *test)
+static void overloaded_window_takes_n_in_every_turn(struct kunit *test)
 {
-	struct bloom_table *table = test_table(test, "n=1000 p=1e-6 window=60s", 0);
+	struct bloom_table *table = test_table(test, "n=2000 p=1e-6 window=60s", 0);
+	u32 turn;
 
-	KUNIT_EXPECT_EQ(test, run(test, table, BLOOM_CLAIM, 0, 10000, 0), -ENOSPC);
-	run(test, table, BLOOM_ADD, 0, 10000, 0);
-	KUNIT_EXPECT_TRUE(test, stats_of(table, SECONDS(89)).full);
-	KUNIT_EXPECT_EQ(test, run(test, table, BLOOM_CLAIM, 0, 1, SECONDS(89)), -ENOSPC);
-	KUNIT_EXPECT_FALSE(test, stats_of(table, SECONDS(90)).full);
-	KUNIT_EXPECT_EQ(test, run(test, table, BLOOM_CLAIM, 0, 1000, SECONDS(90)), 0);
+	for (turn = 0; turn < 8; turn++) {
+		u64 now = turn * WINDOW / 2;
+		struct test_result result;
+
+		KUNIT_EXPECT_FALSE(test, test_full(table, now));
+		result = test_try(test, table, turn % 2 ? BLOOM_OP_ADD : BLOOM_OP_CLAIM,
+				  turn * 10000, 10000, now);
+		KUNIT_EXPECT_EQ(test, result.err, -ENOSPC);
+		KUNIT_EXPECT_GE(test, result.done, 2000);
+		KUNIT_EXPECT_TRUE(test, test_full(table, now));
+		KUNIT_EXPECT_LE(test, test_stats(table, now).fpr, table->sizing.p);
+	}
 	bloom_table_put(table);
 }
 
-#define MODEL_ITEMS	30000
-#define WRITERS		3
-
-/* An exact set beside a table. As in a filter, only questions go without the lock. */
-struct model {
-	struct bloom_table *table;
-	struct mutex lock;	/* see above */
-	atomic64_t now, wrong, checked;
-	atomic64_t added[MODEL_ITEMS];	/* when last, or 0 */
-};
-
-struct writer {
-	struct model *model;
-	struct test_batch *batch;
-	struct rnd_state random;
-	struct completion done;
-};
-
-/* An answer was given at some time from @from to @to, for an item last added at @added. */
-static void judge(struct model *model, bool answer, u64 added, u64 from, u64 to, bool settled)
+static void stated_p_is_never_passed_and_n_always_fits(struct kunit *test)
 {
-	bool window = model->table->sizing.window;
-
-	if (added && (!window || to - added <= WINDOW))
-		atomic64_add(!answer, &model->wrong);
-	else if (settled && (!added || from - added >= WINDOW / 2 * 3))
-		atomic64_add(answer, &model->wrong);
-	else
-		return;
-	atomic64_inc(&model->checked);
-}
-
-static void write_some(struct writer *writer, u32 first, u32 count)
-{
-	struct model *model = writer->model;
-	struct test_batch *b = writer->batch;
-	u64 now;
+	static const char *const sizings[] = {
+		"n=3000 p=1e-6 grow=0", "m=100k p=1%", "m=2048 k=3 p=0.25", "m=90k p=1e-4 window=1h",
+		"kind=fingerprint n=4 grow=0", "kind=fingerprint n=5000 window=1h",
+	};
 	u32 i;
 
-	prepare(b, model->table->sizing.key, BLOOM_MIXED, first, count);
-	for (i = 0; i < count; i++)
-		b->ops[i] = "+?@"[prandom_u32_state(&writer->random) % 3];
-	mutex_lock(&model->lock);
-	now = atomic64_add_return(first % 97 ? WINDOW / 100 : 2 * WINDOW, &model->now);
-	atomic64_add(!!bloom_table_update(model->table, &b->batch, now), &model->wrong);
-	for (i = 0; i < count; i++) {
-		if (b->ops[i] != BLOOM_ADD)
-			judge(model, b->answer[i], atomic64_read(&model->added[first + i]), now,
-			      now,
-			      true);
-		if (b->ops[i] == BLOOM_ADD || (b->ops[i] == BLOOM_CLAIM && !b->answer[i]))
-			atomic64_set_release(&model->added[first + i], now);
+	for (i = 0; i < 10 * ARRAY_SIZE(sizings); i++) {
+		const char *words = sizings[i % ARRAY_SIZE(sizings)];
+		struct bloom_table *table = test_table(test, words, 0);
+		struct test_result result;
+
+		table->sizing.key.seed = i;
+		result = test_try(test, table, BLOOM_OP_ADD, 0, 100000, 0);
+		KUNIT_EXPECT_EQ_MSG(test, result.err, -ENOSPC, "%s", words);
+		KUNIT_EXPECT_GE_MSG(test, result.done, table->sizing.n, "%s", words);
+		KUNIT_EXPECT_TRUE(test, test_full(table, 0));
+		KUNIT_EXPECT_LE(test, test_stats(table, 0).fpr, table->sizing.p);
+		KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, result.done, 0),
+				result.done);
+		KUNIT_EXPECT_EQ(test, bloom_table_apply(table, BLOOM_OP_CLAIM, 1, 0), -ENOSPC);
+		bloom_table_put(table);
 	}
-	mutex_unlock(&model->lock);
 }
 
-static void ask_one(struct writer *writer, u32 item)
+static void claims_stop_at_1e_6_unless_p_is_stated(struct kunit *test)
 {
-	struct model *model = writer->model;
-	u64 added = atomic64_read_acquire(&model->added[item]), now = atomic64_read(&model->now);
+	struct bloom_table *table = test_table(test, "m=1Mi k=7", 0);
 
-	prepare(writer->batch, model->table->sizing.key, BLOOM_ASK, item, 1);
-	bloom_table_ask(model->table, &writer->batch->batch, now);
-	judge(model, writer->batch->answer[0], added, now, atomic64_read(&model->now), false);
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_CLAIM, 0, 100000, 0), -ENOSPC);
+	KUNIT_EXPECT_GT(test, test_stats(table, 0).fpr, BLOOM_SAFE_P);
+	KUNIT_EXPECT_LT(test, test_stats(table, 0).fpr, BLOOM_SAFE_P + BLOOM_SAFE_P / 100);
+	KUNIT_EXPECT_FALSE(test, test_full(table, 0));
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ADD, 0, 200000, 0), 0);
+	KUNIT_EXPECT_TRUE(test, test_full(table, 0));
+	bloom_table_put(table);
 }
 
-static int write_and_ask(void *opaque)
+/* Returns the old limit. */
+static s64 forbid_growth(void)
 {
-	struct writer *writer = opaque;
-	u32 round, i;
-
-	for (round = 0; round < 300; round++) {
-		write_some(writer, prandom_u32_state(&writer->random) % (MODEL_ITEMS - 200),
-			   1 + round % 200);
-		for (i = 0; i < 20; i++)
-			ask_one(writer, prandom_u32_state(&writer->random) % MODEL_ITEMS);
-	}
-	kthread_complete_and_exit(&writer->done, 0);
+	return atomic64_xchg(&bloom_max_bytes, bloom_memory_used());
 }
 
-static void check_against_a_set(struct kunit *test, const char *words)
+static void starved_filter_waits_within_p(struct kunit *test)
 {
-	struct model *model = kunit_kzalloc(test, sizeof(*model), GFP_KERNEL);
-	struct writer writers[WRITERS];
-	int i;
+	struct bloom_table *table = test_table(test, "n=2000 p=1e-6 seed=1", 0);
+	s64 max_bytes = forbid_growth();
 
-	KUNIT_ASSERT_NOT_NULL(test, model);
-	model->table = test_table(test, words, 0);
-	mutex_init(&model->lock);
-	for (i = 0; i < WRITERS; i++) {
-		writers[i] = (struct writer){ model, test_batch(test, i) };
-		prandom_seed_state(&writers[i].random, i);
-		init_completion(&writers[i].done);
-		KUNIT_ASSERT_NOT_ERR_OR_NULL(test,
-					     kthread_run(write_and_ask, &writers[i], "bloom"));
-	}
-	for (i = 0; i < WRITERS; i++)
-		wait_for_completion(&writers[i].done);
-	KUNIT_EXPECT_EQ(test, atomic64_read(&model->wrong), 0);
-	KUNIT_EXPECT_GT(test, atomic64_read(&model->checked), 40000);
-	KUNIT_EXPECT_GE(test, model->table->count, 3);
-	bloom_table_put(model->table);
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ADD, 0, 50000, 0), -ENOSPC);
+	KUNIT_EXPECT_TRUE(test, test_full(table, 0));
+	atomic64_set(&bloom_max_bytes, max_bytes);
+	KUNIT_EXPECT_FALSE(test, test_full(table, 0));
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_CLAIM, 50000, 50000, 0), 0);
+	KUNIT_EXPECT_LE(test, test_stats(table, 0).fpr, table->sizing.p);
+	bloom_table_put(table);
 }
 
-static void growth_agrees_with_an_exact_set(struct kunit *test)
+static void expect_spent(struct kunit *test, struct bloom_table *table)
 {
-	check_against_a_set(test, "n=10 p=1e-9 seed=1");
+	KUNIT_EXPECT_TRUE(test, test_full(table, 0));
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_CLAIM, 1 << 30, 1, 0), -ENOSPC);
+	KUNIT_EXPECT_TRUE(test, test_full(table, 0));
+	KUNIT_EXPECT_EQ(test, table->count, 1);
+	bloom_table_put(table);
 }
 
-static void window_agrees_with_an_exact_set(struct kunit *test)
+static void growth_never_resumes_once_p_is_spent(struct kunit *test)
 {
-	check_against_a_set(test, "n=30000 p=1e-9 window=60s seed=1");
+	struct bloom_table *table = test_table(test, "n=2000", 0), *other;
+	s64 max_bytes = forbid_growth();
+	struct bloom_why why;
+
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ADD, 0, 50000, 0), 0);
+	atomic64_set(&bloom_max_bytes, max_bytes);
+	expect_spent(test, table);
+
+	table = test_table(test, "n=2000 p=1e-6 seed=1", 0);
+	other = test_table(test, "n=2000 p=1e-6 seed=1", 0);
+	test_run(test, table, BLOOM_OP_ADD, 0, 2000, 0);
+	test_run(test, other, BLOOM_OP_ADD, 2000, 2000, 0);
+	KUNIT_EXPECT_EQ(test, bloom_table_merge(table, other, false, &why), -ERANGE);
+	KUNIT_EXPECT_EQ(test, bloom_table_merge(table, other, true, &why), 0);
+	bloom_table_put(other);
+	expect_spent(test, table);
 }
 
-static int begin(struct kunit *test)
+static void overfilled_window_recovers(struct kunit *test)
 {
-	test->priv = test_batch(test, true);
-	return 0;
+	struct bloom_table *table = test_table(test, "n=1000 window=60s", 0);
+
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ADD, 0, 20000, 0), 0);
+	KUNIT_EXPECT_TRUE(test, test_full(table, SECONDS(89)));
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_CLAIM, 0, 1, SECONDS(89)), -ENOSPC);
+	KUNIT_EXPECT_FALSE(test, test_full(table, SECONDS(90)));
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_CLAIM, 0, 100, SECONDS(90)), 0);
+	bloom_table_put(table);
 }
 
 static struct kunit_case cases[] = {
@@ -271,14 +216,17 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(window_lasts_from_1_to_1_5_times),
 	KUNIT_CASE(adds_renew_and_claims_do_not),
 	KUNIT_CASE(window_meets_p_for_even_arrivals_and_bursts),
-	KUNIT_CASE(full_window_recovers),
-	KUNIT_CASE(growth_agrees_with_an_exact_set),
-	KUNIT_CASE(window_agrees_with_an_exact_set),
+	KUNIT_CASE(overloaded_window_takes_n_in_every_turn),
+	KUNIT_CASE(stated_p_is_never_passed_and_n_always_fits),
+	KUNIT_CASE(claims_stop_at_1e_6_unless_p_is_stated),
+	KUNIT_CASE(starved_filter_waits_within_p),
+	KUNIT_CASE(growth_never_resumes_once_p_is_spent),
+	KUNIT_CASE(overfilled_window_recovers),
 	{ }
 };
 
 static struct kunit_suite layers_suite = {
-	.name = "bloom_layers", .init = begin, .test_cases = cases,
+	.name = "bloom_layers", .init = test_begin, .test_cases = cases,
 };
 
 kunit_test_suite(layers_suite);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sizing words, and what is derived from them. */
+#include "../filter/formulas.h"
+#include "../kernel/memory.h"
 #include "kunit.h"
 
 static struct bloom_sizing resolved(struct kunit *test, const char *words)
@@ -29,12 +31,13 @@ static void numbers_have_many_spellings(struct kunit *test)
 	for (i = 0; i < ARRAY_SIZE(millions); i++)
 		KUNIT_EXPECT_EQ(test, resolved(test, millions[i]).key.seed, 1000000);
 	KUNIT_EXPECT_EQ(test, resolved(test, "n=1.5Mi").n, 3 << 19);
+	KUNIT_EXPECT_EQ(test, resolved(test, "n=1.500k").n, 1500);
 	KUNIT_EXPECT_EQ(test, resolved(test, "seed=18446744073709551615").key.seed, U64_MAX);
 	KUNIT_EXPECT_EQ(test, resolved(test, "window=15m").window, 900);
 	KUNIT_EXPECT_EQ(test, resolved(test, "window=7d").window, 604800);
 	KUNIT_EXPECT_EQ(test, resolved(test, "p=1%").p, resolved(test, "p=0.01").p);
 	KUNIT_EXPECT_EQ(test, resolved(test, "p=1e-2").p, resolved(test, "p=0.010").p);
-	KUNIT_EXPECT_EQ(test, resolved(test, "p=1e-2").p, resolved(test, "").p);
+	KUNIT_EXPECT_EQ(test, resolved(test, "p=1e-2").p, resolved(test, "n=1").p);
 }
 
 static void rates_print_as_they_were_given(struct kunit *test)
@@ -53,7 +56,8 @@ static void junk_is_refused_by_name(struct kunit *test)
 		"m=1.5", "m=1e", "m=0x10", "m=1e20", "n=1m", "n=20000000T", "n=+1", "k=65", "k=",
 		"p=0", "p=0.26", "p=9e-10", "p=1e-9999", "p=0,01", "p=.", "grow=2", "window=0s",
 		"window=1w", "window=3651d", "window=0.5s", "hash=md5", "seed=-1", "size=1",
-		"grow=1 window=1h", "m=512 n=1M",
+		"grow=1 window=1h", "m=512 n=1M", "n=100.000", "window=1.000", "kind=cuckoo",
+		"m=1M kind=fingerprint", "k=1 kind=fingerprint", "p=1e-6 kind=fingerprint",
 	};
 	struct bloom_sizing sizing;
 	struct bloom_why why;
@@ -81,6 +85,41 @@ static void missing_words_are_derived(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, resolved(test, "window=1h").grow);
 }
 
+static void p_counts_as_stated_if_nothing_is(struct kunit *test)
+{
+	static const struct {
+		const char *words, *p;
+		bool stated;
+	} sizings[] = {
+		{ "", "1e-06", true }, { "window=1h hash=siphash", "1e-06", true },
+		{ "n=1M", "0.01" }, { "k=7", "0.01" }, { "m=1M", "0.01" }, { "p=1%", "0.01", true },
+		{ "kind=fingerprint n=5", "1e-09", true },
+		{ "kind=fingerprint p=0.000000001", "1e-09", true },
+	};
+	u32 i;
+
+	for (i = 0; i < ARRAY_SIZE(sizings); i++) {
+		struct bloom_sizing sizing = resolved(test, sizings[i].words);
+
+		expect_chance(test, sizing.p, sizings[i].p);
+		KUNIT_EXPECT_EQ(test, sizing.p_stated, sizings[i].stated);
+		KUNIT_EXPECT_EQ(test, sizing.strict, sizings[i].stated);
+	}
+}
+
+/* With pages of 16 and 64 KiB, huge pages are 32 and 512 MiB. */
+static void huge_pages_waste_little(struct kunit *test)
+{
+	static const u64 huge_pages[] = { SZ_2M, SZ_32M, SZ_512M };
+	u64 bytes;
+	u32 i;
+
+	for (i = 0; i < ARRAY_SIZE(huge_pages); i++)
+		for (bytes = SZ_4M + 64; bytes < 256ULL * SZ_1G; bytes += bytes / 8)
+			KUNIT_ASSERT_LE(test, bloom_memory_round(bytes, huge_pages[i]) - bytes,
+					bytes / 32);
+}
+
 /* Hosts merge their filters, so one sizing must give one shape, in every release. */
 static void shapes_are_pinned(struct kunit *test)
 {
@@ -94,6 +133,8 @@ static void shapes_are_pinned(struct kunit *test)
 		{ "n=100M p=1e-6", 3000630272, 19 },
 		{ "n=1 p=1e-9", 28672, 23 },
 		{ "n=1M p=0.01 window=1h", 36748800, 9 },
+		{ "n=1 kind=fingerprint", 59 * 512, 1 },
+		{ "n=100k kind=fingerprint", 9761 * 512, 1 },
 	};
 	u32 i;
 
@@ -125,6 +166,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(rates_print_as_they_were_given),
 	KUNIT_CASE(junk_is_refused_by_name),
 	KUNIT_CASE(missing_words_are_derived),
+	KUNIT_CASE(p_counts_as_stated_if_nothing_is),
+	KUNIT_CASE(huge_pages_waste_little),
 	KUNIT_CASE(shapes_are_pinned),
 	KUNIT_CASE(memory_is_near_the_textbook),
 	{ }

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <sys/types.h>
 
-#include "bloom_sizing.h"
+#include "filter/formulas.h"
+#include "filter/words.h"
 
 /* As grep's. */
 enum { EXIT_FOUND, EXIT_NONE, EXIT_TROUBLE };

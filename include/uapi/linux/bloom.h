@@ -13,11 +13,15 @@
 #define BLOOM_ADD		'+'
 #define BLOOM_ASK		'?'
 #define BLOOM_CLAIM		'@'
+#define BLOOM_DELETE		'-'
 
 #define BLOOM_MAX_ITEM		(1 << 20)	/* bytes */
 #define BLOOM_MAX_UNREAD	16000000	/* answers of one open file */
 
-/* Skip empty items. Where the separator is '\n', first drop one '\r' before it. */
+/*
+ * Skip empty items. Where the separator is '\n', first drop one '\r' from each
+ * one's end, and any UTF-8 byte-order mark from its start.
+ */
 #define BLOOM_BATCH_LINES	(1 << 0)
 
 /**
@@ -25,9 +29,9 @@
  * @items: address of the items
  * @items_size: their size in bytes
  * @answers: address for the answers: item i's is bit i % 8 of byte i / 8.
- *	Unused by %BLOOM_ADD.
+ *	Unused by %BLOOM_ADD and %BLOOM_DELETE.
  * @answers_size: room there, in bytes. All of it may be overwritten.
- * @op: %BLOOM_ADD, %BLOOM_ASK or %BLOOM_CLAIM
+ * @op: %BLOOM_ADD, %BLOOM_ASK, %BLOOM_CLAIM or %BLOOM_DELETE
  * @flags: 0 or %BLOOM_BATCH_LINES
  * @width: the size of each item, or 0 if @separator ends each
  * @separator: the byte after each item, which the last may lack
@@ -55,6 +59,8 @@ struct bloom_batch_args {
 
 /* Merge even if the result's rate is above p. */
 #define BLOOM_MERGE_FORCE	(1 << 0)
+/* Give up the items, the sizing and the memory too. */
+#define BLOOM_SUSPEND_DISCARD	(1 << 1)
 
 /**
  * struct bloom_control_args - the argument of every ioctl that manages filters
@@ -62,7 +68,8 @@ struct bloom_batch_args {
  * @words: sizing words for %BLOOM_IOC_CREATE, as in "n=1M p=1e-6"
  * @size: the size of a snapshot in bytes. %BLOOM_IOC_SAVE returns it. Those
  *	that take a snapshot in are given it, or 0 if it is not known.
- * @flags: 0, or %BLOOM_MERGE_FORCE for %BLOOM_IOC_MERGE
+ * @flags: 0, %BLOOM_MERGE_FORCE for %BLOOM_IOC_MERGE, or %BLOOM_SUSPEND_DISCARD
+ *	for %BLOOM_IOC_SUSPEND
  * @why: after an error, returns a sentence about it, or an empty string
  *
  * Strings end with a NUL. Fields that a call does not use must be zero.
@@ -75,10 +82,129 @@ struct bloom_control_args {
 	char why[200];
 };
 
+#define BLOOM_KIND_BLOOM	0
+#define BLOOM_KIND_FINGERPRINT	1
+#define BLOOM_HASH_JHASH	0
+#define BLOOM_HASH_SIPHASH	1
+#define BLOOM_NO_OWNER		0xffffffffU
+
+#define BLOOM_STATS_GROW	(1 << 0)
+#define BLOOM_STATS_FULL	(1 << 1)
+#define BLOOM_STATS_SEALED	(1 << 2)
+#define BLOOM_STATS_SUSPENDED	(1 << 3)
+/* Claims go on until the filter is full, and not only while its rate is within 1e-6. */
+#define BLOOM_STATS_P_STATED	(1 << 4)
+/* Adds are refused too when it is full. */
+#define BLOOM_STATS_STRICT	(1 << 5)
+
+/**
+ * struct bloom_stats - a filter's statistics at one moment; see bloom(4)
+ * @name: the filter's own name, whatever its node is called
+ * @id: a random number that it keeps from its creation to its removal
+ * @m: bits in all layers
+ * @n: items that all layers are sized for
+ * @first_n: the n that it was made with
+ * @p: the false-positive rate that it keeps within, as a fraction of 2^64
+ * @fpr: its rate now, likewise
+ * @fill: the share of bits that are 1, or of slots that are taken, likewise
+ * @items: distinct items, estimated
+ * @bits_set: bits that are 1, or slots that are taken
+ * @bytes: memory that the layers take
+ * @adds: adds, and claims answered 0
+ * @queries: questions and claims
+ * @hits: those answered 1
+ * @deletes: deletes, whether or not the item was there
+ * @max_bytes: the most memory for all filters together
+ * @used_bytes: what all filters hold now
+ * @k: bits set for each item in the newest layer; 0 for fingerprints
+ * @window: in seconds, or 0
+ * @layers: how many there are
+ * @kind: a BLOOM_KIND_ value
+ * @hash: a BLOOM_HASH_ value
+ * @flags: BLOOM_STATS_ bits
+ * @owner: the user that may manage it, or %BLOOM_NO_OWNER
+ * @reserved: zero
+ */
+struct bloom_stats {
+	char name[BLOOM_MAX_NAME + 8];
+	__aligned_u64 id;
+	__aligned_u64 m;
+	__aligned_u64 n;
+	__aligned_u64 first_n;
+	__aligned_u64 p;
+	__aligned_u64 fpr;
+	__aligned_u64 fill;
+	__aligned_u64 items;
+	__aligned_u64 bits_set;
+	__aligned_u64 bytes;
+	__aligned_u64 adds;
+	__aligned_u64 queries;
+	__aligned_u64 hits;
+	__aligned_u64 deletes;
+	__aligned_u64 max_bytes;
+	__aligned_u64 used_bytes;
+	__u32 k;
+	__u32 window;
+	__u32 layers;
+	__u32 kind;
+	__u32 hash;
+	__u32 flags;
+	__u32 owner;
+	__u32 reserved[9];
+};
+
+#define BLOOM_MAX_LAYERS	32
+
+/**
+ * struct bloom_layout_layer - where one layer is in a mapping
+ * @offset: of its first block, in bytes; a multiple of the page size
+ * @blocks: of 64 bytes each, as in a snapshot
+ * @k: as in a snapshot
+ * @index: its place among the snapshot's layers, which chooses its salts
+ * @reserved: zero
+ */
+struct bloom_layout_layer {
+	__aligned_u64 offset;
+	__u32 blocks;
+	__u32 k;
+	__u32 index;
+	__u32 reserved;
+};
+
+/**
+ * struct bloom_layout - how to ask a filter through mmap(2), with no system call
+ * @generation: the layout holds while the mapping's first __u32 has this value
+ * @kind: a BLOOM_KIND_ value
+ * @seed: the seed of its jhash
+ * @size: the bytes to map, read-only and shared, from offset 0
+ * @count: the layers to look at. One of a window that has expired is left out.
+ * @reserved: zero
+ * @layers: those layers
+ *
+ * Look at the layers, and then at the generation: if it has changed, get the
+ * layout again and start over. Every offset can always be read, as zeros if no
+ * layer is there. The ioctl fails with EOPNOTSUPP for hash=siphash, ENOMEDIUM
+ * while the filter is suspended, and EBADF on a write-only file. Even then
+ * the first page can be mapped, and its generation tells when to try again.
+ */
+struct bloom_layout {
+	__u32 generation;
+	__u32 kind;
+	__aligned_u64 seed;
+	__aligned_u64 size;
+	__u32 count;
+	__u32 reserved;
+	struct bloom_layout_layer layers[BLOOM_MAX_LAYERS];
+};
+
 #define BLOOM_IOC_TYPE		0xBF
 #define BLOOM_IOC_BATCH		_IOWR(BLOOM_IOC_TYPE, 0, struct bloom_batch_args)
+#define BLOOM_IOC_STATS		_IOR(BLOOM_IOC_TYPE, 16, struct bloom_stats)
+#define BLOOM_IOC_LAYOUT	_IOR(BLOOM_IOC_TYPE, 17, struct bloom_layout)
+/* Takes a user's number, or BLOOM_NO_OWNER. It needs CAP_SYS_ADMIN. */
+#define BLOOM_IOC_SET_OWNER	_IOW(BLOOM_IOC_TYPE, 18, __u32)
 
-/* These need CAP_SYS_ADMIN. */
+/* These need CAP_SYS_ADMIN. A filter's owner may use all that neither create nor remove. */
 #define BLOOM_IOC_CONTROL(nr)	_IOWR(BLOOM_IOC_TYPE, nr, struct bloom_control_args)
 #define BLOOM_IOC_CREATE	BLOOM_IOC_CONTROL(1)
 #define BLOOM_IOC_REMOVE	BLOOM_IOC_CONTROL(2)
@@ -93,5 +219,8 @@ struct bloom_control_args {
 #define BLOOM_IOC_CREATE_FROM	BLOOM_IOC_CONTROL(9)
 /* On that descriptor: put the snapshot to use, or tell why a write refused it. */
 #define BLOOM_IOC_COMMIT	BLOOM_IOC_CONTROL(10)
+/* Refuse every item with ENOMEDIUM, until a load or BLOOM_IOC_RESUME. */
+#define BLOOM_IOC_SUSPEND	BLOOM_IOC_CONTROL(11)
+#define BLOOM_IOC_RESUME	BLOOM_IOC_CONTROL(12)
 
 #endif /* _UAPI_LINUX_BLOOM_H */

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A Bloom layer, for more than one item: spans, counting and merging. */
+#include "bits.h"
+#include "simd/backend.h"
+
+/* Words that a merge does between two chances to reschedule. */
+#define MERGE_STEP	SZ_32K
+
+void bloom_bits_ask(const struct bloom_layer *layer, const struct bloom_span *span)
+{
+	u32 probe;
+
+	for (probe = 0; probe < layer->probe_count; probe++)
+		if (!bloom_run_stage(span->backend, test_bits, layer, probe, span))
+			break;
+}
+
+/*
+ * The span goes through one probe at a time. The bits come out as from one item
+ * at a time. Only a false positive can come a few items early, within the rate.
+ */
+u32 bloom_bits_update(struct bloom_layer *layer, const struct bloom_span *span)
+{
+	u32 probe, changed = 0;
+
+	for (probe = 0; probe < layer->probe_count; probe++)
+		changed += bloom_run_stage(span->backend, set_bits, layer, probe, span);
+	bloom_layer_add_load(layer, changed);
+	return span->count;
+}
+
+void bloom_bits_prefetch(const struct bloom_layer *layer, const struct bloom_span *span)
+{
+	u32 probe;
+
+	for (probe = 0; probe < layer->probe_count; probe++)
+		bloom_run_stage(span->backend, prefetch_bits, layer, probe, span);
+}
+
+u64 bloom_bits_count(const void *blocks, u32 count)
+{
+	return bloom_run_stage(bloom_backend, count_ones, blocks, count * BLOOM_BLOCK_WORDS);
+}
+
+/* Only the trial heeds a kill, so that a merge is never left half done. */
+s64 bloom_bits_merge(struct bloom_layer *ours, const struct bloom_layer *theirs, bool store)
+{
+	size_t i, words = (size_t)ours->shape.blocks * BLOOM_BLOCK_WORDS;
+	const u64 *from = theirs->blocks;
+	u64 *to = ours->blocks, load = 0;
+
+	for (i = 0; i < words; i++) {
+		u64 word = to[i] | READ_ONCE(from[i]);
+
+		if (store)
+			WRITE_ONCE(to[i], word);
+		load += hweight64(word);
+		if (i % MERGE_STEP)
+			continue;
+		if (!store && fatal_signal_pending(current))
+			return -EINTR;
+		cond_resched();
+	}
+	if (store)
+		atomic64_set(&ours->load, load);
+	return load;
+}

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The kind of filter that deletes, for one item.
+ *
+ * An item's hash gives it a home bucket and a 39-bit fingerprint. Adding the
+ * item stores the fingerprint, asking looks for it, and deleting takes it out.
+ * A bucket is one cache line with twelve slots. Each slot has a tag, so that
+ * all twelve can be compared at once, and a word that confirms a match:
+ *
+ *	 tags: 0 is free            routes     words
+ *	+--+--+--+--+-   -+--+    +--------+  +--------+--------+-   -+--------+
+ *	|5c|00|e1|07| ... |9a|    |00000010|  |71f0c2a4|00000000| ... |0c55d3e1|
+ *	+--+--+--+--+-   -+--+    +--------+  +--------+--------+-   -+--------+
+ *
+ * If its home is full, an item goes on to become a guest in another bucket. The
+ * top five bits of its word choose one of 32 routes, and route r leads r + 1
+ * buckets on. Each bucket that the item passes notes the route, and a search
+ * goes on only where its own route is noted. The bucket above has sent an item
+ * on by route 4, and has a guest in its last slot, as that word's lowest bit
+ * tells. So nearly every search, for any item, ends in one cache line.
+ *
+ * Nothing ever moves, and a route stays noted while it leads to any guest. So a
+ * question needs no lock: whatever the one writer does meanwhile, it finds each
+ * item that nobody deletes.
+ */
+#include "fingerprint.h"
+
+/* Only items that were chosen to collide find so many buckets full. */
+#define MAX_STEPS	56
+
+/* A search for one fingerprint, along its route. */
+struct walk {
+	const struct bloom_layer *layer;
+	u32 number;		/* of the bucket that it is at */
+	u32 steps;		/* from home */
+	struct bloom_print print;
+};
+
+static struct walk from_home(const struct bloom_layer *layer, u64 hash)
+{
+	return (struct walk){ layer, bloom_shape_pick(layer->shape, hash), 0, bloom_print_of(hash) };
+}
+
+static struct bloom_bucket *here(const struct walk *walk)
+{
+	return bloom_layer_block(walk->layer, walk->number);
+}
+
+static bool leads_on(const struct walk *walk)
+{
+	return bloom_bucket_leads_on(here(walk), walk->print.word);
+}
+
+/* Returns false at the end of the longest walk. */
+static bool step_on(struct walk *walk)
+{
+	walk->number = bloom_bucket_after(walk->layer, walk->number, walk->print.word);
+	walk->print.word |= BLOOM_GUEST;
+	return ++walk->steps < MAX_STEPS;
+}
+
+static void step_back(struct walk *walk)
+{
+	u32 stride = bloom_route_of(walk->print.word) + 1;
+
+	walk->number += (walk->number < stride ? walk->layer->shape.blocks : 0) - stride;
+}
+
+static void note_route(const struct walk *walk, bool used)
+{
+	u32 bit = 1U << bloom_route_of(walk->print.word), routes = le32_to_cpu(here(walk)->routes);
+
+	WRITE_ONCE(here(walk)->routes, cpu_to_le32(used ? routes | bit : routes & ~bit));
+}
+
+static __always_inline bool find(struct walk walk)
+{
+	do {
+		if (bloom_bucket_holding(here(&walk), walk.print))
+			return true;
+	} while (leads_on(&walk) && step_on(&walk));
+	return false;
+}
+
+/* Take the first free slot on the way. A failure changes nothing. */
+static __always_inline int place(struct bloom_layer *layer, struct walk walk)
+{
+	struct walk end = walk;
+	u32 free;
+
+	while (!(free = bloom_bucket_tagged(here(&end), 0)))
+		if (!step_on(&end))
+			return -ENOSPC;
+	bloom_bucket_put(here(&end), free, end.print);
+	for (; walk.steps < end.steps; step_on(&walk))
+		note_route(&walk, true);
+	bloom_layer_add_load(layer, 1);
+	return 0;
+}
+
+bool bloom_fingerprint_has(const struct bloom_layer *layer, u64 hash)
+{
+	return find(from_home(layer, hash));
+}
+
+/* Returns 1 if the item was there already, 0 if it is new, or -ENOSPC. */
+int bloom_fingerprint_add(struct bloom_layer *layer, u64 hash)
+{
+	struct walk walk = from_home(layer, hash);
+
+	return find(walk) ? 1 : place(layer, walk);
+}
+
+static bool has_guest_of_route(const struct walk *walk)
+{
+	u32 slot;
+
+	for (slot = 0; slot < BLOOM_SLOTS; slot++) {
+		u32 word = le32_to_cpu(here(walk)->words[slot]);
+
+		if ((word & BLOOM_GUEST) && bloom_route_of(word) == bloom_route_of(walk->print.word))
+			return true;
+	}
+	return false;
+}
+
+/* A guest has left. Go back along its route, and forget as much as now leads to nobody. */
+static void shorten_route(struct walk walk)
+{
+	while (!leads_on(&walk) && !has_guest_of_route(&walk)) {
+		step_back(&walk);
+		if (!leads_on(&walk))
+			break;
+		note_route(&walk, false);
+	}
+}
+
+/* Returns whether the item was there. A merge or a save may have stored it twice. */
+bool bloom_fingerprint_remove(struct bloom_layer *layer, u64 hash)
+{
+	struct walk walk = from_home(layer, hash);
+	u32 slots, removed = 0;
+
+	do {
+		for (slots = bloom_bucket_holding(here(&walk), walk.print); slots;
+		     slots &= slots - 1, removed++)
+			bloom_bucket_put(here(&walk), slots, (struct bloom_print){ });
+		if (removed && walk.steps)
+			shorten_route(walk);
+	} while (leads_on(&walk) && step_on(&walk));
+	bloom_layer_add_load(layer, -(s64)removed);
+	return removed;
+}
+
+/* The bucket that a search reaches at @step, or -1 if it ends sooner. */
+s64 bloom_fingerprint_visit(const struct bloom_layer *layer, u64 hash, u32 step)
+{
+	struct walk walk = from_home(layer, hash);
+
+	while (walk.steps < step)
+		if (!leads_on(&walk) || !step_on(&walk))
+			return -1;
+	return walk.number;
+}
+
+/*
+ * For a merge: look for the item in a slot of @theirs in @ours, and @store it
+ * there if it is missing. Returns as bloom_fingerprint_add().
+ *
+ * A guest's home is not stored. It is one of the buckets whose route leads
+ * there, and so the guest must be found from each of those.
+ */
+int bloom_fingerprint_adopt(struct bloom_layer *ours, const struct bloom_layer *theirs, u32 number,
+			    u32 slot, bool store)
+{
+	const struct bloom_bucket *bucket = bloom_layer_block(theirs, number);
+	struct bloom_print print = {
+		READ_ONCE(bucket->tags[slot]), le32_to_cpu(READ_ONCE(bucket->words[slot]))
+	};
+	struct walk walk = { ours, number, 0, print }, home = walk;
+	bool guest = print.word & BLOOM_GUEST, found = guest || find(walk);
+	u32 i;
+
+	home.print.word &= ~BLOOM_GUEST;
+	for (; guest && walk.steps + 1 < MAX_STEPS; walk.steps++) {
+		step_back(&home);
+		if (!bloom_bucket_leads_on(bloom_layer_block(theirs, home.number), print.word))
+			break;
+		found &= find(home);
+	}
+	if (found || !print.tag)
+		return 1;
+	for (home = walk, i = 0; store && i < walk.steps; i++) {
+		step_back(&home);
+		note_route(&home, true);
+	}
+	if (find(walk))
+		return 1;
+	return store ? place(ours, walk) : 0;
+}

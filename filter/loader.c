@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * From a snapshot's bytes, in pieces of any size, to a table. The table is not
+ * handed out before the last checksum has passed.
+ */
+#include "loader.h"
+#include "memory.h"
+
+/* Time has gone on since the save, as far as the two wall clocks tell. It never goes back. */
+static u64 age_now(const struct bloom_header *header)
+{
+	u64 all_expired = BLOOM_WINDOW_LAYERS * bloom_turn_length(&header->sizing);
+	u64 now = ktime_get_real_ns();
+
+	return header->age + min(now - min(now, header->saved_at), all_expired);
+}
+
+/* The table that @header describes, with no items and no load yet. Fails with ERR_PTR(). */
+struct bloom_table *bloom_header_table(const struct bloom_header *header, struct bloom_why *why)
+{
+	struct bloom_table *table = bloom_table_alloc(&header->sizing);
+	u32 i, j;
+
+	if (!table)
+		goto no_memory;
+	table->origin = bloom_now() - age_now(header);
+	for (i = 0; i < header->count; i++) {
+		const struct bloom_header_layer *saved = &header->layers[i];
+
+		if (bloom_table_add_layer(table, saved->shape, saved->n))
+			goto destroy;
+		atomic64_set(&table->layers[i]->turn, saved->turn);
+		for (j = 0; j < ARRAY_SIZE(saved->renewed); j++)
+			atomic64_set(&table->layers[i]->renewed[j], saved->renewed[j]);
+	}
+	return table;
+
+destroy:
+	bloom_table_put(table);
+no_memory:
+	return ERR_PTR(bloom_refuse(why, -ENOMEM, "the memory for the snapshot could not be had"));
+}
+
+/* @expected is the size of what will come, or 0 if that is not known. NULL for want of memory. */
+struct bloom_loader *bloom_loader_create(u64 expected, bool check_only)
+{
+	struct bloom_loader *loader = kzalloc(sizeof(*loader), GFP_KERNEL_ACCOUNT);
+
+	if (!loader)
+		return NULL;
+	loader->buffer = kvmalloc(check_only ? BLOOM_PIECE : BLOOM_PART, GFP_KERNEL_ACCOUNT);
+	if (!loader->buffer) {
+		kfree(loader);
+		return NULL;
+	}
+	loader->expected = expected;
+	loader->check_only = check_only;
+	loader->piece = loader->buffer;
+	/* The header tells how much more it needs. */
+	loader->piece_size = 1;
+	xxh64_reset(&loader->found, 0);
+	xxh64_reset(&loader->stated, 0);
+	return loader;
+}
+
+void bloom_loader_destroy(struct bloom_loader *loader)
+{
+	if (loader->table)
+		bloom_table_put(loader->table);
+	kvfree(loader->buffer);
+	kfree(loader);
+}
+
+/* The header has passed: make room for the blocks. */
+static int begin_table(struct bloom_loader *loader)
+{
+	const struct bloom_header *header = &loader->header;
+	struct bloom_table *table;
+	u64 bytes = 0;
+	int err;
+	u32 i;
+
+	if (header->version == 1)
+		xxh64_update(&loader->found, loader->piece, loader->piece_size - sizeof(__le64));
+	err = loader->expected ? bloom_header_check_size(header, loader->expected, &loader->why) : 0;
+	if (err || loader->check_only)
+		return err;
+	for (i = 0; i < header->count; i++)
+		bytes += bloom_memory_size(header->layers[i].shape);
+	err = bloom_memory_check(bytes, "the snapshot", &loader->why);
+	table = err ? ERR_PTR(err) : bloom_header_table(header, &loader->why);
+	if (IS_ERR(table))
+		return PTR_ERR(table);
+	loader->table = table;
+	return 0;
+}
+
+static int judge_blocks(struct bloom_loader *loader, u64 offset)
+{
+	const struct bloom_header *header = &loader->header;
+	const struct bloom_header_layer *layer = &header->layers[loader->layer];
+	size_t i, size = loader->piece_size;
+	size_t used = min_t(u64, size, layer->offset + bloom_shape_bytes(layer->shape) - offset);
+
+	if (memchr_inv(loader->piece + used, 0, size - used))
+		return bloom_snapshot_damaged(&loader->why, "a layer's padding is not zero");
+	if (header->version == 1)
+		xxh64_update(&loader->found, loader->piece, size);
+	for (i = 0; header->version > 1 && i < size; i += BLOOM_PART) {
+		__le64 sum = bloom_part_sum(header, offset + i, loader->piece + i);
+
+		xxh64_update(&loader->found, &sum, sizeof(sum));
+	}
+	loader->loads[loader->layer] +=
+		bloom_kinds[header->sizing.kind].count(loader->piece, used / BLOOM_BLOCK_BYTES);
+	loader->layer += loader->done == bloom_header_layer_end(header, loader->layer);
+	return 0;
+}
+
+/* The parts' sums come after all the blocks, so the two lists are compared by their own sums. */
+static int judge_sums(struct bloom_loader *loader)
+{
+	u64 stated = get_unaligned_le64(loader->piece);
+
+	if (loader->header.version > 1) {
+		xxh64_update(&loader->stated, loader->piece, loader->piece_size);
+		stated = xxh64_digest(&loader->stated);
+	}
+	if (loader->done < loader->header.tail_offset || stated == xxh64_digest(&loader->found))
+		return 0;
+	return bloom_snapshot_damaged(&loader->why, "its blocks do not match their checksums");
+}
+
+static int judge_tail(struct bloom_loader *loader)
+{
+	u64 loads[BLOOM_MAX_LAYERS];
+	int err = bloom_tail_read(&loader->header, loader->piece, loads, &loader->why);
+
+	if (!err && memcmp(loads, loader->loads, loader->header.count * sizeof(*loads)))
+		return bloom_snapshot_damaged(&loader->why, "its tail does not match its blocks");
+	return err;
+}
+
+static void next_piece(struct bloom_loader *loader)
+{
+	const struct bloom_header *header = &loader->header;
+	u64 end = loader->done < header->tail_offset ? header->tail_offset : header->size;
+	size_t most = BLOOM_PART;
+
+	loader->piece = loader->buffer;
+	if (loader->layer < header->count) {
+		end = bloom_header_layer_end(header, loader->layer);
+		most = BLOOM_PIECE;
+		if (loader->table)
+			loader->piece = loader->table->layers[loader->layer]->blocks +
+					(loader->done - header->layers[loader->layer].offset);
+	}
+	loader->piece_size = min_t(u64, end - loader->done, most);
+	loader->piece_done = 0;
+}
+
+static int judge_piece(struct bloom_loader *loader)
+{
+	struct bloom_header *header = &loader->header;
+	u64 offset = loader->done - loader->piece_size;
+	int result;
+
+	if (!header->size) {
+		result = bloom_header_read(header, loader->piece, loader->piece_size, &loader->why);
+		if (result > 0) {
+			loader->piece_size = result;
+			return 0;
+		}
+		result = result ?: begin_table(loader);
+	} else if (offset < header->sums_offset) {
+		result = judge_blocks(loader, offset);
+	} else {
+		result = offset < header->tail_offset ? judge_sums(loader) : judge_tail(loader);
+	}
+	if (!result)
+		next_piece(loader);
+	return result;
+}
+
+/* Where to put the next bytes, and through *@size how many at most. That is never 0. */
+void *bloom_loader_space(struct bloom_loader *loader, size_t *size)
+{
+	/* Bytes that are bound to be refused need a place too. */
+	if (loader->err || !loader->piece_size) {
+		*size = 1;
+		return loader->buffer;
+	}
+	*size = loader->piece_size - loader->piece_done;
+	return loader->piece + loader->piece_done;
+}
+
+/* Take @size bytes that were put there. bloom_loader_finish() explains an error. */
+int bloom_loader_take(struct bloom_loader *loader, size_t size)
+{
+	if (loader->err || !size)
+		return loader->err;
+	loader->done += size;
+	loader->piece_done += size;
+	if (!loader->piece_size)
+		loader->err = bloom_header_check_size(&loader->header, loader->done, &loader->why);
+	else if (loader->piece_done == loader->piece_size)
+		loader->err = judge_piece(loader);
+	return loader->err;
+}
+
+static int check_whole(struct bloom_loader *loader)
+{
+	struct bloom_header *header = &loader->header;
+	int result;
+
+	if (header->size)
+		return bloom_header_check_size(header, loader->done, &loader->why);
+	result = bloom_header_read(header, loader->piece, loader->piece_done, &loader->why);
+	return result < 0 ? result : bloom_header_cut_short(loader->done, &loader->why);
+}
+
+/* The table if it is whole, NULL if it was only to be checked, or ERR_PTR(). It works once. */
+struct bloom_table *bloom_loader_finish(struct bloom_loader *loader, struct bloom_why *why)
+{
+	struct bloom_table *table = loader->table;
+	u32 i;
+
+	loader->err = loader->err ?: check_whole(loader);
+	if (loader->err) {
+		*why = loader->why;
+		return ERR_PTR(loader->err);
+	}
+	for (i = 0; table && i < table->count; i++)
+		atomic64_set(&table->layers[i]->load, loader->loads[i]);
+	loader->table = NULL;
+	loader->err = bloom_refuse(&loader->why, -EALREADY, "the snapshot has been used");
+	return table;
+}

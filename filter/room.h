@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How many more items a table takes, and when it is full. */
+#ifndef BLOOM_ROOM_H
+#define BLOOM_ROOM_H
+
+#include "view.h"
+
+/* Numbers of items that are sure to be taken. They are 0 where the next would be refused. */
+struct bloom_room {
+	u64 adds;
+	u64 claims;
+};
+
+int bloom_table_make_room(struct bloom_table *table, u64 now, u8 op, struct bloom_room *room);
+void bloom_table_note_room(struct bloom_table *table);
+bool bloom_view_full(const struct bloom_view *view);
+
+#endif /* BLOOM_ROOM_H */

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * From a table to a snapshot's bytes, a piece at a time. Writers carry on
+ * meanwhile. No item ever moves, so each that stays throughout is saved.
+ */
+#include "saver.h"
+
+static void describe(struct bloom_header *header, const struct bloom_table *table)
+{
+	u32 i, j;
+
+	header->sizing = table->sizing;
+	header->count = table->count;
+	if (table->sizing.window) {
+		header->age = bloom_now() - table->origin;
+		header->saved_at = ktime_get_real_ns();
+	}
+	for (i = 0; i < table->count; i++) {
+		const struct bloom_layer *layer = table->layers[i];
+		struct bloom_header_layer *saved = &header->layers[i];
+
+		saved->shape = layer->shape;
+		saved->n = layer->n;
+		saved->turn = atomic64_read(&layer->turn);
+		for (j = 0; j < ARRAY_SIZE(saved->renewed); j++)
+			saved->renewed[j] = atomic64_read(&layer->renewed[j]);
+	}
+}
+
+/* Pins @table, which must have no other writer during this call. Returns NULL for want of memory. */
+struct bloom_saver *bloom_saver_create(struct bloom_table *table, bool sealed)
+{
+	struct bloom_saver *saver = kzalloc(sizeof(*saver), GFP_KERNEL_ACCOUNT);
+	struct bloom_header *header;
+
+	if (!saver)
+		return NULL;
+	refcount_inc(&table->users);
+	saver->table = table;
+	saver->piece = kvmalloc(BLOOM_PIECE, GFP_KERNEL_ACCOUNT);
+	if (!saver->piece)
+		goto destroy;
+	header = &saver->header;
+	header->sealed = sealed;
+	describe(header, table);
+	bloom_header_write(header, saver->piece);
+	saver->sums = kvmalloc(header->tail_offset - header->sums_offset,
+			       GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (saver->sums)
+		return saver;
+destroy:
+	bloom_saver_destroy(saver);
+	return NULL;
+}
+
+void bloom_saver_destroy(struct bloom_saver *saver)
+{
+	bloom_table_put(saver->table);
+	kvfree(saver->sums);
+	kvfree(saver->piece);
+	kfree(saver);
+}
+
+/* The same bytes must be summed, counted and handed out, so they are copied first. */
+static size_t copy_blocks(struct bloom_saver *saver)
+{
+	const struct bloom_header *header = &saver->header;
+	const struct bloom_layer *layer = saver->table->layers[saver->layer];
+	u64 left = bloom_header_layer_end(header, saver->layer) - saver->done;
+	size_t i, at = saver->done - header->layers[saver->layer].offset;
+	size_t size = min_t(u64, left, BLOOM_PIECE);
+
+	/* The layer's memory has zeros after its blocks, as far as the snapshot does. */
+	data_race(memcpy(saver->piece, layer->blocks + at, size));
+	saver->loads[saver->layer] += saver->table->kind->count(saver->piece,
+								size / BLOOM_BLOCK_BYTES);
+	for (i = 0; i < size; i += BLOOM_PART)
+		saver->sums[(saver->done + i) / BLOOM_PART - 1] =
+			bloom_part_sum(header, saver->done + i, saver->piece + i);
+	saver->layer += size == left;
+	return size;
+}
+
+/* The next *@size bytes, which last until the next call. At the end that is 0. */
+const void *bloom_saver_next(struct bloom_saver *saver, size_t *size)
+{
+	const struct bloom_header *header = &saver->header;
+	const u8 *bytes = saver->piece;
+
+	if (!saver->done) {
+		*size = BLOOM_PART;
+	} else if (saver->done < header->sums_offset) {
+		*size = copy_blocks(saver);
+	} else if (saver->done < header->tail_offset) {
+		bytes = (u8 *)saver->sums + (saver->done - header->sums_offset);
+		*size = min_t(u64, header->tail_offset - saver->done, BLOOM_PIECE);
+	} else {
+		bloom_tail_write(header, saver->loads, saver->piece);
+		*size = header->size - saver->done;
+	}
+	saver->done += *size;
+	return bytes;
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The stages that act on a span's answers. See stages.h. */
+
+/*
+ * Note @holder for each of the @sought items that was answered 1, and gather the
+ * others in the scratch arrays, for the next layer. Returns how many those are.
+ */
+static u32 set_aside(const struct bloom_span *sought, u8 *holders, u8 holder)
+{
+	const struct bloom_scratch scratch = *sought->scratch;
+	const u32 *high = sought->high, *low = sought->low;
+	size_t i, some, kept = 0, found = 0, count = sought->count;
+	bool first_layer = high != scratch.sought_high;
+	u8 *answers = sought->answers;
+
+	for (i = count; i % LANES; i++)
+		answers[i] = 0;
+	for (i = 0; i < count; i += LANES) {
+		u32v hit = widen(answers + i, 1), miss = hit ^ 1, items = (u32)i + LANE_NUMBERS;
+
+		if (!first_layer)
+			items = u32v_load(scratch.sought_items + i);
+		u32v_store(scratch.found_items + found, close_up(items, hit, &some));
+		found += some;
+		u32v_store(scratch.sought_high + kept, close_up(u32v_load(high + i), miss, &some));
+		u32v_store(scratch.sought_low + kept, close_up(u32v_load(low + i), miss, &some));
+		u32v_store(scratch.sought_items + kept, close_up(items, miss, &some));
+		kept += some;
+	}
+	FOR_EACH_ITEM(i, found)
+		holders[scratch.found_items[i]] = holder;
+	return count - found;
+}
+
+static __always_inline u32 sum_of_lanes(u32v value)
+{
+	u32 i, sum = 0, lanes[LANES];
+
+	u32v_store(lanes, value);
+	for (i = 0; i < LANES; i++)
+		sum += lanes[i];
+	return sum;
+}
+
+/* 1 in each lane whose operation has @property. */
+#define with_property(ops, property)	(((ops) & (property)) / (property))
+
+static __always_inline u32 tally_mixed(const struct bloom_span *span, struct bloom_traffic *traffic)
+{
+	u32v adds = u32v_of(0), hits = u32v_of(0), deletes = u32v_of(0);
+	size_t i, some, kept = 0, count = span->count;
+	u8 *ops = span->ops, *answers = span->answers;
+
+	for (i = count; i % LANES; i++)
+		ops[i] = 0;
+	FOR_EACH_GROUP(i, count) {
+		u32v op = widen(ops + i, 1), asks = with_property(op, (u32)BLOOM_ANSWERS);
+		u32v hit = widen(answers + i, 1) & asks;
+
+		hits += hit;
+		adds += with_property(op, (u32)BLOOM_ADDS) & ~hit;
+		deletes += with_property(op, (u32)BLOOM_DELETES);
+		store_low_bytes(answers + kept, close_up(hit, asks, &some));
+		kept += some;
+	}
+	traffic->adds += sum_of_lanes(adds);
+	traffic->queries += kept;
+	traffic->hits += sum_of_lanes(hits);
+	traffic->deletes += sum_of_lanes(deletes);
+	return kept;
+}
+
+/* Count a span that is done, and keep only the answers that somebody wants. Returns how many. */
+static u32 tally(const struct bloom_span *span, struct bloom_traffic *traffic)
+{
+	u32 wanted = span->op & BLOOM_ANSWERS ? span->count : 0;
+
+	if (span->ops)
+		return tally_mixed(span, traffic);
+	memset(span->answers + wanted, 0, sizeof(u64));
+	bloom_traffic_count(traffic, span->op, span->count,
+			    count_ones(span->answers, DIV_ROUND_UP(wanted, sizeof(u64))));
+	return wanted;
+}

@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The stages from hashes to the bits of a Bloom layer: bloom_core.c for many
+ * items, and for one probe at a time. See stages.h.
+ */
+
+#define PARTS		(BLOOM_BLOCK_WORDS / WORDS_AT_ONCE)	/* of a block */
+/* Added to the place of a word that gets no bit, in each of four bytes. */
+#define NO_PLACES	0x40404040
+
+/* Where one probe puts the items: each has a block, and a byte for each of its words. */
+struct spots {
+	struct visits visits;
+	__le32 *places[2];
+};
+
+/* The places of four words, which are @order[byte] % 8 words on from a probe's first. */
+static __always_inline u32v four_words(u32v random, u32v order, u32 bits)
+{
+	return (random & 0x3f3f3f3f) | (((order & 0x07070707) + (64 - bits) * 0x01010101) & NO_PLACES);
+}
+
+/* Locate @count items: the first of @span, or the @groups that start at the listed items. */
+static __always_inline struct spots locate(const struct bloom_layer *layer, u32 number,
+					   const struct bloom_span *span, const u16 *groups,
+					   size_t count)
+{
+	const struct bloom_probe probe = layer->probes[number];
+	const struct bloom_scratch *scratch = span->scratch;
+	struct spots spots = { .places = { scratch->places[0], scratch->places[1] } };
+	u32 *blocks = scratch->blocks, range = layer->shape.blocks;
+	const u32 *highs = span->high, *lows = span->low;
+	size_t i;
+
+	for (i = 0; i < count; i += LANES) {
+		size_t item = groups ? groups[i / LANES] : i;
+		u32v high = u32v_load(highs + item), low = u32v_load(lows + item);
+		u32v x = high * probe.salt[0] + low * probe.salt[1];
+		u32v y = high * probe.salt[2], z = low * probe.salt[3], order;
+
+		u32v_store(blocks + i, scale_to(x, y, range));
+		y ^= y >> 16;
+		z ^= z >> 16;
+		order = in_each_byte((y + (z >> 2)) >> 29);
+		store_le32(spots.places[0] + i, four_words(y, order + 0x03020100, probe.bits));
+		store_le32(spots.places[1] + i, four_words(z, order + 0x07060504, probe.bits));
+	}
+	spots.visits = begin_visits(layer, blocks, count);
+	return spots;
+}
+
+static __always_inline u64v bits_of(struct spots spots, size_t item, u32 word)
+{
+	return bits_at((const u8 *)&spots.places[word / 4][item] + word % 4);
+}
+
+static __always_inline bool has_bits(struct spots spots, size_t item)
+{
+	const __le64 *block = visit(spots.visits, item);
+	u64v missing = u64v_of(0);
+	u32 part;
+
+	UNROLLED(part, PARTS) {
+		u32 word = part * WORDS_AT_ONCE;
+
+		/* A writer may be at work, but it only turns 0 into 1. */
+		missing |= bits_of(spots, item, word) & ~data_race(u64v_load(block + word));
+	}
+	return no_bits(missing);
+}
+
+/*
+ * Answer whether each item has the bits of @probe, and of those before it.
+ * Returns 0 if those had left no item to look at.
+ */
+static u32 test_probe(const struct bloom_layer *layer, u32 probe, const struct bloom_span *span)
+{
+	size_t first, i, listed = 0, count = span->count;
+	u16 *groups = span->scratch->groups;
+	u8 *answers = span->answers;
+	struct spots spots;
+
+	if (!probe) {
+		spots = locate(layer, probe, span, NULL, count);
+		FOR_EACH_ITEM(i, count)
+			answers[i] = has_bits(spots, i);
+		return count;
+	}
+	/* Most absent items have failed by now, so leave out the groups that have no other. */
+	FOR_EACH_GROUP(i, count) {
+		groups[listed] = i;
+		listed += !!any_bit(widen(answers + i, 1));
+	}
+	spots = locate(layer, probe, span, groups, listed * LANES);
+	for (first = 0; first < listed * LANES; first += LANES) {
+		u8 *answer = answers + groups[first / LANES];
+
+		UNROLLED(i, LANES)
+			answer[i] &= has_bits(spots, first + i);
+	}
+	return listed;
+}
+
+/* Returns how many of its bits @item lacked. It gets them only if @adds is all ones. */
+static __always_inline u32 give_bits(struct spots spots, size_t item, u64 adds)
+{
+	__le64 *block = visit(spots.visits, item);
+	u32v changes = u32v_of(0);
+	u32 part;
+
+	UNROLLED(part, PARTS) {
+		u32 word = part * WORDS_AT_ONCE;
+		u64v old = u64v_load(block + word), bits = bits_of(spots, item, word);
+
+		changes = note_changes(changes, old, old | bits, part);
+		/* However this store is torn, a reader finds every bit that was set before. */
+		data_race(({ u64v_store(block + word, old | (bits & adds)); 0; }));
+	}
+	/* An item has at most one bit in a word, so words changed are bits set. */
+	return count_changes(changes);
+}
+
+/* The answers of a @later probe narrow those that are there. */
+static __always_inline u32 set_all(struct spots spots, size_t count, const u8 *ops, u8 *answers,
+				   bool later)
+{
+	u32 changed = 0;
+	size_t i;
+
+	FOR_EACH_ITEM(i, count) {
+		/* With no branch, which in a mix of operations could not be foreseen. */
+		u64 adds = ops ? -(u64)!!(ops[i] & BLOOM_ADDS) : U64_MAX;
+		u32 lacked = give_bits(spots, i, adds);
+
+		changed += lacked & adds;
+		if (answers)
+			answers[i] = (lacked == 0) & (later ? answers[i] : 1);
+	}
+	return changed;
+}
+
+/*
+ * Set the bits of @probe for each item that is added or claimed. Unless all are
+ * plain adds, answer as test_probe() would have. Returns how many bits changed.
+ */
+static u32 set_probe(const struct bloom_layer *layer, u32 probe, const struct bloom_span *span)
+{
+	struct spots spots = locate(layer, probe, span, NULL, span->count);
+	u8 *ops = span->ops, *answers = span->answers;
+
+	/* Constant arguments give each case a loop of its own. */
+	if (!(span->op & BLOOM_ANSWERS) || !answers)
+		return set_all(spots, span->count, NULL, NULL, false);
+	if (!ops)
+		return probe ? set_all(spots, span->count, NULL, answers, true) :
+			       set_all(spots, span->count, NULL, answers, false);
+	return probe ? set_all(spots, span->count, ops, answers, true) :
+		       set_all(spots, span->count, ops, answers, false);
+}
+
+static u32 prefetch_probe(const struct bloom_layer *layer, u32 probe, const struct bloom_span *span)
+{
+	struct spots spots = locate(layer, probe, span, NULL, span->count);
+	size_t i;
+
+	FOR_EACH_ITEM(i, span->count)
+		visit(spots.visits, i);
+	return 0;
+}
+
+/* The bits that are 1 in @count words. */
+static u32 count_ones(const void *words, u32 count)
+{
+	const u64 *word = words;
+	u32 ones = 0;
+	size_t i;
+
+	FOR_EACH_ITEM(i, count)
+		ones += ones_in(word[i]);
+	return ones;
+}

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The stages from hashes to the buckets of a fingerprint layer. See stages.h.
+ *
+ * These settle the items that need only their home bucket, which are nearly
+ * all. The others go to fingerprint.c.
+ */
+
+static __always_inline struct visits locate_homes(const struct bloom_layer *layer,
+						  const struct bloom_span *span)
+{
+	u32 *homes = span->scratch->blocks, range = layer->shape.blocks;
+	const u32 *high = span->high, *low = span->low;
+	size_t i, count = span->count;
+
+	FOR_EACH_GROUP(i, count)
+		u32v_store(homes + i, scale_to(u32v_load(high + i), u32v_load(low + i), range));
+	return begin_visits(layer, homes, count);
+}
+
+/* Halfway to its use, the home of @item has come. Send for the next bucket if that may be needed. */
+static __always_inline void look_beyond(const struct bloom_layer *layer, struct visits visits,
+					const u32 *low, size_t item, bool adds)
+{
+	const struct bloom_bucket *home = block_of(visits, item);
+
+	if (bloom_bucket_leads_on(home, low[item]) | (adds && !slots_tagged(home, 0))) {
+		u32 next = bloom_bucket_after(layer, visits.blocks[item], low[item]);
+
+		__builtin_prefetch(bloom_layer_block(layer, next));
+	}
+}
+
+static u32 ask_buckets(const struct bloom_layer *layer, const struct bloom_span *span)
+{
+	struct visits visits = locate_homes(layer, span);
+	const struct bloom_span items = *span;
+	size_t i;
+
+	for (i = 0; i < items.count; i++) {
+		const struct bloom_bucket *home = visit(visits, i);
+		u64 hash = bloom_span_hash(&items, i);
+		bool found = data_race(slots_holding(home, bloom_print_of(hash)));
+
+		look_beyond(layer, visits, items.low, i + BLOOM_AHEAD / 2, false);
+		if (bloom_bucket_leads_on(home, hash) && !found)
+			found = bloom_fingerprint_has(layer, hash);
+		items.answers[i] = found;
+	}
+	return 0;
+}
+
+static noinline int update_afar(struct bloom_layer *layer, u8 op, u64 hash)
+{
+	if (op & BLOOM_DELETES)
+		return bloom_fingerprint_remove(layer, hash);
+	return op & BLOOM_ADDS ? bloom_fingerprint_add(layer, hash) :
+				 bloom_fingerprint_has(layer, hash);
+}
+
+/* @op is that of all items, or 0. */
+static __always_inline u32 update_homes(struct bloom_layer *layer, const struct bloom_span items,
+					u8 op)
+{
+	struct visits visits = locate_homes(layer, &items);
+	size_t i;
+
+	for (i = 0; i < items.count; i++) {
+		struct bloom_bucket *home = visit(visits, i);
+		u64 hash = bloom_span_hash(&items, i);
+		struct bloom_print print = bloom_print_of(hash);
+		u32 holding = slots_holding(home, print), free = slots_tagged(home, 0);
+		u8 own_op = op ?: items.ops[i];
+		bool places = (own_op & BLOOM_ADDS) && !holding;
+		int had = !!holding;
+
+		look_beyond(layer, visits, items.low, i + BLOOM_AHEAD / 2, op != BLOOM_OP_DELETE);
+		if (bloom_bucket_leads_on(home, hash) || (places && !free)) {
+			had = update_afar(layer, own_op, hash);
+			if (had < 0)
+				break;
+		} else if (places) {
+			bloom_bucket_put(home, free, print);
+			bloom_layer_add_load(layer, 1);
+		} else if (own_op & BLOOM_DELETES) {
+			for (; holding; holding &= holding - 1) {
+				bloom_bucket_put(home, holding, (struct bloom_print){ });
+				bloom_layer_add_load(layer, -1);
+			}
+		}
+		items.answers[i] = had;
+	}
+	return i;
+}
+
+/* Returns how many items were done. */
+static u32 update_buckets(struct bloom_layer *layer, const struct bloom_span *span)
+{
+	/* Constant arguments give each case a loop of its own. */
+	if (span->ops)
+		return update_homes(layer, *span, 0);
+	if (span->op == BLOOM_OP_DELETE)
+		return update_homes(layer, *span, BLOOM_OP_DELETE);
+	return update_homes(layer, *span, BLOOM_OP_CLAIM);
+}

@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The stage from items to hashes. See stages.h.
+ *
+ * This is jhash64() of hash.c, with an item in each lane.
+ */
+
+#define ITEMS_TOGETHER	(GROUPS_AT_ONCE * LANES)
+
+/* Sorting costs about as much as hashing this many bytes more of each item. */
+#define UNEVEN_BYTES	48
+
+struct jhash_state {
+	u32v a, b, c;
+};
+
+static __always_inline struct jhash_state jhash_begin(u32v length, u64 seed)
+{
+	u32v a = length + (JHASH_INITVAL + lower_32_bits(seed));
+
+	return (struct jhash_state){ a, a, a + upper_32_bits(seed) };
+}
+
+/* Take in 12 bytes. */
+static __always_inline struct jhash_state jhash_round(struct jhash_state state, const u8 *text,
+						      const u32 *start)
+{
+	u32v a, b, c;
+
+	load_12_bytes(text, start, &a, &b, &c);
+	a += state.a;
+	b += state.b;
+	c += state.c;
+	__jhash_mix(a, b, c);
+	return (struct jhash_state){ a, b, c };
+}
+
+/* The same, but a lane that is not @active keeps its state. */
+static __always_inline struct jhash_state jhash_round_if(u32v active, struct jhash_state old,
+							 const u8 *text, const u32 *start)
+{
+	struct jhash_state new = jhash_round(old, text, start);
+
+	return (struct jhash_state){
+		choose(active, new.a, old.a), choose(active, new.b, old.b),
+		choose(active, new.c, old.c),
+	};
+}
+
+/* Take in the 0 to 12 bytes that are @left. */
+static __always_inline void jhash_end(struct jhash_state state, const u8 *text, const u32 *tail,
+				      u32v left, u32v length, u32 *high, u32 *low)
+{
+	u32v a, b, c;
+
+	load_12_bytes(text, tail, &a, &b, &c);
+	a = state.a + first_bytes(a, 0, left);
+	b = state.b + first_bytes(b, 1, left);
+	c = state.c + first_bytes(c, 2, left);
+	__jhash_final(a, b, c);
+	u32v_store(high, c);
+	u32v_store(low, b + length);
+}
+
+#define group_at(array, i)	((array) + (i) * LANES)
+#define group_of(array, i)	u32v_load(group_at(array, i))
+
+/* Do all rounds but the last. */
+static __always_inline void jhash_rounds(struct jhash_state *state, const u8 *text,
+					 const u32 *start, const u32 *length)
+{
+	u32v shortest = u32v_of(U32_MAX), reach = u32v_of(12);
+	u32 first, i;
+
+	UNROLLED(i, GROUPS_AT_ONCE)
+		shortest = lesser(shortest, group_of(length, i));
+	for (; all_above(shortest, reach); reach += 12, text += 12)
+		UNROLLED(i, GROUPS_AT_ONCE)
+			state[i] = jhash_round(state[i], text, group_at(start, i));
+	/* Groups drop out from the first on, which in a sorted batch is the shortest. */
+	UNROLLED(first, GROUPS_AT_ONCE)
+		for (; any_above(group_of(length, first), reach); reach += 12, text += 12)
+			UNROLLED(i, GROUPS_AT_ONCE) {
+				u32v active = ones_where_above(group_of(length, i), reach);
+
+				if (i >= first)
+					state[i] = jhash_round_if(active, state[i], text,
+								  group_at(start, i));
+			}
+}
+
+static __always_inline void jhash_lanes(const u8 *text, const u32 *start, const u32 *length,
+					u64 seed, u32 *high, u32 *low, bool one_round)
+{
+	struct jhash_state state[GROUPS_AT_ONCE];
+	u32 i, tails[ITEMS_TOGETHER];
+	const u32 *tail = one_round ? start : tails;
+
+	UNROLLED(i, GROUPS_AT_ONCE)
+		state[i] = jhash_begin(group_of(length, i), seed);
+	if (!one_round) {
+		UNROLLED(i, GROUPS_AT_ONCE)
+			u32v_store(group_at(tails, i),
+				   group_of(start, i) + 12 * rounds_of(group_of(length, i)));
+		jhash_rounds(state, text, start, length);
+	}
+	UNROLLED(i, GROUPS_AT_ONCE) {
+		u32v left = group_of(length, i) - (group_of(tail, i) - group_of(start, i));
+
+		jhash_end(state[i], text, group_at(tail, i), left, group_of(length, i),
+			  group_at(high, i), group_at(low, i));
+	}
+}
+
+static __always_inline void jhash_items(const struct bloom_batch *batch, u32 *start, u32 *length,
+					size_t count, u32 *high, u32 *low, u64 seed, bool one_round)
+{
+	const u8 *text = batch->text;
+	size_t i;
+
+	for (i = count; i % ITEMS_TOGETHER; i++) {
+		start[i] = start[count - 1];
+		length[i] = length[count - 1];
+	}
+	for (i = 0; i < count; i += ITEMS_TOGETHER)
+		jhash_lanes(text, start + i, length + i, seed, high + i, low + i, one_round);
+}
+
+static void jhash_any(const struct bloom_batch *batch, u32 *start, u32 *length, size_t count,
+		      u32 *high, u32 *low, u64 seed)
+{
+	jhash_items(batch, start, length, count, high, low, seed, false);
+}
+
+static __always_inline bool any_longer(const struct bloom_batch *batch, u32 bytes)
+{
+	u32v longer = u32v_of(0);
+	size_t i;
+
+	FOR_EACH_GROUP(i, batch->span.count)
+		longer |= bytes - u32v_load(batch->length + i);
+	return any_negative(longer);
+}
+
+/* Hash the items that fit in a lane, and return whether any does not. */
+static u32 jhash_batch(struct bloom_batch *batch, u64 seed)
+{
+	const struct bloom_scratch *scratch = &batch->scratch;
+	u32 *high = batch->span.high, *low = batch->span.low, count = batch->span.count;
+	u32 mean = (batch->start[count - 1] - batch->start[0]) / count, fitting;
+	const u32 *sorted_high = scratch->sorted_high, *sorted_low = scratch->sorted_low;
+	const u32 *rank = scratch->ranks;
+	size_t i;
+
+	for (i = count; i % LANES; i++)
+		batch->length[i] = 0;
+	if (mean < 16 && !any_longer(batch, 12)) {
+		jhash_items(batch, batch->start, batch->length, count, high, low, seed, true);
+		return false;
+	}
+	if (!any_longer(batch, min_t(u32, mean + UNEVEN_BYTES, BLOOM_LANE_BYTES))) {
+		jhash_any(batch, batch->start, batch->length, count, high, low, seed);
+		return false;
+	}
+	/* Lanes wait for the longest among them, so uneven items go in order of length. */
+	fitting = sort_by_length(batch);
+	jhash_any(batch, scratch->sorted_start, scratch->sorted_length, fitting,
+		  scratch->sorted_high, scratch->sorted_low, seed);
+	FOR_EACH_ITEM(i, count) {
+		size_t from = rank[i];
+
+		high[i] = sorted_high[from];
+		low[i] = sorted_low[from];
+	}
+	return fitting < count;
+}

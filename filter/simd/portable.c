@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The stages for any CPU: one lane wide. */
+#include "../fingerprint.h"
+#include "backend.h"
+
+#define STAGES		bloom_portable_stages
+#define LANES		1
+#define WORDS_AT_ONCE	1
+#define BYTES_AT_ONCE	8
+
+typedef u32 u32v;
+typedef u64 u64v;
+
+/* ---- Lanes ---- */
+
+#define LANE_NUMBERS		0
+#define u32v_of(value)		((u32)(value))
+#define u64v_of(value)		((u64)(value))
+#define u32v_load(from)		(*(from))
+#define u64v_load(from)		le64_to_cpu(*(from))
+#define u32v_store(to, value)	(*(to) = (value))
+#define u64v_store(to, value)	(*(to) = cpu_to_le64(value))
+#define store_le32(to, value)	(*(to) = cpu_to_le32(value))
+#define store_low_bytes(to, x)	(*(to) = (x))
+#define any_bit(value)		(value)
+#define any_negative(value)	((s32)(value) < 0)
+#define any_above(a, b)		((a) > (b))
+#define all_above(a, b)		((a) > (b))
+#define ones_where_above(a, b)	(-(u32)((a) > (b)))
+#define ones_where_equal(a, b)	(-(u32)((a) == (b)))
+#define lesser(a, b)		min(a, b)
+#define in_each_byte(value)	((value) * 0x01010101)
+/* The number of the one bit that is set, or anything if none is. */
+#define only_bit(value)		((u32)__ffs64((value) | BIT_ULL(32)))
+
+/* Give each lane the next 1, 2 or 4 @bytes. */
+static __always_inline u32 widen(const u8 *from, u32 bytes)
+{
+	if (bytes == 1)
+		return *from;
+	return bytes == 2 ? get_unaligned_le16(from) : get_unaligned_le32(from);
+}
+
+/* Move the lanes whose @test is not 0 to the front, and say how many are @kept. */
+static __always_inline u32 close_up(u32 value, u32 test, size_t *kept)
+{
+	*kept = test != 0;
+	return value;
+}
+
+static __always_inline u32 choose(u32 ones, u32 then, u32 otherwise)
+{
+	return otherwise ^ ((then ^ otherwise) & ones);
+}
+
+/* The 64 bits of @high and @low, times @range / 2^64. */
+static __always_inline u32 scale_to(u32 high, u32 low, u32 range)
+{
+	return ((u64)high * range + ((u64)low * range >> 32)) >> 32;
+}
+
+/* ---- Text ---- */
+
+/* A bit for each of the next bytes of @text, which is set if that is @byte. */
+#define marks_of(text, byte)	bloom_bytes_equal(get_unaligned_le64(text), byte)
+
+/* The three words that each lane's item has at @start. */
+static __always_inline void load_12_bytes(const u8 *text, const u32 *start, u32 *x, u32 *y, u32 *z)
+{
+	*x = get_unaligned_le32(text + *start);
+	*y = get_unaligned_le32(text + *start + 4);
+	*z = get_unaligned_le32(text + *start + 8);
+}
+
+/* Of those three, the @word at @index, less what lies beyond the first @bytes. */
+static __always_inline u32 first_bytes(u32 word, u32 index, size_t bytes)
+{
+	static const u8 ones[24] = { [0 ... 11] = 0xff };
+
+	return word & get_unaligned_le32(ones + 12 - bytes + 4 * index);
+}
+
+/* ---- Blocks ---- */
+
+/* For each word, the bit at its place, or no bit if that is 64 or more. */
+static __always_inline u64 bits_at(const u8 *place)
+{
+	return (u64)(*place < 64) << *place % 64;
+}
+
+#define no_bits(words)		(!(words))
+#define ones_in(word)		hweight64(word)
+
+/* Keep track of how many words differ, through each @part of a block. */
+static __always_inline u32 note_changes(u32 changes, u64 old, u64 new, u32 part)
+{
+	return changes + (old < new);
+}
+
+#define count_changes(changes)	(changes)
+
+/* ---- Buckets ---- */
+
+#define slots_tagged		bloom_bucket_tagged
+#define slots_holding		bloom_bucket_holding
+
+#include "stages.h"

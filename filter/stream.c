@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * From bytes to operations: input is taken a chunk at a time, and its whole
+ * lines are done. A long chunk goes through in batches, and a short one line by line.
+ */
+#include "bytes.h"
+#include "simd/backend.h"
+#include "stream.h"
+
+/* Less text than this does not repay the setting up of a batch. */
+#define BATCH_FROM	128
+/* Each chunk starts a cache line. */
+#define ALIGNMENT	64
+
+void bloom_stream_init(struct bloom_stream *stream, struct bloom_filter *filter,
+		       struct bloom_sink *sink, struct bloom_format format)
+{
+	*stream = (struct bloom_stream){ .filter = filter, .sink = sink, .format = format };
+}
+
+void bloom_stream_destroy(struct bloom_stream *stream)
+{
+	bloom_batch_destroy(stream->batch);
+	kvfree(stream->memory);
+}
+
+/* Move the unfinished @line to the front of @memory, just before the start of a cache line. */
+static void hold(struct bloom_stream *stream, u8 *memory, const u8 *line)
+{
+	stream->text = PTR_ALIGN(memory + 1, ALIGNMENT) + -stream->held % ALIGNMENT;
+	if (stream->held)
+		memmove(stream->text, line, stream->held);
+}
+
+/* Have a buffer for @bytes of text, and not a far larger one. */
+static int fit_buffer(struct bloom_stream *stream, u32 bytes)
+{
+	u8 *memory;
+	u32 size;
+
+	if (bytes <= stream->size &&
+	    (stream->size <= 2 * BLOOM_STREAM_CHUNK || bytes > stream->size / 8))
+		return 0;
+	/* The part beyond a power of two holds a short line, or a chunk after the longest. */
+	size = max(bytes, 256U);
+	size = roundup_pow_of_two(size - size / 9 - 127);
+	size += size / 8 + 144;
+	memory = kvzalloc(2 * ALIGNMENT + size + BLOOM_TEXT_SLACK(size),
+			  GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!memory)
+		return bytes <= stream->size ? 0 : -ENOMEM;
+	hold(stream, memory, stream->text);
+	kvfree(stream->memory);
+	stream->memory = memory;
+	stream->size = size;
+	return 0;
+}
+
+static int fit_batch(struct bloom_stream *stream, u32 size)
+{
+	if (size < BATCH_FROM || (stream->batch && size <= stream->batch->text_size))
+		return 0;
+	bloom_batch_destroy(stream->batch);
+	stream->batch = bloom_batch_create(roundup_pow_of_two(size));
+	return stream->batch ? 0 : -ENOMEM;
+}
+
+/* Where to put the next @size bytes, at most BLOOM_STREAM_CHUNK; or NULL for want of memory. */
+u8 *bloom_stream_space(struct bloom_stream *stream, u32 size)
+{
+	/* The last line may need a separator added. */
+	if (fit_buffer(stream, stream->held + size + 1) || fit_batch(stream, size))
+		return NULL;
+	return stream->text + stream->held;
+}
+
+static int reserve_one(struct bloom_stream *stream, u8 op)
+{
+	int room = op & BLOOM_ANSWERS ? stream->sink->reserve(stream->sink, 1) : 1;
+
+	return room > 0 ? 0 : room ?: -EAGAIN;
+}
+
+static int run_line(struct bloom_stream *stream, struct bloom_item line)
+{
+	int result, op = bloom_line_read(&stream->format, &line);
+
+	if (op <= 0)
+		return op;
+	result = reserve_one(stream, op) ?:
+		 bloom_filter_one(stream->filter, op, line.data, line.size);
+	if (result < 0)
+		return result;
+	if (op & BLOOM_ANSWERS)
+		stream->sink->put(stream->sink, &(u8){ result }, 1);
+	bloom_traffic_count(&stream->traffic, op, 1, result);
+	stream->items++;
+	return 0;
+}
+
+static int run_lines(struct bloom_stream *stream, const u8 *text, struct bloom_cursor *cursor)
+{
+	u32 end, width = stream->format.width;
+	int err;
+
+	for (;;) {
+		end = width ? cursor->line + width :
+			      bloom_bytes_find(text, cursor->scanned, cursor->end,
+					       stream->format.separator);
+		if (end + !width > cursor->end)
+			return 0;
+		err = run_line(stream, (struct bloom_item){ text + cursor->line, end - cursor->line });
+		if (err)
+			return err;
+		cursor->line = end + !width;
+		cursor->scanned = cursor->line;
+	}
+}
+
+/* How many items of @span there is room for the answers of, or an error. */
+static int reserve_many(struct bloom_stream *stream, const struct bloom_span *span)
+{
+	int i, room;
+
+	if (!(span->op & BLOOM_ANSWERS))
+		return span->count;
+	room = stream->sink->reserve(stream->sink, span->count);
+	if (room < 0 || room == span->count)
+		return room;
+	for (i = 0; i < span->count; i++)
+		if ((bloom_span_op(span, i) & BLOOM_ANSWERS) && !room--)
+			break;
+	return i;
+}
+
+static int run_batch(struct bloom_stream *stream, struct bloom_cursor *cursor)
+{
+	struct bloom_batch *batch = stream->batch;
+	struct bloom_span *span = &batch->span;
+	int err = bloom_batch_split(batch, &stream->format, cursor), refusal, fitting;
+	u32 answers;
+
+	fitting = span->count ? reserve_many(stream, span) : 0;
+	if (fitting != span->count) {
+		bloom_batch_cut(batch, &stream->format, cursor, max(fitting, 0));
+		err = fitting < 0 ? fitting : -EAGAIN;
+	}
+	if (!span->count)
+		return err;
+
+	refusal = bloom_filter_run(stream->filter, batch);
+	if (refusal)
+		bloom_batch_cut(batch, &stream->format, cursor, span->count);
+	answers = bloom_run_stage(span->backend, tally, span, &stream->traffic);
+	if (answers)
+		stream->sink->put(stream->sink, span->answers, answers);
+	stream->items += span->count;
+	return refusal ?: err;
+}
+
+/* Do the whole lines of @text. After an error, cursor->line is the one that it is about. */
+static int run_text(struct bloom_stream *stream, const u8 *text, struct bloom_cursor *cursor)
+{
+	int err = 0;
+
+	if (cursor->end - cursor->scanned < BATCH_FROM)
+		return run_lines(stream, text, cursor);
+	bloom_batch_begin(stream->batch, text, &stream->format, cursor);
+	while (!err && cursor->scanned < cursor->end) {
+		err = run_batch(stream, cursor);
+		cond_resched();
+	}
+	return err;
+}
+
+/* Refuse an unfinished line now if it is bound to be, since close() could not say so. */
+static int check_unfinished(struct bloom_stream *stream, const struct bloom_cursor *cursor)
+{
+	struct bloom_item start = { stream->text + cursor->line, cursor->end - cursor->line };
+	int op = bloom_line_foresee(&stream->format, start);
+
+	return op <= 0 ? op : bloom_filter_admit(stream->filter, op) ?: reserve_one(stream, op);
+}
+
+/*
+ * Take the @size bytes that were put at bloom_stream_space(), and do the whole
+ * lines. An error, or -EAGAIN when the sink is full, is about one line. All
+ * before it are done, earlier chunks gave stream->held bytes of it, and the
+ * last *@refused bytes of this chunk were not taken.
+ */
+int bloom_stream_take(struct bloom_stream *stream, u32 size, u32 *refused)
+{
+	struct bloom_cursor cursor = { .scanned = stream->held, .end = stream->held + size };
+	int err = run_text(stream, stream->text, &cursor);
+	u32 taken;
+
+	if (!err && cursor.line < cursor.end)
+		err = check_unfinished(stream, &cursor);
+	taken = err ? max(cursor.line, stream->held) : cursor.end;
+	*refused = cursor.end - taken;
+	stream->held = taken - cursor.line;
+	if (cursor.line)
+		hold(stream, stream->memory, stream->text + cursor.line);
+	return err;
+}
+
+/* Do a last line that has no separator. After an error it is still held. */
+int bloom_stream_finish(struct bloom_stream *stream)
+{
+	int err = stream->held ? run_line(stream, (struct bloom_item){ stream->text, stream->held }) :
+				 0;
+
+	if (!err)
+		stream->held = 0;
+	return err;
+}
+
+/* Do whole lines where they lie, while that spares a copy. Returns as bloom_stream_run(). */
+static int run_in_place(struct bloom_stream *stream, const u8 *text, size_t size, size_t *done)
+{
+	const u32 slack = BLOOM_TEXT_SLACK(BLOOM_STREAM_CHUNK);
+
+	/* A split looks at the byte before each separator. */
+	while (size - *done >= 2 * slack && (*done || *text != stream->format.separator)) {
+		struct bloom_cursor cursor = {
+			.end = min_t(size_t, size - *done - slack, BLOOM_STREAM_CHUNK),
+		};
+		int err = fit_batch(stream, cursor.end) ?: run_text(stream, text + *done, &cursor);
+
+		*done += cursor.line;
+		if (err || !cursor.line)
+			return err;
+	}
+	return 0;
+}
+
+/*
+ * Do all of a @text that nobody changes meanwhile, and tell how many bytes of
+ * it are *@done. An error is about the line that starts there. Nothing is held afterwards.
+ */
+int bloom_stream_run(struct bloom_stream *stream, const u8 *text, size_t size, size_t *done)
+{
+	u32 chunk, refused;
+	int err = 0;
+	u8 *space;
+
+	*done = 0;
+	while (!err && *done < size) {
+		if (stream->held < BLOOM_LANE_BYTES) {
+			size_t before = *done - stream->held, after = before;
+
+			err = run_in_place(stream, text, size, &after);
+			if (err || after > before) {
+				stream->held = 0;
+				*done = after;
+			}
+			if (err)
+				break;
+		}
+		chunk = min_t(size_t, size - *done, BLOOM_STREAM_CHUNK);
+		space = bloom_stream_space(stream, chunk);
+		if (!space) {
+			err = -ENOMEM;
+			break;
+		}
+		memcpy(space, text + *done, chunk);
+		err = bloom_stream_take(stream, chunk, &refused);
+		*done += chunk - refused;
+	}
+	err = err ?: bloom_stream_finish(stream);
+	*done -= stream->held;
+	stream->held = 0;
+	return err;
+}

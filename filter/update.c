@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Adds, claims and deletes, by a table's one writer.
+ *
+ * A new item goes into the open layer. One that another layer holds stays
+ * there, but in a window a plain add renews it: it goes into the open layer too.
+ */
+#include "room.h"
+#include "update.h"
+
+/* Fewer items than this go faster one at a time. */
+#define STAGES_FROM	4
+
+/* What @op comes to in the open layer, for an item that another layer holds. */
+static u8 op_if_held(const struct bloom_table *table, u8 op)
+{
+	return table->sizing.window && op == BLOOM_OP_ADD ? op : BLOOM_OP_ASK;
+}
+
+/* So that the statistics count an item once, though @layer and one @turns older both have it. */
+static void count_renewed(struct bloom_layer *layer, u32 turns, s64 change)
+{
+	atomic64_t *renewed = &layer->renewed[turns - 1];
+
+	atomic64_set(renewed, max_t(s64, atomic64_read(renewed) + change, 0));
+}
+
+static void delete(const struct bloom_view *view, u64 hash)
+{
+	struct bloom_layer *younger = NULL;
+	u32 age, younger_age = 0;
+
+	for (age = 0; age < view->count; age++) {
+		struct bloom_layer *layer = bloom_view_layer(view, age);
+
+		if (!layer || !view->table->kind->remove(layer, hash))
+			continue;
+		if (younger && view->table->sizing.window)
+			count_renewed(younger, age - younger_age, -1);
+		younger = layer;
+		younger_age = age;
+	}
+}
+
+/* Do one item, for which there is room. Returns whether it was there, or -ENOSPC. */
+static __always_inline int update_one(const struct bloom_view *view, u8 op, u64 hash)
+{
+	const struct bloom_table *table = view->table;
+	u32 holder;
+	int had;
+
+	if (op & BLOOM_DELETES) {
+		delete(view, hash);
+		return 0;
+	}
+	holder = view->count > 1 ? bloom_view_find(view, table->open, hash) : 0;
+	if (!((holder ? op_if_held(table, op) : op) & BLOOM_ADDS))
+		return holder || table->kind->has(table->open, hash);
+	had = table->kind->add(table->open, hash);
+	if (holder && !had)
+		count_renewed(table->open, holder - 1, 1);
+	return had ?: !!holder;
+}
+
+/* This and the next two return how many items they did. */
+static u32 update_each(const struct bloom_view *view, const struct bloom_span *span)
+{
+	u32 i;
+
+	for (i = 0; i < span->count; i++) {
+		int had = update_one(view, bloom_span_op(span, i), bloom_span_hash(span, i));
+
+		if (had < 0)
+			break;
+		span->answers[i] = had;
+	}
+	return i;
+}
+
+/* update_one() for a span with no deletes: first all the other layers, and then the open one. */
+static u32 update_by_layers(const struct bloom_view *view, const struct bloom_span *span)
+{
+	const struct bloom_table *table = view->table;
+	u8 *holders = span->scratch->holders, *answers = span->answers, any_held = 0;
+	u8 *ops = span->scratch->open_ops;
+	struct bloom_span open = *span;
+	u32 i, done, count = span->count;
+
+	bloom_view_find_all(view, table->open, span, holders);
+	for (i = 0; i < count; i++)
+		any_held |= holders[i];
+	if (!any_held)
+		return table->kind->update(table->open, span);
+
+	for (i = 0; i < count; i++) {
+		u8 op = bloom_span_op(span, i);
+
+		ops[i] = holders[i] ? op_if_held(table, op) : op;
+	}
+	open.ops = ops;
+	open.op |= BLOOM_OP_ASK;
+	done = table->kind->update(table->open, &open);
+	for (i = 0; i < done; i++) {
+		if (holders[i] && (ops[i] & BLOOM_ADDS) && !answers[i])
+			count_renewed(table->open, holders[i] - 1, 1);
+		answers[i] |= !!holders[i];
+	}
+	return done;
+}
+
+static u32 update_span(const struct bloom_view *view, const struct bloom_span *span)
+{
+	if (span->count < STAGES_FROM)
+		return update_each(view, span);
+	if (view->count == 1)
+		return view->table->kind->update(view->table->open, span);
+	if (!(span->op & BLOOM_DELETES))
+		return update_by_layers(view, span);
+	bloom_view_prefetch(view, span);
+	return update_each(view, span);
+}
+
+/* The properties of the operations that there is no @room for. */
+static u8 refused_by(const struct bloom_room *room)
+{
+	return (room->adds ? 0 : BLOOM_ADDS) | (room->claims ? 0 : BLOOM_CLAIMS);
+}
+
+/* Whether there is room for @op: 0, -ENOSPC, or -EINTR if the caller is killed. */
+int bloom_table_admit(struct bloom_table *table, u8 op, u64 now)
+{
+	struct bloom_room room;
+
+	return bloom_table_make_room(table, now, op, &room) ?: op & refused_by(&room) ? -ENOSPC : 0;
+}
+
+/* Do one item. Returns whether it was there, or an error of bloom_table_admit(). */
+int bloom_table_apply(struct bloom_table *table, u8 op, u64 hash, u64 now)
+{
+	int result = bloom_table_admit(table, op, now);
+
+	if (!result) {
+		struct bloom_view view = bloom_table_view(table, now);
+
+		result = update_one(&view, op, hash);
+		bloom_table_note_room(table);
+	}
+	return result;
+}
+
+/* Cut @span to the items that are sure to have @room. */
+static void fit_to_room(struct bloom_span *span, const struct bloom_room *room)
+{
+	if ((span->op & BLOOM_ADDS) && room->adds)
+		span->count = min_t(u64, span->count, room->adds);
+	if ((span->op & BLOOM_CLAIMS) && room->claims)
+		span->count = min_t(u64, span->count, room->claims);
+	span->count = bloom_span_until(span, refused_by(room));
+}
+
+/* Do @span, in order. After an error of bloom_table_admit(), it is cut to the items done. */
+int bloom_table_update(struct bloom_table *table, struct bloom_span *span, u64 now)
+{
+	u32 some, done = 0;
+	int err = 0;
+
+	for (; done < span->count && !err; done += some) {
+		struct bloom_span next = bloom_span_from(*span, done);
+		struct bloom_room room;
+		struct bloom_view view;
+
+		err = bloom_table_make_room(table, now, span->op, &room);
+		if (err)
+			break;
+		fit_to_room(&next, &room);
+		view = bloom_table_view(table, now);
+		some = update_span(&view, &next);
+		if (!some || some < next.count)
+			err = -ENOSPC;
+		bloom_table_note_room(table);
+	}
+	span->count = done;
+	return err;
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Adds, claims and deletes, by a table's one writer. */
+#ifndef BLOOM_UPDATE_H
+#define BLOOM_UPDATE_H
+
+#include "table.h"
+
+int bloom_table_admit(struct bloom_table *table, u8 op, u64 now);
+int bloom_table_apply(struct bloom_table *table, u8 op, u64 hash, u64 now);
+int bloom_table_update(struct bloom_table *table, struct bloom_span *span, u64 now);
+
+#endif /* BLOOM_UPDATE_H */

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The queue of answers that wait to be read: a ring of bits that grows as needed. */
+#include <linux/log2.h>
+#include <linux/sched.h>
+#include <linux/slab.h>
+
+#include "answers.h"
+
+/* After the ring comes room for a reader to spell answers out. */
+static u32 text_size(u32 ring_size)
+{
+	return min_t(u32, ring_size, SZ_4K);
+}
+
+static int make_room(struct bloom_answers *answers, u32 count)
+{
+	/* Either end may be in the middle of a byte. */
+	u32 size = (bloom_answers_unread(answers) + count) / 8 + 3, i;
+	u8 *ring;
+
+	if (!count || size <= answers->size)
+		return 0;
+	size = roundup_pow_of_two(max(size, 64U));
+	ring = kvzalloc(size + text_size(size), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!ring)
+		return -ENOMEM;
+
+	mutex_lock(&answers->lock);
+	/* Repeating the old ring keeps every answer where its number says. */
+	for (i = 0; answers->size && i < size; i += answers->size)
+		memcpy(ring + i, answers->ring, answers->size);
+	swap(answers->ring, ring);
+	answers->size = size;
+	mutex_unlock(&answers->lock);
+	kvfree(ring);
+	return 0;
+}
+
+static int reserve(struct bloom_sink *sink, u32 count)
+{
+	struct bloom_answers *answers = container_of(sink, struct bloom_answers, sink);
+
+	count = min(count, answers->limit - bloom_answers_unread(answers));
+	return make_room(answers, count) ?: count;
+}
+
+static void put(struct bloom_sink *sink, const u8 *answer, u32 count)
+{
+	struct bloom_answers *answers = container_of(sink, struct bloom_answers, sink);
+
+	bloom_pack_answers(answers->ring, answers->size - 1, answers->written, answer, count);
+	/* Pairs with bloom_answers_unread_halves(). */
+	smp_store_release(&answers->written, answers->written + count);
+}
+
+void bloom_answers_init(struct bloom_answers *answers, u32 limit)
+{
+	*answers = (struct bloom_answers){ .sink = { reserve, put }, .limit = limit };
+	mutex_init(&answers->lock);
+}
+
+void bloom_answers_destroy(struct bloom_answers *answers)
+{
+	mutex_destroy(&answers->lock);
+	kvfree(answers->ring);
+}
+
+/* The text of four answers, by their bits. */
+#define SPELL(four)	cpu_to_le64(((four) * 0x0000200040008001ULL & 0x0001000100010001ULL) | \
+				    0x0a300a300a300a30ULL)
+#define SPELL_4(from)	SPELL(from), SPELL((from) + 1), SPELL((from) + 2), SPELL((from) + 3)
+static const __le64 spelling[16] = { SPELL_4(0), SPELL_4(4), SPELL_4(8), SPELL_4(12) };
+
+/* Returns the bytes copied, which is 0 only if there is no answer, or an error. */
+ssize_t bloom_answers_get_text(struct bloom_answers *answers, struct iov_iter *to)
+{
+	size_t left, done = 0;
+
+	if (mutex_lock_interruptible(&answers->lock))
+		return -ERESTARTSYS;
+	left = min_t(size_t, bloom_answers_unread_halves(answers), iov_iter_count(to));
+	while (left) {
+		u32 i, skip = answers->read % 16, copied;
+		u32 piece = min_t(size_t, left, text_size(answers->size) - skip);
+		u32 at = answers->read / 16, mask = answers->size - 1;
+		const u8 *ring = answers->ring;
+		__le64 *text = (__le64 *)(ring + answers->size);
+
+		for (i = 0; i * 8 < skip + piece; i += 2) {
+			u8 eight = READ_ONCE(ring[at++ & mask]);
+
+			text[i] = spelling[eight & 15];
+			text[i + 1] = spelling[eight >> 4];
+		}
+		copied = copy_to_iter((u8 *)text + skip, piece, to);
+		/* Pairs with bloom_answers_unread_halves(). */
+		smp_store_release(&answers->read, answers->read + copied);
+		done += copied;
+		left -= copied;
+		if (copied < piece)
+			break;
+		cond_resched();
+	}
+	mutex_unlock(&answers->lock);
+	return left && !done ? -EFAULT : done;
+}
+
+/* For a queue with no other user: copy out the whole bytes, and a partial one if @last. */
+int bloom_answers_get_bits(struct bloom_answers *answers, struct iov_iter *to, bool last)
+{
+	u32 left = (bloom_answers_unread(answers) + (last ? 7 : 0)) / 8;
+
+	while (left) {
+		const u8 *from = answers->ring + (answers->read / 16 & (answers->size - 1));
+		u32 piece = min_t(u32, left, answers->ring + answers->size - from);
+
+		if (copy_to_iter(from, piece, to) < piece)
+			return -EFAULT;
+		answers->read += piece * 16;
+		left -= piece;
+	}
+	return 0;
+}

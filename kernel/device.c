@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A device: a filter that lives in the kernel, with a name, a node and counts of its traffic. */
+#include <linux/cred.h>
+#include <linux/percpu.h>
+#include <asm/local64.h>
+
+#include "../filter/stats.h"
+#include "device.h"
+#include "memory.h"
+
+/* One CPU's share of a filter's traffic. A question may interrupt another. */
+struct bloom_share {
+	local64_t adds, queries, hits, deletes;
+};
+
+/* Takes over @table, even if it fails. The registry gives it its node. */
+struct bloom_device *bloom_device_create(const char *name, struct bloom_table *table, bool sealed)
+{
+	struct bloom_device *device = kzalloc(sizeof(*device), GFP_KERNEL);
+
+	if (device)
+		device->shares = alloc_percpu(struct bloom_share);
+	if (!device || !device->shares) {
+		bloom_table_put(table);
+		kfree(device);
+		return NULL;
+	}
+	strscpy(device->name, name, sizeof(device->name));
+	snprintf(device->path, sizeof(device->path), "/dev/bloom%s%s", *name ? "-" : "",
+		 device->name);
+	bloom_filter_init(&device->filter, device->path, table, sealed);
+	init_waitqueue_head(&device->saved);
+	device->id = get_random_u64();
+	device->owner = INVALID_UID;
+	return device;
+}
+
+void bloom_device_destroy(struct bloom_device *device)
+{
+	bloom_filter_destroy(&device->filter);
+	free_percpu(device->shares);
+	kfree(device);
+}
+
+bool bloom_device_hold(struct bloom_device *device)
+{
+	return atomic_inc_unless_negative(&device->holds);
+}
+
+void bloom_device_release(struct bloom_device *device)
+{
+	atomic_dec_return_release(&device->holds);
+}
+
+/* Move @traffic into the device's counts. */
+void bloom_device_count(struct bloom_device *device, struct bloom_traffic *traffic)
+{
+	struct bloom_share *share = get_cpu_ptr(device->shares);
+
+	local64_add(traffic->adds, &share->adds);
+	local64_add(traffic->queries, &share->queries);
+	local64_add(traffic->hits, &share->hits);
+	local64_add(traffic->deletes, &share->deletes);
+	put_cpu_ptr(device->shares);
+	*traffic = (struct bloom_traffic){ };
+}
+
+/* bloom_filter_one(), counted. */
+int bloom_device_one(struct bloom_device *device, u8 op, const void *item, size_t size)
+{
+	int result = bloom_filter_one(&device->filter, op, item, size);
+	struct bloom_traffic traffic = { };
+
+	if (result >= 0) {
+		bloom_traffic_count(&traffic, op, 1, result);
+		bloom_device_count(device, &traffic);
+	}
+	return result;
+}
+
+void bloom_device_stats(struct bloom_device *device, struct bloom_stats *stats)
+{
+	kuid_t owner = READ_ONCE(device->owner);
+	int cpu;
+
+	bloom_filter_stats(&device->filter, stats);
+	strscpy(stats->name, device->name, sizeof(stats->name));
+	stats->id = device->id;
+	stats->max_bytes = atomic64_read(&bloom_max_bytes);
+	stats->used_bytes = bloom_memory_used();
+	if (uid_valid(owner))
+		stats->owner = from_kuid_munged(current_user_ns(), owner);
+	for_each_possible_cpu(cpu) {
+		struct bloom_share *share = per_cpu_ptr(device->shares, cpu);
+
+		stats->adds += local64_read(&share->adds);
+		stats->queries += local64_read(&share->queries);
+		stats->hits += local64_read(&share->hits);
+		stats->deletes += local64_read(&share->deletes);
+	}
+}

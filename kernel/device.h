@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A device: a filter that lives in the kernel, with a name, a node and counts of its traffic. */
+#ifndef BLOOM_KERNEL_DEVICE_H
+#define BLOOM_KERNEL_DEVICE_H
+
+#include <linux/fs.h>
+#include <linux/miscdevice.h>
+#include <linux/uidgid.h>
+#include <linux/wait.h>
+
+#include "../filter/filter.h"
+#include "../filter/traffic.h"
+
+/**
+ * struct bloom_device - a filter as a file
+ * @filter: the filter
+ * @shares: of its traffic, by CPU
+ * @misc: its node
+ * @link: in the registry
+ * @holds: open files and other users, or -1 once it is being removed
+ * @saves_ended: counts them, for a clear that waits
+ * @saved: woken when one ends
+ * @id: as in &struct bloom_stats
+ * @owner: may manage it; or INVALID_UID
+ * @name: empty for the default filter
+ * @path: of its node
+ */
+struct bloom_device {
+	struct bloom_filter filter;
+	struct bloom_share __percpu *shares;
+	struct miscdevice misc;
+	struct hlist_node link;
+	atomic_t holds;
+	atomic_t saves_ended;
+	wait_queue_head_t saved;
+	u64 id;
+	kuid_t owner;
+	char name[BLOOM_MAX_NAME + 1];
+	char path[sizeof("/dev/bloom-") + BLOOM_MAX_NAME];
+};
+
+static inline struct bloom_device *bloom_device_of(struct bloom_filter *filter)
+{
+	return container_of(filter, struct bloom_device, filter);
+}
+
+struct bloom_device *bloom_device_create(const char *name, struct bloom_table *table, bool sealed);
+void bloom_device_destroy(struct bloom_device *device);
+bool bloom_device_hold(struct bloom_device *device);
+void bloom_device_release(struct bloom_device *device);
+void bloom_device_count(struct bloom_device *device, struct bloom_traffic *traffic);
+int bloom_device_one(struct bloom_device *device, u8 op, const void *item, size_t size);
+void bloom_device_stats(struct bloom_device *device, struct bloom_stats *stats);
+
+#endif /* BLOOM_KERNEL_DEVICE_H */

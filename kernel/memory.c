@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The memory of layers, and the one limit on all of it. */
+#include <linux/mm.h>
+#include <linux/spinlock.h>
+#include <linux/vmalloc.h>
+
+#include "memory.h"
+
+#define HUGE_PAGE	(IS_ENABLED(CONFIG_HAVE_ARCH_HUGE_VMALLOC) ? PMD_SIZE : PAGE_SIZE)
+/* Huge pages spare TLB misses, but round the size up: by 3% at most, from so many on. */
+#define HUGE_FROM	32
+
+atomic64_t bloom_max_bytes;
+/* All layers' bytes, and those of them that are still being allocated. */
+static atomic64_t held, pending;
+/* Makes checking and raising those one step. It is not held while memory is allocated. */
+static DEFINE_SPINLOCK(reserving);
+
+u64 bloom_memory_used(void)
+{
+	return atomic64_read(&held);
+}
+
+u64 bloom_memory_round(u64 bytes, u64 huge_page)
+{
+	return ALIGN(bytes, bytes >= HUGE_FROM * huge_page ? huge_page : PAGE_SIZE);
+}
+
+u64 bloom_memory_size(struct bloom_shape shape)
+{
+	return bloom_memory_round(bloom_shape_bytes(shape), HUGE_PAGE);
+}
+
+/* No flag keeps vmalloc from calling the OOM killer, so ask first, and leave some. */
+static u64 available(void)
+{
+	u64 bytes = min_t(u64, (u64)si_mem_available() << PAGE_SHIFT, ULONG_MAX) / 8 * 7;
+
+	return bytes - min_t(u64, bytes, atomic64_read(&pending));
+}
+
+int bloom_memory_allows(u64 bytes)
+{
+	if (bloom_memory_used() + bytes > (u64)atomic64_read(&bloom_max_bytes))
+		return -EDQUOT;
+	return bytes > available() ? -ENOMEM : 0;
+}
+
+int bloom_memory_check(u64 bytes, const char *what, struct bloom_why *why)
+{
+	int err = bloom_memory_allows(bytes);
+
+	if (err == -EDQUOT)
+		return bloom_refuse(why, -ENOMEM,
+				    "%s needs %llu bytes, but max_bytes=%llu and filters hold %llu already",
+				    what, bytes, (u64)atomic64_read(&bloom_max_bytes),
+				    bloom_memory_used());
+	if (err)
+		return bloom_refuse(why, -ENOMEM,
+				    "%s needs %llu bytes, but only %llu are available",
+				    what, bytes, available());
+	return 0;
+}
+
+static int reserve(u64 bytes)
+{
+	int err;
+
+	spin_lock(&reserving);
+	err = bloom_memory_allows(bytes);
+	if (!err) {
+		atomic64_add(bytes, &held);
+		atomic64_add(bytes, &pending);
+	}
+	spin_unlock(&reserving);
+	return err;
+}
+
+void *bloom_memory_get(struct bloom_shape shape)
+{
+	/* Not charged to a cgroup: a filter is the machine's, whoever makes it grow. */
+	const gfp_t gfp = GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN | __GFP_RETRY_MAYFAIL;
+	u64 bytes = bloom_memory_size(shape);
+	int err = reserve(bytes);
+	void *blocks;
+
+	if (err)
+		return ERR_PTR(err);
+	blocks = bytes >= HUGE_FROM * (u64)HUGE_PAGE ? vmalloc_huge(bytes, gfp) :
+						       __vmalloc(bytes, gfp);
+	atomic64_sub(bytes, &pending);
+	if (blocks)
+		return blocks;
+	atomic64_sub(bytes, &held);
+	/* vmalloc gives up for a task that is being killed, which says nothing about the memory. */
+	return ERR_PTR(fatal_signal_pending(current) ? -EINTR : -ENOMEM);
+}
+
+void bloom_memory_put(void *blocks, struct bloom_shape shape)
+{
+	vfree(blocks);
+	atomic64_sub(bloom_memory_size(shape), &held);
+}

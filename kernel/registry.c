@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Devices by name, each with its node. */
+#include <linux/hashtable.h>
+#include <linux/jhash.h>
+#include <linux/slab.h>
+
+#include "../filter/simd/backend.h"
+#include "../filter/words.h"
+#include "parcel.h"
+#include "registry.h"
+
+/* Read under RCU, as a packet may ask for a name. */
+static DEFINE_HASHTABLE(devices, 6);
+static unsigned int device_count;
+/* Held around misc_register() and misc_deregister(), so open() must never take it. */
+static DEFINE_MUTEX(devices_lock);
+
+/* What every node is registered with. */
+static struct miscdevice node_template = { .minor = MISC_DYNAMIC_MINOR };
+
+void bloom_registry_init(const struct file_operations *fops, const struct attribute_group **groups)
+{
+	node_template.fops = fops;
+	node_template.groups = groups;
+}
+
+/* Under RCU or devices_lock. @name need not end with a NUL. */
+struct bloom_device *bloom_registry_find(const char *name, size_t length)
+{
+	struct bloom_device *device;
+
+	if (length > BLOOM_MAX_NAME)
+		return NULL;
+	hash_for_each_possible_rcu(devices, device, link, jhash(name, length, 0),
+				   lockdep_is_held(&devices_lock))
+		if (strlen(device->name) == length && !memcmp(device->name, name, length))
+			return device;
+	return NULL;
+}
+
+static int check_free(const char *name, struct bloom_why *why)
+{
+	if (bloom_registry_find(name, strlen(name)))
+		return bloom_refuse(why, -EEXIST, "a filter named %s exists already", name);
+	if (device_count > BLOOM_MAX_FILTERS)
+		return bloom_refuse(why, -EMFILE,
+				    "there are %d named filters already, the most allowed",
+				    BLOOM_MAX_FILTERS);
+	return 0;
+}
+
+/* Whether a filter could be given @name now: worth knowing before its memory is allocated. */
+int bloom_registry_check_name(const char *name, struct bloom_why *why)
+{
+	int err = bloom_check_name(name, why);
+
+	if (err)
+		return err;
+	mutex_lock(&devices_lock);
+	err = check_free(name, why);
+	mutex_unlock(&devices_lock);
+	return err;
+}
+
+static void announce(struct bloom_device *device)
+{
+	struct bloom_decimal p;
+	struct bloom_stats stats;
+
+	bloom_device_stats(device, &stats);
+	pr_info("%s: m=%llu k=%u n=%llu p=%s grow=%d window=%u hash=%s kind=%s, %llu bytes, %s path\n",
+		device->path, stats.m, stats.k, stats.n, bloom_chance_text(stats.p, &p),
+		!!(stats.flags & BLOOM_STATS_GROW), stats.window, bloom_hash_names[stats.hash],
+		bloom_kinds[stats.kind].name, stats.bytes, bloom_backend->name);
+}
+
+static int publish(struct bloom_device *device, struct bloom_why *why)
+{
+	int err;
+
+	device->misc = node_template;
+	device->misc.name = kbasename(device->path);
+	mutex_lock(&devices_lock);
+	err = check_free(device->name, why);
+	if (err)
+		goto unlock;
+	err = misc_register(&device->misc);
+	if (err) {
+		bloom_refuse(why, err, "%s could not be registered", device->path);
+		goto unlock;
+	}
+	hash_add_rcu(devices, &device->link, jhash(device->name, strlen(device->name), 0));
+	device_count++;
+	announce(device);
+unlock:
+	mutex_unlock(&devices_lock);
+	return err;
+}
+
+/* Takes over @table, even if it fails. Only the default filter is sure to outlive the call. */
+struct bloom_device *bloom_registry_add(const char *name, struct bloom_table *table, bool sealed,
+					struct bloom_why *why)
+{
+	struct bloom_device *device = bloom_device_create(name, table, sealed);
+	int err;
+
+	if (!device)
+		return ERR_PTR(bloom_refuse(why, -ENOMEM, "there is no memory for the device"));
+	err = publish(device, why);
+	if (err) {
+		bloom_device_destroy(device);
+		return ERR_PTR(err);
+	}
+	return device;
+}
+
+static void destroy(struct bloom_device *device)
+{
+	lockdep_assert_held(&devices_lock);
+	hash_del_rcu(&device->link);
+	device_count--;
+	misc_deregister(&device->misc);
+	bloom_parcel_forget(&device->filter);
+	synchronize_rcu();
+	bloom_device_destroy(device);
+}
+
+int bloom_registry_remove(const char *name, struct bloom_why *why)
+{
+	struct bloom_device *device;
+	int err = 0;
+
+	mutex_lock(&devices_lock);
+	device = *name ? bloom_registry_find(name, strlen(name)) : NULL;
+	if (!device)
+		err = bloom_refuse(why, -ENOENT, "there is no filter named %s", name);
+	else if (atomic_cmpxchg(&device->holds, 0, -1))
+		err = bloom_refuse(why, -EBUSY, "%s is open, or another module holds it",
+				   device->path);
+	else
+		destroy(device);
+	mutex_unlock(&devices_lock);
+	return err;
+}
+
+/* At unloading, when nothing can hold one. */
+void bloom_registry_exit(void)
+{
+	struct bloom_device *device;
+	struct hlist_node *next;
+	int bucket;
+
+	mutex_lock(&devices_lock);
+	hash_for_each_safe(devices, bucket, next, device, link)
+		destroy(device);
+	mutex_unlock(&devices_lock);
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The statistics as files, and the sizing words as module parameters. */
+#ifndef BLOOM_KERNEL_SYSFS_H
+#define BLOOM_KERNEL_SYSFS_H
+
+#include "device.h"
+
+extern const struct attribute_group *bloom_sysfs_groups[];
+/* What insmod gave. */
+extern struct bloom_sizing bloom_parameters;
+
+void bloom_sysfs_set_default(struct bloom_device *device);
+
+#endif /* BLOOM_KERNEL_SYSFS_H */

@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0
+# How the core is built for a process. The includer gives TOP, the top of the tree.
+
+x86_64 := $(shell $(CC) $(CFLAGS) -dM -E -x c /dev/null | grep -w __x86_64__)
+
+# Relative to TOP.
+core_sources := bloom_core.c $(patsubst $(TOP)/%,%,$(wildcard $(TOP)/filter/*.c)) \
+	$(addprefix filter/simd/,backend.c portable.c $(if $(x86_64),avx2.c)) \
+	lib/shim.c lib/shim_memory.c
+core_headers := $(wildcard $(addprefix $(TOP)/,filter/*.h filter/simd/*.h lib/shim*.h \
+	include/uapi/linux/*.h))
+core_flags := -std=gnu11 -D_GNU_SOURCE -fno-strict-aliasing -fno-strict-overflow -pthread \
+	-include $(TOP)/lib/shim.h
+# For filter/simd/avx2.c alone, which runs only where the CPU has these.
+avx2_flags := -mavx2 -mbmi -mbmi2 -mpopcnt
+core_libs := -lxxhash -lsodium -lurcu-bp -pthread
