@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Handles whose filter is in this process: private ones, and files. */
+#ifndef KB_LOCAL_H
+#define KB_LOCAL_H
+
+#include "parts.h"
+#include "sort.h"
+#include "writer.h"
+
+/**
+ * struct kb_local - a handle with its own filter
+ * @handle: what the caller has
+ * @parts: for a file that is read as it is asked; or NULL
+ * @writer: for a file that is open for writing; or NULL
+ * @read_only: NULL, or why it takes no changes, as the rest of a sentence
+ * @filter: the filter
+ * @name: what messages call it
+ */
+struct kb_local {
+	struct kbloom handle;
+	struct kb_parts *parts;
+	struct kb_writer *writer;
+	const char *read_only;
+	struct bloom_filter filter;
+	char name[];
+};
+
+struct kb_local *kb_local_create(const char *name, struct bloom_table *table, bool sealed);
+struct kb_local *kb_local_read(struct kb_input *input);
+void kb_local_destroy(struct kb_local *local);
+struct kbloom *kb_local_handle(struct kb_local *local);
+struct kb_writer *kb_writer_of(struct kbloom *handle);
+
+#endif /* KB_LOCAL_H */

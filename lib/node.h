@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reaching a live filter through its node, and explaining why that fails. */
+#ifndef KB_NODE_H
+#define KB_NODE_H
+
+#include "sysfs.h"
+
+/**
+ * struct kb_node - an open node
+ * @fd: its descriptor
+ * @name: the filter's own name
+ * @path: the node's
+ */
+struct kb_node {
+	int fd;
+	struct kb_text name;
+	char path[PATH_MAX];
+};
+
+int kb_check_name(const char *name);
+int kb_node_open(struct kb_node *node, const char *name);
+int kb_no_permission(int err, const char *to, const char *path);
+
+#endif /* KB_NODE_H */

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A handle is of one of two sorts: its filter is in this process (local.c), or live (live.c). */
+#ifndef KB_SORT_H
+#define KB_SORT_H
+
+#include <kbloom.h>
+
+#include "snapshots.h"
+
+/**
+ * struct kb_sort - the functions of one sort of handle. Each explains its own failures.
+ * @one: do one item. @op is a KBLOOM_ value.
+ * @run: do a batch whose arguments are sound, from its done and done_size on
+ * @stats: as kbloom_stats(); the next five are as their public functions too
+ * @clear: see @stats
+ * @seal: see @stats
+ * @load: see @stats
+ * @merge: see @stats
+ * @commit: see @stats; optional
+ * @write: hand out a snapshot
+ * @pin: the contents, until bloom_table_put(); or ERR_PTR()
+ * @forked: optional: called in a new child, which has lost all other threads
+ * @destroy: free the handle
+ */
+struct kb_sort {
+	int (*one)(struct kbloom *handle, int op, const void *item, size_t size);
+	int (*run)(struct kbloom *handle, struct kbloom_batch *batch);
+	int (*stats)(struct kbloom *handle, struct kbloom_stats *stats);
+	int (*clear)(struct kbloom *handle);
+	int (*seal)(struct kbloom *handle, bool sealed);
+	int (*load)(struct kbloom *handle, int fd);
+	int (*merge)(struct kbloom *handle, struct kbloom *other, bool force);
+	int (*commit)(struct kbloom *handle);
+	int (*write)(struct kbloom *handle, struct kb_output *output);
+	struct bloom_table *(*pin)(struct kbloom *handle);
+	void (*forked)(struct kbloom *handle);
+	void (*destroy)(struct kbloom *handle);
+};
+
+/**
+ * struct kbloom - what all handles begin with
+ * @sort: its functions
+ * @name: what messages call the filter
+ * @lock: held for every change to the handle, and so also across a fork
+ * @next: in the list of all handles
+ * @link: what points to it there
+ */
+struct kbloom {
+	const struct kb_sort *sort;
+	const char *name;
+	struct mutex *lock;
+	struct kbloom *next, **link;
+};
+
+#endif /* KB_SORT_H */

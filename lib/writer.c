@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A file that is open for writing: its filter is in memory, and a commit replaces the file. */
+#include "descriptor.h"
+#include "error.h"
+#include "snapshots.h"
+#include "writer.h"
+
+static void take_outline(struct bloom_filter *filter, struct kb_outline *outline)
+{
+	const struct bloom_table *table;
+	u32 i;
+
+	mutex_lock(&filter->lock);
+	table = bloom_locked_table(filter);
+	*outline = (struct kb_outline){ filter->sealed, table->count };
+	for (i = 0; i < table->count; i++) {
+		outline->loads[i] = bloom_layer_load(table->layers[i]);
+		outline->turns[i] = atomic64_read(&table->layers[i]->turn);
+	}
+	mutex_unlock(&filter->lock);
+}
+
+/* Takes over @place, unless it fails with ERR_PTR(). */
+struct kb_writer *kb_writer_open(struct kb_place *place, struct bloom_filter *filter)
+{
+	struct kb_writer *writer;
+	struct kb_draft trial;
+	/* A file that cannot be replaced is refused now, before any work depends on it. */
+	int err = kb_draft_begin(&trial, place);
+
+	kb_draft_end(&trial);
+	if (err)
+		return ERR_PTR(err);
+	writer = calloc(1, sizeof(*writer));
+	if (!writer)
+		return ERR_PTR(kb_no_memory());
+	writer->filter = filter;
+	writer->place = *place;
+	writer->place.name = filter->name;
+	mutex_init(&writer->lock);
+	take_outline(filter, &writer->committed);
+	return writer;
+}
+
+/* Keep the new file's lock, and leave the old one's to kb_draft_end(). */
+static void adopt(struct kb_writer *writer, struct kb_draft *draft)
+{
+	int old = writer->place.fd;
+
+	mutex_lock(&writer->filter->lock);
+	writer->place.fd = draft->fd;
+	mutex_unlock(&writer->filter->lock);
+	draft->fd = old;
+}
+
+static int replace_file(struct kb_writer *writer)
+{
+	struct kb_draft draft;
+	int err = kb_draft_begin(&draft, &writer->place);
+	struct kb_output output = { .fd = draft.fd, .name = writer->place.name };
+
+	err = err ?: kb_output_filter(&output, writer->filter) ?: kb_draft_publish(&draft);
+	if (draft.placed)
+		adopt(writer, &draft);
+	kb_draft_end(&draft);
+	return err;
+}
+
+/* Replace the file if the filter has changed, or @always. */
+int kb_writer_commit(struct kb_writer *writer, bool always)
+{
+	struct kb_outline now;
+	bool removed;
+	int err = 0;
+
+	mutex_lock(&writer->lock);
+	removed = __atomic_exchange_n(&writer->removed, false, __ATOMIC_ACQUIRE);
+	take_outline(writer->filter, &now);
+	if (always || (removed && READ_ONCE(writer->added)) ||
+	    memcmp(&now, &writer->committed, sizeof(now)))
+		err = replace_file(writer);
+	/* No filter has no layers, so after a failure the next commit writes too. */
+	writer->committed = err ? (struct kb_outline){ } : now;
+	mutex_unlock(&writer->lock);
+	return err;
+}
+
+bool kb_writer_is_of(struct kb_writer *writer, const char *path)
+{
+	bool same;
+
+	mutex_lock(&writer->lock);
+	same = kb_is_at(writer->place.fd, path);
+	mutex_unlock(&writer->lock);
+	return same;
+}
+
+void kb_writer_close(struct kb_writer *writer)
+{
+	kb_place_leave(&writer->place);
+	free(writer);
+}
+
+/* In a child. The lock stays the parent's alone, and ends when that does. */
+void kb_writer_disown(struct kb_writer *writer)
+{
+	close(writer->place.fd);
+	writer->place.fd = -1;
+}
