@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The kind that deletes. */
+#include "../filter/fingerprint.h"
+#include "../filter/merge.h"
+#include "../kernel/memory.h"
+#include "kunit.h"
+
+static u32 routes_noted(const struct bloom_table *table)
+{
+	u32 i, number, routes = 0;
+
+	for (i = 0; i < table->count; i++) {
+		for (number = 0; number < table->layers[i]->shape.blocks; number++) {
+			struct bloom_bucket *bucket = bloom_layer_block(table->layers[i], number);
+
+			routes += hweight32(le32_to_cpu(bucket->routes));
+		}
+	}
+	return routes;
+}
+
+/* Delete the first @count items, which must be all, and free the table. */
+static void expect_to_drain(struct kunit *test, struct bloom_table *table, u32 count)
+{
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_DELETE, 0, count, 0), 0);
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, count, 0), 0);
+	KUNIT_EXPECT_EQ(test, test_stats(table, 0).items, 0);
+	KUNIT_EXPECT_EQ(test, routes_noted(table), 0);
+	bloom_table_put(table);
+}
+
+static void endless_churn_neither_grows_nor_fills(struct kunit *test)
+{
+	struct bloom_table *table = test_table(test, "kind=fingerprint n=5000 seed=1", 0);
+	u32 first, blocks = table->layers[0]->shape.blocks;
+
+	test_run(test, table, BLOOM_OP_ADD, 0, 5000, 0);
+	for (first = 0; first < 200000; first += 50) {
+		KUNIT_ASSERT_EQ(test, test_run(test, table, BLOOM_OP_DELETE, first, 50, 0), 0);
+		KUNIT_ASSERT_EQ(test, test_run(test, table, BLOOM_OP_CLAIM, first + 5000, 50, 0), 0);
+	}
+	KUNIT_EXPECT_EQ(test, table->count, 1);
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, first, 5000, 0), 5000);
+	KUNIT_EXPECT_EQ(test, test_stats(table, 0).items, 5000);
+	/* Searches must stay short too. */
+	KUNIT_EXPECT_LT(test, routes_noted(table), blocks * BLOOM_ROUTES / 6);
+	expect_to_drain(test, table, first + 5000);
+}
+
+static void grows_1000_times_within_its_rate(struct kunit *test)
+{
+	struct bloom_table *table = test_table(test, "kind=fingerprint n=600 seed=1", 0);
+
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_CLAIM, 0, 600000, 0), 0);
+	KUNIT_EXPECT_LE(test, test_stats(table, 0).fpr, BLOOM_MIN_P);
+	KUNIT_EXPECT_FALSE(test, test_full(table, 0));
+	KUNIT_EXPECT_EQ(test, test_stats(table, 0).items, 600000);
+	bloom_table_put(table);
+}
+
+static void deletes_make_room_in_any_layer(struct kunit *test)
+{
+	struct bloom_table *table = test_table(test, "kind=fingerprint n=100 seed=1", 0);
+	struct test_result filled;
+	s64 max_bytes;
+
+	test_run(test, table, BLOOM_OP_ADD, 0, 3000, 0);
+	max_bytes = atomic64_xchg(&bloom_max_bytes, bloom_memory_used());
+	filled = test_try(test, table, BLOOM_OP_ADD, 0, 100000, 0);
+	KUNIT_EXPECT_EQ(test, filled.err, -ENOSPC);
+	KUNIT_EXPECT_TRUE(test, test_full(table, 0));
+	/* These are in the oldest layer. */
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_DELETE, 0, 300, 0), 0);
+	KUNIT_EXPECT_FALSE(test, test_full(table, 0));
+	KUNIT_EXPECT_EQ(test, test_try(test, table, BLOOM_OP_CLAIM, filled.done, 999, 0).done, 300);
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, 100000, 0), filled.done);
+	atomic64_set(&bloom_max_bytes, max_bytes);
+	expect_to_drain(test, table, 100000);
+}
+
+static void a_delete_reaches_all_of_a_window(struct kunit *test)
+{
+	struct bloom_table *table = test_table(test, "kind=fingerprint n=1000 window=60s", 0);
+	u32 turn;
+
+	for (turn = 0; turn < 3; turn++)
+		test_run(test, table, BLOOM_OP_ADD, 0, 1000, SECONDS(30 * turn));
+	KUNIT_EXPECT_EQ(test, test_stats(table, SECONDS(60)).items, 1000);
+	test_run(test, table, BLOOM_OP_DELETE, 0, 400, SECONDS(60));
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, 400, SECONDS(60)), 0);
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, 1000, SECONDS(60)), 600);
+	KUNIT_EXPECT_EQ(test, test_stats(table, SECONDS(60)).items, 600);
+	bloom_table_put(table);
+}
+
+static struct bloom_table *part(struct kunit *test, u32 seed, u32 first, u32 count)
+{
+	struct bloom_table *table = test_table(test, "kind=fingerprint n=5000", 0);
+
+	table->sizing.key.seed = seed;
+	/* Backwards, so that the same items are not guests in both parts. */
+	while (first && count)
+		bloom_table_apply(table, BLOOM_OP_ADD, test_hash(table, first + --count), 0);
+	test_run(test, table, BLOOM_OP_ADD, first, count, 0);
+	return table;
+}
+
+static void merges_to_the_union(struct kunit *test)
+{
+	struct bloom_why why;
+	u32 seed, again;
+
+	for (seed = 0; seed < 10; seed++) {
+		u32 shared = seed % 2 ? 4000 : 0, each = (4800 + shared) / 2;
+		struct bloom_table *table = part(test, seed, 0, each);
+		struct bloom_table *other = part(test, seed, 4800 - each, each);
+		struct bloom_table *many = part(test, seed, 10000, 1000);
+
+		for (again = 0; again < 2; again++) {
+			KUNIT_EXPECT_EQ(test, bloom_table_merge(table, other, false, &why), 0);
+			KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, 9000, 0), 4800);
+			KUNIT_EXPECT_GE(test, test_stats(table, 0).items, 4800);
+			KUNIT_EXPECT_LE(test, test_stats(table, 0).items, 4800 + shared / 50);
+		}
+		KUNIT_EXPECT_EQ(test, bloom_table_merge(table, many, true, &why), -ENOSPC);
+		KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 10000, 1000, 0), 0);
+		KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_DELETE, 0, 2000, 0), 0);
+		KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 2000, 2800, 0), 2800);
+		expect_to_drain(test, table, 4800);
+		bloom_table_put(other);
+		bloom_table_put(many);
+	}
+}
+
+/* With 24 of a fingerprint's bits held at 0, the rate is 2^24 times as high, and can be counted. */
+static void predicted_rate_is_the_measured_one(struct kunit *test)
+{
+	struct bloom_table *table = test_table(test, "kind=fingerprint n=20000 seed=1", 0);
+	const u64 narrow = ~(u64)GENMASK(24, 1);
+	const u32 questions = 2000000;
+	u64 expected, hits = 0;
+	u32 i;
+
+	for (i = 0; i < 20000; i++)
+		bloom_table_apply(table, BLOOM_OP_ADD, test_hash(table, i) & narrow, 0);
+	for (i = 0; i < questions; i++) {
+		hits += bloom_table_has(table, test_hash(table, 20000 + i) & narrow, 0);
+		cond_resched();
+	}
+	expected = bloom_chance_of((u64)questions << 24, test_stats(table, 0).fpr);
+	kunit_info(test, "%llu hits, %llu predicted\n", hits, expected);
+	KUNIT_EXPECT_LE(test, hits, expected + 4 * int_sqrt(expected));
+	KUNIT_EXPECT_GE(test, hits, expected - 4 * int_sqrt(expected));
+	bloom_table_put(table);
+}
+
+static void chosen_collisions_are_refused_unharmed(struct kunit *test)
+{
+	struct bloom_table *table = test_table(test, "kind=fingerprint n=100k", 0);
+	struct bloom_span *span = ((struct test_batch *)test->priv)->span;
+	u32 i, taken;
+
+	/* One home, and one route. */
+	test_prepare(test->priv, table, BLOOM_OP_ADD, 0, 900);
+	for (i = 0; i < 900; i++) {
+		span->high[i] = 7;
+		span->low[i] = 2 * i;
+	}
+	KUNIT_EXPECT_EQ(test, bloom_table_update(table, span, 0), -ENOSPC);
+	taken = span->count;
+	KUNIT_EXPECT_EQ(test, taken, 56 * BLOOM_SLOTS);
+	KUNIT_EXPECT_EQ(test, routes_noted(table), 55);
+	for (i = 0; i < 900; i++)
+		KUNIT_EXPECT_EQ(test, bloom_table_has(table, 7ULL << 32 | 2 * i, 0), i < taken);
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_CLAIM, 0, 90000, 0), 0);
+	bloom_table_put(table);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(endless_churn_neither_grows_nor_fills),
+	KUNIT_CASE(grows_1000_times_within_its_rate),
+	KUNIT_CASE(deletes_make_room_in_any_layer),
+	KUNIT_CASE(a_delete_reaches_all_of_a_window),
+	KUNIT_CASE(merges_to_the_union),
+	KUNIT_CASE(predicted_rate_is_the_measured_one),
+	KUNIT_CASE(chosen_collisions_are_refused_unharmed),
+	{ }
+};
+
+static struct kunit_suite fingerprint_suite = {
+	.name = "bloom_fingerprint", .init = test_begin, .test_cases = cases,
+};
+
+kunit_test_suite(fingerprint_suite);

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A slow filter, written from docs/snapshots.md alone. It shares no code with
+ * the module, and holds its layers as the bytes of a snapshot.
+ */
+#ifndef BLOOM_TESTS_REFERENCE_H
+#define BLOOM_TESTS_REFERENCE_H
+
+#include <linux/jhash.h>
+#include <linux/math64.h>
+#include <linux/siphash.h>
+
+struct reference_hash {
+	u32 high, low;
+};
+
+struct reference_layer {
+	u8 *bytes;
+	u32 blocks, k, index;
+};
+
+/* The little-endian word at @at, of which the bytes from @size on count as 0. */
+static inline u32 reference_word(const u8 *bytes, u32 size, u32 at)
+{
+	u32 i, word = 0;
+
+	for (i = 0; i < 4 && at + i < size; i++)
+		word |= (u32)bytes[at + i] << 8 * i;
+	return word;
+}
+
+static inline struct reference_hash reference_jhash(const u8 *item, u32 size, u64 seed)
+{
+	u32 at, a = JHASH_INITVAL + size + (u32)seed, b = a, c = a + (u32)(seed >> 32);
+
+	for (at = 0;; at += 12) {
+		a += reference_word(item, size, at);
+		b += reference_word(item, size, at + 4);
+		c += reference_word(item, size, at + 8);
+		if (at + 12 >= size)
+			break;
+		__jhash_mix(a, b, c);
+	}
+	__jhash_final(a, b, c);
+	return (struct reference_hash){ c, b + size };
+}
+
+static inline struct reference_hash reference_siphash(const u8 *item, u32 size, u64 seed)
+{
+	u64 hash = siphash(item, size, &(siphash_key_t){ { seed, ~seed } });
+
+	return (struct reference_hash){ hash >> 32, hash };
+}
+
+static inline u32 reference_salt(u32 layer, u32 probe, u32 number)
+{
+	u64 power = 1;
+	u32 i;
+
+	for (i = 0; i < 32 * layer + 4 * probe + number + 1; i++)
+		power *= 0xf1357aea2e62a9c5ULL;
+	return power >> 32 | 1;
+}
+
+static inline u32 reference_block(u32 high, u32 low, u32 blocks)
+{
+	return mul_u64_u64_shr((u64)high << 32 | low, blocks, 64);
+}
+
+/* Returns whether the item had all the bits of one probe. */
+static inline bool reference_probe(const struct reference_layer *layer, struct reference_hash hash,
+				   u32 probe, bool add)
+{
+	u32 w, probes = (layer->k + 7) / 8, b = layer->k / probes + (probe < layer->k % probes);
+	u32 x = hash.high * reference_salt(layer->index, probe, 0) +
+		hash.low * reference_salt(layer->index, probe, 1);
+	u32 y = hash.high * reference_salt(layer->index, probe, 2);
+	u32 z = hash.low * reference_salt(layer->index, probe, 3);
+	u8 *block = layer->bytes + 64 * reference_block(x, y, layer->blocks);
+	bool had = true;
+
+	y ^= y >> 16;
+	z ^= z >> 16;
+	for (w = 0; w < 8; w++) {
+		u32 place = ((u64)z << 32 | y) >> 8 * w & 63;
+		u8 *byte = block + 8 * w + place / 8;
+
+		if ((((y + (z >> 2)) >> 29) + w) % 8 >= b)
+			continue;
+		had &= *byte >> place % 8 & 1;
+		*byte |= add << place % 8;
+	}
+	return had;
+}
+
+/* This and reference_buckets() return whether the layer had the item. */
+static inline bool reference_bits(const struct reference_layer *layer, struct reference_hash hash,
+				  bool add)
+{
+	bool had = true;
+	u32 probe;
+
+	for (probe = 0; probe < (layer->k + 7) / 8; probe++)
+		had &= reference_probe(layer, hash, probe, add);
+	return had;
+}
+
+static inline bool reference_buckets(const struct reference_layer *layer,
+				     struct reference_hash hash, bool add)
+{
+	u32 home = reference_block(hash.high, hash.low, layer->blocks), route = hash.low >> 27;
+	u8 *bucket, tag = (u8)hash.high ?: 1;
+	u32 step, slot, i;
+
+	for (step = 0; step < 56; step++) {
+		bucket = layer->bytes + 64 * ((home + step * (route + 1)) % layer->blocks);
+		for (slot = 0; slot < 12; slot++)
+			if (bucket[slot] == tag &&
+			    reference_word(bucket, 64, 16 + 4 * slot) == ((hash.low & ~1) | !!step))
+				return true;
+		if (!(reference_word(bucket, 64, 12) >> route & 1))
+			break;
+	}
+	for (step = 0; add && step < 56; step++) {
+		bucket = layer->bytes + 64 * ((home + step * (route + 1)) % layer->blocks);
+		for (slot = 0; slot < 12 && bucket[slot]; slot++)
+			;
+		if (slot < 12) {
+			bucket[slot] = tag;
+			for (i = 0; i < 4; i++)
+				bucket[16 + 4 * slot + i] = ((hash.low & ~1) | !!step) >> 8 * i;
+			break;
+		}
+		bucket[12 + route / 8] |= 1 << route % 8;
+	}
+	return false;
+}
+
+#endif /* BLOOM_TESTS_REFERENCE_H */
