@@ -12,6 +12,7 @@
 /* A layer, with the load that it may reach. */
 struct choice {
 	struct bloom_layer *layer;
+	u64 load;
 	u64 limit;
 	u64 room;
 };
@@ -61,17 +62,9 @@ static struct choice choose(const struct bloom_view *view)
 		u64 room = room_between(layer, load, limit);
 
 		if (!best.layer || room > best.room)
-			best = (struct choice){ layer, limit, room };
+			best = (struct choice){ layer, load, limit, room };
 	}
 	return best;
-}
-
-/* Whether the table cannot take another item within its rate. This changes nothing. */
-bool bloom_view_full(const struct bloom_view *view)
-{
-	struct bloom_plan plan;
-
-	return !choose(view).room && bloom_growth_plan(view, &plan);
 }
 
 /* With no stated p, the last claim is the one that takes the rate past BLOOM_SAFE_P. */
@@ -80,6 +73,25 @@ static u64 safe_limit(const struct bloom_view *view, const struct bloom_layer *l
 	u64 left = bloom_chance_left(BLOOM_SAFE_P, bloom_view_rate(view, layer));
 
 	return left ? view->table->kind->limit(layer->shape, left) + layer->shape.k : 0;
+}
+
+/*
+ * The room within the table's rate, and that for claims, as the next write would
+ * find them. It is 1 where a layer will be added. This changes nothing.
+ */
+struct bloom_room bloom_view_room(const struct bloom_view *view)
+{
+	struct choice choice = choose(view);
+	struct bloom_room room = { choice.room };
+	struct bloom_plan plan;
+
+	if (!room.adds && !bloom_growth_plan(view, &plan))
+		room.adds = 1;
+	if (view->table->sizing.p_stated)
+		room.claims = room.adds;
+	else
+		room.claims = room_between(choice.layer, choice.load, safe_limit(view, choice.layer));
+	return room;
 }
 
 static void open_a_layer(struct bloom_table *table, u64 now)

@@ -13,6 +13,6 @@ struct bloom_room {
 
 int bloom_table_make_room(struct bloom_table *table, u64 now, u8 op, struct bloom_room *room);
 void bloom_table_note_room(struct bloom_table *table);
-bool bloom_view_full(const struct bloom_view *view);
+struct bloom_room bloom_view_room(const struct bloom_view *view);
 
 #endif /* BLOOM_ROOM_H */

@@ -23,6 +23,7 @@ static u64 own_items(const struct bloom_view *view, const struct bloom_layer *la
 void bloom_table_stats(const struct bloom_table *table, u64 now, struct bloom_stats *stats)
 {
 	struct bloom_view view = bloom_table_view(table, now);
+	struct bloom_room room = bloom_view_room(&view);
 	struct bloom_sizing sizing = table->sizing;
 	u64 blocks = 0;
 	u32 age;
@@ -46,7 +47,8 @@ void bloom_table_stats(const struct bloom_table *table, u64 now, struct bloom_st
 	}
 	stats->m = blocks * BLOOM_BLOCK_BITS;
 	stats->fill = bloom_chance(stats->bits_set, blocks * table->kind->places);
-	if (bloom_view_full(&view))
+	stats->room = room.claims;
+	if (!room.adds)
 		stats->flags |= BLOOM_STATS_FULL;
 	if (READ_ONCE(table->suspended))
 		stats->flags |= BLOOM_STATS_SUSPENDED;

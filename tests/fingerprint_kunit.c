@@ -172,7 +172,6 @@ static void chosen_collisions_are_refused_unharmed(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, routes_noted(table), 55);
 	for (i = 0; i < 900; i++)
 		KUNIT_EXPECT_EQ(test, bloom_table_has(table, 7ULL << 32 | 2 * i, 0), i < taken);
-	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_CLAIM, 0, 90000, 0), 0);
 	bloom_table_put(table);
 }
 

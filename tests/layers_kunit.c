@@ -123,11 +123,14 @@ static void stated_p_is_never_passed_and_n_always_fits(struct kunit *test)
 		const char *words = sizings[i % ARRAY_SIZE(sizings)];
 		struct bloom_table *table = test_table(test, words, 0);
 		struct test_result result;
+		u64 room;
 
 		table->sizing.key.seed = i;
+		room = test_stats(table, 0).room;
 		result = test_try(test, table, BLOOM_OP_ADD, 0, 100000, 0);
 		KUNIT_EXPECT_EQ_MSG(test, result.err, -ENOSPC, "%s", words);
 		KUNIT_EXPECT_GE_MSG(test, result.done, table->sizing.n, "%s", words);
+		KUNIT_EXPECT_TRUE(test, room && room <= result.done && !test_stats(table, 0).room);
 		KUNIT_EXPECT_TRUE(test, test_full(table, 0));
 		KUNIT_EXPECT_LE(test, test_stats(table, 0).fpr, table->sizing.p);
 		KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, result.done, 0),

@@ -116,6 +116,7 @@ struct bloom_control_args {
  * @deletes: deletes, whether or not the item was there
  * @max_bytes: the most memory for all filters together
  * @used_bytes: what all filters hold now
+ * @room: new items that claims are sure to be given; 0 only if the next would be refused
  * @k: bits set for each item in the newest layer; 0 for fingerprints
  * @window: in seconds, or 0
  * @layers: how many there are
@@ -143,6 +144,7 @@ struct bloom_stats {
 	__aligned_u64 deletes;
 	__aligned_u64 max_bytes;
 	__aligned_u64 used_bytes;
+	__aligned_u64 room;
 	__u32 k;
 	__u32 window;
 	__u32 layers;
@@ -150,7 +152,7 @@ struct bloom_stats {
 	__u32 hash;
 	__u32 flags;
 	__u32 owner;
-	__u32 reserved[9];
+	__u32 reserved[7];
 };
 
 #define BLOOM_MAX_LAYERS	32
