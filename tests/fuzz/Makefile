@@ -3,7 +3,8 @@
 TOP := $(abspath ../..)
 OUT := $(TOP)/build/fuzz
 CC := clang
-CFLAGS := -O2 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+CFLAGS := -O2 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all \
+	-fsanitize-ignorelist=ignorelist
 
 .PHONY: all
 all: $(patsubst %.c,$(OUT)/fuzz-%,$(wildcard *.c))

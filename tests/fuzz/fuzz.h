@@ -3,7 +3,7 @@
 #ifndef FUZZ_H
 #define FUZZ_H
 
-#include "bloom_snapshot.h"
+#include "filter/admin.h"
 #include "module.h"
 
 #define MAX_TEXT	(3 << 20)
@@ -36,11 +36,12 @@ static inline u64 take(struct input *input, size_t size)
 
 /*
  * The rest of the input, in which "\xfe" N B repeats the last B % 32 + 1 bytes
- * until they take up N^2 / 4, and "\xfd\xfd" N is nearly BLOOM_MAX_ITEM bytes.
+ * until they take up N^2 / 4, "\xfd\xfd" N is nearly BLOOM_MAX_ITEM bytes, and
+ * "\xfc" B F N is 8 N lines: each the byte B and a number, from 8 F on.
  */
 static inline size_t take_text(struct input *input, u8 *text)
 {
-	size_t size = 0, count, back;
+	size_t size = 0, count, back, number;
 
 	while (input->size && size < 20000 + (size > BLOOM_MAX_ITEM / 2) * BLOOM_MAX_ITEM) {
 		u8 byte = take(input, 1);
@@ -54,6 +55,11 @@ static inline size_t take_text(struct input *input, u8 *text)
 			count = BLOOM_MAX_ITEM - take(input, 1);
 			memset(text + size, 'x', count);
 			size += count;
+		} else if (byte == 0xfc) {
+			byte = take(input, 1);
+			number = 8 * take(input, 1);
+			for (count = 8 * take(input, 1); count--;)
+				size += sprintf((char *)text + size, "%c%zu\n", byte, number++);
 		} else {
 			text[size++] = byte;
 		}
@@ -63,6 +69,7 @@ static inline size_t take_text(struct input *input, u8 *text)
 
 struct set {
 	struct input slots[4 * MAX_ITEMS];
+	bool present[4 * MAX_ITEMS];
 	u32 used[2 * MAX_ITEMS], count;
 };
 
@@ -76,37 +83,62 @@ static inline void set_clear(struct set *set)
 static inline bool set_do(struct set *set, u8 op, const u8 *item, size_t size)
 {
 	u32 i = xxh64(item, size, 0) % ARRAY_SIZE(set->slots);
+	bool had;
 
-	for (; set->slots[i].at; i = (i + 1) % ARRAY_SIZE(set->slots))
-		if (set->slots[i].size == size && !memcmp(set->slots[i].at, item, size))
-			return true;
-	if (op != BLOOM_ASK) {
+	while (set->slots[i].at &&
+	       (set->slots[i].size != size || memcmp(set->slots[i].at, item, size)))
+		i = (i + 1) % ARRAY_SIZE(set->slots);
+	if (!set->slots[i].at) {
 		set->slots[i] = (struct input){ item, size };
+		set->present[i] = false;
 		set->used[set->count++] = i;
 	}
-	return false;
+	had = set->present[i];
+	if (op != BLOOM_ASK)
+		set->present[i] = op != BLOOM_DELETE;
+	return had;
 }
 
-/* An empty filter, on the vector path or the portable one. */
-static inline struct module *empty_module(bool vector)
+static inline bool is_answered(u8 op)
 {
-	static struct module *modules[2];
+	return op == BLOOM_ASK || op == BLOOM_CLAIM;
+}
+
+/* What the manual says is left of a line of text. */
+static inline struct input trimmed(const u8 *line, size_t size)
+{
+	for (; size >= 3 && !memcmp(line, "\xef\xbb\xbf", 3); size -= 3)
+		line += 3;
+	return (struct input){ line, size - (size && line[size - 1] == '\r') };
+}
+
+/* An empty filter that soon has to grow, on the vector path or the portable one. */
+static inline struct module *empty_module(bool vector, bool deletes)
+{
+	static struct module *modules[2][2];
+	struct module **module = &modules[vector][deletes];
 	struct bloom_why why;
 
-	modules[vector] = modules[vector] ?: module_open("n=2000 p=1e-9 seed=1", vector, 1 << 26);
-	assert(!bloom_filter_clear(module_filter(modules[vector]), &why));
-	return modules[vector];
+	*module = *module ?: module_open(deletes ? "n=1 kind=fingerprint seed=1" :
+						   "n=2000 p=1e-9 seed=1", vector, 1 << 26);
+	assert(!bloom_filter_clear(module_filter(*module), &why));
+	return *module;
 }
 
 /* The caller frees ->at. */
 static inline struct input save(struct module *module)
 {
-	struct bloom_snapshot *snapshot = bloom_snapshot_save(module_filter(module));
-	struct input saved = { malloc(snapshot->size), snapshot->size };
+	struct bloom_saver *saver = bloom_filter_save(module_filter(module));
+	struct input saved = { malloc(saver->header.size) };
+	const void *piece;
+	size_t size;
 
-	assert(bloom_snapshot_read(snapshot, &(struct iov_iter){ (u8 *)saved.at, saved.size }) ==
-	       saved.size);
-	bloom_snapshot_destroy(snapshot);
+	while ((piece = bloom_saver_next(saver, &size)) && size) {
+		memcpy((u8 *)saved.at + saved.size, piece, size);
+		saved.size += size;
+	}
+	assert(saved.size == saver->header.size);
+	bloom_saver_destroy(saver);
 	return saved;
 }
 

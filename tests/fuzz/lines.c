@@ -2,10 +2,10 @@
 /* Lines, cut into writes at random: each path against a model, and against the other's bits. */
 #include "fuzz.h"
 
-/* A scan reads whole cache lines. */
-static u8 text[MAX_TEXT] __aligned(64);
+static u8 text[MAX_TEXT];
 static char wanted[4 * MAX_ITEMS], got[4 * MAX_ITEMS];
 static struct set set;
+static bool deletes;
 
 /* Returns the error that stops the text, if any does. */
 static int model(size_t size, size_t *answers)
@@ -13,22 +13,24 @@ static int model(size_t size, size_t *answers)
 	const u8 *line = text, *end = text + size, *next;
 
 	set_clear(&set);
-	if (!memcmp(text, "\xef\xbb\xbf", min(size, 3UL)))
-		line += 3;
 	for (; line < end; line = next + 1) {
-		size_t length;
+		struct input item;
 		bool answer;
+		u8 op;
 
 		next = memchr(line, '\n', end - line) ?: end;
-		length = next - line - (next > line && next[-1] == '\r');
-		if (!length)
+		item = trimmed(line, next - line);
+		if (!item.size)
 			continue;
-		if (!*line || !strchr("+?@", *line))
-			return *line == '-' ? -EOPNOTSUPP : -EINVAL;
-		if (length - 1 > BLOOM_MAX_ITEM)
+		op = *item.at;
+		if (!op || !strchr("+?@-", op))
+			return -EINVAL;
+		if (item.size - 1 > BLOOM_MAX_ITEM || next - line > BLOOM_MAX_ITEM + 64)
 			return -EMSGSIZE;
-		answer = set_do(&set, *line, line + 1, length - 1);
-		if (*line != BLOOM_ADD)
+		if (op == BLOOM_DELETE && !deletes)
+			return -EOPNOTSUPP;
+		answer = set_do(&set, op, item.at + 1, item.size - 1);
+		if (is_answered(op))
 			*answers += sprintf(wanted + *answers, "%d\n", answer);
 	}
 	return 0;
@@ -36,7 +38,7 @@ static int model(size_t size, size_t *answers)
 
 static struct input run(bool vector, size_t size, unsigned int seed, int err, size_t answers)
 {
-	struct module *module = empty_module(vector);
+	struct module *module = empty_module(vector, deletes);
 	size_t at, have = 0, most = 1 << seed % 22;
 	ssize_t done = 0;
 
@@ -47,7 +49,9 @@ static struct input run(bool vector, size_t size, unsigned int seed, int err, si
 			break;
 		have += max(module_read(module, got + have, 1 + rand_r(&seed) % 64), 0L);
 	}
-	assert(min(done, 0L) == err);
+	/* A line may be wrong in two ways, or end at close in the middle of a byte-order mark. */
+	assert(min(done, 0L) == err || (err == -EMSGSIZE && done == -EOPNOTSUPP) ||
+	       (err == -EINVAL && done >= 0 && strchr("\xef\xbb", text[size - 1])));
 	have += max(module_read(module, got + have, sizeof(got) - have), 0L);
 	/* A last line with no end is done at close, where its answer cannot be read. */
 	assert(have == answers || (have + 2 == answers && !err && text[size - 1] != '\n'));
@@ -60,10 +64,13 @@ static void fuzz(struct input input)
 {
 	unsigned int seed = take(&input, 2);
 	size_t size = take_text(&input, text), answers = 0;
-	int err = model(size, &answers);
-	struct input vector = run(true, size, seed, err, answers);
-	struct input portable = run(false, size, seed + 1, err, answers);
+	struct input vector, portable;
+	int err;
 
+	deletes = seed >> 8 & 1;
+	err = model(size, &answers);
+	vector = run(true, size, seed, err, answers);
+	portable = run(false, size, seed + 1, err, answers);
 	assert(vector.size == portable.size && !memcmp(vector.at, portable.at, vector.size));
 	free((void *)vector.at);
 	free((void *)portable.at);

@@ -1,57 +1,102 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Snapshots with any header, and mostly with right checksums. One that loads must then work. */
+/* Snapshots with any header and blocks, and mostly with right checksums. One that loads must work. */
+#include "filter/loader.h"
+#include "filter/stats.h"
 #include "fuzz.h"
+
+#define MAX_BYTES	(1 << 20)
 
 static u8 file[1 << 18];
 
-/* The input's header, then bits that are all @fill. */
-static size_t forge(struct input *input, u8 fill)
+/* Blocks of @fill, with the input's own bytes over the first. */
+static void forge_blocks(const struct bloom_header *header, struct input input, u8 fill)
 {
-	const struct bloom_snapshot_head *head = (void *)file;
-	const struct bloom_snapshot_layer *layers = (void *)(head + 1);
-	size_t i, header, bits = 0;
+	u64 loads[BLOOM_MAX_LAYERS], at;
 	struct xxh64_state sum;
+	u32 i;
 
-	memset(file, 0, sizeof(*head) + BLOOM_MAX_LAYERS * sizeof(*layers));
-	memcpy(file, input->at, min(input->size, sizeof(file)));
-	header = sizeof(*head) + min(head->layers, BLOOM_MAX_LAYERS + 0U) * sizeof(*layers);
-	for (i = 0; i < min(head->layers, BLOOM_MAX_LAYERS + 0U); i++)
-		bits += (size_t)layers[i].blocks * BLOOM_BLOCK_BYTES;
-	bits = min(bits, sizeof(file) / 2);
-	memset(file + header + 8, fill, bits);
+	for (i = 0; i < header->count; i++) {
+		struct bloom_shape shape = header->layers[i].shape;
+		u8 *blocks = memset(file + header->layers[i].offset, fill, bloom_shape_bytes(shape));
 
-	xxh64_reset(&sum, 0);
-	xxh64_update(&sum, file, header);
-	*(u64 *)(file + header) = xxh64_digest(&sum);
-	xxh64_update(&sum, file + header + 8, bits);
-	*(u64 *)(file + header + 8 + bits) = xxh64_digest(&sum);
-	return header + bits + 16;
+		memcpy(blocks, input.at, min_t(u64, input.size, bloom_shape_bytes(shape)));
+		loads[i] = bloom_kinds[header->sizing.kind].count(blocks, shape.blocks);
+	}
+	if (header->version == 1) {
+		at = header->layers[0].offset;
+		xxh64_reset(&sum, 0);
+		xxh64_update(&sum, file, at - 8);
+		xxh64_update(&sum, file + at, header->sums_offset - at);
+		put_unaligned_le64(xxh64_digest(&sum), file + header->sums_offset);
+		return;
+	}
+	for (at = BLOOM_PART; at < header->sums_offset; at += BLOOM_PART)
+		put_unaligned_le64(bloom_part_sum(header, at, file + at),
+				   file + bloom_part_sum_offset(header, at));
+	bloom_tail_write(header, loads, file + header->tail_offset);
 }
 
-static bool load(struct module *module, struct input from, size_t piece, bool tell_size)
+/* The input's head and records, with the checksums that a forger would give them. */
+static struct input forge(struct input input, u8 fill)
 {
-	struct bloom_snapshot *snapshot = bloom_snapshot_load(tell_size ? from.size : 0);
+	size_t summed = 64 + 40 * min(input.size > 12 ? input.at[12] : 0, BLOOM_MAX_LAYERS);
+	size_t taken = min(input.size, summed);
+	struct bloom_header header;
+	struct bloom_why why;
+
+	memset(file, 0, sizeof(file));
+	memcpy(file, input.at, taken);
+	put_unaligned_le64(xxh64(file, summed, 0), file + summed);
+	if (bloom_header_read(&header, file, BLOOM_PART, &why) || header.size > sizeof(file))
+		return (struct input){ file, BLOOM_PART };
+	forge_blocks(&header, (struct input){ input.at + taken, input.size - taken }, fill);
+	return (struct input){ file, header.size };
+}
+
+static struct bloom_table *read_table(struct input from, size_t most, bool tell_size,
+				      bool check_only)
+{
+	struct bloom_loader *loader = bloom_loader_create(tell_size ? from.size : 0, check_only);
 	struct bloom_why why = { };
 	struct bloom_table *table;
-	size_t at;
+	size_t at, size;
 
-	for (at = 0; at < from.size; at += piece)
-		bloom_snapshot_write(snapshot, &(struct iov_iter){ (u8 *)from.at + at,
-								   min(piece, from.size - at) });
-	table = bloom_snapshot_take(snapshot, &why);
-	bloom_snapshot_destroy(snapshot);
+	for (at = 0; at < from.size; at += size) {
+		void *space = bloom_loader_space(loader, &size);
+
+		size = min(size, most);
+		size = min(size, from.size - at);
+		memcpy(space, from.at + at, size);
+		if (bloom_loader_take(loader, size))
+			break;
+	}
+	table = bloom_loader_finish(loader, &why);
+	bloom_loader_destroy(loader);
 	assert(!IS_ERR(table) || *why.text);
-	if (!IS_ERR(table))
-		bloom_filter_replace(module_filter(module), table, false);
-	return !IS_ERR(table);
+	return table;
+}
+
+/* Whatever the blocks hold, an item that is taken is found, and one that is deleted is not. */
+static void use(struct bloom_filter *filter)
+{
+	u8 item;
+
+	for (item = 0; item < 20; item++) {
+		int result = bloom_filter_one(filter, BLOOM_OP_ADD, &item, 1);
+
+		assert(result ? result == -ENOSPC : bloom_filter_one(filter, BLOOM_OP_ASK, &item, 1));
+		if (item % 2 && !bloom_filter_one(filter, BLOOM_OP_DELETE, &item, 1))
+			assert(!bloom_filter_one(filter, BLOOM_OP_ASK, &item, 1));
+	}
 }
 
 static void fuzz(struct input input)
 {
 	static struct module *module;
+	struct bloom_table *table;
 	struct bloom_stats stats;
+	struct bloom_why why;
 	struct input saved;
-	char answers[8];
 	u8 mode, fill;
 
 	/* These come last, so that a real snapshot is a good input. */
@@ -59,17 +104,25 @@ static void fuzz(struct input input)
 		return;
 	mode = input.at[--input.size];
 	fill = input.at[--input.size];
-	module = module ?: module_open("m=512", true, 1 << 20);
+	module = module ?: module_open("m=512", true, MAX_BYTES);
 	if (mode % 8)
-		input = (struct input){ file, forge(&input, fill) };
-	if (!load(module, input, mode * mode + 1, mode & 8))
+		input = forge(input, fill);
+	table = read_table(input, mode * mode + 1, mode & 8, false);
+	assert(PTR_ERR(table) == -ENOMEM ||
+	       PTR_ERR_OR_ZERO(table) == PTR_ERR(read_table(input, SIZE_MAX, mode & 8, true)));
+	if (IS_ERR(table))
 		return;
+	bloom_filter_replace(module_filter(module), table, false);
 
-	assert(module_write(module, "+a\n?a\n", 6) == 6);
-	assert(module_read(module, answers, sizeof(answers)) == 2 && *answers == '1');
+	use(module_filter(module));
+	table = read_table(input, SIZE_MAX, true, false);
+	if (!IS_ERR(table)) {
+		bloom_filter_merge(module_filter(module), table, true, &why);
+		bloom_table_put(table);
+	}
 	bloom_filter_stats(module_filter(module), &stats);
-	assert(stats.bits_set <= stats.sizing.m && stats.bytes <= 1 << 20);
+	assert(stats.bits_set <= stats.m && stats.bytes <= MAX_BYTES);
 	saved = save(module);
-	assert(load(module, saved, saved.size, true) || stats.bytes > 1 << 19);
+	assert(!read_table(saved, SIZE_MAX, true, true));
 	free((void *)saved.at);
 }

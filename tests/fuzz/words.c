@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sizing words: refused with a sentence, or resolved to a filter that keeps what they say. */
+#include "filter/words.h"
 #include "fuzz.h"
 
 static void fuzz(struct input input)
@@ -26,7 +27,7 @@ static void fuzz(struct input input)
 	assert(sizing.n && sizing.n <= bloom_shape_bits(shape) &&
 	       sizing.n == (given.n ?: sizing.n));
 	assert(sizing.p >= BLOOM_MIN_P && sizing.p <= BLOOM_MAX_P);
-	assert(bloom_shape_rate(shape, sizing.n) <= sizing.p);
+	assert(bloom_sizing_rate(&sizing) <= sizing.p);
 	p = strtod(bloom_chance_text(sizing.p, &text), NULL) * 0x1p64;
 	assert(p > sizing.p * 0.99999 && p < sizing.p * 1.00001);
 }

@@ -8,6 +8,7 @@
 
 struct module;
 struct bloom_filter;
+struct bloom_stats;
 
 /* Returns NULL if the words are refused. @vector is granted where the CPU allows. */
 struct module *module_open(const char *words, bool vector, unsigned long long max_bytes);
@@ -16,7 +17,7 @@ void module_close(struct module *module);
 void module_reopen(struct module *module);
 struct bloom_filter *module_filter(struct module *module);
 unsigned long long module_bytes(struct module *module);
-void module_absent(void);
+struct bloom_stats module_stats(struct module *module);
 
 /* If set, it is told where the vector path turns preemption off, and on again. */
 extern void (*module_fpu_watcher)(bool beginning);
