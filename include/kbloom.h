@@ -264,6 +264,7 @@ struct kbloom_item kbloom_line_item(const void *line, size_t size);
  * @suspended: it refuses everything; see kbloom_suspend()
  * @p_stated: claims go on until it is full, and not only while @fpr is within 1e-6
  * @strict: it refuses adds too when it is full
+ * @room: new items that claims are sure to be given; 0 only if the next would be refused
  * @reserved: zero, for later releases
  */
 struct kbloom_stats {
@@ -297,7 +298,8 @@ struct kbloom_stats {
 	bool suspended;
 	bool p_stated;
 	bool strict;
-	uint64_t reserved[8];
+	uint64_t room;
+	uint64_t reserved[7];
 };
 
 /**

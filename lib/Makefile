@@ -19,7 +19,7 @@ objects := $(sources:%.c=$(OUT)/objects/%.o)
 flags := $(core_flags) -I$(TOP)/include -D_FILE_OFFSET_BITS=64 -DKBLOOM_RELEASE='"$(version)"' \
 	-fPIC -fno-semantic-interposition -Wall
 
-.PHONY: all static shared install clean
+.PHONY: all static shared install print-libs clean
 all: static shared
 static: $(OUT)/libkbloom.a
 shared: $(OUT)/libkbloom.so
@@ -48,12 +48,16 @@ $(OUT)/libkbloom.so: $(OUT)/$(soname)
 	ln -sf $(soname) $@
 
 install: all
-	install -D -m 644 -t $(DESTDIR)$(INCLUDEDIR) $(TOP)/include/kbloom.h
-	install -D -m 644 -t $(DESTDIR)$(LIBDIR) $(OUT)/libkbloom.a $(OUT)/$(soname)
-	ln -sf $(soname) $(DESTDIR)$(LIBDIR)/libkbloom.so
+	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' $(TOP)/include/kbloom.h
+	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(OUT)/libkbloom.a $(OUT)/$(soname)
+	ln -sf $(soname) '$(DESTDIR)$(LIBDIR)/libkbloom.so'
 	sed -e '/^#/d; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
 		-e 's|@VERSION@|$(version)|; s|@LIBS@|$(core_libs)|' $(TOP)/lib/kbloom.pc.in | \
-		install -D -m 644 /dev/stdin $(DESTDIR)$(LIBDIR)/pkgconfig/kbloom.pc
+		install -D -m 644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/kbloom.pc'
+
+# What a program that links libkbloom.a needs too.
+print-libs:
+	@echo $(core_libs)
 
 clean:
 	$(RM) -r $(OUT)/objects $(addprefix $(OUT)/,libkbloom.a libkbloom.so $(soname))

@@ -111,6 +111,7 @@ bool kb_sysfs_stats(const char *name, struct kbloom_stats *stats)
 		.deletes = number_of(name, "deletes"),
 		.max_bytes = parameter(PARAMETERS "max_bytes"),
 		.used_bytes = parameter(PARAMETERS "used_bytes"),
+		.room = number_of(name, "room"),
 		.owner = kb_sysfs_read(name, "owner", &value) ? strtoll(value.text, NULL, 10) : -1,
 		.live = true,
 		.grow = number_of(name, "grow"),
