@@ -36,6 +36,17 @@ static const struct kernel_param_ops max_bytes_ops = { .set = set_max_bytes, .ge
 module_param_cb(max_bytes, &max_bytes_ops, NULL, 0644);
 MODULE_PARM_DESC(max_bytes, "the most memory for all filters together (default a quarter of RAM)");
 
+static int get_used_bytes(char *page, const struct kernel_param *parameter)
+{
+	return sysfs_emit(page, "%llu\n", bloom_memory_used());
+}
+
+static const struct kernel_param_ops used_bytes_ops = {
+	KERNEL_PARAM_OPS_FL_NOARG, bloom_sysfs_set_nothing, get_used_bytes
+};
+module_param_cb(used_bytes, &used_bytes_ops, NULL, 0444);
+MODULE_PARM_DESC(used_bytes, "read only: the memory that all filters hold");
+
 static int set_path(const char *text, const struct kernel_param *parameter)
 {
 	chosen_path = bloom_backend_find(text);
@@ -62,16 +73,17 @@ static int __init bloom_init(void)
 	struct bloom_why why;
 	int err = IS_ENABLED(CONFIG_BLOOM_BPF) ? bloom_bpf_init() : 0;
 
+	err = err ?: bloom_registry_init(&bloom_file_operations, bloom_sysfs_groups);
 	if (err)
 		return err;
 	bloom_backend = chosen_path ?: bloom_backend_find(NULL);
-	bloom_registry_init(&bloom_file_operations, bloom_sysfs_groups);
 	atomic64_cmpxchg(&bloom_max_bytes, 0, ((u64)totalram_pages() << PAGE_SHIFT) / 4);
 
 	table = bloom_table_create(&bloom_parameters, bloom_now(), &why);
 	device = IS_ERR(table) ? ERR_CAST(table) : bloom_registry_add("", table, false, &why);
 	if (IS_ERR(device)) {
 		pr_err("%s\n", why.text);
+		bloom_registry_exit();
 		return PTR_ERR(device);
 	}
 	bloom_sysfs_set_default(device);

@@ -12,56 +12,42 @@ static u32 text_size(u32 ring_size)
 	return min_t(u32, ring_size, SZ_4K);
 }
 
-static int make_room(struct bloom_answers *answers, u32 count)
+/* Make the ring at least @size bytes. */
+int bloom_answers_grow(struct bloom_answers *answers, u32 size)
 {
-	/* Either end may be in the middle of a byte. */
-	u32 size = (bloom_answers_unread(answers) + count) / 8 + 3, i;
 	u8 *ring;
+	u32 i;
 
-	if (!count || size <= answers->size)
-		return 0;
 	size = roundup_pow_of_two(max(size, 64U));
 	ring = kvzalloc(size + text_size(size), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!ring)
 		return -ENOMEM;
-
-	mutex_lock(&answers->lock);
 	/* Repeating the old ring keeps every answer where its number says. */
 	for (i = 0; answers->size && i < size; i += answers->size)
 		memcpy(ring + i, answers->ring, answers->size);
-	swap(answers->ring, ring);
+	kvfree(answers->ring);
+	answers->ring = ring;
 	answers->size = size;
-	mutex_unlock(&answers->lock);
-	kvfree(ring);
 	return 0;
 }
 
 static int reserve(struct bloom_sink *sink, u32 count)
 {
-	struct bloom_answers *answers = container_of(sink, struct bloom_answers, sink);
-
-	count = min(count, answers->limit - bloom_answers_unread(answers));
-	return make_room(answers, count) ?: count;
+	return bloom_answers_reserve(container_of(sink, struct bloom_answers, sink), count);
 }
 
-static void put(struct bloom_sink *sink, const u8 *answer, u32 count)
+static void put(struct bloom_sink *sink, const u8 *each, u32 count)
 {
-	struct bloom_answers *answers = container_of(sink, struct bloom_answers, sink);
-
-	bloom_pack_answers(answers->ring, answers->size - 1, answers->written, answer, count);
-	/* Pairs with bloom_answers_unread_halves(). */
-	smp_store_release(&answers->written, answers->written + count);
+	bloom_answers_put(container_of(sink, struct bloom_answers, sink), each, count);
 }
 
 void bloom_answers_init(struct bloom_answers *answers, u32 limit)
 {
 	*answers = (struct bloom_answers){ .sink = { reserve, put }, .limit = limit };
-	mutex_init(&answers->lock);
 }
 
 void bloom_answers_destroy(struct bloom_answers *answers)
 {
-	mutex_destroy(&answers->lock);
 	kvfree(answers->ring);
 }
 
@@ -74,11 +60,9 @@ static const __le64 spelling[16] = { SPELL_4(0), SPELL_4(4), SPELL_4(8), SPELL_4
 /* Returns the bytes copied, which is 0 only if there is no answer, or an error. */
 ssize_t bloom_answers_get_text(struct bloom_answers *answers, struct iov_iter *to)
 {
-	size_t left, done = 0;
+	size_t left = min_t(size_t, bloom_answers_unread_halves(answers), iov_iter_count(to));
+	size_t done = 0;
 
-	if (mutex_lock_interruptible(&answers->lock))
-		return -ERESTARTSYS;
-	left = min_t(size_t, bloom_answers_unread_halves(answers), iov_iter_count(to));
 	while (left) {
 		u32 i, skip = answers->read % 16, copied;
 		u32 piece = min_t(size_t, left, text_size(answers->size) - skip);
@@ -87,25 +71,23 @@ ssize_t bloom_answers_get_text(struct bloom_answers *answers, struct iov_iter *t
 		__le64 *text = (__le64 *)(ring + answers->size);
 
 		for (i = 0; i * 8 < skip + piece; i += 2) {
-			u8 eight = READ_ONCE(ring[at++ & mask]);
+			u8 eight = ring[at++ & mask];
 
 			text[i] = spelling[eight & 15];
 			text[i + 1] = spelling[eight >> 4];
 		}
 		copied = copy_to_iter((u8 *)text + skip, piece, to);
-		/* Pairs with bloom_answers_unread_halves(). */
-		smp_store_release(&answers->read, answers->read + copied);
+		answers->read += copied;
 		done += copied;
 		left -= copied;
-		if (copied < piece)
+		if (!left || copied < piece)
 			break;
 		cond_resched();
 	}
-	mutex_unlock(&answers->lock);
 	return left && !done ? -EFAULT : done;
 }
 
-/* For a queue with no other user: copy out the whole bytes, and a partial one if @last. */
+/* Copy out the whole bytes, and a partial one if @last. */
 int bloom_answers_get_bits(struct bloom_answers *answers, struct iov_iter *to, bool last)
 {
 	u32 left = (bloom_answers_unread(answers) + (last ? 7 : 0)) / 8;

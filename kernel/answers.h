@@ -7,7 +7,7 @@
 
 #include "../filter/sink.h"
 
-/* A queue of answers, one bit each, with one writer and any number of readers. */
+/* A queue of answers, one bit each. Its user does the locking. */
 struct bloom_answers {
 	struct bloom_sink sink;
 	u8 *ring;
@@ -15,20 +15,35 @@ struct bloom_answers {
 	u32 written;		/* answers so far; wraps */
 	u32 read;		/* half answers so far, since text has two bytes for each; wraps */
 	u32 limit;		/* the most that may be unread */
-	struct mutex lock;	/* held by a reader, and by the writer to replace the ring */
 };
 
 static inline u32 bloom_answers_unread_halves(const struct bloom_answers *answers)
 {
-	/* Pairs with the stores that move each end, after the bits in between are done with. */
-	u32 read = smp_load_acquire(&answers->read);
-
-	return smp_load_acquire(&answers->written) * 2 - read; /* likewise */
+	return answers->written * 2 - answers->read;
 }
 
 static inline u32 bloom_answers_unread(const struct bloom_answers *answers)
 {
 	return DIV_ROUND_UP(bloom_answers_unread_halves(answers), 2);
+}
+
+int bloom_answers_grow(struct bloom_answers *answers, u32 size);
+
+/* As the reserve() of a sink. */
+static inline int bloom_answers_reserve(struct bloom_answers *answers, u32 count)
+{
+	u32 unread = bloom_answers_unread(answers), size;
+
+	count = min(count, answers->limit - unread);
+	/* Either end may be in the middle of a byte. */
+	size = (unread + count) / 8 + 3;
+	return unlikely(size > answers->size) && bloom_answers_grow(answers, size) ? -ENOMEM : count;
+}
+
+static inline void bloom_answers_put(struct bloom_answers *answers, const u8 *each, u32 count)
+{
+	bloom_pack_answers(answers->ring, answers->size - 1, answers->written, each, count);
+	answers->written += count;
 }
 
 void bloom_answers_init(struct bloom_answers *answers, u32 limit);

@@ -16,6 +16,9 @@ __bpf_kfunc int bpf_bloom_ask(const char *name, u32 name__sz, const void *item, 
 	struct bloom_device *device;
 	int answer;
 
+	/* Some verifiers let the result of a map lookup through unchecked. */
+	if (!name || !item)
+		return -EINVAL;
 	rcu_read_lock();
 	device = bloom_registry_find(name, strnlen(name, name__sz));
 	answer = device ? bloom_device_one(device, BLOOM_OP_ASK, item, item__sz) : -ENOENT;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One call of an ioctl that manages filters: its permission, its arguments and its sentence. */
 #include <linux/capability.h>
+#include <linux/cred.h>
 #include <linux/uaccess.h>
 
 #include "call.h"
@@ -12,14 +13,22 @@ static u64 known_flags(unsigned int command)
 	return command == BLOOM_IOC_SUSPEND ? BLOOM_SUSPEND_DISCARD : 0;
 }
 
+/* Whether the caller may do @command to @device. No capability in a user namespace counts. */
+bool bloom_call_allowed(struct bloom_device *device, unsigned int command)
+{
+	bool changes_registry = command == BLOOM_IOC_CREATE || command == BLOOM_IOC_CREATE_FROM ||
+				command == BLOOM_IOC_REMOVE;
+
+	return (!changes_registry && uid_eq(current_euid(), READ_ONCE(device->owner))) ||
+	       capable(CAP_SYS_ADMIN);
+}
+
 struct bloom_call *bloom_call_begin(unsigned int command, struct bloom_control_args __user *user)
 {
 	struct bloom_control_args *args;
 	struct bloom_call *call;
 	int err = 0;
 
-	if (!capable(CAP_SYS_ADMIN))
-		return ERR_PTR(-EPERM);
 	call = kzalloc(sizeof(*call), GFP_KERNEL);
 	if (!call)
 		return ERR_PTR(-ENOMEM);

@@ -12,6 +12,7 @@ struct bloom_call {
 	struct bloom_why why;
 };
 
+bool bloom_call_allowed(struct bloom_device *device, unsigned int command);
 struct bloom_call *bloom_call_begin(unsigned int command, struct bloom_control_args __user *user);
 int bloom_call_end(struct bloom_call *call, int result);
 

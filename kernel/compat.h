@@ -3,6 +3,8 @@
 #ifndef BLOOM_KERNEL_COMPAT_H
 #define BLOOM_KERNEL_COMPAT_H
 
+#include <linux/hrtimer.h>
+#include <linux/mm.h>
 #include <linux/uio.h>
 #include <linux/version.h>
 
@@ -10,6 +12,19 @@
 #ifndef ITER_SOURCE
 #define ITER_SOURCE	WRITE
 #define ITER_DEST	READ
+#endif
+
+#if KERNEL_VERSION(6, 3, 0) > LINUX_VERSION_CODE
+#define vm_flags_set(area, flags)	((area)->vm_flags |= (flags))
+#define vm_flags_clear(area, flags)	((area)->vm_flags &= ~(flags))
+#endif
+
+#if KERNEL_VERSION(6, 13, 0) > LINUX_VERSION_CODE
+#define hrtimer_setup(timer, callback, clock, mode) ({	\
+	struct hrtimer *_timer = (timer);		\
+	hrtimer_init(_timer, clock, mode);		\
+	_timer->function = (callback);			\
+})
 #endif
 
 #if IS_ENABLED(CONFIG_BLOOM_BPF)

@@ -74,6 +74,8 @@ int bloom_control(struct bloom_device *device, unsigned int command,
 
 	if (command != BLOOM_IOC_CONTROL(_IOC_NR(command)))
 		return -ENOTTY;
+	if (!bloom_call_allowed(device, command))
+		return -EPERM;
 	call = bloom_call_begin(command, user);
 	if (IS_ERR(call))
 		return PTR_ERR(call);

@@ -13,30 +13,47 @@ struct bloom_share {
 	local64_t adds, queries, hits, deletes;
 };
 
+static void relaid(struct bloom_filter *filter)
+{
+	bloom_map_show(bloom_device_of(filter)->map, bloom_locked_table(filter));
+}
+
 /* Takes over @table, even if it fails. The registry gives it its node. */
 struct bloom_device *bloom_device_create(const char *name, struct bloom_table *table, bool sealed)
 {
 	struct bloom_device *device = kzalloc(sizeof(*device), GFP_KERNEL);
 
-	if (device)
-		device->shares = alloc_percpu(struct bloom_share);
-	if (!device || !device->shares) {
-		bloom_table_put(table);
-		kfree(device);
-		return NULL;
-	}
+	if (!device)
+		goto put_table;
+	device->shares = alloc_percpu(struct bloom_share);
+	if (!device->shares)
+		goto free_device;
+	device->map = bloom_map_create();
+	if (!device->map)
+		goto free_shares;
 	strscpy(device->name, name, sizeof(device->name));
 	snprintf(device->path, sizeof(device->path), "/dev/bloom%s%s", *name ? "-" : "",
 		 device->name);
 	bloom_filter_init(&device->filter, device->path, table, sealed);
+	device->filter.relaid = relaid;
+	bloom_map_show(device->map, table);
 	init_waitqueue_head(&device->saved);
 	device->id = get_random_u64();
 	device->owner = INVALID_UID;
 	return device;
+
+free_shares:
+	free_percpu(device->shares);
+free_device:
+	kfree(device);
+put_table:
+	bloom_table_put(table);
+	return NULL;
 }
 
 void bloom_device_destroy(struct bloom_device *device)
 {
+	bloom_map_destroy(device->map);
 	bloom_filter_destroy(&device->filter);
 	free_percpu(device->shares);
 	kfree(device);

@@ -10,11 +10,13 @@
 
 #include "../filter/filter.h"
 #include "../filter/traffic.h"
+#include "map.h"
 
 /**
  * struct bloom_device - a filter as a file
  * @filter: the filter
  * @shares: of its traffic, by CPU
+ * @map: what readers that map it see
  * @misc: its node
  * @link: in the registry
  * @holds: open files and other users, or -1 once it is being removed
@@ -28,6 +30,7 @@
 struct bloom_device {
 	struct bloom_filter filter;
 	struct bloom_share __percpu *shares;
+	struct bloom_map *map;
 	struct miscdevice misc;
 	struct hlist_node link;
 	atomic_t holds;

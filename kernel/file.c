@@ -2,33 +2,58 @@
 /*
  * An open device. How it was opened decides where its answers go:
  *
- *	read-write	into its own queue, as with a socket
+ *	read-write	to their askers, as with a socket
  *	write-only	into a parcel, which it leaves behind when it is closed
  *	read-only	it has none, and reads the parcel that it collects
+ *
+ * Many tasks may share it. writers.c and askers.c keep them apart, and all the
+ * locking and waiting is here.
  */
 #include <linux/module.h>
 #include <linux/poll.h>
-#include <linux/sched/signal.h>
-#include <linux/slab.h>
 
 #include "feed.h"
 #include "file.h"
 #include "ioctl.h"
 #include "parcel.h"
+#include "registry.h"
+#include "writers.h"
 
+/* How long a thread waits for a sign of how its process works. */
+#define DOUBT_TIME	(2 * HZ)
+/* A process can close the file and exit later, which wakes nobody. */
+#define EXIT_CHECK_TIME	(HZ / 10)
+
+/**
+ * struct bloom_file - an open device
+ * @device: the device
+ * @lock: for all the rest. It is held for one chunk at most, and never to wait.
+ * @wait: for any change. Sleepers join it before they unlock, so waking needs no barrier.
+ * @writing: a write has unlocked in its middle, and others must wait for its end
+ * @threads: how they work
+ * @doubts: of the threads that are waiting to find that out
+ * @writers: their unfinished lines
+ * @askers: their answers, if it is read-write
+ * @parcel: the answers, if it is not
+ * @err: follows the answers of a collected parcel
+ */
 struct bloom_file {
 	struct bloom_device *device;
-	struct bloom_answers own;
+	struct mutex lock;	/* see above */
+	wait_queue_head_t wait;
+	bool writing;
+	enum bloom_threads threads;
+	struct list_head doubts;
+	struct bloom_writers writers;
+	struct bloom_askers askers;
 	struct bloom_parcel *parcel;
-	wait_queue_head_t wait;		/* for answers, and for room for them */
+	int err;
+};
 
-	struct mutex lock;		/* for the rest; a write holds it throughout */
-	struct bloom_stream stream;
-	int err;			/* follows the parcel's answers */
-	int stopped;			/* why the last write was short */
-	int broken;			/* the stream is in the middle of a refused line */
-	struct pid *writer;		/* of the unfinished line */
-	bool writer_killed;		/* set without the lock */
+struct doubt {
+	struct list_head link;
+	struct pid *process;
+	int direction;		/* READ or WRITE */
 };
 
 static bool is_duplex(const struct file *file)
@@ -36,35 +61,73 @@ static bool is_duplex(const struct file *file)
 	return (file->f_mode & FMODE_READ) && (file->f_mode & FMODE_WRITE);
 }
 
-static struct bloom_answers *answers_of(struct bloom_file *bf)
-{
-	return bf->parcel ? bloom_parcel_answers(bf->parcel) : &bf->own;
-}
-
 static bool may_wait(const struct kiocb *iocb)
 {
-	return !(iocb->ki_filp->f_flags & O_NONBLOCK);
-}
-
-static bool has_room(const struct bloom_file *bf)
-{
-	return bloom_answers_unread(&bf->own) < bf->own.limit;
+	return !(iocb->ki_filp->f_flags & O_NONBLOCK) && !(iocb->ki_flags & IOCB_NOWAIT);
 }
 
 static void wake(struct bloom_file *bf, __poll_t events)
 {
-	if (wq_has_sleeper(&bf->wait))
+	/* Under the lock; see struct bloom_file. */
+	if (unlikely(waitqueue_active(&bf->wait)))
 		wake_up_interruptible_poll(&bf->wait, events);
+}
+
+/* Unlock, sleep until something changes or @timeout, and lock again. */
+static int sleep_unlocked(struct bloom_file *bf, long timeout)
+{
+	DEFINE_WAIT_FUNC(wait, woken_wake_function);
+
+	add_wait_queue(&bf->wait, &wait);
+	mutex_unlock(&bf->lock);
+	wait_woken(&wait, TASK_INTERRUPTIBLE, timeout);
+	remove_wait_queue(&bf->wait, &wait);
+	mutex_lock(&bf->lock);
+	return signal_pending(current) ? -ERESTARTSYS : 0;
+}
+
+/*
+ * What this call means depends on whether the threads work apart or together.
+ * Threads that take turns cannot call again before it has returned, so wait for
+ * another to do so. Returns 0 once it is known, or else -EBUSY or -ERESTARTSYS.
+ */
+static int doubt_threads(struct bloom_file *bf, int direction)
+{
+	struct doubt doubt = { .process = bloom_caller().process, .direction = direction };
+	unsigned long end = jiffies + DOUBT_TIME;
+	int err = 0;
+
+	list_add(&doubt.link, &bf->doubts);
+	while (!err && bf->threads == BLOOM_THREADS_UNKNOWN) {
+		long left = end - jiffies;
+
+		err = left > 0 ? sleep_unlocked(bf, left) : -EBUSY;
+	}
+	list_del(&doubt.link);
+	return err;
+}
+
+/* A call begins. If another thread's is waiting in doubt, they work apart. */
+static void end_doubts(struct bloom_file *bf, int direction)
+{
+	struct doubt *doubt;
+
+	list_for_each_entry(doubt, &bf->doubts, link) {
+		if (doubt->process == bloom_caller().process && doubt->direction == direction &&
+		    bf->threads == BLOOM_THREADS_UNKNOWN) {
+			bf->threads = BLOOM_THREADS_APART;
+			wake_up_interruptible(&bf->wait);
+		}
+	}
 }
 
 static int bloom_file_open(struct inode *inode, struct file *file)
 {
-	const struct bloom_format lines = { .separator = '\n', .lines = true };
-	struct bloom_device *device = container_of(file->private_data, struct bloom_device, misc);
+	struct bloom_device *device = bloom_registry_open(inode, file);
 	struct bloom_file *bf;
 
-	if (!bloom_device_hold(device))
-		return -ENODEV;
+	if (IS_ERR(device))
+		return PTR_ERR(device);
 	bf = kzalloc(sizeof(*bf), GFP_KERNEL_ACCOUNT);
 	if (!bf)
 		goto no_memory;
@@ -74,11 +137,15 @@ static int bloom_file_open(struct inode *inode, struct file *file)
 			goto no_memory;
 	}
 	bf->device = device;
-	bloom_answers_init(&bf->own, BLOOM_MAX_UNREAD);
-	init_waitqueue_head(&bf->wait);
 	mutex_init(&bf->lock);
-	bloom_stream_init(&bf->stream, &device->filter, &answers_of(bf)->sink, lines);
+	init_waitqueue_head(&bf->wait);
+	INIT_LIST_HEAD(&bf->doubts);
+	bloom_askers_init(&bf->askers);
+	bloom_writers_init(&bf->writers, &device->filter, &bf->askers,
+			   bf->parcel ? &bloom_parcel_answers(bf->parcel)->sink : NULL);
+	bloom_map_open(device->map, file);
 	file->private_data = bf;
+	file->f_mode |= FMODE_NOWAIT;
 	return stream_open(inode, file);
 
 no_memory:
@@ -87,110 +154,153 @@ no_memory:
 	return -ENOMEM;
 }
 
-/* A killed writer's unfinished line is half of something: neither do it nor continue it. */
-static void drop_if_killed(struct bloom_file *bf)
-{
-	if (!READ_ONCE(bf->writer_killed))
-		return;
-	WRITE_ONCE(bf->writer_killed, false);
-	if (bf->stream.held)
-		bf->err = bf->err ?: -ECANCELED;
-	bf->stream.held = 0;
-}
-
-static void note_writer(struct bloom_file *bf)
-{
-	struct pid *old = bf->writer, *writer = bf->stream.held ? task_tgid(current) : NULL;
-
-	if (writer != old) {
-		WRITE_ONCE(bf->writer, get_pid(writer));
-		put_pid(old);
-	}
-}
-
-/* Called by each process that closes the file, so also by a writer that dies. */
+/* Called by each process that closes the file, so also by one that dies. */
 static int bloom_file_flush(struct file *file, fl_owner_t id)
 {
 	struct bloom_file *bf = file->private_data;
-	bool killed = (current->flags & PF_EXITING) && (current->exit_code & 0x7f);
 
-	if (killed && READ_ONCE(bf->writer) == task_tgid(current))
-		WRITE_ONCE(bf->writer_killed, true);
+	if (!(current->flags & PF_EXITING))
+		return 0;
+	if (bloom_process_killed(bloom_caller().process))
+		bloom_writers_note_killed(&bf->writers);
+	/* What it leaves may be another's to read. */
+	wake_up_interruptible_poll(&bf->wait, EPOLLIN | EPOLLRDNORM);
 	return 0;
 }
 
-static int feed(struct bloom_file *bf, struct kiocb *iocb, struct iov_iter *from)
+/* Wait for this write's turn. Fails with ERR_PTR(). */
+static struct bloom_writer *begin_write(struct bloom_file *bf, struct kiocb *iocb,
+					struct iov_iter *from)
 {
-	for (;;) {
-		int err = bloom_feed(&bf->stream, from);
+	struct bloom_writer *writer;
+	int err = 0;
 
-		if (bloom_answers_unread(&bf->own))
-			wake(bf, EPOLLIN | EPOLLRDNORM);
-		if (err == -EAGAIN && bf->parcel)
-			err = -ENOBUFS;
-		else if (err == -EAGAIN && may_wait(iocb))
-			err = wait_event_interruptible(bf->wait, has_room(bf));
-		if (err || !iov_iter_count(from))
-			return err;
-		if (signal_pending(current))
-			return -ERESTARTSYS;
+	end_doubts(bf, WRITE);
+	while (!err) {
+		if (unlikely(bf->writing)) {
+			err = may_wait(iocb) || bloom_askers_have_room(&bf->askers) ?
+			      sleep_unlocked(bf, MAX_SCHEDULE_TIMEOUT) : -EAGAIN;
+			continue;
+		}
+		writer = bloom_writers_find(&bf->writers, &bf->threads, from);
+		err = PTR_ERR_OR_ZERO(writer);
+		if (likely(!err))
+			return writer;
+		if (err == -EBUSY)
+			err = doubt_threads(bf, WRITE);
+		if (err == -EBUSY && bloom_writers_share_buffer(&bf->writers, from)) {
+			bf->threads = BLOOM_THREADS_TOGETHER;
+			err = 0;
+		}
 	}
+	bloom_writers_turn_away(&bf->writers, bf->threads, err);
+	return ERR_PTR(err);
 }
 
-static ssize_t write_lines(struct bloom_file *bf, struct kiocb *iocb, struct iov_iter *from)
+/* Between two chunks of a write: let readers in, and if it is @full, wait for them. */
+static int pause_write(struct bloom_file *bf, bool full)
 {
-	size_t done = iov_iter_count(from);
-	int err = bf->broken ?: feed(bf, iocb, from);
+	int err = 0;
 
-	done -= iov_iter_count(from);
-	bf->stopped = err;
-	if (!err || err == -EAGAIN || err == -ERESTARTSYS)
-		return done ?: err;
+	bf->writing = true;
+	wake(bf, EPOLLIN | EPOLLRDNORM);
+	if (!full) {
+		mutex_unlock(&bf->lock);
+		cond_resched();
+		mutex_lock(&bf->lock);
+	}
+	while (full && !err && !bloom_askers_have_room(&bf->askers))
+		err = sleep_unlocked(bf, MAX_SCHEDULE_TIMEOUT);
+	bf->writing = false;
+	return err;
+}
 
-	/* Give the refused line back whole. If it began in an earlier write, it is too late. */
-	if (bf->stream.held > done)
-		bf->broken = err;
-	done -= min_t(size_t, done, bf->stream.held);
-	bf->stream.held = 0;
-	if (!done)
-		bf->err = bf->err ?: err;
-	return done ?: err;
+/* Returns why not all of @from was done. */
+static int feed(struct bloom_file *bf, struct bloom_stream *stream, struct kiocb *iocb,
+		struct iov_iter *from)
+{
+	size_t size = iov_iter_count(from);
+	int err;
+
+	do {
+		err = bloom_feed(stream, from);
+		if (likely(!iov_iter_count(from)))
+			break;
+		if (err == -EAGAIN && bf->parcel)
+			return -ENOBUFS;
+		if (!err || (err == -EAGAIN && may_wait(iocb)))
+			err = pause_write(bf, err);
+		/* Only once a line is done, or frequent signals could keep a long one out for ever. */
+		if (!err && signal_pending(current) && size - iov_iter_count(from) > stream->held)
+			err = -ERESTARTSYS;
+	} while (!err);
+	return err;
 }
 
 static ssize_t bloom_file_write(struct kiocb *iocb, struct iov_iter *from)
 {
 	struct bloom_file *bf = iocb->ki_filp->private_data;
-	ssize_t done;
+	ssize_t done = iov_iter_count(from);
+	struct bloom_writer *writer;
+	int err;
 
-	if (!iov_iter_count(from))
+	if (!done)
 		return 0;
-	/* The holder may be waiting for room. */
-	if (!may_wait(iocb) && !has_room(bf) && mutex_is_locked(&bf->lock))
-		return -EAGAIN;
-	if (mutex_lock_interruptible(&bf->lock))
-		return -ERESTARTSYS;
-	drop_if_killed(bf);
-	done = write_lines(bf, iocb, from);
-	note_writer(bf);
+	if (mutex_lock_killable(&bf->lock))
+		return -EINTR;
+	writer = begin_write(bf, iocb, from);
+	if (IS_ERR(writer)) {
+		done = PTR_ERR(writer);
+	} else {
+		err = writer->broken ?: feed(bf, &writer->stream, iocb, from);
+		if (unlikely(err))
+			done = bloom_writers_stop(&bf->writers, writer, done - iov_iter_count(from),
+						  err);
+		wake(bf, EPOLLIN | EPOLLRDNORM);
+	}
 	mutex_unlock(&bf->lock);
 	return done;
 }
 
 static ssize_t read_parcel(struct bloom_file *bf, struct iov_iter *to)
 {
-	ssize_t done = 0;
-
-	if (mutex_lock_interruptible(&bf->lock))
-		return -ERESTARTSYS;
 	if (!bf->parcel) {
 		struct bloom_parcel *parcel = bloom_parcel_collect(&bf->device->filter, &bf->err);
 
-		done = PTR_ERR_OR_ZERO(parcel);
-		if (!done)
-			bf->parcel = parcel;
+		if (IS_ERR(parcel))
+			return PTR_ERR(parcel);
+		bf->parcel = parcel;
 	}
-	done = done ?: bloom_answers_get_text(bloom_parcel_answers(bf->parcel), to) ?: bf->err;
-	mutex_unlock(&bf->lock);
+	return bloom_answers_get_text(bloom_parcel_answers(bf->parcel), to) ?: bf->err;
+}
+
+/* With nothing to read: returns 0 once that may have changed, or an error. */
+static int await_answers(struct bloom_file *bf, struct kiocb *iocb)
+{
+	if (bloom_writers_settle(&bf->writers, bf->threads)) {
+		wake(bf, EPOLLIN | EPOLLRDNORM);
+		return 0;
+	}
+	if (!may_wait(iocb))
+		return -EAGAIN;
+	return sleep_unlocked(bf, bf->askers.unread || bloom_writers_unfinished(&bf->writers) ?
+				  EXIT_CHECK_TIME : MAX_SCHEDULE_TIMEOUT);
+}
+
+static ssize_t read_answers(struct bloom_file *bf, struct kiocb *iocb, struct iov_iter *to)
+{
+	ssize_t done;
+
+	end_doubts(bf, READ);
+	do {
+		done = bloom_askers_read(&bf->askers, &bf->threads, to);
+		if (unlikely(done == -EBUSY))
+			done = doubt_threads(bf, READ);
+		else if (unlikely(!done))
+			done = await_answers(bf, iocb);
+		else
+			wake(bf, EPOLLOUT | EPOLLWRNORM);
+	} while (!done);
 	return done;
 }
 
@@ -201,15 +311,10 @@ static ssize_t bloom_file_read(struct kiocb *iocb, struct iov_iter *to)
 
 	if (!iov_iter_count(to))
 		return 0;
-	if (!is_duplex(iocb->ki_filp))
-		return read_parcel(bf, to);
-	while (!(done = bloom_answers_get_text(&bf->own, to))) {
-		if (!may_wait(iocb))
-			return -EAGAIN;
-		if (wait_event_interruptible(bf->wait, bloom_answers_unread(&bf->own)))
-			return -ERESTARTSYS;
-	}
-	wake(bf, EPOLLOUT | EPOLLWRNORM);
+	if (mutex_lock_killable(&bf->lock))
+		return -EINTR;
+	done = is_duplex(iocb->ki_filp) ? read_answers(bf, iocb, to) : read_parcel(bf, to);
+	mutex_unlock(&bf->lock);
 	return done;
 }
 
@@ -221,12 +326,14 @@ static __poll_t bloom_file_poll(struct file *file, poll_table *table)
 	if (!is_duplex(file))
 		return DEFAULT_POLLMASK;
 	poll_wait(file, &bf->wait, table);
-	/* Pairs with wq_has_sleeper() in wake(). */
-	smp_mb();
-	if (bloom_answers_unread(&bf->own))
+	mutex_lock(&bf->lock);
+	if (bloom_askers_readable(&bf->askers, bf->threads) ||
+	    (bloom_writers_settle(&bf->writers, bf->threads) &&
+	     bloom_askers_readable(&bf->askers, bf->threads)))
 		events |= EPOLLIN | EPOLLRDNORM;
-	if (has_room(bf))
+	if (bloom_askers_have_room(&bf->askers))
 		events |= EPOLLOUT | EPOLLWRNORM;
+	mutex_unlock(&bf->lock);
 	return events;
 }
 
@@ -237,25 +344,26 @@ static long bloom_file_ioctl(struct file *file, unsigned int command, unsigned l
 	return bloom_ioctl(bf->device, file->f_mode, command, (void __user *)argument);
 }
 
+static int bloom_file_mmap(struct file *file, struct vm_area_struct *area)
+{
+	struct bloom_file *bf = file->private_data;
+
+	return bloom_map_area(bf->device->map, area);
+}
+
 static int bloom_file_release(struct inode *inode, struct file *file)
 {
 	struct bloom_file *bf = file->private_data;
-	int err;
+	int err = bloom_writers_destroy(&bf->writers);
 
-	drop_if_killed(bf);
-	err = bloom_feed_finish(&bf->stream);
-	/* A write that was cut short and never taken up again has lost its other lines. */
-	err = bf->err ?: err ?: bf->stopped == -ERESTARTSYS ? -ECANCELED : bf->stopped;
 	if (bf->parcel && (file->f_mode & FMODE_WRITE) &&
-	    (err || bloom_answers_unread(answers_of(bf))))
+	    (err || bloom_answers_unread(bloom_parcel_answers(bf->parcel))))
 		bloom_parcel_leave(bf->parcel, err);
 	else if (bf->parcel)
 		bloom_parcel_destroy(bf->parcel);
 
-	put_pid(bf->writer);
-	bloom_stream_destroy(&bf->stream);
+	bloom_askers_destroy(&bf->askers);
 	mutex_destroy(&bf->lock);
-	bloom_answers_destroy(&bf->own);
 	bloom_device_release(bf->device);
 	kfree(bf);
 	return 0;
@@ -269,6 +377,7 @@ const struct file_operations bloom_file_operations = {
 	.poll = bloom_file_poll,
 	.unlocked_ioctl = bloom_file_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
+	.mmap = bloom_file_mmap,
 	.flush = bloom_file_flush,
 	.release = bloom_file_release,
 };

@@ -9,16 +9,15 @@
  */
 #include <linux/cred.h>
 #include <linux/hashtable.h>
-#include <linux/pid.h>
-#include <linux/sched/signal.h>
+#include <linux/pid_namespace.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
+#include "caller.h"
 #include "parcel.h"
 
 #define LIFETIME	(60 * HZ)
-#define GENERATIONS	32	/* of an opener, that are remembered */
 #define USER_PARCELS	1024
 #define USER_BYTES	SZ_32M
 
@@ -30,8 +29,7 @@ struct bloom_parcel {
 	unsigned int distance;	/* from the reader that is looking */
 	int err;
 	struct bloom_answers answers;
-	/* Noted at open, as an orphan's parent is no longer the one that it had. */
-	struct pid *lineage[GENERATIONS];
+	struct bloom_lineage lineage;	/* of the opener */
 };
 
 /* By user, newest first. */
@@ -41,29 +39,17 @@ static DEFINE_MUTEX(parcels_lock);
 static void sweep(struct work_struct *work);
 static DECLARE_DELAYED_WORK(sweeper, sweep);
 
-/* Under RCU. The line ends at the idle task, which is its own parent. */
-#define for_each_ancestor(task) \
-	for (task = current; task->pid; task = rcu_dereference(task->real_parent))
-
 /* An empty parcel from the current process. */
 struct bloom_parcel *bloom_parcel_create(const struct bloom_filter *filter)
 {
 	struct bloom_parcel *parcel = kzalloc(sizeof(*parcel), GFP_KERNEL_ACCOUNT);
-	struct task_struct *task;
-	int i = 0;
 
 	if (!parcel)
 		return NULL;
 	parcel->filter = filter;
 	parcel->user = current_euid();
 	bloom_answers_init(&parcel->answers, BLOOM_MAX_UNREAD);
-	rcu_read_lock();
-	for_each_ancestor(task) {
-		parcel->lineage[i] = get_task_pid(task, PIDTYPE_TGID);
-		if (parcel->lineage[i] && ++i == GENERATIONS)
-			break;
-	}
-	rcu_read_unlock();
+	bloom_lineage_init(&parcel->lineage);
 	return parcel;
 }
 
@@ -74,13 +60,15 @@ struct bloom_answers *bloom_parcel_answers(struct bloom_parcel *parcel)
 
 void bloom_parcel_destroy(struct bloom_parcel *parcel)
 {
-	int i;
-
 	hash_del(&parcel->link);
-	for (i = 0; i < GENERATIONS; i++)
-		put_pid(parcel->lineage[i]);
+	bloom_lineage_destroy(&parcel->lineage);
 	bloom_answers_destroy(&parcel->answers);
 	kfree(parcel);
+}
+
+static struct pid *opener_of(const struct bloom_parcel *parcel)
+{
+	return parcel->lineage.processes[0];
 }
 
 static bool expired(const struct bloom_parcel *parcel)
@@ -136,7 +124,7 @@ void bloom_parcel_leave(struct bloom_parcel *parcel, int err)
 	hash_for_each_possible_safe(parcels, old, next, link, __kuid_val(parcel->user)) {
 		if (!uid_eq(old->user, parcel->user))
 			continue;
-		if ((old->filter == parcel->filter && old->lineage[0] == parcel->lineage[0]) ||
+		if ((old->filter == parcel->filter && opener_of(old) == opener_of(parcel)) ||
 		    ++count > USER_PARCELS) {
 			bloom_parcel_destroy(old);
 		} else if (bytes + old->answers.size > USER_BYTES) {
@@ -153,34 +141,20 @@ void bloom_parcel_leave(struct bloom_parcel *parcel, int err)
 	schedule_delayed_work(&sweeper, LIFETIME);
 }
 
-/* How many generations above the current process @parcel's owner is, or UINT_MAX. */
+/* How many generations above the current process @parcel's owner is, or BLOOM_UNRELATED. */
 static unsigned int distance(const struct bloom_parcel *parcel)
 {
-	struct task_struct *task, *owner = NULL;
-	unsigned int i, generations = 0;
-
-	rcu_read_lock();
-	for (i = 0; i < GENERATIONS && !owner; i++) {
-		task = pid_task(parcel->lineage[i], PIDTYPE_TGID);
-		if (task && atomic_read(&task->signal->live))
-			owner = task;
-	}
-	for_each_ancestor(task) {
-		if (!owner || same_thread_group(task, owner))
-			break;
-		generations++;
-	}
-	if (!owner || !task->pid)
-		generations = UINT_MAX;
-	rcu_read_unlock();
-	return generations;
+	/* Every container descends from the host's init, which inherits what nobody collects. */
+	if (ns_of_pid(opener_of(parcel)) != task_active_pid_ns(current))
+		return BLOOM_UNRELATED;
+	return bloom_ancestor_distance(bloom_lineage_heir(&parcel->lineage));
 }
 
 /* Take the current process's parcel, and the *@err that follows it. Fails with ERR_PTR(). */
 struct bloom_parcel *bloom_parcel_collect(const struct bloom_filter *filter, int *err)
 {
 	struct bloom_parcel *parcel, *found = ERR_PTR(-ENODATA);
-	unsigned int nearest = UINT_MAX, count = 0;
+	unsigned int nearest = BLOOM_UNRELATED, count = 0;
 	kuid_t user = current_euid();
 	struct hlist_node *next;
 
@@ -189,11 +163,11 @@ struct bloom_parcel *bloom_parcel_collect(const struct bloom_filter *filter, int
 		bool mine = uid_eq(parcel->user, user) && parcel->filter == filter;
 
 		/* Noted, since an owner may exit between this pass and the next. */
-		parcel->distance = mine && !expired(parcel) ? distance(parcel) : UINT_MAX;
+		parcel->distance = mine && !expired(parcel) ? distance(parcel) : BLOOM_UNRELATED;
 		if (parcel->distance < nearest)
 			count = 0;
 		nearest = min(nearest, parcel->distance);
-		count += nearest < UINT_MAX && parcel->distance == nearest;
+		count += nearest < BLOOM_UNRELATED && parcel->distance == nearest;
 		cond_resched();
 	}
 	hash_for_each_possible_safe(parcels, parcel, next, link, __kuid_val(user)) {

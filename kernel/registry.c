@@ -1,27 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Devices by name, each with its node. */
+#include <linux/device.h>
 #include <linux/hashtable.h>
 #include <linux/jhash.h>
 #include <linux/slab.h>
 
 #include "../filter/simd/backend.h"
 #include "../filter/words.h"
+#include "node.h"
 #include "parcel.h"
 #include "registry.h"
 
 /* Read under RCU, as a packet may ask for a name. */
 static DEFINE_HASHTABLE(devices, 6);
 static unsigned int device_count;
-/* Held around misc_register() and misc_deregister(), so open() must never take it. */
+/* Held around misc_register() and misc_deregister(), so their open() must never take it. */
 static DEFINE_MUTEX(devices_lock);
 
-/* What every node is registered with. */
-static struct miscdevice node_template = { .minor = MISC_DYNAMIC_MINOR };
-
-void bloom_registry_init(const struct file_operations *fops, const struct attribute_group **groups)
+/* Every node is registered with @fops and @groups. */
+int bloom_registry_init(const struct file_operations *fops, const struct attribute_group **groups)
 {
-	node_template.fops = fops;
-	node_template.groups = groups;
+	int err = bloom_map_init();
+
+	if (err)
+		return err;
+	err = bloom_node_init(fops, groups);
+	if (err)
+		bloom_map_exit();
+	return err;
 }
 
 /* Under RCU or devices_lock. @name need not end with a NUL. */
@@ -36,6 +42,36 @@ struct bloom_device *bloom_registry_find(const char *name, size_t length)
 		if (strlen(device->name) == length && !memcmp(device->name, name, length))
 			return device;
 	return NULL;
+}
+
+static struct bloom_device *hold(struct bloom_device *device)
+{
+	return device && bloom_device_hold(device) ? device : ERR_PTR(-ENODEV);
+}
+
+static struct bloom_device *find_by_number(dev_t number)
+{
+	struct bloom_device *device;
+	int bucket;
+
+	hash_for_each(devices, bucket, device, link)
+		if (device->misc.this_device->devt == number)
+			return device;
+	return NULL;
+}
+
+/* Hold the device that @file is being opened on. Fails with ERR_PTR(). */
+struct bloom_device *bloom_registry_open(struct inode *inode, struct file *file)
+{
+	struct bloom_device *device;
+
+	if (imajor(inode) == MISC_MAJOR)
+		return hold(container_of(file->private_data, struct bloom_device, misc));
+	if (mutex_lock_killable(&devices_lock))
+		return ERR_PTR(-EINTR);
+	device = hold(find_by_number(inode->i_rdev));
+	mutex_unlock(&devices_lock);
+	return device;
 }
 
 static int check_free(const char *name, struct bloom_why *why)
@@ -78,13 +114,11 @@ static int publish(struct bloom_device *device, struct bloom_why *why)
 {
 	int err;
 
-	device->misc = node_template;
-	device->misc.name = kbasename(device->path);
 	mutex_lock(&devices_lock);
 	err = check_free(device->name, why);
 	if (err)
 		goto unlock;
-	err = misc_register(&device->misc);
+	err = bloom_node_add(&device->misc, kbasename(device->path));
 	if (err) {
 		bloom_refuse(why, err, "%s could not be registered", device->path);
 		goto unlock;
@@ -119,7 +153,7 @@ static void destroy(struct bloom_device *device)
 	lockdep_assert_held(&devices_lock);
 	hash_del_rcu(&device->link);
 	device_count--;
-	misc_deregister(&device->misc);
+	bloom_node_remove(&device->misc);
 	bloom_parcel_forget(&device->filter);
 	synchronize_rcu();
 	bloom_device_destroy(device);
@@ -154,4 +188,6 @@ void bloom_registry_exit(void)
 	hash_for_each_safe(devices, bucket, next, device, link)
 		destroy(device);
 	mutex_unlock(&devices_lock);
+	bloom_node_exit();
+	bloom_map_exit();
 }

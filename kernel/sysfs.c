@@ -33,6 +33,13 @@
 	STAT(fill, 0444, "%s", DECIMAL(s->fill), "their share")				\
 	STAT(fpr, 0444, "%s", DECIMAL(s->fpr), "the false-positive rate now")		\
 	STAT(bytes, 0444, "%llu", s->bytes, "memory held")				\
+	STAT(layers, 0444, "%u", s->layers, "arrays that it is in")			\
+	STAT(first_n, 0444, "%llu", s->first_n, "n before any growth")			\
+	STAT(p_stated, 0444, "%d", FLAG(P_STATED), "claims go on until it is full")	\
+	STAT(strict, 0444, "%d", FLAG(STRICT), "adds are refused when it is full")	\
+	STAT(suspended, 0444, "%d", FLAG(SUSPENDED), "every item is refused")		\
+	STAT(owner, 0444, "%lld", owner_of(s), "the user that may manage it, or -1")	\
+	STAT(id, 0444, "%llu", s->id, "tells it from others of its name")		\
 	STAT(full, 0444, "%d", FLAG(FULL), "no item more fits within p")		\
 	STAT(sealed, 0444, "%d", FLAG(SEALED), "writes are refused")
 
@@ -61,6 +68,11 @@ static u64 seed_of(struct bloom_device *device)
 	seed = rcu_dereference(device->filter.table)->sizing.key.seed;
 	rcu_read_unlock();
 	return seed;
+}
+
+static s64 owner_of(const struct bloom_stats *stats)
+{
+	return stats->owner == BLOOM_NO_OWNER ? -1 : (s64)stats->owner;
 }
 
 static int print(const struct statistic *statistic, struct bloom_device *device, char *page)
@@ -97,14 +109,16 @@ static int set_word(const char *text, const struct kernel_param *parameter)
 }
 
 /* insmod calls the setter even of a read-only parameter. */
-static int set_nothing(const char *text, const struct kernel_param *parameter)
+int bloom_sysfs_set_nothing(const char *text, const struct kernel_param *parameter)
 {
 	pr_err("%s is a statistic, and cannot be set\n", parameter->name);
 	return -EINVAL;
 }
 
 static const struct kernel_param_ops word_ops = { KERNEL_PARAM_OPS_FL_NOARG, set_word, get };
-static const struct kernel_param_ops stat_ops = { KERNEL_PARAM_OPS_FL_NOARG, set_nothing, get };
+static const struct kernel_param_ops stat_ops = {
+	KERNEL_PARAM_OPS_FL_NOARG, bloom_sysfs_set_nothing, get
+};
 
 #define DEFINE(name, mode, format, value, ops, description)				\
 	static int print_##name(struct bloom_device *device, const struct bloom_stats *s,	\

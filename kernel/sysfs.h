@@ -3,12 +3,15 @@
 #ifndef BLOOM_KERNEL_SYSFS_H
 #define BLOOM_KERNEL_SYSFS_H
 
+#include <linux/moduleparam.h>
+
 #include "device.h"
 
 extern const struct attribute_group *bloom_sysfs_groups[];
 /* What insmod gave. */
 extern struct bloom_sizing bloom_parameters;
 
+int bloom_sysfs_set_nothing(const char *text, const struct kernel_param *parameter);
 void bloom_sysfs_set_default(struct bloom_device *device);
 
 #endif /* BLOOM_KERNEL_SYSFS_H */

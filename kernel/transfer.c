@@ -104,6 +104,8 @@ static long transfer_ioctl(struct file *file, unsigned int command, unsigned lon
 
 	if (command != BLOOM_IOC_COMMIT || transfer->command == BLOOM_IOC_SAVE)
 		return -ENOTTY;
+	if (!bloom_call_allowed(transfer->device, transfer->command))
+		return -EPERM;
 	call = bloom_call_begin(command, (void __user *)argument);
 	return IS_ERR(call) ? PTR_ERR(call) : bloom_call_end(call, commit(transfer, &call->why));
 }

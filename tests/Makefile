@@ -5,20 +5,20 @@ TOP := $(abspath ..)
 OUT := $(TOP)/build/programs
 CFLAGS := -O2 -g -Wall -Werror -D_GNU_SOURCE -iquote $(TOP)
 kernel_abi := -idirafter /usr/include/$(shell $(CC) -print-multiarch)
-BPF := -lbpf
+BPF := -lbpf -luring
 uapi := $(TOP)/include/uapi/linux/bloom.h
 
 vpath %.c e2e programs ../examples
 $(shell mkdir -p $(OUT))
 
 .PHONY: all portable bloomctl
-all: portable $(addprefix $(OUT)/,digests ask32 blocklist.bpf.o classifier.bpf.o)
+all: portable $(addprefix $(OUT)/,digests ask32 blocklist.bpf.o classifier.bpf.o unchecked.bpf.o)
 portable: bloomctl $(OUT)/cases
 
 bloomctl:
 	$(MAKE) -C $(TOP)/tools OUT=$(OUT)/bloomctl CFLAGS='-O2 -g -Werror'
 
-$(OUT)/cases: $(patsubst e2e/%.c,$(OUT)/%.o,$(filter-out $(if $(BPF),,e2e/bpf.c),$(wildcard e2e/*.c)))
+$(OUT)/cases: $(patsubst e2e/%.c,$(OUT)/%.o,$(filter-out $(if $(BPF),,e2e/bpf.c e2e/uring.c),$(wildcard e2e/*.c)))
 	$(CC) -o $@ $^ $(BPF) -lm
 
 $(OUT)/%.o: %.c e2e/harness.h $(uapi)

@@ -71,6 +71,24 @@ TEST(unfinished_lines_are_charged_to_their_writer)
 	GOT(other, "1\n");
 }
 
+/* A container has a node of its own, which outlives the filter. */
+TEST(an_old_node_reaches_no_other_filter)
+{
+	struct stat node;
+	int fd = duplex("m=512"), i;
+
+	EQUAL(control(fd, BLOOM_IOC_CREATE, "old", "m=512"), 0);
+	CHECK(!stat("/dev/bloom-old", &node) && !mknod("/dev/bloom.kept", node.st_mode, node.st_rdev));
+	EQUAL(try_write_file("/dev/bloom.kept", "+a\n"), 0);
+	EQUAL(control(fd, BLOOM_IOC_REMOVE, "old", ""), 0);
+	for (i = 0; i < 2; i++) {
+		EQUAL(control(fd, BLOOM_IOC_CREATE, "new", "m=512"), 0);
+		FAILS(open("/dev/bloom.kept", O_RDWR), ENODEV);
+		CHECK(!close(fd) && !rmmod());
+		fd = duplex("m=512");
+	}
+}
+
 TEST(named_filters_are_limited_to_64)
 {
 	char name[40];

@@ -88,6 +88,16 @@ TEST(xdp_drops_listed_addresses)
 	detach(object);
 }
 
+TEST(a_failed_lookup_is_refused)
+{
+	struct bpf_object *object;
+
+	insmod("");
+	object = attach(BPF_PROG_TYPE_XDP, "/unchecked.bpf.o");
+	EQUAL(verdict("192.0.2.7"), XDP_PASS);
+	detach(object);
+}
+
 TEST(tc_asks_for_packet_bytes)
 {
 	struct bpf_object *object;

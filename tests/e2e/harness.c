@@ -95,6 +95,13 @@ int device(int flags)
 	return fd;
 }
 
+/* Load the module, and open the device for reading and writing, without blocking. */
+int duplex(const char *parameters)
+{
+	insmod(parameters);
+	return device(O_RDWR | O_NONBLOCK);
+}
+
 ssize_t put(int fd, const char *text)
 {
 	return write(fd, text, strlen(text));
@@ -218,6 +225,14 @@ void reap_all(void)
 
 	while (wait(&status) > 0)
 		EQUAL(status, 0);
+}
+
+int status_of(pid_t child)
+{
+	int status;
+
+	EQUAL(waitpid(child, &status, 0), child);
+	return status;
 }
 
 void *shared(size_t size)

@@ -71,6 +71,7 @@ double read_number(const char *path);
 double statistic(const char *name);
 int log_count(const char *text);
 int device(int flags);
+int duplex(const char *parameters);
 
 /* Lines */
 ssize_t put(int fd, const char *text);
@@ -112,6 +113,12 @@ bool same(struct blob a, struct blob b);
 	_pid;									\
 })
 void reap_all(void);
+/* Run the statements in a child, and wait until it has exited. */
+#define BY_CHILD(...) ({							\
+	int child_status = status_of(IN_CHILD(__VA_ARGS__));			\
+	EQUAL(child_status, 0);							\
+})
+int status_of(pid_t child);
 void *shared(size_t size);
 void become(uid_t user);
 /* Load the module for all to use, and make a cgroup; join that, as a user who is not root. */

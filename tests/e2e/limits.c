@@ -134,6 +134,42 @@ TEST(signals_make_no_claim_twice)
 	CHECK(!memchr(text, '1', count * 2));
 }
 
+TEST(a_signal_leaves_no_half_line_to_be_done)
+{
+	char *text = repeat("+a line of 21 bytes..\n", 5000000);
+	ssize_t done;
+	int fd;
+
+	insmod("");
+	fd = device(O_WRONLY);
+	interrupt_in(2000);
+	do
+		done = put(fd, text);
+	while (done < 0 || !text[done]);
+	interrupt_in(0);
+	close(fd);
+	EQUAL(statistic("items"), 1);
+	EQUAL(text[done - 1], '\n');
+	fd = device(O_RDONLY);
+	FAILS(read(fd, text, 2), ECANCELED);
+}
+
+/* The write that would have finished it is interrupted while it waits for room. */
+TEST(a_line_is_dropped_if_its_writer_gives_up)
+{
+	int fd = duplex("");
+
+	PUT(fd, "@half");
+	BY_CHILD(put(fd, repeat("?\n", OVER)));
+	fcntl(fd, F_SETFL, 0);
+	interrupt_in(20000);
+	FAILS(put(fd, " and the rest\n"), EINTR);
+	interrupt_in(0);
+	BY_CHILD(get(fd));
+	close(fd);
+	ASK("?half\n", "0\n");
+}
+
 TEST(a_write_of_1_gib_can_be_killed)
 {
 	const size_t lines = 1 << 29;

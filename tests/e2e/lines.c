@@ -5,12 +5,6 @@
 
 #include "harness.h"
 
-static int duplex(const char *parameters)
-{
-	insmod(parameters);
-	return device(O_RDWR | O_NONBLOCK);
-}
-
 TEST(take_effect_in_order)
 {
 	insmod("");
@@ -36,7 +30,10 @@ TEST(may_have_a_mark_cr_and_blanks)
 
 	PUT(fd, "\xef\xbb\xbf+a\r\n\n\r\n?a\n?a\r\n?a\r\r\n");
 	GOT(fd, "1\n1\n0\n");
-	FAILS(put(fd, "\xef\xbb\xbf?a\n"), EINVAL);
+	/* As where files have been joined. Within a line, it is part of the item. */
+	PUT(fd, "\xef\xbb\xbf?a\n\xef\xbb\xbf\n\xef\xbb\xbf@b\n?b\n?\xef\xbb\xbf" "a\n");
+	GOT(fd, "1\n0\n1\n0\n");
+	FAILS(put(fd, "\xef\xbb?a\n"), EINVAL);
 }
 
 /* Each kind of line, at each place among enough others for the vector path. */
@@ -47,6 +44,7 @@ TEST(in_bulk_follow_the_same_rules)
 	} odd[] = {
 		{ "?a\r\n", "1\n" }, { "?a\r\r\n", "0\n" }, { "\n", "" }, { "\r\n", "" },
 		{ "?\n", "0\n" }, { "+c\n", "" }, { "@a\n", "1\n" }, { "-a\n" }, { "a\n" },
+		{ "\xef\xbb\xbf?a\n", "1\n" }, { "\xef\xbb\xbf\r\n", "" },
 	};
 	char *others = repeat("?b\n", 70), *zeros = repeat("0\n", 70), text[256], answers[256];
 	int i, at, fd = duplex("");

@@ -17,7 +17,7 @@ test_first_contact() {
 	begin
 	each_shell 1 'echo "?foo" >/dev/bloom; cat /dev/bloom; :'
 	each_shell '1 0' 'exec 3<>/dev/bloom; printf "?foo\n?bar\n" >&3; head -n2 <&3'
-	is 20 eval 'grep . /sys/module/bloom/parameters/* | wc -l'
+	is 30 eval 'grep . /sys/module/bloom/parameters/* | wc -l'
 	is "$EXPECTED_PATH" cat /sys/module/bloom/parameters/path
 }
 
@@ -86,4 +86,22 @@ test_filters_do_not_cross() {
 	bloomctl remove other
 	bloomctl create other m=512
 	exits 1 'No data available' cat /dev/bloom-other
+}
+
+test_writers_may_share_a_redirection() {
+	insmod /bloom.ko n=100k p=1e-9
+	each_shell '' '{ printf +al; /bin/echo +bob; } >/dev/bloom'
+	each_shell '' '{ seq -f +a%.0f 20000 & seq -f +b%.0f 20000 & wait; } >/dev/bloom'
+	is 80004 stat_of '' adds
+	{ printf '?al\n?bob\n' && seq -f '?a%.0f' 20000 && seq -f '?b%.0f' 20000; } >/dev/bloom
+	is 40002 grep -c 1 /dev/bloom
+}
+
+test_commands_may_share_a_descriptor() {
+	begin
+	printf '?bar\n?foo' >queries
+	each_shell '0 1' 'exec 3<>/dev/bloom; cat queries >&3; head -n2 <&3'
+	each_shell '0 1' 'exec 3<>/dev/bloom; cat queries >&3 & head -n2 <&3'
+	each_shell '1 0 1' 'exec 3<>/dev/bloom; echo ?foo >&3; read -r a <&3
+		cat queries >&3; read -r b <&3; read -r c <&3; echo $a $b $c'
 }

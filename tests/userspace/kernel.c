@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The functions that kernel.h declares, and stand-ins for the files that are not built here. */
 #include "kernel/batch.h"
+#include "kernel/caller.h"
 #include "kernel/ioctl.h"
 #include "kernel/memory.h"
 #include "kernel/parcel.h"
+#include "kernel/registry.h"
 
 void iov_iter_revert(struct iov_iter *iter, size_t size)
 {
@@ -55,6 +57,78 @@ u64 bloom_memory_used(void)
 long bloom_ioctl(struct bloom_device *device, fmode_t mode, unsigned int command, void *argument)
 {
 	return command == BLOOM_IOC_BATCH ? bloom_ioctl_batch(device, mode, argument) : -ENOTTY;
+}
+
+struct bloom_device *bloom_registry_open(struct inode *inode, struct file *file)
+{
+	return container_of(file->private_data, struct bloom_device, misc);
+}
+
+/* Nothing is mapped. */
+struct bloom_map *bloom_map_create(void)
+{
+	return malloc(1);
+}
+
+void bloom_map_destroy(struct bloom_map *map)
+{
+	free(map);
+}
+
+void bloom_map_show(struct bloom_map *map, const struct bloom_table *table)
+{
+}
+
+void bloom_map_open(struct bloom_map *map, struct file *file)
+{
+}
+
+int bloom_map_area(struct bloom_map *map, struct vm_area_struct *area)
+{
+	return -ENODEV;
+}
+
+/* There is one task, which has no relatives and never ends. */
+static struct task_struct only_task = { .pid = (struct pid *)&only_task };
+struct task_struct *current = &only_task;
+
+bool bloom_process_exited(struct pid *process)
+{
+	return false;
+}
+
+bool bloom_process_killed(struct pid *process)
+{
+	return false;
+}
+
+bool bloom_thread_exited(struct pid *thread)
+{
+	return false;
+}
+
+void bloom_lineage_init(struct bloom_lineage *lineage)
+{
+	*lineage = (struct bloom_lineage){ { current->pid } };
+}
+
+void bloom_lineage_destroy(struct bloom_lineage *lineage)
+{
+}
+
+bool bloom_lineage_has(const struct bloom_lineage *lineage, const struct pid *process)
+{
+	return true;
+}
+
+unsigned int bloom_lineage_distance(const struct bloom_lineage *lineage)
+{
+	return 0;
+}
+
+unsigned int bloom_ancestor_distance(struct pid *process)
+{
+	return 0;
 }
 
 /* With one process there is nobody to leave answers to, so only read-write files open. */

@@ -10,13 +10,15 @@
 #include <fcntl.h>
 #include <sys/epoll.h>
 
+#include "list.h"
+
 #undef static_assert
 #define static_assert(test)		_Static_assert(test, #test)
 #define NOTHING(...)			((void)0)
 
-typedef unsigned int fmode_t, kuid_t;
+typedef unsigned int fmode_t, gfp_t, kuid_t;
 typedef void *fl_owner_t, poll_table;
-typedef atomic64_t atomic_t, local64_t, wait_queue_head_t;
+typedef atomic64_t atomic_t, local64_t, wait_queue_head_t, spinlock_t;
 
 #define IS_ENABLED(option)		0
 #define KERNEL_VERSION(a, b, c)		0
@@ -25,6 +27,9 @@ typedef atomic64_t atomic_t, local64_t, wait_queue_head_t;
 #define __percpu
 #define THIS_MODULE			NULL
 #define ERESTARTSYS			512
+#define SZ_32M				(32 << 20)
+#define GFP_KERNEL_ACCOUNT		0
+#define __GFP_NOFAIL			0
 #define swap(a, b)			({ __auto_type _s = (a); (a) = (b); (b) = _s; })
 #define strscpy(to, from, size)		snprintf(to, size, "%s", from)
 #undef cpu_to_le64
@@ -41,23 +46,34 @@ typedef atomic64_t atomic_t, local64_t, wait_queue_head_t;
 #define local64_read			atomic64_read
 #define atomic_inc_unless_negative(at)	(++(at)->value)
 #define atomic_dec_return_release(at)	(--(at)->value)
-#define mutex_lock_interruptible	mutex_lock_killable
-#define mutex_is_locked(lock)		false
+#define spin_lock_init			NOTHING
+#define spin_lock			NOTHING
+#define spin_unlock			NOTHING
 #define init_waitqueue_head		NOTHING
+#define DEFINE_WAIT_FUNC		NOTHING
+#define add_wait_queue			NOTHING
+#define remove_wait_queue		NOTHING
+#define wake_up_interruptible		NOTHING
 #define wake_up_interruptible_poll	NOTHING
 #define poll_wait			NOTHING
-#define wq_has_sleeper(queue)		(smp_mb(), false)
-#define wait_event_interruptible(q, on)	((on) ? 0 : -ERESTARTSYS)
+#define waitqueue_active		atomic64_read
+#define wait_woken(wait, state, time)	abort()
+#define HZ				1000
+#define jiffies				0
+#define MAX_SCHEDULE_TIMEOUT		LONG_MAX
 
 /* The task */
 struct pid;
 struct task_struct {
-	int flags, exit_code;
+	int flags;
+	struct pid *pid;
 };
 
-#define current				(&(struct task_struct){ })
+extern struct task_struct *current;
 #define PF_EXITING			4
-#define task_tgid(task)			((struct pid *)1)
+#define PF_IO_WORKER			16
+#define task_pid(task)			((task)->pid)
+#define task_tgid			task_pid
 #define get_pid(pid)			(pid)
 #define put_pid(pid)			((void)(pid))
 #define signal_pending(task)		false
@@ -73,7 +89,9 @@ extern void (*module_fpu_watcher)(bool beginning);
 #define kernel_fpu_end()		(module_fpu_watcher ? module_fpu_watcher(false) : (void)0)
 
 /* Files */
+struct attribute_group;
 struct inode;
+struct vm_area_struct;
 struct hlist_node { };
 struct miscdevice { };
 
@@ -85,15 +103,19 @@ struct file {
 
 struct kiocb {
 	struct file *ki_filp;
+	int ki_flags;
 };
 
 struct iov_iter {
-	u8 *at;
+	union {
+		u8 *at;
+		void *ubuf;
+	};
 	size_t count;
 };
 
 struct file_operations {
-	void *owner, *poll, *compat_ioctl, *flush;
+	void *owner, *poll, *compat_ioctl, *mmap, *flush;
 	int (*open)(struct inode *inode, struct file *file);
 	int (*release)(struct inode *inode, struct file *file);
 	ssize_t (*read_iter)(struct kiocb *iocb, struct iov_iter *to);
@@ -103,6 +125,10 @@ struct file_operations {
 
 #define FMODE_READ			1
 #define FMODE_WRITE			2
+#define FMODE_NOWAIT			4
+#define IOCB_NOWAIT			1
+#define READ				0
+#define WRITE				1
 #define DEFAULT_POLLMASK		0
 #define ITER_SOURCE			0
 #define ITER_DEST			0
@@ -113,7 +139,8 @@ struct file_operations {
 #define copy_from_user(to, from, size)	(!memcpy(to, from, size))
 #define clear_user(to, size)		(!memset(to, 0, size))
 #define put_user(value, to)		(*(to) = (value), 0)
-#define iov_iter_ubuf(iter, way, a, n)	(*(iter) = (struct iov_iter){ a, n })
+#define iov_iter_ubuf(iter, way, a, n)	(*(iter) = (struct iov_iter){ { a }, n })
+#define iter_is_ubuf(iter)		true
 #define iov_iter_count(iter)		((iter)->count)
 
 size_t copy_from_iter(void *to, size_t size, struct iov_iter *from);

@@ -88,13 +88,13 @@ u64 module_bytes(struct module *module)
 ssize_t module_write(struct module *module, const void *data, size_t size)
 {
 	return bloom_file_operations.write_iter(&(struct kiocb){ enter(module) },
-						&(struct iov_iter){ (void *)data, size });
+						&(struct iov_iter){ { (void *)data }, size });
 }
 
 ssize_t module_read(struct module *module, void *data, size_t size)
 {
 	return bloom_file_operations.read_iter(&(struct kiocb){ enter(module) },
-					       &(struct iov_iter){ data, size });
+					       &(struct iov_iter){ { data }, size });
 }
 
 long module_ioctl(struct module *module, unsigned int command, void *argument)

@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A filter as readers map it, to ask with no system call:
+ *
+ *	| generation | layer 0 | layer 1 | ... | zeros, without end
+ *
+ * Each part starts a page. When the layers change, the generation changes
+ * first, and then the old pages are unmapped. So a reader that finds the same
+ * generation after its question has seen only the layers that it was told of.
+ * Pages are mapped by their frame numbers, so that nobody can pin them.
+ */
+#include <linux/hrtimer.h>
+#include <linux/mm.h>
+#include <linux/mount.h>
+#include <linux/pseudo_fs.h>
+#include <linux/vmalloc.h>
+
+#include "../filter/view.h"
+#include "compat.h"
+#include "map.h"
+
+#define BLOOM_FS_MAGIC	0x626c6f6d
+/* Questions go all over a filter, so each fault maps this many pages. */
+#define FAULT_PAGES	64
+
+/**
+ * struct bloom_map - what all mappings of one filter show
+ * @inode: lists those mappings, whichever node each was opened by
+ * @generation: at the start of a page of its own
+ * @turn_timer: changes it when a window's oldest layer expires
+ * @lock: for the rest. Faults hold it, so none can map a layer that is going.
+ * @turn_end: what @turn_timer was last set for
+ * @table: the filter's
+ * @err: why it is not shown, or 0
+ * @count: the layers that are shown
+ * @layers: those
+ * @starts: the first page of each, and then the end of the last
+ */
+struct bloom_map {
+	struct inode *inode;
+	atomic_t *generation;
+	struct hrtimer turn_timer;
+
+	struct rw_semaphore lock;
+	u64 turn_end;
+	const struct bloom_table *table;
+	int err;
+	u32 count;
+	const struct bloom_layer *layers[BLOOM_MAX_LAYERS];
+	pgoff_t starts[BLOOM_MAX_LAYERS + 1];
+};
+
+static int init_fs_context(struct fs_context *context)
+{
+	return init_pseudo(context, BLOOM_FS_MAGIC) ? 0 : -ENOMEM;
+}
+
+/* It has no owner, or its one mount would keep the module loaded. */
+static struct file_system_type inodes_type = {
+	.name = KBUILD_MODNAME,
+	.init_fs_context = init_fs_context,
+	.kill_sb = kill_anon_super,
+};
+
+static struct vfsmount *inodes;
+
+int bloom_map_init(void)
+{
+	inodes = kern_mount(&inodes_type);
+	return PTR_ERR_OR_ZERO(inodes);
+}
+
+void bloom_map_exit(void)
+{
+	kern_unmount(inodes);
+}
+
+static void next_generation(struct bloom_map *map)
+{
+	/* Fully ordered, so that a reader sees it before any page that changes after it. */
+	atomic_inc_return(map->generation);
+}
+
+static enum hrtimer_restart end_turn(struct hrtimer *timer)
+{
+	next_generation(container_of(timer, struct bloom_map, turn_timer));
+	return HRTIMER_NORESTART;
+}
+
+/* It must be given a table to show before any other use. */
+struct bloom_map *bloom_map_create(void)
+{
+	struct bloom_map *map = kzalloc(sizeof(*map), GFP_KERNEL);
+
+	if (!map)
+		return NULL;
+	map->generation = (atomic_t *)get_zeroed_page(GFP_KERNEL);
+	if (!map->generation)
+		goto free_map;
+	map->inode = alloc_anon_inode(inodes->mnt_sb);
+	if (IS_ERR(map->inode))
+		goto free_generation;
+	hrtimer_setup(&map->turn_timer, end_turn, CLOCK_BOOTTIME, HRTIMER_MODE_ABS_HARD);
+	init_rwsem(&map->lock);
+	map->starts[0] = 1;
+	return map;
+
+free_generation:
+	free_page((unsigned long)map->generation);
+free_map:
+	kfree(map);
+	return NULL;
+}
+
+/* A mapping holds its file, so there are none left. */
+void bloom_map_destroy(struct bloom_map *map)
+{
+	hrtimer_cancel(&map->turn_timer);
+	iput(map->inode);
+	free_page((unsigned long)map->generation);
+	kfree(map);
+}
+
+static u64 offset_of(const struct bloom_map *map, u32 layer)
+{
+	return (u64)map->starts[layer] << PAGE_SHIFT;
+}
+
+/* Show @table as it is now, which must not change meanwhile. What is hidden may then be freed. */
+void bloom_map_show(struct bloom_map *map, const struct bloom_table *table)
+{
+	int err = table->suspended ? -ENOMEDIUM :
+		  table->sizing.key.hash != BLOOM_HASH_JHASH ? -EOPNOTSUPP : 0;
+	u32 i = 0, count = err ? 0 : table->count;
+
+	down_write(&map->lock);
+	next_generation(map);
+	while (i < min(count, map->count) && map->layers[i] == table->layers[i])
+		i++;
+	if (i < max(count, map->count))
+		unmap_mapping_range(map->inode->i_mapping, offset_of(map, i), 0, true);
+	for (; i < count; i++) {
+		u64 bytes = bloom_shape_bytes(table->layers[i]->shape);
+
+		map->layers[i] = table->layers[i];
+		map->starts[i + 1] = map->starts[i] + (PAGE_ALIGN(bytes) >> PAGE_SHIFT);
+	}
+	map->table = table;
+	map->err = err;
+	map->count = count;
+	up_write(&map->lock);
+}
+
+/* Have the generation change when the turn of @view ends. So readers need no clock. */
+static void watch_turn(struct bloom_map *map, const struct bloom_view *view, u32 *generation)
+{
+	u64 end = map->table->origin + (view->turn + 1) * bloom_turn_length(&map->table->sizing);
+
+	/* The timer may be due for the last turn, and about to be moved before it has fired. */
+	if (end != map->turn_end)
+		next_generation(map);
+	map->turn_end = end;
+	*generation = atomic_read(map->generation);
+	hrtimer_start(&map->turn_timer, ns_to_ktime(end), HRTIMER_MODE_ABS_HARD);
+}
+
+static void list_layer(const struct bloom_map *map, u32 index, struct bloom_layout *layout)
+{
+	layout->layers[layout->count++] = (struct bloom_layout_layer){
+		.offset = offset_of(map, index),
+		.blocks = map->layers[index]->shape.blocks,
+		.k = map->layers[index]->shape.k,
+		.index = index,
+	};
+}
+
+/* Newest first, as that is the likeliest to have an item. */
+static void describe(struct bloom_map *map, struct bloom_layout *layout)
+{
+	const struct bloom_table *table = map->table;
+	struct bloom_view view;
+	u32 age;
+
+	layout->generation = atomic_read(map->generation);
+	layout->kind = table->sizing.kind;
+	layout->seed = table->sizing.key.seed;
+	layout->size = offset_of(map, map->count);
+	if (!table->sizing.window) {
+		for (age = 0; age < map->count; age++)
+			list_layer(map, map->count - 1 - age, layout);
+		return;
+	}
+	view = bloom_table_view(table, bloom_now());
+	watch_turn(map, &view, &layout->generation);
+	for (age = 0; age < map->count; age++)
+		if (bloom_view_layer(&view, age))
+			list_layer(map, bloom_view_index(&view, age), layout);
+}
+
+/* Fill in @layout, which is zeroed. Returns 0, -ENOMEDIUM or -EOPNOTSUPP. */
+int bloom_map_layout(struct bloom_map *map, struct bloom_layout *layout)
+{
+	int err;
+
+	down_write(&map->lock);
+	err = map->err;
+	if (!err)
+		describe(map, layout);
+	up_write(&map->lock);
+	return err;
+}
+
+static unsigned long frame_at(const struct bloom_map *map, pgoff_t page)
+{
+	u32 i;
+
+	if (!page)
+		return page_to_pfn(virt_to_page(map->generation));
+	for (i = 0; i < map->count; i++)
+		if (page < map->starts[i + 1])
+			return vmalloc_to_pfn(map->layers[i]->blocks +
+					      ((page - map->starts[i]) << PAGE_SHIFT));
+	return page_to_pfn(ZERO_PAGE(0));
+}
+
+static vm_fault_t fault(struct vm_fault *vmf)
+{
+	struct vm_area_struct *area = vmf->vma;
+	struct bloom_map *map = area->vm_private_data;
+	unsigned long group = ALIGN_DOWN(vmf->address, FAULT_PAGES * PAGE_SIZE);
+	unsigned long at = max(group, area->vm_start);
+	unsigned long last = min(group + (FAULT_PAGES * PAGE_SIZE - 1), area->vm_end - 1);
+	vm_fault_t result = VM_FAULT_NOPAGE;
+
+	down_read(&map->lock);
+	for (; at < last && result == VM_FAULT_NOPAGE; at += PAGE_SIZE) {
+		pgoff_t page = area->vm_pgoff + ((at - area->vm_start) >> PAGE_SHIFT);
+
+		result = vmf_insert_pfn(area, at, frame_at(map, page));
+	}
+	up_read(&map->lock);
+	return result;
+}
+
+static const struct vm_operations_struct area_operations = { .fault = fault };
+
+void bloom_map_open(struct bloom_map *map, struct file *file)
+{
+	file->f_mapping = map->inode->i_mapping;
+}
+
+/* For mmap(), which has checked that the file is open for reading. */
+int bloom_map_area(struct bloom_map *map, struct vm_area_struct *area)
+{
+	if (area->vm_flags & VM_WRITE)
+		return -EACCES;
+	vm_flags_clear(area, VM_MAYWRITE);
+	vm_flags_set(area, VM_PFNMAP | VM_IO | VM_DONTEXPAND | VM_DONTDUMP);
+	area->vm_ops = &area_operations;
+	area->vm_private_data = map;
+	return 0;
+}

@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Processes that share one open file: each gets the right result, or an error. */
+#include <poll.h>
+#include <sched.h>
+
+#include "harness.h"
+
+#define WORKERS	4
+
+static void dismiss(pid_t child)
+{
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+}
+
+TEST(living_writers_keep_their_own_lines)
+{
+	int fd = duplex("");
+
+	PUT(fd, "+al");
+	BY_CHILD(PUT(fd, "+bob\n"); FAILS(put(fd, "ex\n"), EINVAL));
+	PUT(fd, "ice\n");
+	ASK("?alice\n?bob\n?al+bob\n?alex\n", "1\n1\n0\n0\n");
+	EQUAL(statistic("adds"), 2);
+}
+
+/* As stdio does it: whatever fills the buffer is written, wherever the line has got to. */
+static void write_through_a_buffer(int fd, int worker)
+{
+	FILE *file = fdopen(fd, "w");
+	int i;
+
+	for (i = 0; i < 20000; i++) {
+		fprintf(file, "+%d\n", worker * 20000 + i);
+		if (i % 500 == 0)
+			sched_yield();
+	}
+	EQUAL(fclose(file), 0);
+}
+
+TEST(buffered_writers_lose_nothing)
+{
+	int fd, i;
+
+	insmod("n=100k p=1e-9");
+	fd = device(O_WRONLY);
+	for (i = 0; i < WORKERS; i++)
+		IN_CHILD(write_through_a_buffer(fd, i));
+	reap_all();
+	EQUAL(items(fd, '?', "%lu", 0, WORKERS * 20000), WORKERS * 20000);
+	EQUAL(statistic("adds"), WORKERS * 20000);
+}
+
+TEST(a_line_ends_with_its_writer_unless_it_is_taken_up)
+{
+	int fd = duplex("");
+
+	BY_CHILD(PUT(fd, "+al"));
+	BY_CHILD(PUT(fd, "+bob\n+car"));
+	BY_CHILD(PUT(fd, "ol\n?al\n?bob\n?carol\n?al+bob\n?car"));
+	BY_CHILD(GOT(fd, "1\n1\n1\n0\n"); GOT(fd, "0\n"));
+}
+
+TEST(a_last_line_that_is_refused_late_is_an_error)
+{
+	int fd = duplex("");
+
+	BY_CHILD(PUT(fd, "@a"));
+	EQUAL(control(fd, BLOOM_IOC_SEAL, "", ""), 0);
+	FAILS(read(fd, &fd, 2), EROFS);
+	PUT(fd, "?a\n");
+	GOT(fd, "0\n");
+}
+
+TEST(a_refused_line_stops_only_its_writer)
+{
+	int fd = duplex("");
+
+	PUT(fd, repeat("+", MIB));
+	FAILS(put(fd, "+rest\n"), EMSGSIZE);
+	BY_CHILD(PUT(fd, "@a\n"); GOT(fd, "0\n"));
+	FAILS(put(fd, "+next\n"), EMSGSIZE);
+}
+
+static void claim_all(int fd, _Atomic int *wins)
+{
+	char line[16];
+	int i;
+
+	for (i = 0; i < 2000; i++) {
+		sprintf(line, "@%d\n", i);
+		PUT(fd, line);
+		if (i % 50 == 0)
+			sched_yield();
+		EQUAL(read(fd, line, sizeof(line)), 2);
+		wins[i] += *line == '0';
+	}
+}
+
+TEST(forked_workers_win_each_item_once)
+{
+	_Atomic int *wins = shared(2000 * sizeof(*wins));
+	int fd, i;
+
+	insmod("n=10k p=1e-9");
+	fd = device(O_RDWR);
+	for (i = 0; i < WORKERS; i++)
+		IN_CHILD(claim_all(fd, wins));
+	reap_all();
+	for (i = 0; i < 2000; i++)
+		EQUAL(wins[i], 1);
+}
+
+TEST(an_asker_sees_only_its_own_answers)
+{
+	struct pollfd poller = { duplex(""), POLLIN };
+	int fd = poller.fd;
+
+	PUT(fd, "+a\n?a\n");
+	IN_CHILD(PUT(fd, "?b\n");
+		 GOT(fd, "0\n");
+		 EQUAL(poll(&poller, 1, 0), 0);
+		 FAILS(read(fd, &fd, 2), EAGAIN));
+	reap_all();
+	EQUAL(poll(&poller, 1, 0), 1);
+	GOT(fd, "1\n");
+}
+
+TEST(a_dead_askers_answers_are_not_taken_for_ones_own)
+{
+	int fd = duplex("");
+
+	PUT(fd, "+a\n");
+	BY_CHILD(PUT(fd, "?a\n"));
+	BY_CHILD(PUT(fd, "?b\n"); GOT(fd, "0\n"); FAILS(read(fd, &fd, 2), EAGAIN));
+	/* A parent could mean either its child's answer or its own. */
+	PUT(fd, "?b\n");
+	FAILS(read(fd, &fd, 2), ENOTUNIQ);
+	GOT(fd, "0\n");
+	BY_CHILD(PUT(fd, "?a\n"));
+	GOT(fd, "1\n");
+}
+
+TEST(a_process_that_only_reads_gets_all_in_order)
+{
+	int fd = duplex("");
+	pid_t asker;
+
+	PUT(fd, "+a\n?a\n");
+	BY_CHILD(PUT(fd, "?b\n"));
+	PUT(fd, "?a\n");
+	asker = IN_CHILD(PUT(fd, "?b\n?a\n"); pause());
+	wait_until_asleep(asker);
+	BY_CHILD(GOT(fd, "1\n0\n1\n0\n1\n"));
+	dismiss(asker);
+}
+
+/* Two shells, each of which asks by one command and reads by another. */
+TEST(a_process_that_only_reads_gets_its_own_shells)
+{
+	int fd = duplex("");
+	pid_t other;
+
+	PUT(fd, "+a\n");
+	other = IN_CHILD(BY_CHILD(PUT(fd, "?a\n")); pause());
+	while (!statistic("queries"))
+		usleep(1000);
+	BY_CHILD(BY_CHILD(PUT(fd, "?b\n")); BY_CHILD(GOT(fd, "0\n")));
+	dismiss(other);
+	GOT(fd, "1\n");
+}
+
+TEST(a_reader_wakes_when_an_unfinished_question_is_left)
+{
+	int fd = duplex("");
+
+	fcntl(fd, F_SETFL, 0);
+	IN_CHILD(wait_until_asleep(getppid()); PUT(fd, "?a"); close(fd); usleep(20000));
+	GOT(fd, "0\n");
+}
+
+static void read_no_answers(void)
+{
+	char text[2];
+
+	FAILS(read(device(O_RDONLY), text, 2), ENODATA);
+}
+
+static void leave_answers_to_init(void)
+{
+	pid_t parent = getpid();
+
+	IN_CHILD(while (getppid() == parent) usleep(1000); try_write_file("/dev/bloom", "?a\n"));
+}
+
+TEST(answers_stay_in_their_pid_namespace)
+{
+	insmod("");
+	BY_CHILD(leave_answers_to_init());
+	while (!statistic("queries"))
+		usleep(1000);
+	usleep(200000);
+	BY_CHILD(EQUAL(unshare(CLONE_NEWPID), 0); BY_CHILD(read_no_answers()));
+	GOT(device(O_RDONLY), "0\n");
+}
