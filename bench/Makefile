@@ -1,19 +1,36 @@
 # SPDX-License-Identifier: GPL-2.0
-# Builds the timing program. bench/run gives BOOST, the directory of Boost's headers.
+# Builds the timing programs, once the library is built in $(OUT)/lib. bench/run
+# gives BOOST, the directory of Boost's headers.
 
 TOP := $(abspath ..)
 OUT := $(TOP)/build/bench
 CFLAGS := -O2 -g -Wall
-own := $(patsubst %.c,$(OUT)/%.o,$(wildcard *.c))
+CXXFLAGS := -std=c++20 -O3 -march=native -DNDEBUG -Wall $(BOOST:%=-isystem %)
+own := $(patsubst %.c,$(OUT)/own/%.o,$(wildcard *.c))
+peers := $(patsubst %.cpp,$(OUT)/own/%.o,$(wildcard *.cpp))
 libbloom := $(if $(wildcard /usr/include/bloom.h),-lbloom)
+own_flags := -MD -MP -D_GNU_SOURCE $(if $(libbloom),-DHAVE_LIBBLOOM) -iquote $(TOP) -I$(TOP)/include
+boost := $(wildcard $(or $(BOOST),/usr/include)/boost/bloom.hpp)
 
-$(OUT)/bench: $(own) $(OUT)/peers.o $(OUT)/module.a
-	$(CXX) -o $@ $(own) $(OUT)/peers.o $(module_link) $(libbloom)
+all: $(OUT)/bench $(if $(boost),$(OUT)/boost-tool)
 
-$(own): $(OUT)/%.o: %.c bench.h | $(OUT)/include/.done
-	$(CC) $(CFLAGS) -D_GNU_SOURCE -iquote $(TOP) -c -o $@ $<
+# The shared library, as users link it. Its insides also have the same names as module.a's.
+$(OUT)/bench: $(own) $(OUT)/own/boost.o $(OUT)/module.a
+	$(CXX) -o $@ $(filter %.o,$^) $(module_link) $(libbloom) \
+		-L$(OUT)/lib -Wl,-rpath,$(OUT)/lib -lkbloom
 
-$(OUT)/peers.o: peers.cpp bench.h | $(OUT)/include/.done
-	$(CXX) -std=c++20 -O3 -march=native -DNDEBUG -Wall $(BOOST:%=-isystem %) -c -o $@ $<
+$(OUT)/boost-tool: $(OUT)/own/boost_tool.o $(OUT)/own/huge.o
+	$(CXX) -o $@ $^
 
+$(own): $(OUT)/own/%.o: %.c | $(OUT)/own
+	$(CC) $(CFLAGS) $(own_flags) -c -o $@ $<
+
+$(peers): $(OUT)/own/%.o: %.cpp | $(OUT)/own
+	$(CXX) $(CXXFLAGS) -MD -MP -c -o $@ $<
+
+$(OUT)/own:
+	mkdir -p $@
+
+.PHONY: all
 include $(TOP)/tests/userspace/module.mk
+-include $(wildcard $(OUT)/own/*.d)

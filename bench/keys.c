@@ -1,122 +1,155 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Keys, made up or read from a file, and the texts that every contender gets. */
+/*
+ * Keys, and any number of editions of them. Edition 0 is the file's own lines.
+ * Each other one swaps letters and digits by a permutation of its own, so its
+ * items are new to a filter, yet have the same lengths and punctuation.
+ */
 #include <err.h>
-#include <math.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "bench.h"
+#include "huge.h"
+#include "keys.h"
 
-#define MOST_BYTES	(32 << 20)
-/* Few keys are repeated up to this, or the system call would weigh more than the work. */
-#define LEAST_BYTES	(8 << 20)
-#define LONGEST		4000
+#define MOST_BYTES	(64 << 20)
 
-/* Even keys are added, and odd ones never. */
-static char **keys;
-static size_t key_count;
+struct alphabet {
+	char of[256];
+};
 
-static void letters(char *to, size_t count, const char *alphabet)
+static struct alphabet alphabet_for(unsigned int edition)
 {
-	size_t choices = strlen(alphabet);
-
-	while (count--)
-		*to++ = alphabet[random() % choices];
-	*to = '\0';
-}
-
-static void make_key(const char *kind, size_t i, char *key)
-{
-	static const char path[] = "abcdefghijklmnopqrstuvwxyz/-";
-
-	if (!strcmp(kind, "ids")) {
-		sprintf(key, "user%07zu", i);
-	} else if (!strcmp(kind, "urls")) {
-		key += sprintf(key, "https://www.site%ld.example/%zu/", random() % 5000, i);
-		letters(key, 4 + random() % 32, path);
-	} else if (!strcmp(kind, "digests")) {
-		letters(key, 40, "0123456789abcdef");
-	} else {
-		/* A Pareto tail: half are under 80 bytes, and one in 100 is over 800. */
-		double length = 45 / pow(1 - drand48(), 0.625);
-
-		key += sprintf(key, "%zu ", i);
-		letters(key, fmin(length, LONGEST), "abcdefghijklmnopqrstuvwxyz    =:");
-	}
-}
-
-/* @kind is ids, urls, digests, logs or a path to distinct lines. Returns the lines of a work. */
-size_t keys_open(const char *kind, size_t most)
-{
-	FILE *file = strchr(kind, '/') ? fopen(kind, "r") : NULL;
-	size_t bytes = 0;
-	char *key;
-
-	if (strchr(kind, '/') && !file)
-		err(1, "%s", kind);
-	if (keys)
-		huge_free(keys);
-	keys = huge_alloc(2 * most * sizeof(*keys) + 2 * MOST_BYTES + LONGEST + 64);
-	key = (char *)(keys + 2 * most);
-	key_count = 0;
-	srandom(1);
-	srand48(1);
-	while (key_count < 2 * most && bytes < 2 * MOST_BYTES) {
-		if (!file)
-			make_key(kind, key_count, key);
-		else if (fscanf(file, " %4000[^\r\n]", key) != 1)
-			break;
-		keys[key_count++] = key;
-		bytes += strlen(key) + 1;
-		key += strlen(key) + 1;
-	}
-	if (file)
-		fclose(file);
-	return key_count / 2;
-}
-
-int keys_print(const char *kind, size_t count, const char *path, const char *other_path)
-{
-	FILE *files[2] = { fopen(path, "w"), fopen(other_path, "w") };
-	char key[LONGEST + 64];
+	static const unsigned char swapped[] =
+		"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+	unsigned short state[3] = { 1, edition, edition >> 16 };
+	struct alphabet alphabet;
 	size_t i;
 
-	for (i = 0; i < 2 * count; i++) {
-		make_key(kind, i, key);
-		if (!files[i % 2] || fprintf(files[i % 2], "%s\n", key) < 0)
-			err(1, "cannot write the keys");
+	for (i = 0; i < sizeof(alphabet.of); i++)
+		alphabet.of[i] = i;
+	for (i = sizeof(swapped) - 1; edition && i > 1; i--) {
+		char *last = &alphabet.of[swapped[i - 1]];
+		char *other = &alphabet.of[swapped[nrand48(state) % i]], kept = *last;
+
+		*last = *other;
+		*other = kept;
 	}
-	return fclose(files[0]) || fclose(files[1]);
+	return alphabet;
 }
 
-void work_make(struct work *work, char op, bool absent)
+static void translate(char *to, const char *from, size_t size, const struct alphabet *alphabet)
 {
-	size_t i, size = 0, times;
-	char *text, *bare;
+	size_t i;
 
-	for (i = absent; i < key_count; i += 2)
-		size += strlen(keys[i]) + 2;
-	times = fmax(1, fmin(LEAST_BYTES / size, MOST_LINES / (key_count / 2)));
-	*work = (struct work){ op, times * (key_count / 2), huge_alloc(times * size),
-			       huge_alloc(times * size) };
-	text = work->text;
-	bare = work->bare;
-	for (i = 0; i < work->lines; i++) {
-		const char *key = keys[i % (key_count / 2) * 2 + absent];
-
-		*text++ = op ?: "+?@"[random() % 3];
-		text = stpcpy(text, key);
-		bare = stpcpy(bare, key);
-		*text++ = '\n';
-		*bare++ = '\n';
-	}
-	work->size = text - work->text;
-	work->bare_size = bare - work->bare;
+#pragma GCC unroll 8
+	for (i = 0; i < size; i++)
+		to[i] = alphabet->of[(unsigned char)from[i]];
 }
 
-void work_free(struct work *work)
+void keys_open(struct keys *keys, const char *path, size_t lines)
 {
-	huge_free(work->text);
-	huge_free(work->bare);
+	struct work *all = &keys->all;
+	FILE *file = fopen(path, "r");
+	char *line = NULL;
+	size_t room = 0;
+
+	if (!file)
+		err(1, "%s", path);
+	keys->name = basename(path);
+	keys->starts = calloc(lines + 1, sizeof(*keys->starts));
+	*all = (struct work){ .text = huge_alloc(MOST_BYTES), .bare = huge_alloc(MOST_BYTES) };
+	while (all->lines < lines) {
+		ssize_t size = getline(&line, &room, file);
+
+		if (size < 0 || line[size - 1] != '\n')
+			errx(1, "%s is too short: it has %zu lines, and %zu are needed", path,
+			     all->lines, lines);
+		if (all->size + size >= MOST_BYTES)
+			errx(1, "%s: %zu lines must fit in %d MiB", path, lines, MOST_BYTES >> 20);
+		memcpy(all->text + all->size + 1, line, size);
+		memcpy(all->bare + all->bare_size, line, size);
+		all->size += size + 1;
+		all->bare_size += size;
+		keys->starts[++all->lines] = all->bare_size;
+	}
+	free(line);
+	fclose(file);
+}
+
+struct work keys_edition(const struct keys *keys, unsigned int edition, char op)
+{
+	struct alphabet alphabet = alphabet_for(edition);
+	struct work work = keys->all;
+	static char *text, *bare;
+	size_t i;
+
+	work.op = op;
+	work.text = text = text ?: huge_alloc(MOST_BYTES);
+	work.bare = bare = bare ?: huge_alloc(MOST_BYTES);
+	alphabet.of[0] = op;
+	translate(text, keys->all.text, work.size, &alphabet);
+	translate(bare, keys->all.bare, work.bare_size, &alphabet);
+	for (i = 0; !op && i < work.lines; i++)
+		text[keys->starts[i] + i] = "+?@"[random() % 3];
+	return work;
+}
+
+struct work keys_part(const struct keys *keys, size_t part, size_t parts)
+{
+	size_t first = keys->all.lines * part / parts, end = keys->all.lines * (part + 1) / parts;
+
+	return (struct work){
+		.op = '+', .lines = end - first, .bare = keys->all.bare + keys->starts[first],
+		.bare_size = keys->starts[end] - keys->starts[first],
+	};
+}
+
+/* What stands before and after the key in a line, and what the key must not contain. */
+static const struct format {
+	const char *name, *before, *after, *banned;
+	const char *after_half;		/* if set, a random half of the lines end so */
+} formats[] = {
+	{ "plain", "", "\n", "" },
+	{ "halved", "", "\n", "", "~\n" },
+	{ "fields", "1767225600 ", " GET 200\n", " \t" },
+	{ "json", "{\"time\":1767225600,\"key\":\"", "\",\"status\":200}\n", "\"\\\t" },
+	{ }
+};
+
+/* New keys come in order, and at random among them come repeats of any earlier one. */
+void keys_print(const char *path, const char *format_name, size_t lines, size_t distinct)
+{
+	size_t editions = distinct / MOST_LINES + 1, seen = 0, i;
+	struct alphabet *alphabets = calloc(editions, sizeof(*alphabets));
+	const struct format *format = formats;
+	char *key = huge_alloc(MOST_BYTES);
+	const char *banned;
+	struct keys keys;
+
+	while (strcmp(format->name, format_name))
+		if (!(++format)->name)
+			errx(2, "%s: no such format", format_name);
+	keys_open(&keys, path, distinct < MOST_LINES ? distinct : MOST_LINES);
+	for (i = 0; i < editions; i++) {
+		alphabets[i] = alphabet_for(i);
+		for (banned = format->banned; *banned; banned++)
+			alphabets[i].of[(int)*banned] = '_';
+	}
+	setvbuf(stdout, huge_alloc(1 << 20), _IOFBF, 1 << 20);
+	for (; lines; lines--) {
+		bool new = !seen || lrand48() % lines < distinct - seen;
+		size_t number = new ? seen++ : lrand48() % seen;
+		const size_t *start = &keys.starts[number % MOST_LINES];
+		size_t size = start[1] - start[0] - 1;
+		bool other = format->after_half && lrand48() % 2;
+
+		translate(key, keys.all.bare + *start, size, &alphabets[number / MOST_LINES]);
+		fputs_unlocked(format->before, stdout);
+		fwrite_unlocked(key, 1, size, stdout);
+		fputs_unlocked(other ? format->after_half : format->after, stdout);
+	}
+	if (fclose(stdout))
+		err(1, "cannot write the list");
 }

@@ -1,138 +1,103 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""report.py [--chart] TSV...: the benchmark's rows as ratios, or as an SVG chart."""
+"""report.py summary|cases DIRECTORY: a run's rows beside their targets, or case by case."""
 import sys
 from collections import defaultdict
+from pathlib import Path
 from statistics import geometric_mean
-from typing import NamedTuple
+
+import rows
+from keysets import HELD_OUT, TUNING
+from results import Case, Result, Run
+
+KEY_GROUPS = ("held-out keys", "tuning keys", "your own keys")
 
 
-class Case(NamedTuple):
-    run: str
-    setup: str
-    keys: str
-    work: str
+def key_group(keys: str) -> str:
+    return KEY_GROUPS[0 if keys in HELD_OUT else 1 if keys in TUNING else 2]
 
 
-class Result(NamedTuple):
-    ns: float
-    fpr: float
-    size: int
+def number(value: float | None) -> str:
+    return "" if value is None else f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f}"
 
 
-Table = dict[Case, dict[str, Result]]
-Ratios = dict[Case, float]
-
-FIXED = ("small", "medium", "large")
-# Title, run, setups, ours, against.
-COMPARISONS = [
-    ("write and read / Boost.Bloom", "device", FIXED, "text", "boost"),
-    ("write and read / libbloom", "device", FIXED, "text", "libbloom"),
-    ("write and read / the floor", "device", FIXED, "text", "floor"),
-    ("ioctl / Boost.Bloom", "device", FIXED, "ioctl", "boost"),
-    ("one write / Boost.Bloom", "userspace", FIXED, "text", "boost"),
-    ("128 KiB writes / Boost.Bloom", "userspace", FIXED, "128KiB", "boost"),
-    ("4 KiB writes / Boost.Bloom", "userspace", FIXED, "4KiB", "boost"),
-    ("one short item / libbloom", "userspace", FIXED, "line", "libbloom"),
-    ("portable path / libbloom", "portable", FIXED, "text", "libbloom"),
-    ("not yet grown / libbloom", "device", ("ungrown",), "text", "libbloom"),
-    ("grown 100 times / libbloom", "device", ("grown",), "text", "libbloom"),
-    ("windowed / libbloom", "device", ("windowed",), "text", "libbloom"),
-    ("bloomctl / DCSO bloom", "tools", ("lines",), "bloomctl", "dcso"),
-    ("save, load / cat", "tools", ("snapshot",), "bloomctl", "cat"),
-    ("load / its memory alone", "tools", ("snapshot",), "bloomctl", "memory"),
-]
+def verdict(row: rows.Row, mean: float, worst: float) -> str:
+    if row.must is None and row.none_under is None:
+        return ""
+    if not row.peers:
+        # A limit holds for every case.
+        must, goal = worst <= (row.must or 0), worst <= (row.goal or 0)
+    else:
+        must = mean >= (row.must or 0) and worst >= (row.none_under or 0)
+        goal = row.goal is not None and mean >= row.goal
+    return "MISSED" if not must else "goal" if goal else "met"
 
 
-def read(paths: list[str]) -> Table:
-    table: Table = defaultdict(dict)
-    for path in paths:
-        with open(path, encoding="utf-8") as file:
-            for line in file:
-                run, setup, keys, work, name, ns, fpr, size = line.split("\t")
-                row = table[Case(run, setup, keys, work)]
-                result = Result(float(ns), float(fpr), int(size))
-                # Of "boost-single" and "boost-bulk", the faster one counts.
-                name = name.split("-")[0]
-                row[name] = min(result, row.get(name, result))
-    return table
-
-
-def ratios(table: Table, run: str, setups: tuple[str, ...], ours: str, against: str) -> Ratios:
-    return {case: row[against].ns / row[ours].ns for case, row in table.items()
-            if case.run == run and case.setup.startswith(setups)
-            and ours in row and against in row}
-
-
-def only(some: Ratios, works: tuple[str, ...]) -> Ratios:
-    return {case: ratio for case, ratio in some.items() if case.work in works}
-
-
-def print_cases(table: Table) -> None:
-    print("Nanoseconds an item, (times as long as the first), [measured rate], memory.")
-    for case, row in table.items():
-        first = next(iter(row.values())).ns
-        cells = [f"{name} {r.ns:.1f} ({r.ns / first:.2f})"
-                 + (f" [{r.fpr:.2g}]" if case.work == "absent" and r.size else "")
-                 + (f" {r.size / 2**20:.3g}M" if r.size else "") for name, r in row.items()]
-        print(f"{' '.join(case):48}", " | ".join(cells))
-
-
-def print_summary(title: str, some: Ratios) -> None:
-    if not some:
-        print(f"{title:32} skipped")
+def print_row(row: rows.Row, cases: list[Case]) -> None:
+    start = f"{row.name:16} {row.title:66}"
+    if not cases:
+        print(start, "skipped: its peer is missing, or no case fits")
         return
-    worst = min(some, key=some.__getitem__)
-    print(f"{title:32} {geometric_mean(some.values()):5.2f} {max(some.values()):6.2f}"
-          f" {some[worst]:6.2f}  {' '.join(worst[1:])}; {sum(r < 1 for r in some.values())}"
-          f" of {len(some)} under 1")
+    mean = geometric_mean(case.figure for case in cases)
+    worst = (min if row.peers else max)(cases, key=lambda case: case.figure)
+    figures = (mean, worst.figure, row.must, row.none_under, row.goal)
+    print(start, *(f"{number(figure):>5}" for figure in figures),
+          f" {verdict(row, mean, worst.figure):6} {len(cases):3} ",
+          *(part for part in worst.ours[:4] if part != "-"))
 
 
-def print_report(table: Table) -> None:
-    print_cases(table)
-    print(f"\n{'times as fast':32}  mean   best  worst")
-    for title, run, setups, ours, against in COMPARISONS:
-        print_summary(title, ratios(table, run, setups, ours, against))
-    two = ratios(table, "device", FIXED, "two", "text")
-    print_summary("two processes asking / one", only(two, ("present", "absent")))
-    print_summary("two processes adding / one", only(two, ("add",)))
-    print_summary("claims / adds", {
-        case: table[case._replace(work="add")]["text"].ns / row["text"].ns
-        for case, row in table.items() if case.run == "device" and case.work == "claim"})
-    off = [row["longest"].ns for row in table.values() if "longest" in row]
-    print("preemption off at most".ljust(32), f"{max(off) / 1000:5.0f} us" if off else "skipped")
+def print_rows(run: Run) -> None:
+    cases = {row: run.cases(row) for row in rows.chosen()}
+    used = {key_group(result.keys) for result in run.live + run.native
+            if (run.directory / "keys" / result.keys).exists()}
+    for group in [group for group in reversed(KEY_GROUPS) if group in used] or ["no keys"]:
+        print(f"\n{'Times as fast, on ' + group:83}  mean worst  must floor  goal"
+              "       cases  the worst")
+        for row, all_cases in cases.items():
+            print_row(row, [case for case in all_cases if key_group(case.ours.keys) == group
+                            or not (run.directory / "keys" / case.ours.keys).exists()])
 
 
-def print_chart(table: Table) -> None:
-    colours = {"text": "#d9480f", "boost": "#1c7ed6", "libbloom": "#868e96"}
-    names = {"text": "bloom, through write() and read()", "boost": "Boost.Bloom",
-             "libbloom": "libbloom"}
-    rates: dict[str, dict[str, float]] = {}
-    for setup in dict.fromkeys(case.setup for case in ratios(table, "device", FIXED, "text", "boost")):
-        rows = [row for case, row in table.items() if case[:2] == ("device", setup)]
-        size = rows[0]["text"].size / 2**20
-        label = f"{size * 1024:.0f} KiB" if size < 1 else f"{size:.0f} MiB"
-        rates[f"{label}, k={setup.split('-k')[1]}"] = {
-            name: 1000 / geometric_mean(row[name].ns for row in rows) for name in colours}
-    scale = 500 / max(rate for group in rates.values() for rate in group.values())
-
-    print(f'<svg xmlns="http://www.w3.org/2000/svg" width="700" height="{70 + 56 * len(rates)}"'
-          ' font-family="sans-serif" font-size="13">\n<rect width="100%" height="100%" fill="#fff"/>'
-          '\n<text x="10" y="20" font-weight="bold">Million items a second on one core'
-          ' (geometric mean over keys and operations)</text>')
-    for x, name in zip((140, 400, 520), colours):
-        print(f'<text x="{x}" y="44" fill="{colours[name]}">&#9632; {names[name]}</text>')
-    for i, (label, group) in enumerate(rates.items()):
-        print(f'<text x="130" y="{87 + 56 * i}" text-anchor="end">{label}</text>')
-        for j, (name, rate) in enumerate(group.items()):
-            y = 60 + 56 * i + 15 * j
-            print(f'<rect x="140" y="{y}" width="{rate * scale:.0f}" height="13"'
-                  f' fill="{colours[name]}"/>'
-                  f'<text x="{145 + rate * scale:.0f}" y="{y + 11}">{rate:.0f}</text>')
-    print("</svg>")
+def print_filters(run: Run) -> None:
+    """Doors to one sort of filter share a line."""
+    filters: dict[tuple[str, str], list[Result]] = defaultdict(list)
+    for result in run.live + run.native:
+        if result.predicted and result.work != "bytes":
+            peer = result.door.startswith(("boost", "libbloom"))
+            kind = "ours, fingerprints" if result.door.endswith(".fp") else "ours, Bloom kind"
+            name = result.door.removesuffix("-bulk").removesuffix("-single") if peer else kind
+            filters[result.setup, name].append(result)
+    if filters:
+        print(f"{'Filters':42}      MiB  predicted rate  measured")
+    for (setup, name), results in sorted(filters.items()):
+        absent, wrong = sum(r.absent for r in results), sum(r.wrong for r in results)
+        print(f"{setup:14} {name:27} {max(r.size for r in results) / 2**20:8.2f}"
+              f"  {max(r.predicted for r in results):<14.2g} ",
+              f"{wrong / absent:.2g} ({wrong:,} of {absent:,})" if absent else "")
 
 
-if sys.argv[1] == "--chart":
-    print_chart(read(sys.argv[2:]))
-else:
-    print_report(read(sys.argv[1:]))
+def print_cases(run: Run) -> None:
+    print("Each case's ratio, and then our nanoseconds an item and the peer's.")
+    for row in rows.chosen():
+        lines: dict[str, list[str]] = defaultdict(list)
+        for case in run.cases(row):
+            ours = case.ours
+            times = f" ({number(ours.value)}, {number(case.peer.value)})" if case.peer else ""
+            lines[f"{ours.setup} {ours.work} {ours.door}"].append(
+                f"{ours.keys} {number(case.figure)}{times}".ljust(25))
+        print(f"\n{row.name}: {row.title}")
+        for label, cells in lines.items():
+            print(f"  {label:40}", *cells)
+    print()
+
+
+def main(what: str, directory: str) -> None:
+    run = Run(Path(directory))
+    if what == "cases":
+        print_cases(run)
+    else:
+        print_filters(run)
+        print_rows(run)
+
+
+main(*sys.argv[1:])

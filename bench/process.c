@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Doors of the module's build in this process, where a call costs only the module's own time. */
+#include <err.h>
+#include <stdlib.h>
+
+#include "ballast.h"
+#include "stream.h"
+#include "tests/userspace/module.h"
+
+static void *open_path(const struct order *order, bool vector)
+{
+	struct stream *stream = calloc(1, sizeof(*stream));
+
+	stream->module = module_open(order->words, vector, -1);
+	if (!stream->module)
+		errx(1, "cannot make %s", order->words);
+	return stream;
+}
+
+static void *open_vector(const struct order *order)
+{
+	return open_path(order, true);
+}
+
+static void *open_portable(const struct order *order)
+{
+	return open_path(order, false);
+}
+
+static void fill(void *stream, uint64_t first, uint64_t count)
+{
+	uint64_t end = first + count;
+	struct work work;
+
+	while (ballast_next(&work, &first, end))
+		stream_batch(stream, &work, BALLAST_WIDTH);
+}
+
+static void add(void *stream, const struct work *work)
+{
+	stream_batch(stream, work, 0);
+}
+
+static void describe(void *stream, struct result *result)
+{
+	result->bytes = module_bytes(((struct stream *)stream)->module);
+}
+
+static void close_module(void *stream)
+{
+	module_close(((struct stream *)stream)->module);
+	free(stream);
+}
+
+static struct timing run_all(void *stream, const struct work *work)
+{
+	return stream_run(stream, work, STREAM_ALL);
+}
+
+static struct timing run_4k(void *stream, const struct work *work)
+{
+	return stream_run(stream, work, 4 << 10);
+}
+
+static struct timing run_lines(void *stream, const struct work *work)
+{
+	return stream_run(stream, work, STREAM_LINE);
+}
+
+static const struct store vector = { open_vector, fill, add, NULL, describe, close_module };
+static const struct store portable = { open_portable, fill, add, NULL, describe, close_module };
+
+const struct door process_doors[] = {
+	{ "process", &vector, run_all, true },
+	{ "4KiB", &vector, run_4k, true },
+	{ "line", &vector, run_lines, true },
+	{ "portable", &portable, run_all, true },
+	{ }
+};

@@ -1,0 +1,175 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The report's rows: what each compares, and the ratio that it should reach."""
+import os
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+Names = tuple[str, ...]
+
+ASKS = ("ask-present", "ask-absent")
+CLAIMS = ("claim-new", "claim-present")
+CHANGES = ("add-new", "add-present") + CLAIMS
+ALL = ASKS + CHANGES
+NEW_AND_ASKS = ("add-new", "claim-new") + ASKS
+
+LOOSE = ("small-1%", "large-1%")
+STRICT = ("small-1e-9", "large-1e-9")
+STREAM = ("stream-1e-9",)
+LOADS = ("bloom-10M", "bloom-100M", "fingerprint-2M", "fingerprint-20M")
+
+# The set-ups in boost.cpp that are the fastest in some case. In each case the fastest counts.
+BOOST_MEMORY = ("boost-memory-fast32x8-bulk", "boost-memory-fast32x8-single")
+BOOST_RATE = ("boost-rate-fast32x8-bulk", "boost-rate-fast32x8-single")
+BOOST_COMPACT = ("boost-rate-fast64x24-bulk", "boost-rate-fast64x24-single")
+BOOST_STRICT = ("boost-rate-fast32x16-bulk", "boost-rate-fast32x24-bulk") + BOOST_COMPACT
+LIBBLOOM = ("libbloom",)
+
+
+class Row(NamedTuple):
+    name: str
+    title: str
+    # "race", or the command that gives its results. Either runs beside the module if live.
+    source: str
+    live: bool
+    setups: Names
+    works: Names
+    ours: Names
+    # With no peer, the row is our own figure, and less is better.
+    peers: Names
+    must: float | None = None
+    goal: float | None = None
+    none_under: float | None = None
+    peer_work: str | None = None
+    short_keys: bool = False
+    long_form: bool = False
+
+
+def live(name: str, title: str, setups: Names, works: Names, ours: Names, peers: Names) -> Row:
+    return Row(name, title, "race", True, setups, works, ours, peers)
+
+
+def native(name: str, title: str, setups: Names, works: Names, ours: Names, peers: Names,
+           source: str = "race") -> Row:
+    return Row(name, title, source, False, setups, works, ours, peers)
+
+
+def target(row: Row, must: float, goal: float | None, none_under: float | None = None) -> Row:
+    return row._replace(must=must, goal=goal, none_under=none_under)
+
+
+WRITE = ("write",)
+WRITE_FP = ("write.fp",)
+TOOL = ("bloomctl", "bloomctl.fp")
+
+ROWS = [
+    target(live("claims", "20M new claims at 1e-9, fingerprints / Boost.Bloom, same rate",
+                STREAM, ("claim-new",), WRITE_FP, BOOST_STRICT), 1.5, 2.5),
+    live("claims-memory", "the same / Boost.Bloom, same rate and nearest memory",
+         STREAM, ("claim-new",), WRITE_FP, BOOST_COMPACT),
+    target(live("claims-kinds", "the same / our Bloom kind",
+                STREAM, ("claim-new",), WRITE_FP, WRITE), 1.6, 2),
+    live("claims-bloom", "the same, Bloom kind / Boost.Bloom, same rate",
+         STREAM, ("claim-new",), WRITE, BOOST_STRICT),
+    target(live("deletes", "20M deletes / our claims",
+                STREAM, ("delete",), WRITE_FP, WRITE_FP), 0.8, 1)._replace(peer_work="claim-new"),
+    target(native("bytes", "bytes an item at n, fingerprints",
+                  ("n=*",), ("bytes",), ("memory.fp",), (), "bench bytes"), 7.5, 6.3),
+
+    target(live("bulk", "bulk write and read at 1% / Boost.Bloom, same memory",
+                LOOSE, ALL, WRITE, BOOST_MEMORY), 1.25, 2, 0.9),
+    live("bulk-rate", "the same / Boost.Bloom, same rate", LOOSE, ALL, WRITE, BOOST_RATE),
+    live("bulk-libbloom", "the same / libbloom", LOOSE, ALL, WRITE, LIBBLOOM),
+    live("bulk-mixed", "a random mix of operations / our claims",
+         LOOSE, ("mixed",), WRITE, WRITE)._replace(peer_work="claim-present"),
+    live("bulk-strict", "bulk at 1e-9, Bloom kind / Boost.Bloom, same rate",
+         STRICT, NEW_AND_ASKS, WRITE, BOOST_STRICT),
+    live("bulk-fp", "bulk at 1e-9, fingerprints / Boost.Bloom, same rate",
+         STRICT, NEW_AND_ASKS, WRITE_FP, BOOST_STRICT),
+    live("ioctl", "the batch ioctl at 1% / Boost.Bloom, same memory",
+         LOOSE, ALL, ("ioctl",), BOOST_MEMORY),
+    live("ioctl-fp", "the same, fingerprints / Boost.Bloom, same rate",
+         STRICT, NEW_AND_ASKS, ("ioctl.fp",), BOOST_STRICT),
+    native("4k", "4 KiB writes at 1%, process build / Boost.Bloom, same memory",
+           LOOSE, ALL, ("4KiB",), BOOST_MEMORY)._replace(none_under=0.8, goal=1.5),
+    native("4k-fp", "the same, fingerprints / Boost.Bloom, same rate",
+           STRICT, NEW_AND_ASKS, ("4KiB.fp",), BOOST_STRICT),
+    target(native("line", "one short item, time inside the module / libbloom",
+                  LOOSE, ALL, ("line",), LIBBLOOM), 0.8, 1.5)._replace(short_keys=True),
+    target(live("two", "two processes adding or claiming, large filter / one",
+                ("large-1%",), CHANGES, ("two",), WRITE), 1.6, 1.9, 1.3),
+    target(live("two-fp", "the same, fingerprints / one",
+                ("large-1e-9",), ("add-new", "claim-new"), ("two.fp",), WRITE_FP), 1.6, 1.9, 1.3),
+    live("two-asks", "two processes asking / one", ("large-1%",), ASKS, ("two",), WRITE),
+    target(live("grown", "grown to 100 times n / libbloom, sized right",
+                ("grown-1%",), ALL, WRITE, LIBBLOOM), 2, 4),
+    target(live("windowed", "windowed, all layers loaded / libbloom, sized right",
+                ("windowed-1%",), ALL, WRITE, LIBBLOOM), 2.5, 4),
+    live("grown-fp", "grown, fingerprints / libbloom, sized right",
+         ("grown-1e-9",), ALL, WRITE_FP, LIBBLOOM)._replace(long_form=True),
+    live("windowed-fp", "windowed, fingerprints / libbloom, sized right",
+         ("windowed-1e-9",), ALL, WRITE_FP, LIBBLOOM)._replace(long_form=True),
+    target(native("portable", "the portable path, process build / libbloom",
+                  LOOSE, ALL, ("portable",), LIBBLOOM), 2, 3),
+    native("preempt", "microseconds with preemption off, at most",
+           ("k=*", "fingerprint"), ("preempt",), ("process",), (), "bench preempt"),
+
+    target(live("ask-live", "one question through the library, live / libbloom",
+                LOOSE, ASKS, ("live-single",), LIBBLOOM), 1.5, 3),
+    target(native("ask-file", "one question through the library, file / libbloom",
+                  LOOSE, ASKS, ("file-single",), LIBBLOOM), 1.5, 3),
+    native("ask-fp", "the same, fingerprints / libbloom, same rate",
+           STRICT, ASKS, ("file-single.fp",), LIBBLOOM),
+    native("single", "one call of any sort, in memory / libbloom",
+           LOOSE, NEW_AND_ASKS, ("memory-single",), LIBBLOOM),
+    native("batch", "the library's batches at 1%, in memory / Boost.Bloom, same memory",
+           LOOSE, ALL, ("memory-batch",), BOOST_MEMORY),
+    native("batch-file", "the same, asking a file", LOOSE, ASKS, ("file-batch",), BOOST_MEMORY),
+    live("batch-live", "the same, asking a live filter",
+         LOOSE, ASKS, ("live-batch",), BOOST_MEMORY),
+    native("batch-fp", "the same, fingerprints in memory / Boost.Bloom, same rate",
+           STRICT, NEW_AND_ASKS, ("memory-batch.fp",), BOOST_STRICT),
+    target(native("load", "loading a snapshot, by the library / read into fresh memory",
+                  LOADS, ("load",), ("kbloom_read",), ("read-small-pages", "read-huge-pages"),
+                  "bench load"), 0.6, 0.9),
+
+    target(native("python-in", "Python's in, 100,000 bytes objects / a set",
+                  ("fresh", "reused"), ASKS, ("in",), ("set-in",), "time_python.py"), 0.5, 1.7),
+    native("python-in-fp", "the same, fingerprints / a set",
+           ("fresh", "reused"), ASKS, ("in.fp",), ("set-in",), "time_python.py"),
+    native("python-batch", "Python's batches / a set",
+           ("fresh", "reused"), ("add-new",) + ASKS, ("batch", "batch.fp"), ("set-batch",),
+           "time_python.py"),
+
+    target(native("tool", "bloomctl add, check -F, two cores / Boost.Bloom on one",
+                  ("file",), ("add", "check"), ("bloomctl",), ("boost-tool",), "commands file"),
+           1.8, 2.5),
+    target(native("tool-sort", "bloomctl claim -F, 10M lines / sort -u",
+                  ("plain",), ("claim",), TOOL, ("sort",), "commands plain"), 8, 15),
+    target(native("tool-awk", "the same with -k / awk",
+                  ("fields",), ("claim",), TOOL, ("awk",), "commands fields"), 8, 20),
+    target(native("tool-jq", "the same with --json / jq",
+                  ("json",), ("claim",), TOOL, ("jq",), "commands json"), 3, 8),
+    target(native("tool-1gib", "one bloomctl check -F on 1 GiB / reading the file",
+                  ("1GiB",), ("check",), TOOL, ("cat",), "commands lookup"), 100, None),
+    native("tool-1gib-memory", "its peak memory, in MiB",
+           ("1GiB",), ("memory",), TOOL, (), "commands lookup"),
+    Row("tool-live", "bloomctl add, check, live / DCSO's bloom, natively", "commands live", True,
+        ("live",), ("add", "check"), ("bloomctl",), ("dcso",)),
+]
+
+
+def matches(name: str, patterns: Names) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def wanted(variable: str, names: Names) -> Names:
+    patterns = tuple((os.environ.get(variable) or "*").replace("|", " ").split())
+    return tuple(name for name in names if matches(name, patterns))
+
+
+def chosen() -> list[Row]:
+    """The rows, as $ROWS, $SETUPS, $WORKS and $LONG narrow them down."""
+    asked_for = os.environ.get("LONG") or os.environ.get("ROWS")
+    rows = [row._replace(setups=wanted("SETUPS", row.setups), works=wanted("WORKS", row.works))
+            for row in ROWS if wanted("ROWS", (row.name,)) and (asked_for or not row.long_form)]
+    return [row for row in rows if row.setups and row.works]
