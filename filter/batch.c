@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From a text to a batch of items, and from those to their hashes. */
 #include "batch.h"
-#include "simd/backend.h"
 
 static void *new_array(struct bloom_batch *batch, size_t count, size_t size)
 {
@@ -56,15 +55,11 @@ void bloom_batch_destroy(struct bloom_batch *batch)
 	kfree(batch);
 }
 
-/* Get ready to split @text, whose new bytes go from cursor->scanned to cursor->end. */
-void bloom_batch_begin(struct bloom_batch *batch, const u8 *text, const struct bloom_format *format,
-		       struct bloom_cursor *cursor)
+/* Mark the separators of a @piece that starts @at bytes, a multiple of 64, after cursor->marked. */
+void bloom_batch_mark(struct bloom_batch *batch, u8 separator, u32 at, struct bloom_piece piece)
 {
-	batch->text = text;
-	cursor->marked = cursor->scanned;
-	if (!format->width)
-		bloom_run_stage(batch->span.backend, mark, text + cursor->marked,
-				cursor->end - cursor->marked, format->separator, batch->marks);
+	piece.marks = batch->marks + at / 64;
+	bloom_run_stage(batch->span.backend, mark, &piece, separator);
 }
 
 /* End the batch after @count items, and go back to the line of the next. */

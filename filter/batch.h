@@ -5,7 +5,7 @@
 
 #include "hash.h"
 #include "lines.h"
-#include "span.h"
+#include "simd/backend.h"
 
 /* Lanes hash items of up to this many bytes, and any lane may read as far as the longest. */
 #define BLOOM_LANE_BYTES	8192
@@ -56,8 +56,7 @@ struct bloom_batch {
 
 struct bloom_batch *bloom_batch_create(u32 text_size);
 void bloom_batch_destroy(struct bloom_batch *batch);
-void bloom_batch_begin(struct bloom_batch *batch, const u8 *text, const struct bloom_format *format,
-		       struct bloom_cursor *cursor);
+void bloom_batch_mark(struct bloom_batch *batch, u8 separator, u32 at, struct bloom_piece piece);
 int bloom_batch_split(struct bloom_batch *batch, const struct bloom_format *format,
 		      struct bloom_cursor *cursor);
 void bloom_batch_cut(struct bloom_batch *batch, const struct bloom_format *format,

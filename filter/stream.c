@@ -4,7 +4,6 @@
  * lines are done. A long chunk goes through in batches, and a short one line by line.
  */
 #include "bytes.h"
-#include "simd/backend.h"
 #include "stream.h"
 
 /* Less text than this does not repay the setting up of a batch. */
@@ -72,6 +71,20 @@ u8 *bloom_stream_space(struct bloom_stream *stream, u32 size)
 	if (fit_buffer(stream, stream->held + size + 1) || fit_batch(stream, size))
 		return NULL;
 	return stream->text + stream->held;
+}
+
+/*
+ * Fill that space from @at on, and mark the separators in the same pass. This is
+ * for long chunks that have separators. @at is a multiple of 64, and @from is
+ * read as far as the next. The bytes at @next, which will follow, are prefetched.
+ */
+void bloom_stream_copy(struct bloom_stream *stream, u32 at, const u8 *from, u32 size,
+		       const u8 *next)
+{
+	struct bloom_piece piece = { from, size, stream->text + stream->held + at, next };
+
+	bloom_batch_mark(stream->batch, stream->format.separator, at, piece);
+	stream->marked = true;
 }
 
 static int reserve_one(struct bloom_stream *stream, u8 op)
@@ -161,11 +174,15 @@ static int run_batch(struct bloom_stream *stream, struct bloom_cursor *cursor)
 /* Do the whole lines of @text. After an error, cursor->line is the one that it is about. */
 static int run_text(struct bloom_stream *stream, const u8 *text, struct bloom_cursor *cursor)
 {
+	struct bloom_piece new = { text + cursor->scanned, cursor->end - cursor->scanned };
 	int err = 0;
 
-	if (cursor->end - cursor->scanned < BATCH_FROM)
+	if (new.size < BATCH_FROM)
 		return run_lines(stream, text, cursor);
-	bloom_batch_begin(stream->batch, text, &stream->format, cursor);
+	stream->batch->text = text;
+	cursor->marked = cursor->scanned;
+	if (!stream->marked && !stream->format.width)
+		bloom_batch_mark(stream->batch, stream->format.separator, 0, new);
 	while (!err && cursor->scanned < cursor->end) {
 		err = run_batch(stream, cursor);
 		cond_resched();
@@ -194,6 +211,7 @@ int bloom_stream_take(struct bloom_stream *stream, u32 size, u32 *refused)
 	int err = run_text(stream, stream->text, &cursor);
 	u32 taken;
 
+	stream->marked = false;
 	if (!err && cursor.line < cursor.end)
 		err = check_unfinished(stream, &cursor);
 	taken = err ? max(cursor.line, stream->held) : cursor.end;

@@ -16,6 +16,7 @@
  * @sink: where their answers go
  * @format: how its text divides
  * @held: @text starts with this much of an unfinished line. Set it to 0 to drop that.
+ * @marked: the chunk that is coming in has its separators marked already
  * @size: the room in @text
  * @text: the buffer
  * @memory: which lies in this
@@ -28,6 +29,7 @@ struct bloom_stream {
 	struct bloom_sink *sink;
 	struct bloom_format format;
 	u32 held;
+	bool marked;
 	u32 size;
 	u8 *text;
 	u8 *memory;
@@ -40,6 +42,8 @@ void bloom_stream_init(struct bloom_stream *stream, struct bloom_filter *filter,
 		       struct bloom_sink *sink, struct bloom_format format);
 void bloom_stream_destroy(struct bloom_stream *stream);
 u8 *bloom_stream_space(struct bloom_stream *stream, u32 size);
+void bloom_stream_copy(struct bloom_stream *stream, u32 at, const u8 *from, u32 size,
+		       const u8 *next);
 int bloom_stream_take(struct bloom_stream *stream, u32 size, u32 *refused);
 int bloom_stream_finish(struct bloom_stream *stream);
 int bloom_stream_run(struct bloom_stream *stream, const u8 *text, size_t size, size_t *done);

@@ -46,7 +46,6 @@ typedef long long s64;
 #define static_assert(test)		_Static_assert(test, #test)
 #define likely(test)			__builtin_expect(!!(test), 1)
 #define unlikely(test)			__builtin_expect(!!(test), 0)
-#define barrier_data(at)		asm volatile("" : : "r" (at) : "memory")
 #define OPTIMIZER_HIDE_VAR(x)		({ asm("" : "+r" (x)); })
 #define container_of			caa_container_of
 #define ARRAY_SIZE(array)		(sizeof(array) / sizeof(*(array)))
@@ -69,6 +68,7 @@ typedef long long s64;
 #define U32_MAX				(~0U)
 #define U64_MAX				(~0ULL)
 #define SZ_4K				(4 << 10)
+#define SZ_16K				(16 << 10)
 #define SZ_32K				(32 << 10)
 #define SZ_64K				(64 << 10)
 #define SZ_128K				(128 << 10)

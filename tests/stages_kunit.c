@@ -29,7 +29,7 @@ static void check_split(struct kunit *test, struct test_batch *b)
 		for (i = 0; i < TEST_TEXT; i++)
 			b->text[i] = prandom_u32_state(&random) % mean ? i | 1 : '\n';
 		memset(batch->marks, 0xff, (TEST_TEXT / 64 + BLOOM_MARKS_SLACK) * sizeof(u64));
-		bloom_batch_begin(batch, b->text, &format, &cursor);
+		bloom_batch_mark(batch, '\n', 0, (struct bloom_piece){ b->text, cursor.end });
 		/* Any expectation of the lines' length is only that. */
 		batch->line_bytes = round % 4 * 20;
 		for (at = 0; cursor.scanned < cursor.end;) {

@@ -5,13 +5,13 @@
  * The compiler may use vector registers anywhere in this file, so it is only
  * ever called between kernel_fpu_begin() and kernel_fpu_end().
  */
+#include "../batch.h"
 #include "../fingerprint.h"
 #include "backend.h"
 
 #define STAGES		bloom_avx2_stages
 #define LANES		8
 #define WORDS_AT_ONCE	4
-#define BYTES_AT_ONCE	32
 
 #define __vector(bytes)	__attribute__((__vector_size__(bytes), __may_alias__)) __aligned(1)
 typedef u32 u32v __vector(32);
@@ -142,9 +142,19 @@ static __always_inline u32v scale_to(u32v high, u32v low, u32 range)
 
 /* ---- Text ---- */
 
-static __always_inline u64 marks_of(const u8 *text, u8 byte)
+static __always_inline u64v read_text(const u8 *text)
 {
-	u32v same = INSN("vpcmpeqb", u32v_load(text), u32v_of(byte * 0x01010101U));
+	u64v bytes = u64v_load(text);
+
+	asm("" : "+x" (bytes));
+	return bytes;
+}
+
+#define write_text	u64v_store
+
+static __always_inline u64 marks_of(u64v bytes, u8 byte)
+{
+	u32v same = INSN("vpcmpeqb", bytes, u32v_of(byte * 0x01010101U));
 	u64 found;
 
 	asm("vpmovmskb %1, %k0" : "=r" (found) : "x" (same));
@@ -207,7 +217,7 @@ static __always_inline u32v note_changes(u32v same, u64v old, u64v new, u32 part
 
 /* ---- Buckets ---- */
 
-#define slots_tagged(bucket, tag)	(marks_of((bucket)->tags, tag) & BLOOM_ALL_SLOTS)
+#define slots_tagged(bucket, tag)	(marks_of(u64v_load((bucket)->tags), tag) & BLOOM_ALL_SLOTS)
 
 static __always_inline u32 slots_holding(const struct bloom_bucket *bucket, struct bloom_print print)
 {

@@ -3,8 +3,8 @@
 #ifndef BLOOM_SIMD_BACKEND_H
 #define BLOOM_SIMD_BACKEND_H
 
-#include "../batch.h"
 #include "../layer.h"
+#include "../span.h"
 #include "../traffic.h"
 
 /* What a split leaves to be done. */
@@ -14,9 +14,22 @@
 /* A split may read this many words of marks past those of its text. */
 #define BLOOM_MARKS_SLACK	4
 
+struct bloom_batch;
+struct bloom_cursor;
+struct bloom_format;
+
+/* Bytes to mark the separators of. The work goes on to a multiple of 64. */
+struct bloom_piece {
+	const u8 *from;
+	u32 size;
+	u8 *to;			/* NULL, or where to copy them meanwhile */
+	const u8 *next;		/* with a copy: as many bytes from here on are prefetched */
+	__le64 *marks;
+};
+
 /* Each is described where stages.h finds it. */
 struct bloom_stages {
-	u32 (*mark)(const u8 *text, u32 size, u8 separator, __le64 *marks);
+	u32 (*mark)(const struct bloom_piece *piece, u8 separator);
 	u32 (*split)(struct bloom_batch *batch, const struct bloom_format *format,
 		     struct bloom_cursor *cursor);
 	u32 (*jhash)(struct bloom_batch *batch, u64 seed);

@@ -1,19 +1,35 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The stages from text to marks, and from marks to lines. See stages.h. */
 
-/* Set a bit in @marks for each separator. This goes on to a multiple of 64 bytes. */
-static u32 mark(const u8 *text, u32 size, u8 separator, __le64 *marks)
+static __always_inline void mark_piece(const struct bloom_piece piece, u8 separator, bool copies)
 {
 	size_t at, i;
 
-	for (at = 0; at < size; at += 64) {
+	for (at = 0; at < piece.size; at += 64) {
 		u64 found = 0;
 
-		UNROLLED(i, 64 / BYTES_AT_ONCE)
-			found |= marks_of(text + at + i * BYTES_AT_ONCE, separator)
-				 << i * BYTES_AT_ONCE;
-		*marks++ = cpu_to_le64(found);
+		/* The CPU's own prefetcher stops at the end of a page. */
+		if (copies)
+			__builtin_prefetch(piece.next + at);
+		UNROLLED(i, 64 / sizeof(u64v)) {
+			size_t byte = i * sizeof(u64v);
+			u64v bytes = read_text(piece.from + at + byte);
+
+			if (copies)
+				write_text(piece.to + at + byte, bytes);
+			found |= marks_of(bytes, separator) << byte;
+		}
+		piece.marks[at / 64] = cpu_to_le64(found);
 	}
+}
+
+/* Set a mark for each separator. */
+static u32 mark(const struct bloom_piece *piece, u8 separator)
+{
+	if (piece->to)
+		mark_piece(*piece, separator, true);
+	else
+		mark_piece(*piece, separator, false);
 	return 0;
 }
 

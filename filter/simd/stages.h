@@ -9,8 +9,7 @@
  *
  *	STAGES			the name of the table at the end
  *	u32v, LANES		a 32-bit value for each item of a group
- *	u64v, WORDS_AT_ONCE	some words of a block
- *	BYTES_AT_ONCE		how much text marks_of() takes
+ *	u64v, WORDS_AT_ONCE	some words of a block, or of a text
  *
  * and the few operations that C has no operator for. portable.c says what each
  * of those does.
@@ -23,13 +22,13 @@ static_assert(sizeof(u32v) == LANES * sizeof(u32));
 static_assert(sizeof(u64v) == WORDS_AT_ONCE * sizeof(u64));
 /* A block's words divide into vectors, each within one of the two arrays of places. */
 static_assert(4 % WORDS_AT_ONCE == 0);
-static_assert(64 % BYTES_AT_ONCE == 0);
 /* The last groups, and the prefetches ahead of them, stay within the slack. */
 static_assert(BLOOM_SLACK % (GROUPS_AT_ONCE * LANES) == 0 && BLOOM_SLACK > 2 * LANES);
 static_assert(BLOOM_AHEAD <= BLOOM_SLACK && BLOOM_AHEAD % LANES == 0);
 /* So does a split's last step through the marks, which takes up to four bytes a lane. */
 static_assert(4 * LANES <= BLOOM_MARKS_SLACK * sizeof(u64));
 
+/* The first is needed to keep arrays in registers. The other two are worth 3 to 5% on short items. */
 #define UNROLLED(i, times)	_Pragma("GCC unroll 8") for (i = 0; i < (times); i++)
 #define FOR_EACH_ITEM(i, n)	_Pragma("GCC unroll 4") for (i = 0; i < (n); i++)
 #define FOR_EACH_GROUP(i, n)	_Pragma("GCC unroll 4") for (i = 0; i < (n); i += LANES)

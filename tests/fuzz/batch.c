@@ -88,7 +88,8 @@ static void fuzz(struct input input)
 	args.answers_size = take(&input, 2);
 	args.items_size = take_text(&input, text);
 	/* Of their exact sizes, for the sanitizer. */
-	items = memcpy(malloc(args.items_size), text, args.items_size);
+	/* Pages are read in whole cache lines. */
+	items = memcpy(aligned_alloc(64, ALIGN(args.items_size, 64)), text, args.items_size);
 	bits = malloc(args.answers_size);
 	args.items = (uintptr_t)items;
 	args.answers = (uintptr_t)bits;

@@ -2,7 +2,8 @@
 /* Lines, cut into writes at random: each path against a model, and against the other's bits. */
 #include "fuzz.h"
 
-static u8 text[MAX_TEXT];
+/* Pages are read in whole cache lines. */
+static u8 text[MAX_TEXT] __aligned(64);
 static char wanted[4 * MAX_ITEMS], got[4 * MAX_ITEMS];
 static struct set set;
 static bool deletes;

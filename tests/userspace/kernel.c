@@ -46,6 +46,30 @@ size_t iov_iter_zero(size_t size, struct iov_iter *to)
 	return size;
 }
 
+/* A reference to a page costs an atomic operation, each way. */
+static long page_references;
+
+ssize_t iov_iter_get_pages2(struct iov_iter *iter, struct page **pages, size_t size,
+			    unsigned int most, size_t *offset)
+{
+	size_t i;
+	u8 *at;
+
+	*offset = (uintptr_t)iter->at % PAGE_SIZE;
+	size = min(size, most * PAGE_SIZE - *offset);
+	at = step(iter, &size) - *offset;
+	for (i = 0; i * PAGE_SIZE < *offset + size; i++) {
+		pages[i] = (struct page *)(at + i * PAGE_SIZE);
+		__sync_add_and_fetch(&page_references, 1);
+	}
+	return size;
+}
+
+void put_page(struct page *page)
+{
+	assert(__sync_sub_and_fetch(&page_references, 1) >= 0);
+}
+
 /* Layers come from lib/shim_memory.c, which has a limit of its own. */
 atomic64_t bloom_max_bytes;
 

@@ -142,7 +142,21 @@ struct file_operations {
 #define iov_iter_ubuf(iter, way, a, n)	(*(iter) = (struct iov_iter){ { a }, n })
 #define iter_is_ubuf(iter)		true
 #define iov_iter_count(iter)		((iter)->count)
+#define iov_iter_single_seg_count	iov_iter_count
+#define iov_iter_truncate(iter, size)	((iter)->count = min_t(size_t, (iter)->count, size))
+#define iov_iter_alignment(iter)	((uintptr_t)(iter)->at | (iter)->count)
+#define user_backed_iter(iter)		true
 
+/* A page is its address. */
+#define PAGE_SIZE			4096
+#define page_address(page)		((void *)(page))
+#define kmap_local_page			page_address
+#define kunmap_local			NOTHING
+
+struct page;
+void put_page(struct page *page);
+ssize_t iov_iter_get_pages2(struct iov_iter *iter, struct page **pages, size_t size,
+			    unsigned int most, size_t *offset);
 size_t copy_from_iter(void *to, size_t size, struct iov_iter *from);
 size_t copy_to_iter(const void *from, size_t size, struct iov_iter *to);
 size_t iov_iter_zero(size_t size, struct iov_iter *to);
