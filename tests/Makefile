@@ -11,12 +11,19 @@ uapi := $(TOP)/include/uapi/linux/bloom.h
 vpath %.c e2e programs ../examples
 $(shell mkdir -p $(OUT))
 
-.PHONY: all portable bloomctl
+.PHONY: all portable bloomctl python
 all: portable $(addprefix $(OUT)/,digests ask32 blocklist.bpf.o classifier.bpf.o unchecked.bpf.o)
 portable: bloomctl $(OUT)/cases
 
 bloomctl:
 	$(MAKE) -C $(TOP)/tools OUT=$(OUT)/bloomctl CFLAGS='-O2 -g -Werror'
+
+# The wheel, and its files as they would be installed.
+python:
+	rm -rf $(OUT)/wheel $(OUT)/python $(TOP)/build/python/lib.*
+	/usr/bin/python3 -m pip wheel -q --no-index --no-build-isolation --no-cache-dir \
+		--disable-pip-version-check -w $(OUT)/wheel $(TOP)
+	/usr/bin/python3 -m zipfile -e $(OUT)/wheel/*.whl $(OUT)/python
 
 $(OUT)/cases: $(patsubst e2e/%.c,$(OUT)/%.o,$(filter-out $(if $(BPF),,e2e/bpf.c e2e/uring.c),$(wildcard e2e/*.c)))
 	$(CC) -o $@ $^ $(BPF) -lm

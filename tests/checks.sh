@@ -34,6 +34,33 @@ skip() {
 	exit $skipped
 }
 
+# run_page FILE PLACE: run the blocks of a Markdown file that follow <!-- test: PLACE -->.
+# In a console block, "# " and "$ " start commands, and the rest is what they print.
+run_page() {
+	local block
+
+	mkdir .blocks
+	awk -v mark="<!-- test: $2 -->" '
+		file && /^```/ { close(file); file = "" }
+		file { print >file }
+		marked && /^```/ { file = sprintf(".blocks/%02d.%s", ++n, substr($0, 4)) }
+		NF { marked = $0 == mark }' "$1"
+	for block in .blocks/*; do
+		case $block in
+		*.sh) bash -e "$block" ;;
+		*.python) python3 "$block" ;;
+		*.console)
+			sed -n 's/^[#$] //p' "$block" >.commands
+			bash -e .commands >.got
+			sed '/^[#$] /d' "$block" >.wanted
+			# The page may leave out the end.
+			head -n "$(wc -l <.wanted)" .got | diff .wanted -
+			;;
+		*) fail "$1 has no block to run for '$2', or one in an unknown language" ;;
+		esac
+	done
+}
+
 # run_shell_test DIRECTORY SUITE.NAME: run test_NAME of DIRECTORY/SUITE.sh.
 run_shell_test() {
 	set -eE -o pipefail

@@ -27,37 +27,57 @@ on_debian() {
 	grep -qx ID=debian /etc/os-release
 }
 
-# need PACKAGE:COMMAND-OR-FILE...: install the packages whose part is missing.
-need() {
-	local pair missing=() sudo=()
+install_packages() {
+	local sudo=()
 
-	for pair; do
-		command -v "${pair#*:}" >/dev/null || compgen -G "${pair#*:}" >/dev/null ||
-			missing+=("${pair%%:*}")
-	done
-	((${#missing[@]})) || return 0
-	on_debian || die "install what Debian calls: ${missing[*]}"
+	(($#)) || return 0
+	on_debian || die "install what Debian calls: $*"
 	((EUID == 0)) || sudo=(sudo)
-	say "installing ${missing[*]}"
+	say "installing $*"
 	mkdir -p "$cache"
 	# apt takes one caller at a time.
 	(
 		flock 9
 		"${sudo[@]}" apt-get -qq update
 		"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
-			apt-get -qq install --no-install-recommends "${missing[@]}"
+			apt-get -qq install --no-install-recommends "$@"
 	) 9>"$cache/apt.lock" >&2
 }
 
-# What the library is built with.
-need_library() {
-	need gcc:gcc make:make pkgconf:pkg-config libxxhash-dev:/usr/include/xxhash.h \
-		libsodium-dev:/usr/include/sodium.h liburcu-dev:'/usr/include/*/urcu/urcu-bp.h'
+# need PACKAGE:COMMAND-OR-FILE...: install the packages whose part is missing.
+need() {
+	local pair missing=()
+
+	for pair; do
+		command -v "${pair#*:}" >/dev/null || compgen -G "${pair#*:}" >/dev/null ||
+			missing+=("${pair%%:*}")
+	done
+	install_packages "${missing[@]}"
 }
 
-# What bloomctl is built with.
+# need_headers PART...: what "lib" or "tools" is built with.
+need_headers() {
+	local missing
+
+	need gcc:gcc libc6-dev:/usr/include/stdio.h make:make
+	read -ra missing <<<"$("$top/packaging/check-headers" --list "$@")"
+	install_packages "${missing[@]}"
+}
+
+need_library() {
+	need pkgconf:pkg-config
+	need_headers lib
+}
+
 need_tools() {
-	need_library
+	need_headers lib tools
+}
+
+need_python() {
+	local modules=/usr/lib/python3/dist-packages
+
+	need python3-dev:'/usr/include/python3*/Python.h' python3-setuptools:$modules/setuptools \
+		python3-wheel:$modules/wheel python3-pip:$modules/pip
 }
 
 # apt_in SUITE apt-get|apt-cache ARG...: apt on a private list, so that the
@@ -119,6 +139,7 @@ options_of() {
 	newest) echo PAHOLE=none ;;
 	arm64) echo ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- ;;
 	i386) echo ARCH=i386 ;;
+	clang) echo CC=clang PAHOLE=none ;;
 	esac
 }
 

@@ -1,0 +1,229 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Bloom filters in the kernel, in files and in memory.
+
+Items are bytes, or str as UTF-8. A bad value raises ValueError, and all else OSError.
+"""
+import atexit
+import logging
+import os
+import threading
+import weakref
+from collections.abc import Callable, Iterable
+from typing import Literal, TypedDict, TypeVar
+
+from kbloom import _native
+
+__all__ = ["FileFilter", "Filter", "LiveFilter", "Stats", "open", "open_file"]
+__version__: str = _native.version
+
+_Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+_Self = TypeVar("_Self", bound="Filter")
+
+
+class Stats(TypedDict):
+    """A filter's sizing and statistics; bloom(4) explains them. The last four count when live."""
+
+    kind: str
+    hash: str
+    m: int
+    k: int
+    n: int
+    first_n: int
+    layers: int
+    window: int
+    items: int
+    bytes: int
+    p: float
+    fpr: float
+    fill: float
+    grow: bool
+    full: bool
+    sealed: bool
+    adds: int
+    queries: int
+    hits: int
+    deletes: int
+
+
+def _word(name: str, value: object) -> str:
+    word = f"{name}={int(value) if name == 'grow' and isinstance(value, bool) else value}"
+    if word.split() != [word]:
+        raise ValueError(f"{name}={value!r} has white space in it")
+    return word
+
+
+def _with_lock(path: bytes, wait: bool, action: Callable[[bool], None]) -> None:
+    """Call action(wait), which takes the file's lock, and say so if it has to wait."""
+    try:
+        return action(False)
+    except BlockingIOError:
+        if not wait:
+            raise
+    logging.getLogger(__name__).warning("waiting for another writer of %s", os.fsdecode(path))
+    action(True)
+
+
+class Filter(_native.Handle):
+    """A private filter in memory, sized by the words of bloom(4), as in Filter(n="1M", p=1e-6)."""
+
+    def __init__(
+        self,
+        *,
+        n: float | str | None = None,
+        p: float | str | None = None,
+        m: float | str | None = None,
+        k: int | None = None,
+        kind: Literal["bloom", "fingerprint"] | None = None,
+        grow: bool | None = None,
+        window: int | str | None = None,
+        hash: Literal["jhash", "siphash"] | None = None,
+        seed: int | None = None,
+    ) -> None:
+        words = dict(n=n, p=p, m=m, k=k, kind=kind, grow=grow, window=window, hash=hash, seed=seed)
+        self._new(" ".join(_word(*word) for word in words.items() if word[1] is not None))
+
+    @staticmethod
+    def from_bytes(snapshot: bytes) -> "Filter":
+        """Make a private filter from what to_bytes() gave, or from a file's bytes."""
+        made = Filter.__new__(Filter)
+        made._from_bytes(snapshot)
+        return made
+
+    def copy(self) -> "Filter":
+        """Return a private filter in memory with the same sizing, seed and items, unsealed."""
+        made = Filter.from_bytes(self.to_bytes())
+        made.seal(False)
+        return made
+
+    def update(self, *iterables: Iterable[bytes | str]) -> None:
+        """Add many items."""
+        for items in iterables:
+            self._run("+", items, None)
+
+    def discard_many(self, items: Iterable[bytes | str]) -> None:
+        """Delete many items."""
+        self._run("-", items, None)
+
+    def contains_many(self, items: Iterable[bytes | str]) -> list[bool]:
+        """Return for each item what `in` would."""
+        return self._answer("?", items)
+
+    def claim_many(self, items: Iterable[bytes | str]) -> list[bool]:
+        """Return for each item what claim() would.
+
+        If this fails part of the way, the exception's `answers` has those so far.
+        """
+        return self._answer("@", items)
+
+    def _answer(self, op: str, items: Iterable[bytes | str]) -> list[bool]:
+        answers: list[bool] = []
+        try:
+            self._run(op, items, answers)
+        except BaseException as error:
+            vars(error)["answers"] = answers
+            raise
+        return answers
+
+    def merge(self, other: "Filter", *, force: bool = False) -> None:
+        """Add all items of a filter with the same sizing and seed; with force, even past p."""
+        self._merge(other, force)
+
+    def seal(self, sealed: bool = True) -> None:
+        """Refuse all changes, or allow them again."""
+        self._seal(bool(sealed))
+
+    def save(self, path: _Path, *, replace: bool = True, wait: bool = True) -> None:
+        """Write a snapshot to a file, in one step."""
+        name = os.fsencode(path)
+        _with_lock(name, wait, lambda wait: self._save(name, replace, wait))
+
+    def stats(self) -> Stats:
+        """Return the sizing and the statistics."""
+        return self._stats()
+
+    def __or__(self, other: "Filter") -> "Filter":
+        if not isinstance(other, Filter):
+            return NotImplemented
+        union = self.copy()
+        union.merge(other)
+        return union
+
+    def __ior__(self: _Self, other: "Filter") -> _Self:
+        if not isinstance(other, Filter):
+            return NotImplemented
+        self.merge(other)
+        return self
+
+    def __enter__(self: _Self) -> _Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Callable[[bytes], "Filter"], tuple[bytes]]:
+        # Workers that were each given a copy would all win the same claims.
+        if isinstance(self, (LiveFilter, FileFilter)):
+            raise TypeError(
+                "a shared filter cannot be pickled: open it in each process, or send its copy()"
+            )
+        return Filter.from_bytes, (self.to_bytes(),)
+
+
+class LiveFilter(Filter):
+    """A filter in the kernel, as open() gives it."""
+
+    def __init__(self, name: _Path) -> None:
+        self._open(os.fsencode(name))
+
+
+class FileFilter(Filter):
+    """A filter in a file, as open_file() gives it."""
+
+    def __init__(self, path: _Path, *, write: bool | None, wait: bool) -> None:
+        name = os.fsencode(path)
+        # The working directory may change before the filter does.
+        self._path = name if os.path.isabs(name) else os.path.join(os.getcwdb(), name)
+        self._wait = wait
+        self._opening = threading.Lock()
+        self._again = write is None
+        if write:
+            self._begin_writing()
+        else:
+            self._reopen(False, wait)
+
+    def _reopen(self, write: bool, wait: bool) -> None:
+        self._open_file(self._path, write, wait, self._again)
+
+    def _begin_writing(self) -> None:
+        with self._opening:
+            if self not in _writers:
+                _with_lock(self._path, self._wait, lambda wait: self._reopen(True, wait))
+                _writers.add(self)
+
+
+def open(name: _Path = "") -> LiveFilter:
+    """Open a filter in the kernel, by its name or its node. "" is the default filter."""
+    return LiveFilter(name)
+
+
+def open_file(path: _Path, *, write: bool | None = None, wait: bool = True) -> FileFilter:
+    """Open a filter in a file, which must exist. Closing it writes any changes.
+
+    The first change takes the file's lock, and reads the whole file. write=True does so at
+    once, and write=False refuses changes. With wait=False a taken lock is a BlockingIOError.
+    """
+    return FileFilter(path, write=write, wait=wait)
+
+
+_writers: "weakref.WeakSet[FileFilter]" = weakref.WeakSet()
+
+
+@atexit.register
+def _commit_writers() -> None:
+    """Python does not promise to free each object at exit, which would commit it."""
+    for writer in list(_writers):
+        try:
+            if not writer.closed:
+                writer.commit()
+        except OSError as error:
+            logging.getLogger(__name__).error("changes were not saved: %s", error)

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The life of a handle, and the library's errors as exceptions.
+ *
+ * One thread may close a filter while another is in the middle of a batch. So a
+ * call holds the handle, and whoever lets go last commits it and frees it.
+ * Functions here that return an int fail with -1 and an exception.
+ */
+#include "handle.h"
+
+/* Raise the calling thread's last failure, whose negative errno is @err. */
+PyObject *raise_error(int err)
+{
+	/* The sentence may quote a path. */
+	PyObject *sentence = PyUnicode_DecodeFSDefault(kbloom_error()), *error;
+
+	if (!sentence)
+		return NULL;
+	if (err == -EINVAL || err == -EMSGSIZE || err == -ERANGE)
+		error = PyObject_CallFunction(PyExc_ValueError, "N", sentence);
+	else
+		error = PyObject_CallFunction(PyExc_OSError, "iN", -err, sentence);
+	if (error) {
+		PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+		Py_DECREF(error);
+	}
+	return NULL;
+}
+
+PyObject *raise_closed(void)
+{
+	PyErr_SetString(PyExc_ValueError, "the filter is closed");
+	return NULL;
+}
+
+/* Put @filter in the place of any that @self has. NULL stands for the failure in errno. */
+int handle_attach(struct object *self, struct kbloom *filter, bool live, bool provisional)
+{
+	struct handle *old = self->handle, *handle;
+
+	if (!filter) {
+		raise_error(-errno);
+		return -1;
+	}
+	handle = PyMem_Malloc(sizeof(*handle));
+	if (!handle) {
+		kbloom_abandon(filter);
+		PyErr_NoMemory();
+		return -1;
+	}
+	*handle = (struct handle){
+		.filter = filter, .users = 1, .live = live, .provisional = provisional,
+	};
+	self->handle = handle;
+	return old ? handle_put(old, 0) : 0;
+}
+
+struct handle *handle_get(struct object *self)
+{
+	if (self->handle)
+		self->handle->users++;
+	else
+		raise_closed();
+	return self->handle;
+}
+
+struct handle *handle_get_to_change(struct object *self)
+{
+	if (self->handle && self->handle->provisional) {
+		PyObject *result = PyObject_CallMethod(&self->base, "_begin_writing", NULL);
+
+		if (!result)
+			return NULL;
+		Py_DECREF(result);
+	}
+	return handle_get(self);
+}
+
+/* Let go of @handle, after a call of the library that returned @err. */
+int handle_put(struct handle *handle, int err)
+{
+	if (err < 0)
+		raise_error(err);
+	if (!--handle->users) {
+		int lost = handle->abandoned ? 0 : without_gil(kbloom_commit(handle->filter));
+
+		/* Of two failures, lost changes are the one to hear of. */
+		if (lost) {
+			PyErr_Clear();
+			raise_error(lost);
+			err = lost;
+		}
+		without_gil((kbloom_abandon(handle->filter), 0));
+		PyMem_Free(handle);
+	}
+	return err < 0 ? -1 : 0;
+}
+
+PyObject *object_close(struct object *self, PyObject *unused)
+{
+	struct handle *handle = self->handle;
+	int err;
+
+	if (!handle)
+		Py_RETURN_NONE;
+	self->handle = NULL;
+	err = without_gil(kbloom_commit(handle->filter));
+	if (err) {
+		/* It stays open, so that the changes can still be saved. */
+		self->handle = handle;
+		return raise_error(err);
+	}
+	return handle_put(handle, 0) ? NULL : Py_NewRef(Py_None);
+}
+
+PyObject *object_abandon(struct object *self, PyObject *unused)
+{
+	struct handle *handle = self->handle;
+
+	if (handle) {
+		self->handle = NULL;
+		handle->abandoned = true;
+		handle_put(handle, 0);
+	}
+	Py_RETURN_NONE;
+}
+
+void object_dealloc(struct object *self)
+{
+	PyTypeObject *class = Py_TYPE(&self->base);
+	freefunc free_object = PyType_GetSlot(class, Py_tp_free);
+	PyObject *type, *value, *traceback;
+
+	PyErr_Fetch(&type, &value, &traceback);
+	if (self->handle && handle_put(self->handle, 0))
+		PyErr_WriteUnraisable((PyObject *)class);
+	PyErr_Restore(type, value, traceback);
+	free_object(self);
+	Py_DECREF(class);
+}

@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0
+/* kbloom._native: opening a filter, what is done to it as a whole, and the tables for Python. */
+#include "items.h"
+
+static PyObject *handle_type;
+
+static PyObject *none_unless(int failed)
+{
+	return failed ? NULL : Py_NewRef(Py_None);
+}
+
+/* Whether to try again after @err: a signal came, and its handler raised nothing. */
+static bool interrupted(int err)
+{
+	return err == -EINTR && !PyErr_CheckSignals();
+}
+
+static PyObject *object_new(struct object *self, PyObject *arg)
+{
+	const char *words;
+
+	if (!PyArg_Parse(arg, "s", &words))
+		return NULL;
+	return none_unless(handle_attach(self, without_gil(kbloom_new(words)), false, false));
+}
+
+static PyObject *object_open(struct object *self, PyObject *arg)
+{
+	const char *name;
+
+	if (!PyArg_Parse(arg, "y", &name))
+		return NULL;
+	return none_unless(handle_attach(self, without_gil(kbloom_open(name)), true, false));
+}
+
+/* With @again, the file is opened twice: first to ask, and later to write. */
+static PyObject *object_open_file(struct object *self, PyObject *args)
+{
+	int write, wait, again;
+	struct kbloom *filter;
+	unsigned int flags;
+	const char *path;
+
+	if (!PyArg_ParseTuple(args, "yppp", &path, &write, &wait, &again))
+		return NULL;
+	flags = write ? KBLOOM_WRITE | (wait ? 0 : KBLOOM_NOWAIT) : 0;
+	do {
+		filter = without_gil(kbloom_open_file(path, flags));
+	} while (!filter && interrupted(-errno));
+	if (PyErr_Occurred())
+		return NULL;
+	/* Another thread closed the filter while this one waited for the lock. */
+	if (again && write && !self->handle) {
+		kbloom_abandon(filter);
+		return raise_closed();
+	}
+	return none_unless(handle_attach(self, filter, false, again && !write));
+}
+
+static PyObject *object_from_bytes(struct object *self, PyObject *snapshot)
+{
+	Py_ssize_t size;
+	char *bytes;
+
+	if (PyBytes_AsStringAndSize(snapshot, &bytes, &size))
+		return NULL;
+	return none_unless(handle_attach(self, without_gil(kbloom_from_bytes(bytes, size)), false,
+					 false));
+}
+
+static PyObject *object_to_bytes(struct object *self, PyObject *unused)
+{
+	struct handle *handle = handle_get(self);
+	PyObject *snapshot = NULL;
+	size_t size;
+	void *bytes;
+
+	if (!handle)
+		return NULL;
+	bytes = without_gil(kbloom_to_bytes(handle->filter, &size));
+	if (!handle_put(handle, bytes ? 0 : -errno))
+		snapshot = PyBytes_FromStringAndSize(bytes, size);
+	free(bytes);
+	return snapshot;
+}
+
+static PyObject *object_save(struct object *self, PyObject *args)
+{
+	struct handle *handle;
+	int replace, wait, err;
+	unsigned int flags;
+	const char *path;
+
+	if (!PyArg_ParseTuple(args, "ypp", &path, &replace, &wait))
+		return NULL;
+	flags = (replace ? 0 : KBLOOM_EXCLUSIVE) | (wait ? 0 : KBLOOM_NOWAIT);
+	handle = handle_get(self);
+	if (!handle)
+		return NULL;
+	do {
+		err = without_gil(kbloom_save(handle->filter, path, flags));
+	} while (interrupted(err));
+	return none_unless(handle_put(handle, PyErr_Occurred() ? 0 : err) || err);
+}
+
+static PyObject *object_commit(struct object *self, PyObject *unused)
+{
+	struct handle *handle = handle_get(self);
+
+	return none_unless(!handle || handle_put(handle, without_gil(kbloom_commit(handle->filter))));
+}
+
+static PyObject *object_clear(struct object *self, PyObject *unused)
+{
+	struct handle *handle = handle_get_to_change(self);
+
+	return none_unless(!handle || handle_put(handle, without_gil(kbloom_clear(handle->filter))));
+}
+
+static PyObject *object_seal(struct object *self, PyObject *sealed)
+{
+	struct handle *handle = handle_get_to_change(self);
+	bool on = sealed == Py_True;
+
+	return none_unless(!handle ||
+			   handle_put(handle, without_gil(kbloom_seal(handle->filter, on))));
+}
+
+static PyObject *object_merge(struct object *self, PyObject *args)
+{
+	struct handle *into, *from;
+	struct object *other;
+	int force, err;
+
+	if (!PyArg_ParseTuple(args, "O!p", handle_type, &other, &force))
+		return NULL;
+	into = handle_get_to_change(self);
+	if (!into)
+		return NULL;
+	from = handle_get(other);
+	if (!from) {
+		handle_put(into, 0);
+		return NULL;
+	}
+	err = without_gil(kbloom_merge(into->filter, from->filter, force ? KBLOOM_FORCE : 0));
+	err = handle_put(into, err);
+	return none_unless(handle_put(from, 0) || err);
+}
+
+static PyObject *object_stats(struct object *self, PyObject *unused)
+{
+	struct handle *handle = handle_get(self);
+	struct kbloom_stats stats;
+
+	if (!handle || handle_put(handle, without_gil(kbloom_stats(handle->filter, &stats))))
+		return NULL;
+#define TEXT(field)	#field, stats.field
+#define COUNT(field)	#field, (unsigned long long)stats.field
+#define SHARE(field)	#field, stats.field
+#define FLAG(field)	#field, stats.field ? Py_True : Py_False
+	return Py_BuildValue("{ssss sKsKsKsKsKsKsKsK sdsdsd sOsOsO sKsKsKsK}",
+			     TEXT(kind), TEXT(hash),
+			     COUNT(m), COUNT(k), COUNT(n), COUNT(first_n), COUNT(layers),
+			     COUNT(window), COUNT(items), COUNT(bytes),
+			     SHARE(p), SHARE(fpr), SHARE(fill),
+			     FLAG(grow), FLAG(full), FLAG(sealed),
+			     COUNT(adds), COUNT(queries), COUNT(hits), COUNT(deletes));
+}
+
+static PyObject *object_closed(struct object *self, void *unused)
+{
+	return PyBool_FromLong(!self->handle);
+}
+
+#define PRIVATE(name, how)	{ "_" #name, (PyCFunction)object_##name, how }
+#define PUBLIC(name, how, arguments, doc) \
+	{ #name, (PyCFunction)object_##name, how, #name "($self, " arguments "/)\n--\n\n" doc }
+
+static PyMethodDef methods[] = {
+	PRIVATE(new, METH_O),
+	PRIVATE(open, METH_O),
+	PRIVATE(open_file, METH_VARARGS),
+	PRIVATE(from_bytes, METH_O),
+	PRIVATE(run, METH_VARARGS),
+	PRIVATE(save, METH_VARARGS),
+	PRIVATE(merge, METH_VARARGS),
+	PRIVATE(seal, METH_O),
+	PRIVATE(stats, METH_NOARGS),
+	PUBLIC(add, METH_O, "item, ", "Add an item."),
+	PUBLIC(claim, METH_O, "item, ", "Add an item, and return True to the one who was first."),
+	PUBLIC(discard, METH_O, "item, ", "Delete an item, if it is there. Needs fingerprints."),
+	PUBLIC(clear, METH_NOARGS, "", "Forget all items, and go back to the first size."),
+	PUBLIC(to_bytes, METH_NOARGS, "", "Return a snapshot."),
+	PUBLIC(commit, METH_NOARGS, "", "Write a file's changes to disk, in one step."),
+	PUBLIC(close, METH_NOARGS, "", "Commit and close. If the commit fails, it stays open."),
+	PUBLIC(abandon, METH_NOARGS, "", "Close, and leave a file as it was last committed."),
+	{ }
+};
+
+static PyGetSetDef attributes[] = {
+	{ "closed", (getter)object_closed, NULL, "Whether the filter is closed." },
+	{ }
+};
+
+static PyType_Slot type_slots[] = {
+	{ Py_tp_doc, "The part of kbloom.Filter that is written in C." },
+	{ Py_tp_dealloc, object_dealloc },
+	{ Py_tp_methods, methods },
+	{ Py_tp_getset, attributes },
+	{ Py_sq_contains, object_contains },
+	{ }
+};
+
+static PyType_Spec type_spec = {
+	.name = "kbloom._native.Handle",
+	.basicsize = sizeof(struct object),
+	.flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+	.slots = type_slots,
+};
+
+static PyModuleDef definition = {
+	.m_base = PyModuleDef_HEAD_INIT,
+	.m_name = "kbloom._native",
+	.m_size = -1,
+};
+
+PyMODINIT_FUNC PyInit__native(void)
+{
+	PyObject *module = PyModule_Create(&definition);
+
+	if (!module)
+		return NULL;
+	handle_type = PyType_FromSpec(&type_spec);
+	if (PyModule_AddObjectRef(module, "Handle", handle_type) ||
+	    PyModule_AddStringConstant(module, "version", kbloom_version()))
+		Py_CLEAR(module);
+	return module;
+}

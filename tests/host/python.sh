@@ -1,0 +1,104 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154
+# The Python package and its examples, with no module. tests/run has built the wheel.
+
+export PYTHONPATH=$top/build/programs/python:$top/tests/python:$top/examples
+export PYTHONDONTWRITEBYTECODE=1 PIP_NO_INDEX=1 PIP_DISABLE_PIP_VERSION_CHECK=1 no_proxy='*'
+
+python() {
+	/usr/bin/python3 "$@"
+}
+
+# unit MODULE: quiet unless it fails.
+unit() {
+	python -X dev -m unittest --buffer "$1" 2>log || fail "$(<log)"
+	grep '^Ran [1-9]' log
+}
+
+# installs PIP-ARGUMENT...: into a new environment, where it then works.
+installs() {
+	unset PYTHONPATH
+	python -m venv --system-site-packages --without-pip env
+	env/bin/python -m pip install -q --no-build-isolation --no-cache-dir "$@"
+	is "$PWD/env $(<"$top/VERSION") True False" env/bin/python -c 'if True:
+		import kbloom
+		f = kbloom.Filter(n=10, p=1e-9)
+		print(kbloom.__file__.split("/lib/")[0], kbloom.__version__, f.claim("a"), "b" in f)'
+}
+
+test_in_memory() {
+	unit in_memory
+}
+
+test_in_files() {
+	unit in_files
+}
+
+test_stubs_match() {
+	need mypy:mypy
+	MYPYPATH=$top/python python -m mypy.stubtest kbloom._native
+}
+
+test_installs_from_a_wheel() {
+	installs "$top"/build/programs/wheel/kbloom-*-cp310-abi3-linux_*.whl
+	is PyInit__native eval 'nm -Dj --defined-only env/lib/*/site-packages/kbloom/*.abi3.so'
+	need mypy:mypy
+	exits 1 'incompatible type "int"' sh -c \
+		'mypy --python-executable env/bin/python -c "import kbloom; kbloom.open().add(1)" >&2'
+}
+
+# The repository is made of a source distribution, which tests that too.
+test_installs_from_a_git_url() {
+	need git:git
+	mkdir tree repository
+	git -C "$top" ls-files --cached --others --exclude-standard |
+		tar -C "$top" --ignore-failed-read -cT- | tar -xC tree
+	(cd tree && python -c 'from setuptools import build_meta as b; b.build_sdist("..")' >../log 2>&1)
+	tar -xf kbloom-*.tar.gz -C repository --strip-components=1
+	git -C repository init -q
+	git -C repository add .
+	git -C repository -c user.name=test -c user.email=test@example.org commit -qm test
+	CFLAGS=-O0 installs "git+file://$PWD/repository"
+}
+
+test_manual() {
+	PATH=/usr/bin:$PATH run_page "$top/docs/python.md" host
+}
+
+test_crawler() {
+	unit crawling
+}
+
+test_password() {
+	local word
+
+	check() {
+		echo "$1" | python "$top/examples/password.py" "$2"
+	}
+	for word in password 123456 'pâté '; do
+		printf '%s:12\r\n' "$(printf %s "$word" | sha1sum | head -c40 | tr a-f A-F)"
+	done >list
+	bloomctl create -F good n=1000 p=1e-9
+	cp good empty
+	cp good capitals
+	bloomctl add -F good -d: -k1 --lower -i list
+	bloomctl add -F capitals -d: -k1 -i list
+	head -c -1 good >short
+	check 'correct horse' good
+	exits 1 'known from a breach' check 'pâté ' good
+	for word in missing empty capitals short list; do
+		exits 1 "$word.*cannot be checked now" check 'correct horse' $word
+	done
+}
+
+test_dask() {
+	need python3-distributed:/usr/lib/python3/dist-packages/distributed
+	seq 0 9999 >part-0
+	{ printf '\xef\xbb\xbf' && seq 10000 19999 | sed 's/$/\r/'; } >part-1
+	seq 15000 29999 | gzip >part-2.gz
+	printf 'caf\xc3\xa9\n\n\xff\nlast' >part-3
+	: >part-4
+	DASK_TEMPORARY_DIRECTORY=$PWD python "$top/examples/dask_build.py" -n 40k -p 1e-9 all part-*
+	is 30000 bloomctl check -F all -c < <(seq 0 59999)
+	is 3 bloomctl check -F all -c <part-3
+}

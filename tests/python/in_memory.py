@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: GPL-2.0
+import copy
+import itertools
+import pickle
+import signal
+import sys
+import tracemalloc
+import unittest
+
+import kbloom
+from common import AnyFilter, numbers
+
+
+class InMemory(AnyFilter, unittest.TestCase):
+    make = kbloom.Filter
+
+    def test_sizing(self):
+        stats = kbloom.Filter().stats()
+        self.assertEqual((stats["n"], stats["kind"], stats["hash"]), (10**6, "bloom", "jhash"))
+        self.assertAlmostEqual(stats["p"], 1e-6, delta=1e-12)
+        self.assertEqual(list(stats), list(kbloom.Stats.__annotations__))
+        for n in 20000, 2e4, "20k":
+            self.assertEqual(kbloom.Filter(n=n, p=1 / 300).stats()["n"], 20000)
+        stats = kbloom.Filter(m="1Mi", k=7).stats()
+        self.assertEqual((stats["m"], stats["k"], stats["grow"]), (1 << 20, 7, False))
+        self.assertEqual(kbloom.Filter(n=10, window="1h").stats()["window"], 3600)
+
+    def test_bad_sizing(self):
+        for word, value in ("n", 0), ("n", -1), ("n", 1.5), ("n", True), ("n", "1 k=2"), ("p", 2):
+            self.assertRaisesRegex(ValueError, f"^{word}=", kbloom.Filter, **{word: value})
+        self.assertRaises(ValueError, kbloom.Filter, n="1\0")
+        self.assertRaises(OSError, kbloom.Filter, n="100T")
+
+    def test_pickles(self):
+        f = kbloom.Filter(n=100, p=1e-9)
+        f.update(numbers(1000))
+        twins = [pickle.loads(pickle.dumps(f, i)) for i in range(pickle.HIGHEST_PROTOCOL + 1)]
+        for twin in twins + [copy.copy(f), copy.deepcopy(f)]:
+            self.assertEqual(twin.stats(), f.stats())
+            self.assertEqual(twin.claim_many(numbers(1001)), [False] * 1000 + [True])
+        self.assertRaises(OSError, kbloom.Filter.from_bytes, f.to_bytes()[:-1])
+
+    def test_a_merge_past_the_rate_needs_force(self):
+        a, b = (kbloom.Filter(n=1000, p=0.01, seed=1, grow=False) for _ in range(2))
+        a.update(numbers(900))
+        b.update(numbers(900, 1800))
+        self.assertRaises(ValueError, a.merge, b)
+        a.merge(b, force=True)
+        self.assertTrue(all(a.contains_many(numbers(1800))))
+
+    def test_a_signal_ends_a_batch(self):
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        with self.assertRaises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+            kbloom.Filter(n=100).update(itertools.repeat("a"))
+
+    def test_nothing_leaks(self):
+        def work():
+            f = kbloom.Filter(n=100)
+            f.claim_many([item] * 10)
+            self.assertRaises(TypeError, f.update, [item, wrong])
+            self.assertRaises(OSError, f.discard_many, [item, wrong])
+            (f | f).stats()
+
+        def counts():
+            return [sys.getrefcount(x) for x in (item, wrong, kbloom.Filter)]
+
+        item, wrong = b"%d" % 12345, object()
+        work()
+        before = counts()
+        tracemalloc.start()
+        self.addCleanup(tracemalloc.stop)
+        for _ in range(2000):
+            work()
+        self.assertEqual(counts(), before)
+        self.assertLess(tracemalloc.get_traced_memory()[0], 20000)
