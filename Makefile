@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
+# What "make install" installs.
+export PARTS ?= lib tools module
 
-.PHONY: module tools demo shell test test-install fuzz lint bench deb install uninstall clean
+.PHONY: module lib tools demo shell test test-install fuzz lint bench deb install uninstall clean
 
 module:
 	@test -f '$(KDIR)/Makefile' || { \
@@ -14,7 +16,12 @@ module:
 		exit 1; } >&2
 	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' modules
 
+lib:
+	@packaging/check-headers lib
+	$(MAKE) -C lib
+
 tools:
+	@packaging/check-headers lib tools
 	$(MAKE) -C tools
 
 demo shell:
@@ -38,9 +45,11 @@ bench:
 deb:
 	@packaging/build-deb
 
-install: tools
+install: $(filter lib tools,$(PARTS))
 install uninstall:
 	$(MAKE) -f packaging/install.mk $@
 
 clean:
-	rm -rf build tools/bloomctl *.o *.ko *.mod *.mod.c .*.cmd .*.o Module.symvers modules.order
+	$(MAKE) -C lib clean
+	rm -rf build tools/bloomctl python/*.egg-info *.ko *.mod *.mod.c Module.symvers modules.order
+	rm -f $(foreach dir,. filter filter/simd kernel tests,$(dir)/*.o $(dir)/.*.o $(dir)/.*.cmd)

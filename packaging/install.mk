@@ -1,64 +1,96 @@
 # SPDX-License-Identifier: GPL-2.0
-# What is installed, and where. Run from the top of the tree, by its Makefile.
+# What is installed, and where. Run from the top of the tree, by its Makefile, which gives PARTS.
 
 PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
 UDEVDIR ?= $(PREFIX)/lib/udev
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 MODPROBEDIR ?= $(PREFIX)/lib/modprobe.d
 version := $(file <VERSION)
 # DKMS looks here, whatever the prefix.
 source := /usr/src/bloom-$(version)
+# Whether to act on this machine, beyond copying files.
+system := $(if $(DESTDIR),,$(filter 0,$(shell id -u)))
 
 module_source := Kbuild VERSION $(filter-out %.mod.c,$(wildcard bloom*.[ch] filter/*.[ch] \
 	filter/simd/*.[ch] kernel/*.[ch] include/uapi/linux/*.h))
+units := $(wildcard packaging/systemd/*@.*)
 
-# Each entry is FILE:DIRECTORY.
+# Each entry is FILE:DIRECTORY. lib/Makefile installs the library itself.
 into = $(addsuffix :$(1),$(2))
-programs := tools/bloomctl:$(PREFIX)/bin
-scripts := packaging/systemd/bloom-keep:$(PREFIX)/libexec/bloom
-files := packaging/dkms.conf:$(source) \
-	$(foreach file,$(module_source),$(file):$(source)/$(dir $(file))) \
-	$(call into,$(PREFIX)/include/linux,include/uapi/linux/bloom.h) \
-	$(call into,$(UNITDIR),$(wildcard packaging/systemd/*@.*)) \
-	$(call into,$(PREFIX)/share/doc/bloom-tools/examples,$(wildcard examples/*)) \
-	man/bloom.4:$(PREFIX)/share/man/man4 man/bloomctl.8:$(PREFIX)/share/man/man8 \
+lib_files := man/kbloom.3:$(PREFIX)/share/man/man3
+tools_files := tools/bloomctl:$(PREFIX)/bin man/bloomctl.8:$(PREFIX)/share/man/man8 \
+	man/bloom.4:$(PREFIX)/share/man/man4 \
 	packaging/completion/bloomctl:$(PREFIX)/share/bash-completion/completions \
+	$(call into,$(PREFIX)/share/doc/bloom-tools/examples,$(wildcard examples/*.*))
+module_files := packaging/dkms.conf:$(source) \
+	$(foreach file,$(module_source),$(file):$(source)/$(dir $(file))) \
+	include/uapi/linux/bloom.h:$(PREFIX)/include/linux \
+	$(call into,$(UNITDIR),$(units)) \
 	packaging/60-bloom.rules:$(UDEVDIR)/rules.d \
 	packaging/modprobe.d/bloom.conf:$(MODPROBEDIR) \
 	packaging/sysusers.d/bloom.conf:$(PREFIX)/lib/sysusers.d
 
 from = $(word 1,$(subst :, ,$(1)))
 to = '$(DESTDIR)$(word 2,$(subst :, ,$(1)))/$(notdir $(call from,$(1)))'
+copy = $(foreach entry,$(1),$(call copy_one,$(entry),$(if $(filter tools/%,$(entry)),755,644)))
+remove = @rm -f $(foreach entry,$(1),$(call to,$(entry)))
+reload_units = [ ! -d /run/systemd/system ] || systemctl daemon-reload
 
-define copy
+define copy_one
 @install -D -m $(2) $(call from,$(1)) $(call to,$(1))
 
 endef
 
-.PHONY: install uninstall list-source
-install:
-ifeq ($(DESTDIR),)
-	@command -v dkms >/dev/null || { echo 'Install dkms first: it builds the module.' >&2; exit 1; }
+.NOTPARALLEL:
+.PHONY: install uninstall list-source have-dkms $(PARTS:%=install-%) $(PARTS:%=uninstall-%)
+ifneq ($(filter-out lib tools module,$(PARTS)),)
+$(error PARTS takes lib, tools and module)
 endif
-	@rm -rf '$(DESTDIR)$(source)'
-	$(foreach entry,$(programs) $(scripts),$(call copy,$(entry),755))
-	$(foreach entry,$(files),$(call copy,$(entry),644))
+install: $(if $(DESTDIR),,$(if $(filter module,$(PARTS)),have-dkms)) $(PARTS:%=install-%)
+uninstall: $(PARTS:%=uninstall-%)
+
+have-dkms:
+	@command -v dkms >/dev/null || { echo 'Install dkms first: it builds the module.' \
+		"To leave the module out, give PARTS='lib tools'." >&2; exit 1; }
+
+install-lib:
+	@$(MAKE) -s -C lib install PREFIX='$(PREFIX)' LIBDIR='$(LIBDIR)'
+	$(call copy,$(lib_files))
+	$(if $(system),-ldconfig)
+
+uninstall-lib:
+	$(call remove,$(lib_files))
+	@rm -f '$(DESTDIR)$(PREFIX)/include/kbloom.h' '$(DESTDIR)$(LIBDIR)'/libkbloom.* \
+		'$(DESTDIR)$(LIBDIR)/pkgconfig/kbloom.pc'
+	$(if $(system),-ldconfig)
+
+install-tools:
+	$(call copy,$(tools_files))
+
+uninstall-tools:
+	$(call remove,$(tools_files))
+	@rm -rf '$(DESTDIR)$(PREFIX)/share/doc/bloom-tools'
+
+# Kbuild takes every file that it finds, so none may be left from an earlier install.
+install-module:
+	@rm -rf '$(DESTDIR)$(source)' '$(DESTDIR)$(PREFIX)/libexec/bloom'
+	$(call copy,$(module_files))
 	@sed -i 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(version)|' '$(DESTDIR)$(UNITDIR)'/bloom*@.service \
 		'$(DESTDIR)$(source)/dkms.conf'
-ifeq ($(DESTDIR),)
+ifneq ($(system),)
+	$(reload_units)
 	mkdir -p /etc/bloom
 	groupadd --force --system bloom
 	dkms install bloom/$(version) $(KERNELS:%=-k %)
 endif
 
 # Snapshots, /etc/bloom and the group stay.
-uninstall:
-ifeq ($(DESTDIR),)
-	-dkms remove bloom/$(version) --all
-endif
-	@rm -f $(foreach entry,$(programs) $(scripts) $(files),$(call to,$(entry)))
-	@rm -rf '$(DESTDIR)$(source)' '$(DESTDIR)$(PREFIX)/share/doc/bloom-tools' \
-		'$(DESTDIR)$(PREFIX)/libexec/bloom'
+uninstall-module:
+	$(if $(system),-dkms remove bloom/$(version) --all)
+	$(call remove,$(module_files))
+	@rm -rf '$(DESTDIR)$(source)' '$(DESTDIR)$(PREFIX)/libexec/bloom'
+	$(if $(system),$(reload_units))
 
 list-source:
 	@printf '%s\n' $(module_source)
