@@ -23,13 +23,22 @@ build_module() {
 	(
 		cd "$top"
 		make -s -f packaging/install.mk list-source
-		find tests -maxdepth 1 -name '*.[ch]'
+		printf '%s\n' tests/*.[ch] tests/client/*
 	) | sort >"$dir/sources"
 	# A file that has left the checkout must not be found here.
 	(cd "$dir" && find . -name '*.[ch]' ! -name '*.mod.c' -printf '%P\n' | sort |
 		comm -23 - sources | xargs -r rm)
 	(cd "$top" && xargs cp -p --parents -t "$dir" <"$dir/sources")
 	make -s -j"$(nproc)" -C "$kernel/build" M="$dir" "${arch[@]}" "${@:2}" >&2
+}
+
+# build_client KERNEL: tests/client, against the exports of the module that was built.
+build_client() {
+	local arch
+
+	read -ra arch <<<"$(options_of "$1")"
+	make -s -C "$("$top/tests/vm/kernel.sh" "$1")/build" M="$out/$1/tests/client" "${arch[@]}" \
+		KBUILD_EXTRA_SYMBOLS="$out/$1/Module.symvers" >&2
 }
 
 # add_programs ROOT PROGRAM...: with the libraries that they need.
@@ -41,12 +50,32 @@ add_programs() {
 		cp -L --remove-destination "$program" "$1/bin/"
 		{ ldd "$program" 2>/dev/null || :; } | { grep -o '/[^ ]*' || :; } |
 			xargs -r cp -Lu --parents -t "$1"
+		# It loads these only when its input needs them, so ldd does not know.
+		[[ $program != */bloomctl ]] || ldconfig -p |
+			awk '$1 ~ /^lib(z|bz2|lzma|zstd|yajl)\.so\./ && /x86-64/ { print $NF }' |
+			xargs cp -Lu --parents -t "$1"
 	done
 }
 
-arm64_userland() {
+unpack_arm64() {
 	architecture=arm64 open_suite bookworm
-	architecture=arm64 unpack bookworm "$1" busybox-static bash libc6 libtinfo6
+	architecture=arm64 unpack bookworm "${@: -1}" "${@:1:$#-1}"
+}
+
+# Prints a directory with arm64's shells, and the libraries that our programs need.
+arm64_userland() {
+	local packages=(busybox-static bash libc6 libtinfo6 libxxhash{0,-dev} libsodium{23,-dev}
+		liburcu{8,-dev} zlib1g libbz2-1.0 liblzma5 libzstd1 libyajl2)
+
+	cached root-arm64 "${packages[*]}" unpack_arm64 "${packages[@]}"
+}
+
+arm64_compiler() {
+	local usr triplet=aarch64-linux-gnu
+
+	usr=$(arm64_userland)/usr
+	echo "$triplet-gcc -isystem $usr/include/$triplet -isystem $usr/include" \
+		"-L$usr/lib/$triplet -Wl,-rpath-link,$usr/lib/$triplet"
 }
 
 # new_root DIRECTORY KERNEL: the module, busybox, and the real shells and tools,
@@ -57,8 +86,9 @@ new_root() {
 	rm -rf "$1"
 	mkdir -p "$1"/{bin,dev,etc,proc,sys,tmp}
 	if [[ $2 == arm64 ]]; then
-		arm64=$(cached root-arm64 1 arm64_userland)
+		arm64=$(arm64_userland)
 		cp -a "$arm64"/{bin,lib} "$1"
+		cp -a "$arm64"/usr/lib/*/*.so.* "$1"/lib/aarch64-linux-gnu
 	else
 		add_programs "$1" busybox bash dash cat tee echo head sort setpriv seq
 	fi

@@ -11,6 +11,7 @@
 #   kcsan      6.12 with the data race detector
 #   arm64      6.12 with KUnit, cross-compiled
 #   i386       6.12's 32-bit x86 headers, with no image
+#   clang      6.12's x86 headers, configured for clang, with no image
 #   source     the newest kernel's source tree, and nothing else
 #   own        the KERNEL and KDIR of the environment
 
@@ -76,7 +77,7 @@ build() {
 }
 
 built() {
-	config=("$top"/tests/vm/{common,"${name/i386/newest}"}.config)
+	config=("$top"/tests/vm/{common,"${options:-$name}"}.config)
 	cached "kernel-$name" "$(cat "${config[@]}" | cksum)" build "$@"
 }
 
@@ -89,7 +90,7 @@ own() {
 	echo "$cache/kernel-own"
 }
 
-name=$1
+name=$1 options=
 case $name in
 6.1) cached kernel-6.1 stock stock cloud-amd64 ;;
 6.12) cached kernel-6.12 stock stock 6.12-cloud-amd64 ;;
@@ -100,7 +101,11 @@ arm64)
 		libc6-dev-arm64-cross:/usr/aarch64-linux-gnu/include/stdio.h
 	built bookworm linux-source-6.12 arch/arm64/boot/Image
 	;;
-i386) built bookworm linux-source-6.12 '' ;;
+i386) options=newest built bookworm linux-source-6.12 '' ;;
+clang)
+	need clang:clang
+	options=newest built bookworm linux-source-6.12 ''
+	;;
 uml) built trixie-backports linux-source linux ;;
 newest) built trixie-backports linux-source '' ;;
 own) own ;;
