@@ -45,22 +45,20 @@ DOORS: dict[str, tuple[Callable[[], Any], Method]] = {
 }
 
 
-def objects(text: bytes, setup: str) -> Items:
-    """A bytes object keeps its hash, which spares a set the work if the object is reused."""
-    items = text.split(b"\n")
-    if setup == "reused":
-        set(items)
-    return items
-
-
 def time_door(door: str, setup: str, present: bytes, absent: bytes) -> dict[str, float]:
+    """A bytes object keeps its hash, which spares a set that work if the object is reused."""
     make, ask = DOORS[door]
-    held, items = make(), objects(present, setup)
+    held, items = make(), present.split(b"\n")
+    if setup == "reused":
+        make().update(items)
     start = time.perf_counter()
     held.update(items)
     times = {"add-new": time.perf_counter() - start} if "batch" in door else {}
     for work, text in ("ask-present", present), ("ask-absent", absent):
-        items = objects(text, setup)
+        items = text.split(b"\n")
+        ask(held, items)
+        if setup == "fresh":
+            items = text.split(b"\n")
         start = time.perf_counter()
         answers = ask(held, items)
         times[work] = time.perf_counter() - start
