@@ -1,19 +1,27 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# The manual's recipes. LOG_LINES and HASHES set their sizes.
+# The manual's recipes, on live filters. LOG_LINES and HASHES set their sizes.
 
 test_crawler() {
 	local i
 
 	insmod /bloom.ko
-	bloomctl create urls n=100M p=1e-6 --group crawler
+	bloomctl create urls n=100M kind=fingerprint --group crawler
 	mkdir -p /usr
 	mount -t hostfs -o ro,/usr none /usr || mount -t hostfs -o ro,hostfs=/usr none /usr
 	seq 1500 | sed 's|^|https://example.org/|' | sort >urls
+	cat >crawler.py <<'END'
+import sys
+with open("/dev/bloom-urls", "r+b", buffering=0) as seen:
+    for url in sys.stdin.buffer.read().split():
+        seen.write(b"@" + url + b"\n")
+        if seen.read(2) == b"0\n":
+            print(url.decode())
+END
 	for i in 1 2 3 4; do
 		shuf urls | as one dash /examples/crawler.sh >fetched-sh-$i &
 		shuf urls | LD_LIBRARY_PATH=$(echo /usr/lib/*-linux-gnu | tr ' ' :) \
-			as two /usr/bin/python3 /examples/crawler.py >fetched-py-$i &
+			as two /usr/bin/python3 crawler.py >fetched-py-$i &
 	done
 	wait
 	umount /usr
@@ -25,7 +33,7 @@ test_logs() {
 	local lines=${LOG_LINES:-2000000}
 
 	insmod /bloom.ko
-	bloomctl create logs n=$((lines / 2)) p=1e-9 seed=1
+	bloomctl create logs n=$((lines / 2)) kind=fingerprint seed=1
 	seq $((lines / 2)) | gzip -1 | tee one.gz >two.gz
 	# A limit on its address space shows that bloomctl holds no lines.
 	is "$(zcat one.gz | md5sum)" \
@@ -36,7 +44,7 @@ test_alerts() {
 	local line alert
 
 	insmod /bloom.ko
-	bloomctl create alerts n=100k p=1e-6 window=1h
+	bloomctl create alerts n=100k kind=fingerprint window=1h
 	coproc bloomctl claim -f alerts
 	for alert in disk fan; do
 		printf 'disk\n%s\n' $alert >&"${COPROC[1]}"

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Memory that is used again and again, and grows when it must. */
+#ifndef INPUT_BUFFER_H
+#define INPUT_BUFFER_H
+
+#include <stdbool.h>
+#include <stdlib.h>
+
+struct buffer {
+	void *data;
+	size_t room;
+};
+
+/* Make room for @size bytes, keeping those that are there. */
+static inline bool buffer_reserve(struct buffer *buffer, size_t size)
+{
+	void *data;
+
+	if (size <= buffer->room)
+		return true;
+	size += size / 4;
+	data = realloc(buffer->data, size);
+	if (data)
+		*buffer = (struct buffer){ data, size };
+	return data;
+}
+
+#endif /* INPUT_BUFFER_H */

@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+#include <sys/param.h>
+
+#include "csv.h"
+#include "fields.h"
+#include "source.h"
+
+struct field {
+	const char *start, *end;
+	bool quoted;		/* so each quote in it is doubled */
+};
+
+/* A walk along a record. @next is NULL after the last field. */
+struct walk {
+	const char *next, *end;
+	bool bad_quote;
+};
+
+static struct walk walk_along(struct kbloom_item record)
+{
+	return (struct walk){ record.data, (const char *)record.data + record.size };
+}
+
+static bool is_blank(char byte)
+{
+	return byte == ' ' || byte == '\t';
+}
+
+static bool next_word(struct walk *walk, struct field *field)
+{
+	const char *next = walk->next;
+
+	while (next < walk->end && is_blank(*next))
+		next++;
+	*field = (struct field){ next };
+	while (next < walk->end && !is_blank(*next))
+		next++;
+	field->end = next;
+	walk->next = next;
+	return field->start < next;
+}
+
+static bool next_quoted(struct walk *walk, char delimiter, struct field *field)
+{
+	const char *close = csv_closing_quote(walk->next, walk->end);
+
+	walk->bad_quote = !close || (close + 1 < walk->end && close[1] != delimiter);
+	if (walk->bad_quote)
+		return false;
+	*field = (struct field){ walk->next + 1, close, true };
+	walk->next = close + 1 < walk->end ? close + 2 : NULL;
+	return true;
+}
+
+static bool next_field(const struct syntax *syntax, struct walk *walk, struct field *field)
+{
+	const char *delimiter;
+
+	if (syntax->style == KEY_BLANKS)
+		return next_word(walk, field);
+	if (!walk->next)
+		return false;
+	if (syntax->style == KEY_CSV && walk->next < walk->end && *walk->next == '"')
+		return next_quoted(walk, syntax->delimiter, field);
+	delimiter = memchr(walk->next, syntax->delimiter, walk->end - walk->next);
+	*field = (struct field){ walk->next, delimiter ?: walk->end };
+	walk->next = delimiter ? delimiter + 1 : NULL;
+	return true;
+}
+
+/* Fields are joined by tabs. So that no two keys are alike, tabs and backslashes are @escaped. */
+static char *copy_field(char *out, const struct field *field, bool escaped)
+{
+	for (const char *in = field->start; in < field->end; in++) {
+		if (escaped && (*in == '\t' || *in == '\\'))
+			*out++ = '\\';
+		*out++ = escaped && *in == '\t' ? 't' : *in;
+		in += field->quoted && *in == '"';
+	}
+	return out;
+}
+
+static struct kbloom_item text_of_field(const struct field *field, char *scratch)
+{
+	size_t size = field->end - field->start;
+
+	if (field->quoted && memchr(field->start, '"', size))
+		return (struct kbloom_item){ scratch, copy_field(scratch, field, false) - scratch };
+	return (struct kbloom_item){ field->start, size };
+}
+
+/* A key in the making. */
+struct key {
+	struct field first;
+	unsigned int count;
+	char *start, *end;
+	bool has_text;
+};
+
+/* The first field is copied only when a second comes, as one alone can stay where it is. */
+static void append(struct key *key, const struct field *field)
+{
+	key->has_text |= field->start < field->end;
+	if (!key->count++) {
+		key->first = *field;
+		return;
+	}
+	if (key->count == 2)
+		key->end = copy_field(key->start, &key->first, true);
+	*key->end++ = '\t';
+	key->end = copy_field(key->end, field, true);
+}
+
+static bool append_columns(const struct syntax *syntax, const struct columns *columns,
+			   struct walk *walk, struct key *key)
+{
+	const struct walk start = *walk;
+	unsigned int number = 0;
+	struct field field;
+
+	for (unsigned int i = 0; i < columns->count; i++) {
+		if (columns->numbers[i] <= number) {
+			*walk = start;
+			number = 0;
+		}
+		do {
+			if (!next_field(syntax, walk, &field))
+				return false;
+		} while (++number < columns->numbers[i]);
+		append(key, &field);
+	}
+	return true;
+}
+
+const char *fields_key(const struct syntax *syntax, const struct columns *columns,
+		       struct kbloom_item *item, char *scratch)
+{
+	struct walk walk = walk_along(*item);
+	struct key key = { .start = scratch };
+	bool found = append_columns(syntax, columns, &walk, &key);
+	struct field field;
+
+	while (!columns->count && next_field(syntax, &walk, &field))
+		append(&key, &field);
+	if (walk.bad_quote)
+		return "has a quote out of place";
+	if (!found)
+		return "has too few fields";
+	if (!key.has_text)
+		return "has an empty field there";
+	if (key.count == 1)
+		*item = text_of_field(&key.first, scratch);
+	else
+		*item = (struct kbloom_item){ scratch, key.end - scratch };
+	return NULL;
+}
+
+/* Each byte may be escaped, and each column may be the same field. */
+size_t fields_scratch_size(const struct syntax *syntax, size_t size)
+{
+	return 2 * size * MAX(syntax->columns.count, 1);
+}
+
+static bool field_is(const struct field *field, const char *name)
+{
+	for (const char *in = field->start; in < field->end; in++) {
+		if (!*name || *in != *name++)
+			return false;
+		in += field->quoted && *in == '"';
+	}
+	return !*name;
+}
+
+static int refuse_name(const struct syntax *syntax, struct kbloom_item header, const char *name)
+{
+	const char *advice = "";
+
+	if (syntax->delimiter != ';' && memchr(header.data, ';', header.size))
+		advice = "; if semicolons part its fields, give -d ';'";
+	else if (syntax->delimiter != '\t' && memchr(header.data, '\t', header.size))
+		advice = "; if tabs part its fields, give -d '\\t'";
+	return source_fail("there is no column '%.100s' in the header '%.*s'%s", name,
+			   (int)MIN(header.size, 200), (const char *)header.data, advice);
+}
+
+int fields_find_names(const struct syntax *syntax, struct kbloom_item header,
+		      struct columns *columns)
+{
+	for (unsigned int i = 0; i < columns->count; i++) {
+		const char *name = syntax->names[i];
+		struct walk walk = walk_along(header);
+		struct field field;
+
+		for (unsigned int number = 1; name && next_field(syntax, &walk, &field); number++) {
+			if (!field_is(&field, name))
+				continue;
+			if (columns->numbers[i])
+				return source_fail("columns %u and %u are both called '%s'",
+						   columns->numbers[i], number, name);
+			columns->numbers[i] = number;
+		}
+		if (!columns->numbers[i])
+			return refuse_name(syntax, header, name);
+	}
+	return 0;
+}

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "source.h"
+#include "stop.h"
+
+static char failure[512];
+
+int source_fail(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(failure, sizeof(failure), format, args);
+	va_end(args);
+	return -1;
+}
+
+const char *source_failure(void)
+{
+	return failure;
+}
+
+void *source_new(size_t size, struct source *below)
+{
+	struct source *source = calloc(1, size);
+
+	if (!source) {
+		source_fail("%m");
+		return NULL;
+	}
+	source->below = below;
+	source->fd = -1;
+	source->next = source->ahead;
+	return source;
+}
+
+static ssize_t file_fetch(struct source *file, void *bytes, size_t size)
+{
+	while (stop_wait_for_input(file->fd)) {
+		ssize_t got = read(file->fd, bytes, size);
+
+		if (got >= 0)
+			return got;
+		if (errno != EAGAIN && errno != EINTR)
+			return source_fail("cannot read: %m");
+	}
+	return -1;
+}
+
+static void file_release(struct source *file)
+{
+	if (file->fd > STDERR_FILENO)
+		close(file->fd);
+}
+
+struct source *source_open(const char *path)
+{
+	struct source *file = source_new(sizeof(*file), NULL);
+
+	if (!file)
+		return NULL;
+	file->fetch = file_fetch;
+	file->release = file_release;
+	/* Without O_NONBLOCK, a FIFO would wait for its writer here, where nothing can stop it. */
+	file->fd = strcmp(path, "-") ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : STDIN_FILENO;
+	if (file->fd >= 0)
+		return file;
+	source_fail("cannot open: %m");
+	free(file);
+	return NULL;
+}
+
+void source_close(struct source *source)
+{
+	while (source) {
+		struct source *below = source->below;
+
+		source->release(source);
+		free(source);
+		source = below;
+	}
+}
+
+/* A terminal can give more after its end, so a source that has ended is never asked again. */
+static ssize_t fetch(struct source *source, void *bytes, size_t size)
+{
+	ssize_t got = source->ended ? 0 : source->fetch(source, bytes, size);
+
+	source->ended = !got;
+	source->fetched += MAX(got, 0);
+	return got;
+}
+
+ssize_t source_read(struct source *source, void *bytes, size_t size)
+{
+	if (!source->held)
+		return fetch(source, bytes, size);
+	size = MIN(size, source->held);
+	memcpy(bytes, source->next, size);
+	source_skip(source, size);
+	return size;
+}
+
+ssize_t source_hold_more(struct source *source)
+{
+	ssize_t got;
+
+	source->next = memmove(source->ahead, source->next, source->held);
+	got = fetch(source, source->next + source->held, sizeof(source->ahead) - source->held);
+	source->held += MAX(got, 0);
+	return got;
+}
+
+void source_skip(struct source *source, size_t size)
+{
+	source->next += size;
+	source->held -= size;
+}

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the options say about the input: where a record ends, and which part of it is the item. */
+#ifndef INPUT_SYNTAX_H
+#define INPUT_SYNTAX_H
+
+#include <kbloom.h>
+
+#include "options.h"
+
+#define MAX_COLUMNS	32
+
+enum key_style { KEY_WHOLE, KEY_BLANKS, KEY_DELIMITED, KEY_CSV, KEY_JSON };
+
+/* The fields that make an item, in order, counted from 1. None means all. */
+struct columns {
+	unsigned int count;
+	unsigned int numbers[MAX_COLUMNS];
+};
+
+struct syntax {
+	bool arguments;		/* the records are the arguments, so an empty one counts */
+	char separator;		/* after each record: a line feed or NUL */
+	char ending;		/* after each record that is printed */
+	const char *unit;	/* "line" or "item", for messages */
+
+	enum key_style style;
+	char delimiter;
+	struct columns columns;		/* 0 for one that has a name */
+	const char *names[MAX_COLUMNS];
+	bool has_header;		/* it does if any column has a name */
+	const char *json_key;
+	bool lower;
+};
+
+/* Dies if the options do not go together. */
+struct syntax syntax_of(const struct options *options);
+
+/* Each record is its own item, so the library can take the text as it stands. */
+static inline bool syntax_is_plain(const struct syntax *syntax)
+{
+	return syntax->style == KEY_WHOLE && !syntax->lower;
+}
+
+/* The separator that ends the record at @start, or NULL if that is not there yet. */
+const char *syntax_record_end(const struct syntax *syntax, const char *start, const char *end);
+
+/* The record from @start to its separator at @end, less a line's mark and carriage return. */
+static inline struct kbloom_item syntax_content(const struct syntax *syntax, const char *start,
+						const char *end)
+{
+	if (syntax->separator == '\n')
+		return kbloom_line_item(start, end - start);
+	return (struct kbloom_item){ start, end - start };
+}
+
+#endif /* INPUT_SYNTAX_H */

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A piece of the input, taken apart: its records, their items, and the filter's answers. */
+#ifndef ITEMS_CHUNK_H
+#define ITEMS_CHUNK_H
+
+#include "input/json.h"
+#include "input/reader.h"
+
+enum record_type {
+	RECORD_ITEM,
+	RECORD_KEYLESS,		/* it lacks the key that was asked for */
+	RECORD_HEADER,
+	RECORD_SKIPPED,		/* empty, or a header again */
+};
+
+struct record {
+	uint32_t start, size;	/* in the text, with its separator */
+	enum record_type type;
+};
+
+struct chunk {
+	const struct syntax *syntax;
+	struct json *json;
+	struct piece piece;
+
+	/* Found by chunk_survey(). */
+	size_t lines;
+	bool has_odd_byte;	/* a NUL, or a carriage return that ends no line */
+
+	/* Found by chunk_split(). Plain text can do without. */
+	bool is_split;
+	struct record *records;
+	size_t record_count;
+	struct kbloom_item *items;	/* one for each RECORD_ITEM */
+	size_t item_count;
+	size_t keyless;
+	const char *why_keyless;	/* of the first such record */
+
+	/* Item i's answer is bit i % 8 of byte i / 8. */
+	unsigned char *answers;
+
+	struct buffer record_buffer, item_buffer, answer_buffer, scratch;
+};
+
+void chunk_init(struct chunk *chunk, const struct syntax *syntax);
+void chunk_free(struct chunk *chunk);
+
+/* Look over a new piece, and get the memory for it. Without that, it is cut to nothing. */
+void chunk_survey(struct chunk *chunk);
+
+/* Find the records and their items, if that has not been done. One that is too long cuts it. */
+void chunk_split(struct chunk *chunk);
+
+/* Drop the record of item number @item, and all that follow it. */
+void chunk_cut(struct chunk *chunk, size_t item);
+
+/* Drop all records, because of @failure. */
+void chunk_fail(struct chunk *chunk, const char *failure);
+
+/*
+ * Do @op on the items, and set @item_count to how many were done. Returns 0, or the filter's error,
+ * at which the chunk is cut.
+ */
+int chunk_run(struct chunk *chunk, struct kbloom *filter, int op);
+
+/* How many lines come before @offset in the text. */
+size_t chunk_lines_before(const struct chunk *chunk, size_t offset);
+
+/* The offset of the first odd byte, or the text's size. */
+size_t chunk_find_odd_byte(const struct chunk *chunk);
+
+static inline bool chunk_answer(const struct chunk *chunk, size_t item)
+{
+	return chunk->answers[item / 8] >> item % 8 & 1;
+}
+
+size_t chunk_count_hits(const struct chunk *chunk);
+
+#endif /* ITEMS_CHUNK_H */

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Keeping the input's order among threads: chunks go through a gate one by one, by their numbers. */
+#ifndef ITEMS_GATE_H
+#define ITEMS_GATE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdint.h>
+
+struct gate {
+	_Atomic uint64_t next;		/* the chunk that may go through */
+	pthread_mutex_t lock;
+	pthread_cond_t moved;
+};
+
+#define GATE_INIT	{ 0, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER }
+
+/* Wait until all earlier chunks have left. A chunk that is inside may call this again. */
+void gate_enter(struct gate *gate, uint64_t number);
+void gate_leave(struct gate *gate);
+
+#endif /* ITEMS_GATE_H */

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stddef.h>
+#include <sys/eventfd.h>
+#include <sys/time.h>
+
+#include "report.h"
+#include "stop.h"
+
+static const int signals[] = { SIGHUP, SIGINT, SIGTERM };
+static struct sigaction old_actions[ARRAY_SIZE(signals)];
+static atomic_int caught, ticks;
+static int stopped;	/* an eventfd, which stays readable once it is */
+
+void stop_init(void)
+{
+	stopped = eventfd(0, EFD_CLOEXEC);
+	if (stopped < 0)
+		die("cannot make an eventfd: %m");
+}
+
+void stop_input(void)
+{
+	eventfd_write(stopped, 1);
+}
+
+bool stop_wait_for_input(int fd)
+{
+	struct pollfd fds[] = { { stopped, POLLIN }, { fd, POLLIN } };
+
+	while (poll(fds, ARRAY_SIZE(fds), -1) < 0 && errno == EINTR)
+		;
+	return !fds[0].revents;
+}
+
+static void on_tick(int number)
+{
+	ticks++;
+}
+
+static void on_signal(int number)
+{
+	static const struct itimerval timer = { { .tv_usec = 250000 }, { .tv_usec = 250000 } };
+	int saved = errno;
+
+	if (!atomic_exchange(&caught, number))
+		setitimer(ITIMER_REAL, &timer, NULL);
+	stop_input();
+	errno = saved;
+}
+
+void stop_catch_signals(void)
+{
+	const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
+	const struct sigaction tick = { .sa_handler = on_tick };
+
+	stop_allow_ticks(false);
+	sigaction(SIGALRM, &tick, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
+		sigaction(signals[i], NULL, &old_actions[i]);
+		/* A signal that nohup or the shell has us ignore stays ignored. */
+		if (old_actions[i].sa_handler != SIG_IGN)
+			sigaction(signals[i], &action, NULL);
+	}
+}
+
+void stop_release_signals(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+		sigaction(signals[i], &old_actions[i], NULL);
+}
+
+int stop_signal(void)
+{
+	return caught;
+}
+
+void stop_allow_ticks(bool allow)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGALRM);
+	pthread_sigmask(allow ? SIG_UNBLOCK : SIG_BLOCK, &set, NULL);
+}
+
+int stop_ticks(void)
+{
+	return ticks;
+}
