@@ -14,7 +14,7 @@ accounted_for() {
 
 # stall SIGNAL: claim "list" into a pipe that is read, into "got", only when that has ended.
 stall() {
-	local status=0 first
+	local status=0
 
 	rm -f pipe
 	mkfifo pipe
@@ -23,10 +23,10 @@ stall() {
 	bloomctl claim <list >pipe &
 	set +m
 	exec 3<pipe
-	read -r first <&3
+	until grep -Eqs '^pos:\s+[0-9]{6}' /proc/$!/fdinfo/0; do sleep 0.05; done
 	kill -"$1" $!
 	wait $! || status=$?
-	{ echo "$first"; cat <&3; } >got
+	cat <&3 >got
 	return $status
 }
 

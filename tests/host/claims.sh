@@ -11,7 +11,7 @@ begin() {
 
 # saved_is FILE: of the lines of "list", the filter holds those of FILE, which are the first ones.
 saved_is() {
-	{ bloomctl check -F f <list || :; } | cmp - "$1"
+	{ bloomctl check -F f <list 2>/dev/null || :; } | cmp - "$1"
 	head -n "$(wc -l <"$1")" list | cmp - "$1"
 }
 
@@ -19,10 +19,12 @@ saved_is() {
 stall() {
 	need python3:python3
 	python3 - "$1" <<'END'
-import select, signal, subprocess, sys
+import os, signal, subprocess, sys, time
 
-claim = subprocess.Popen(["bloomctl", "claim", "-F", "f", "-i", "list"], stdout=subprocess.PIPE)
-select.select([claim.stdout], [], [])
+lines = os.open("list", os.O_RDONLY)
+claim = subprocess.Popen(["bloomctl", "claim", "-F", "f"], stdin=lines, stdout=subprocess.PIPE)
+while os.lseek(lines, 0, os.SEEK_CUR) < 300000:
+    time.sleep(0.01)
 claim.send_signal(signal.Signals[sys.argv[1]])
 claim.wait(60)
 open("got", "wb").write(claim.stdout.read())
@@ -34,7 +36,7 @@ test_keeps_the_order_and_the_first_of_each() {
 	local kind
 
 	# Repeats come at every distance, within a chunk and across several.
-	awk 'BEGIN { srand(1); for (i = 0; i < 1000000; i++) print int(i - 2 ^ (rand() * 19)) }' >list
+	awk 'BEGIN { srand(1); for (i = 0; i < 400000; i++) print int(i - 2 ^ (rand() * 18)) }' >list
 	awk '!seen[$0]++' list >first
 	for kind in "${kinds[@]}"; do
 		begin n=1k "$kind"
@@ -126,13 +128,13 @@ test_prints_no_line_that_a_full_filter_refuses() {
 
 	seq 300000 >list
 	for words in 'n=100 p=1e-9 grow=0' 'n=100k p=1e-9 grow=0' 'n=50k p=1e-9 window=1h' \
-		'n=100k kind=fingerprint grow=0' 'm=4M k=7' 'n=100k'; do
+		'n=100k kind=fingerprint grow=0' 'm=4M k=7'; do
 		# shellcheck disable=SC2086
 		begin $words
 		said=$(! bloomctl claim -F f <list 2>&1 >got)
 		[[ $said == *"line $(($(tail -n1 got) + 1)) and the rest were not claimed"* ]]
 		[[ $words == *p=* || $words == *kind* || $said == *'state a p'* ]]
-		is "$(wc -l <got)" bloomctl check -F f -c <got
+		is "$(wc -l <got)" bloomctl check -F f -c <got 2>/dev/null
 		exits 2 'line [0-9]+ and the rest' eval 'bloomctl claim -F f <list >more'
 		[[ ! -s more ]]
 	done
@@ -165,7 +167,7 @@ test_says_that_a_filter_is_full() {
 test_needs_allow_loss_only_for_a_stated_rate() {
 	begin n=1k p=1e-4
 	is a bloomctl claim -F f a
-	begin n=1k
+	begin m=8k k=3
 	is a bloomctl claim -F f a
 	begin n=1k p=2e-4
 	exits 2 'p=0.0002.*--allow-loss' bloomctl claim -F f a

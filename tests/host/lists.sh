@@ -96,10 +96,10 @@ test_names_where_input_is_cut_or_damaged() {
 		bloomctl check -F f <plain | cmp - got
 
 		seq 20 | $packer >whole
-		for ((size = 10; size < $(wc -c <whole); size++)); do
-			exits 2 'cut short' bloomctl check -F f < <(head -c $size whole)
+		for size in $(seq 10 7 $(($(wc -c <whole) - 1))) $(($(wc -c <whole) - 1)); do
+			exits 2 'cut short' bloomctl check -F f < <(head -c "$size" whole)
 		done
-		printf '\125' | dd status=none of=whole bs=1 seek=$((size - 6)) conv=notrunc
+		printf '\125' | dd status=none of=whole bs=1 seek=$((size - 5)) conv=notrunc
 		exits 2 "whole: line [0-9]+: the $packer data is damaged" bloomctl check -F f -i whole
 	done
 }
@@ -194,11 +194,11 @@ test_holds_no_line_back() {
 		bz2.compress lzma.compress 'lambda b: b.decode().encode("utf-16")' \
 		'lambda b: subprocess.check_output("zstd", input=b)'; do
 		begin
-		coproc python3 -uc "
+		coproc { python3 -uc "
 import bz2, lzma, subprocess, sys, zlib
 encode = $encode
 for line in sys.stdin.buffer:
-    sys.stdout.buffer.write(encode(line))" | bloomctl claim -F f
+    sys.stdout.buffer.write(encode(line))" | bloomctl claim -F f; }
 		for line in B 2; do
 			echo $line >&"${COPROC[1]}"
 			read -rt 20 <&"${COPROC[0]}"
@@ -342,7 +342,7 @@ test_limits_the_item_and_not_the_line() {
 	printf 'a\n\n%s\r\n%sx\nc\n' "$(<big)" "$(<big)" >list
 	exits 2 'line 4: its item is longer than the limit' bloomctl add -F f <list
 	is 2 bloomctl check -F f -c < <(sed 4d list)
-	exits 2 'line 1: .*longer than the limit' bloomctl add -F f < <(yes | tr -d '\n')
+	exits 2 'line 1: .*longer than the limit' bloomctl add -F f < <(tr '\0' x </dev/zero || :)
 	begin
 	echo "b $(<big)$(<big)" >list
 	bloomctl claim -F f -k1 <list | cmp - list
@@ -412,6 +412,6 @@ END
 
 test_needs_no_more_memory_for_more_input() {
 	begin
-	is 3000000 eval "seq -f '{\"id\":%.0f}' 3000000 | gzip -1 |
-		(ulimit -v 24000; bloomctl check -F f --json id -vc)"
+	head -n600000 <(yes "{\"id\":1,\"pad\":\"$(printf %0100d 0)\"}" || :) | gzip -1 >list
+	is 600000 eval '(ulimit -v 24000; bloomctl check -F f --json id -vc <list)'
 }

@@ -15,8 +15,8 @@ static void tell_full(struct watch *watch, const struct kbloom_stats *stats)
 	if (!stats->full || watch->told_full)
 		return;
 	watch->told_full = true;
-	say("%s is full: it was sized for %llu items at p=%.2g, and now answers 1 for %.2g%% of absent items",
-	    watch->target->name, (unsigned long long)stats->n, stats->p, 100 * stats->fpr);
+	say("%s is full: it was sized for %llu items at p=%.2g, and its false-positive rate is now %.2g",
+	    watch->target->name, (unsigned long long)stats->n, stats->p, stats->fpr);
 }
 
 struct watch watch_start(const struct target *target, const struct kbloom_stats *stats, int op,
