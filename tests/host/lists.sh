@@ -198,7 +198,7 @@ test_holds_no_line_back() {
 import bz2, lzma, subprocess, sys, zlib
 encode = $encode
 for line in sys.stdin.buffer:
-    sys.stdout.buffer.write(encode(line))" | bloomctl claim -F f; }
+    sys.stdout.buffer.write(encode(line))" | bloomctl claim -F f 2>/dev/null || :; }
 		for line in B 2; do
 			echo $line >&"${COPROC[1]}"
 			read -rt 20 <&"${COPROC[0]}"

@@ -5,6 +5,7 @@
 
 #include "fields.h"
 #include "reader.h"
+#include "stop.h"
 #include "text.h"
 
 /* With its keys and its output, a piece of this size stays in a core's own cache. */
@@ -152,7 +153,8 @@ static int read_records(struct reader *reader, struct piece *piece)
 
 		if (!buffer_reserve(&piece->text, old + READ_SIZE))
 			return source_fail("%m");
-		if (check_length(reader, piece))
+		/* A decoder may have gigabytes to give before it next reads, and sees the stop. */
+		if (stop_signal() || check_length(reader, piece))
 			return -1;
 		got = source_read(reader->source, piece->text.data + old, READ_SIZE);
 		if (got <= 0)

@@ -149,6 +149,7 @@ static void foresee_claims(struct worker *worker)
 		chunk_fail(&worker->chunk, strerror(errno));
 		end_after(job, worker->number);
 	}
+	watch_count(&job->watch, count_selected(job, &worker->chunk));
 	gate_leave(&job->filter_gate);
 }
 
@@ -183,7 +184,6 @@ static bool claim_until(struct worker *worker, size_t until)
 			item++;
 		chunk_cut(chunk, item);
 	}
-	watch_count(&job->watch, done);
 	return !error;
 }
 
