@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <endian.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -27,13 +28,32 @@ static bool is_blank(char byte)
 	return byte == ' ' || byte == '\t';
 }
 
-static bool next_word(struct walk *walk, struct field *field)
+/* Go towards the next blank, eight bytes at a time. It may stop short, but never goes past. */
+static const char *skip_letters(const char *next, const char *end)
+{
+	const uint64_t ones = UINT64_MAX / 255;
+
+	for (; end - next >= 8; next += 8) {
+		uint64_t group, low;
+
+		memcpy(&group, next, 8);
+		group = le64toh(group);
+		/* The first byte that is a space or less sets the lowest bit of this. */
+		low = (group - ones * (' ' + 1)) & ~group & ones * 0x80;
+		if (low)
+			return next + __builtin_ctzll(low) / 8;
+	}
+	return next;
+}
+
+static inline bool next_word(struct walk *walk, struct field *field)
 {
 	const char *next = walk->next;
 
 	while (next < walk->end && is_blank(*next))
 		next++;
 	*field = (struct field){ next };
+	next = skip_letters(next, walk->end);
 	while (next < walk->end && !is_blank(*next))
 		next++;
 	field->end = next;
@@ -53,7 +73,7 @@ static bool next_quoted(struct walk *walk, char delimiter, struct field *field)
 	return true;
 }
 
-static bool next_field(const struct syntax *syntax, struct walk *walk, struct field *field)
+static inline bool next_field(const struct syntax *syntax, struct walk *walk, struct field *field)
 {
 	const char *delimiter;
 
@@ -99,7 +119,7 @@ struct key {
 };
 
 /* The first field is copied only when a second comes, as one alone can stay where it is. */
-static void append(struct key *key, const struct field *field)
+static inline void append(struct key *key, const struct field *field)
 {
 	key->has_text |= field->start < field->end;
 	if (!key->count++) {

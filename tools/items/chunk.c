@@ -91,6 +91,9 @@ void chunk_fail(struct chunk *chunk, const char *failure)
 	snprintf(chunk->piece.failure, sizeof(chunk->piece.failure), "%s", failure);
 	chunk->piece.size = 0;
 	chunk->lines = 0;
+	chunk->record_count = 0;
+	chunk->item_count = 0;
+	chunk->keyless = 0;
 }
 
 void chunk_survey(struct chunk *chunk)

@@ -14,6 +14,7 @@
 #include <errno.h>
 #include <sched.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "job.h"
 #include "stop.h"
@@ -138,17 +139,21 @@ static void use_filter(struct worker *worker)
 	gate_leave(&job->filter_gate);
 }
 
-/* Get the answers that claims would, without changing the filter. */
+/*
+ * Get the answers that claims would, without changing the filter. With two workers, it has the
+ * items of all earlier chunks but the last.
+ */
 static void foresee_claims(struct worker *worker)
 {
 	struct job *job = worker->job;
 
 	run(worker, KBLOOM_ASK);
-	gate_enter(&job->filter_gate, worker->number);
-	if (!repeats_mark(&job->repeats, &worker->chunk)) {
+	if (!repeats_mark_own(&worker->repeats, &worker->chunk)) {
 		chunk_fail(&worker->chunk, strerror(errno));
 		end_after(job, worker->number);
 	}
+	gate_enter(&job->filter_gate, worker->number);
+	repeats_mark_previous(&worker->repeats, &worker->chunk, &job->previous);
 	watch_count(&job->watch, count_selected(job, &worker->chunk));
 	gate_leave(&job->filter_gate);
 }
@@ -314,6 +319,8 @@ void job_run(struct job *job)
 
 void job_init(struct job *job, const struct options *options, const struct kbloom_stats *stats)
 {
+	uint64_t seed = 0;
+
 	job->last = UINT64_MAX;
 	job->input_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	job->filter_gate = (struct gate)GATE_INIT;
@@ -322,10 +329,11 @@ void job_init(struct job *job, const struct options *options, const struct kbloo
 	job->output = output_open(job->selects == SELECT_NEW);
 	job->watch = watch_start(&job->target, stats, job->op, job->syntax.unit);
 	reader_init(&job->reader, &job->syntax, options);
-	if (job->prints_first)
-		repeats_init(&job->repeats);
+	if (job->prints_first && getentropy(&seed, sizeof(seed)))
+		die("cannot get a random seed: %m");
 	for (struct worker *worker = job->workers; worker < job->workers + WORKERS; worker++) {
 		worker->job = job;
+		worker->repeats.seed = seed;
 		chunk_init(&worker->chunk, &job->syntax);
 		selection_make(&worker->selection, &worker->chunk, SELECT_NOTHING);
 	}
@@ -336,9 +344,10 @@ void job_free(struct job *job)
 	for (struct worker *worker = job->workers; worker < job->workers + WORKERS; worker++) {
 		chunk_free(&worker->chunk);
 		selection_free(&worker->selection);
+		repeats_free(&worker->repeats);
 		free(worker->refusal);
 	}
-	repeats_free(&job->repeats);
+	free(job->previous.buffer.data);
 	reader_free(&job->reader);
 	free(job->failure);
 }

@@ -19,9 +19,12 @@ struct worker {
 	uint64_t number;	/* of its chunk, in the input's order */
 	struct chunk chunk;
 	struct selection selection;
-	size_t claimed;		/* of the selection's items, where the job prints first */
-	bool refused_claim;
 	char *refusal;		/* why the filter did not do all of the chunk */
+
+	/* Where the job prints first. */
+	struct repeats repeats;
+	size_t claimed;		/* of the selection's items */
+	bool refused_claim;
 };
 
 struct job {
@@ -44,7 +47,7 @@ struct job {
 	uint64_t chunks;
 
 	struct gate filter_gate;
-	struct repeats repeats;
+	struct hashes previous;
 
 	struct gate output_gate;
 	struct output output;

@@ -5,24 +5,27 @@
 
 #include "chunk.h"
 
-/* The 64-bit hashes of one chunk's new items. Among so few, two alike are one item. */
+/* The 64-bit hashes of a chunk's absent items. Among so few, two alike are one item. */
 struct hashes {
-	struct buffer slots;
-	size_t mask;		/* the number of slots, less one; 0 if there are none */
+	struct buffer buffer;
+	size_t count;
 };
 
+/* One worker's table of them. */
 struct repeats {
-	struct hashes current, previous;
 	uint64_t seed;
+	struct hashes hashes;
+	struct buffer numbers;	/* of each hash's item */
+	struct buffer slots;	/* each is 0, or one more than a hash's index */
+	size_t mask;
 };
 
-void repeats_init(struct repeats *repeats);
-void repeats_free(struct repeats *repeats);
+/* Answer 1 for each item that came earlier in @chunk. Returns false if there is no memory. */
+bool repeats_mark_own(struct repeats *repeats, struct chunk *chunk);
 
-/*
- * Answer 1 for each item that came earlier in this chunk, or in the chunk before it. Older chunks
- * must have been in the filter when it was asked. Returns false if there is no memory.
- */
-bool repeats_mark(struct repeats *repeats, struct chunk *chunk);
+/* Then answer 1 for those of the @previous chunk too, and leave this one's hashes there. */
+void repeats_mark_previous(struct repeats *repeats, struct chunk *chunk, struct hashes *previous);
+
+void repeats_free(struct repeats *repeats);
 
 #endif /* ITEMS_REPEATS_H */
