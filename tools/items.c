@@ -117,7 +117,7 @@ static int finish(struct job *job, const struct kbloom_stats *stats)
 		say("%s", job->failure);
 	if (error)
 		say("cannot write to standard output: %s%s%s",
-		    error == EINTR ? "it was still blocked after a signal" : strerror(error),
+		    error == -EINTR ? "it was still blocked after a signal" : strerror(-error),
 		    rescued ? "; " : "", rescued ?: "");
 	free(rescued);
 	if (trouble || job->failure || error)

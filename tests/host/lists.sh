@@ -182,7 +182,7 @@ test_notes_bytes_that_are_no_text() {
 test_takes_bytes_as_they_are_with_z() {
 	begin
 	printf '\037\213\0\357\273\277a\r\0b\nc\0' >list
-	bloomctl claim -F f -z <list | cmp - list
+	bloomctl claim -F f -z -i list | cmp - list
 	holds $'\037\213' $'\357\273\277a\r' $'b\nc'
 }
 
@@ -284,6 +284,8 @@ test_reads_csv() {
 	is '1 0' bloomctl check -F f --csv -k mail --answers < <(printf 'mail\nd\ne\n')
 	is '"a|b";x|1;2|' new '\357\273\277"a\nb";x\n1;2\n1;"2"\n' --csv -d ';' -k $'x,a\nb'
 	holds $'2\t1'
+	is 'Id,MAIL |1,a|' new 'Id,MAIL \n1,a\n2,a\n' --csv -k mail
+	is 'A,a|1,x|' new 'A,a\n1,x\n2,x\n' --csv -k a
 	is '1,a|' new '1,a\n2,a\n' --csv -k2
 	is '"a",b|a,c|' new '"a",b\na,"b"\na,c\n' --csv
 
@@ -297,6 +299,7 @@ test_reads_csv() {
 
 test_explains_bad_csv() {
 	exits 2 "no column 'mail' in the header 'id;mail'.*-d ';'" new 'id;mail\n1;a\n' --csv -k mail
+	exits 2 'a space after a separator' new 'id, mail\n' --csv -k mail
 	exits 2 "columns 1 and 3 are both called 'a'" new 'a,b,a\n' --csv -k a
 	exits 2 'line 4, which has a quote out of place' new 'a\n"b\nc"\n"d"e\n' --csv -k1
 	exits 2 'line 2: it has a quote that is never closed' new 'a\n"b\nc\n' --csv -k1
@@ -315,7 +318,7 @@ test_reads_json() {
 	done
 	begin
 	printf '{"id":%s}\n' 9007199254740992 9007199254740993 1{0,1}e999 1234567890123456789012{3,4} >list
-	bloomctl claim -F f --json id <list | cmp - list
+	bloomctl claim -F f --json id -i list | cmp - list
 	new '{"b":0,"a":{"c":{"b":0},"b":1}}\n{"a.b":2}\n{"a":{"b":3},"a.b":0}\r\n{"\\u0061":{"b":"X"}}' \
 		--json a.b --lower >/dev/null
 	holds 1 2 3 x
@@ -345,7 +348,7 @@ test_limits_the_item_and_not_the_line() {
 	exits 2 'line 1: .*longer than the limit' bloomctl add -F f < <(tr '\0' x </dev/zero || :)
 	begin
 	echo "b $(<big)$(<big)" >list
-	bloomctl claim -F f -k1 <list | cmp - list
+	bloomctl claim -F f -k1 -i list | cmp - list
 	exits 2 'line 1: its item is longer than the limit' bloomctl add -F f -k2 <list
 	holds b
 }

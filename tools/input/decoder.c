@@ -18,7 +18,7 @@ static int start(struct decoder *decoder)
 	if (codec->soname) {
 		decoding->library = DYNAMIC_OPEN(codec->soname);
 		if (!decoding->library)
-			return source_fail("reading %s needs a library: %s", codec->name, dlerror());
+			return source_fail("%s needs a library: %s", codec->name, dlerror());
 	}
 	decoder->started = codec->start(decoding);
 	return decoder->started ? 0 : source_fail("cannot start to read %s: %m", codec->name);

@@ -182,14 +182,38 @@ size_t fields_scratch_size(const struct syntax *syntax, size_t size)
 	return 2 * size * MAX(syntax->columns.count, 1);
 }
 
-static bool field_is(const struct field *field, const char *name)
+/* Unless the match must be @exact, case and blanks at the field's end do not count. */
+static bool field_is(const struct field *field, const char *name, bool exact)
 {
-	for (const char *in = field->start; in < field->end; in++) {
-		if (!*name || *in != *name++)
+	const char *in = field->start;
+
+	for (; in < field->end && *name; in++, name++) {
+		if (exact ? *in != *name : strncasecmp(in, name, 1))
 			return false;
 		in += field->quoted && *in == '"';
 	}
-	return !*name;
+	while (!exact && in < field->end && is_blank(*in))
+		in++;
+	return in == field->end && !*name;
+}
+
+/* Returns the column's number, or 0. It fails if there are two. */
+static int find_name(const struct syntax *syntax, struct kbloom_item header, const char *name,
+		     bool exact)
+{
+	struct walk walk = walk_along(header);
+	struct field field;
+	int found = 0;
+
+	for (int number = 1; next_field(syntax, &walk, &field); number++) {
+		if (!field_is(&field, name, exact))
+			continue;
+		if (found)
+			return source_fail("columns %d and %d are both called '%s'", found, number,
+					   name);
+		found = number;
+	}
+	return found;
 }
 
 static int refuse_name(const struct syntax *syntax, struct kbloom_item header, const char *name)
@@ -200,6 +224,8 @@ static int refuse_name(const struct syntax *syntax, struct kbloom_item header, c
 		advice = "; if semicolons part its fields, give -d ';'";
 	else if (syntax->delimiter != '\t' && memchr(header.data, '\t', header.size))
 		advice = "; if tabs part its fields, give -d '\\t'";
+	else if (memmem(header.data, header.size, (char[]){ syntax->delimiter, ' ' }, 2))
+		advice = "; in CSV, a space after a separator is part of the field";
 	return source_fail("there is no column '%.100s' in the header '%.*s'%s", name,
 			   (int)MIN(header.size, 200), (const char *)header.data, advice);
 }
@@ -209,19 +235,15 @@ int fields_find_names(const struct syntax *syntax, struct kbloom_item header,
 {
 	for (unsigned int i = 0; i < columns->count; i++) {
 		const char *name = syntax->names[i];
-		struct walk walk = walk_along(header);
-		struct field field;
+		int number;
 
-		for (unsigned int number = 1; name && next_field(syntax, &walk, &field); number++) {
-			if (!field_is(&field, name))
-				continue;
-			if (columns->numbers[i])
-				return source_fail("columns %u and %u are both called '%s'",
-						   columns->numbers[i], number, name);
-			columns->numbers[i] = number;
-		}
-		if (!columns->numbers[i])
-			return refuse_name(syntax, header, name);
+		if (!name)
+			continue;
+		number = find_name(syntax, header, name, true) ?:
+			 find_name(syntax, header, name, false);
+		if (number <= 0)
+			return number ?: refuse_name(syntax, header, name);
+		columns->numbers[i] = number;
 	}
 	return 0;
 }

@@ -10,7 +10,10 @@
 #define HEAD_SIZE	512
 
 #define UNPACK(name, command) \
-	{ .refusal = "this is " name " data, which bloomctl cannot read; unpack it with '" command "'" }
+	{ .refusal = "bloomctl cannot read " name " data; unpack it with '" command "'" }
+
+static const char unmarked_utf16[] =
+	"this looks like UTF-16 with no byte-order mark; convert it with 'iconv -f UTF-16LE -t UTF-8' (or UTF-16BE), or give -z if items end with NUL";
 
 /* The first that fits counts. In a magic number, '?' stands for any byte. */
 static const struct signature {
@@ -22,7 +25,7 @@ static const struct signature {
 	{ 0, MAGIC("\x1f\x8b"), { &codec_gzip } },
 	{ 0, MAGIC("BZh?1AY&SY"), { &codec_bzip2 } },
 	{ 0, MAGIC("BZh?\x17\x72\x45\x38"), { &codec_bzip2 } },		/* of an empty file */
-	{ 0, MAGIC("\xfd" "7z"), { &codec_xz } },
+	{ 0, MAGIC("\3757z"), { &codec_xz } },
 	{ 0, MAGIC("\x28\xb5\x2f\xfd"), { &codec_zstd } },
 	{ 0, MAGIC("?\x2a\x4d\x18"), { &codec_zstd } },			/* a skippable frame */
 	{ 0, MAGIC("\xff\xfe\0\0"), { &codec_utf32le } },
@@ -44,9 +47,11 @@ enum fit { FITS_NOT, FITS_SO_FAR, FITS };
 static enum fit fit(const struct signature *signature, const char *head, size_t size)
 {
 	for (size_t i = 0; i < signature->size; i++) {
-		if (signature->offset + i >= size)
+		size_t at = signature->offset + i;
+
+		if (at >= size)
 			return FITS_SO_FAR;
-		if (signature->magic[i] != '?' && signature->magic[i] != head[signature->offset + i])
+		if (signature->magic[i] != '?' && signature->magic[i] != head[at])
 			return FITS_NOT;
 	}
 	return FITS;
@@ -100,6 +105,6 @@ int format_find(struct source *source, struct format *format)
 	size = MIN(source->held, 8 * HEAD_SIZE);
 	if (!signature && (looks_like_utf16(source->next, size, false) ||
 			   looks_like_utf16(source->next, size, true)))
-		format->refusal = "this looks like UTF-16 with no byte-order mark; convert it with 'iconv -f UTF-16LE -t UTF-8' (or UTF-16BE), or give -z if items end with NUL";
+		format->refusal = unmarked_utf16;
 	return 0;
 }

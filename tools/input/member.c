@@ -70,7 +70,7 @@ static bool holds_several(struct member *member)
 	if (!archive)
 		return false;
 	lseek(file->fd, position - file->held, SEEK_SET);
-	several = CALL(archive_read_open_fd)(archive, file->fd, sizeof(file->ahead)) == ARCHIVE_OK &&
+	several = !CALL(archive_read_open_fd)(archive, file->fd, sizeof(file->ahead)) &&
 		  next_file(member, archive) > 0 && next_file(member, archive) > 0;
 	CALL(archive_read_free)(archive);
 	lseek(file->fd, position, SEEK_SET);
@@ -99,7 +99,7 @@ static int start(struct member *member)
 
 	member->library = DYNAMIC_OPEN("libarchive.so.13");
 	if (!member->library)
-		return source_fail("reading %s needs a library: %s", member->format, dlerror());
+		return source_fail("%s needs a library: %s", member->format, dlerror());
 	if (holds_several(member))
 		return refuse_several(member);
 	member->archive = new_archive(member);

@@ -73,7 +73,8 @@ size_t chunk_find_odd_byte(const struct chunk *chunk)
 static bool reserve(struct chunk *chunk)
 {
 	const struct syntax *syntax = chunk->syntax;
-	size_t scratch = syntax_is_plain(syntax) ? 0 : fields_scratch_size(syntax, chunk->piece.size);
+	size_t size = chunk->piece.size;
+	size_t scratch = syntax_is_plain(syntax) ? 0 : fields_scratch_size(syntax, size);
 
 	if (!buffer_reserve(&chunk->record_buffer, chunk->lines * sizeof(*chunk->records)) ||
 	    !buffer_reserve(&chunk->item_buffer, chunk->lines * sizeof(*chunk->items)) ||
@@ -98,12 +99,12 @@ void chunk_fail(struct chunk *chunk, const char *failure)
 
 void chunk_survey(struct chunk *chunk)
 {
-	const struct piece *piece = &chunk->piece;
+	size_t size = chunk->piece.size;
 	char separator = chunk->syntax->separator;
 	bool odd = false;
 
 	/* The last byte is a separator. */
-	chunk->lines = piece->size ? scan(piece->text.data, piece->size - 1, separator, &odd) + 1 : 0;
+	chunk->lines = size ? scan(chunk->piece.text.data, size - 1, separator, &odd) + 1 : 0;
 	chunk->has_odd_byte = odd && separator == '\n';
 	chunk->is_split = false;
 	chunk->record_count = 0;

@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Keeping the input's order among threads: chunks go through a gate one by one, by their numbers. */
+/* Keeping the input's order among threads: chunks go through a gate by their numbers. */
 #ifndef ITEMS_GATE_H
 #define ITEMS_GATE_H
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdint.h>
 
 struct gate {
-	_Atomic uint64_t next;		/* the chunk that may go through */
+	uint64_t next;		/* the chunk that may go through */
 	pthread_mutex_t lock;
 	pthread_cond_t moved;
 };

@@ -23,7 +23,7 @@
 
 static void end_after(struct job *job, uint64_t number)
 {
-	uint64_t last = job->last;
+	unsigned long long last = job->last;
 
 	while (number < last && !atomic_compare_exchange_weak(&job->last, &last, number))
 		;

@@ -3,6 +3,8 @@
 #ifndef ITEMS_JOB_H
 #define ITEMS_JOB_H
 
+#include <stdatomic.h>
+
 #include "gate.h"
 #include "output.h"
 #include "repeats.h"
@@ -40,7 +42,8 @@ struct job {
 	bool shows_progress;
 
 	struct worker workers[WORKERS];
-	_Atomic uint64_t last;	/* the number of the chunk that ends the job, once that is known */
+	/* The number of the chunk that ends the job, or UINT64_MAX until that is known. */
+	atomic_ullong last;
 
 	pthread_mutex_t input_lock;
 	struct reader reader;

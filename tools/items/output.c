@@ -57,11 +57,11 @@ static bool nap(long *microseconds)
 static size_t reach_in_pipe(const struct selection *selection)
 {
 	const struct place *from = &selection->places[selection->written];
-	size_t reach;
+	size_t first_size = from[1].bytes - from->bytes, reach;
 	long pause = 20;
 
 	do {
-		reach = selection_reach(selection, pipe_room(from[1].bytes - from->bytes), SIZE_MAX);
+		reach = selection_reach(selection, pipe_room(first_size), SIZE_MAX);
 		if (reach > selection->written)
 			break;
 	} while (stop_ticks() < TICKS_TO_WRITE && nap(&pause));
@@ -80,7 +80,7 @@ static void remove_fragment(size_t size)
 		lseek(STDOUT_FILENO, end - size, SEEK_SET);
 }
 
-/* Returns 0, or an errno. */
+/* Returns 0, or a negative errno. */
 static int write_records(struct selection *selection, size_t until)
 {
 	const struct place *places = selection->places;
@@ -93,7 +93,7 @@ static int write_records(struct selection *selection, size_t until)
 
 		if (stop_ticks() >= TICKS_TO_WRITE) {
 			if (!fragment || stop_ticks() >= TICKS_TO_END_RECORD)
-				return EINTR;
+				return -EINTR;
 			end = places[selection->written + 1].bytes;
 		}
 		done = write(STDOUT_FILENO, selection->text + next, end - next);
@@ -103,7 +103,7 @@ static int write_records(struct selection *selection, size_t until)
 		} else if (errno == EAGAIN) {
 			poll(&(struct pollfd){ STDOUT_FILENO, POLLOUT }, 1, -1);
 		} else if (errno != EINTR) {
-			int error = errno;
+			int error = -errno;
 
 			remove_fragment(fragment);
 			return error;

@@ -7,7 +7,7 @@
 
 struct output {
 	bool guards_pipe;	/* it is a pipe, in which no write may stop in mid-record */
-	int error;		/* the first; EINTR if a write was given up after a signal */
+	int error;		/* the first; -EINTR if a write was given up after a signal */
 };
 
 /* With @claims, a reader that has left is an error like any other, and does not kill us. */

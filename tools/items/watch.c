@@ -39,7 +39,7 @@ static void add_loss(struct watch *watch, const struct kbloom_stats *stats)
 	double power = stats->layers == 1 ? MAX(stats->k, 1) : 1;
 	double step = MIN(fresh / MAX(stats->items, 1), 1);
 
-	watch->loss += fresh * (watch->odds + (odds - watch->odds) / (2 + (power - 1) * step * 0.7));
+	watch->loss += fresh * (watch->odds + (odds - watch->odds) / (2 + (power - 1) * step));
 	watch->odds = odds;
 }
 
