@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Telling the user: errors, notes and progress on standard error, and output that must arrive. */
+/* Telling the user, on standard error: errors, notes and progress. */
 #include <err.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "bloomctl.h"
+#include "report.h"
 
 static bool progress_shown;
 
@@ -37,23 +42,32 @@ void say(const char *format, ...)
 	va_end(args);
 }
 
-/* Valid until the next call. */
-const char *human_bytes(double bytes)
+char *text_of(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		die("out of memory");
+	va_end(args);
+	return text;
+}
+
+char *human_bytes(double bytes)
 {
 	static const char *const units[] = { "bytes", "KiB", "MiB", "GiB", "TiB" };
-	static char text[32];
 	size_t unit = 0;
 
 	for (; bytes >= 1024 && unit + 1 < ARRAY_SIZE(units); unit++)
 		bytes /= 1024;
-	snprintf(text, sizeof(text), "%.*f %s", unit ? 1 : 0, bytes, units[unit]);
-	return text;
+	return text_of("%.*f %s", unit ? 1 : 0, bytes, units[unit]);
 }
 
-/* On a terminal, once the work has taken a second. @total is 0 if it is not known. */
-void progress(const char *doing, u64 done, u64 total)
+void progress(const char *doing, uint64_t done, uint64_t total)
 {
 	static double due;
+	char *so_far, *in_all;
 	struct timespec time;
 	double now;
 
@@ -65,20 +79,12 @@ void progress(const char *doing, u64 done, u64 total)
 	due = now + 0.25;
 	if (!isatty(STDERR_FILENO))
 		return;
-	fprintf(stderr, "\r\033[K%s: %s", doing, human_bytes(done));
+	so_far = human_bytes(done);
+	in_all = human_bytes(total);
+	fprintf(stderr, "\r\033[K%s: %s", doing, so_far);
 	if (total)
-		fprintf(stderr, " of %s (%.0f%%)", human_bytes(total), 100.0 * done / total);
+		fprintf(stderr, " of %s (%.0f%%)", in_all, 100.0 * done / total);
+	free(so_far);
+	free(in_all);
 	progress_shown = true;
-}
-
-void write_all(int fd, const void *data, size_t size, const char *name)
-{
-	while (size) {
-		ssize_t done = write(fd, data, size);
-
-		if (done < 0)
-			die("cannot write to %s: %m", name);
-		data += done;
-		size -= done;
-	}
 }

@@ -1,155 +1,179 @@
 // SPDX-License-Identifier: GPL-2.0
-/* save, load and merge: moving a snapshot's bytes between the module and a file. */
+/* save, load, merge and verify. */
+#include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
-#include <sys/sendfile.h>
-#include <sys/stat.h>
-#include <time.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-#include "bloomctl.h"
+#include "report.h"
+#include "snapshot.h"
+#include "target.h"
 
-static char buffer[512 << 10];
-/* The name of a new file that is not yet in place, to be removed if we give up. */
-static char unfinished[PATH_MAX + 32];
-
-static void copy_out(int from, u64 size, int to, const char *name)
+static bool is_standard(const char *path)
 {
-	u64 done = 0;
-	ssize_t got;
-
-	while ((got = read(from, buffer, sizeof(buffer))) > 0) {
-		write_all(to, buffer, got, name);
-		progress("saved", done += got, size);
-	}
-	if (got < 0)
-		die("cannot read the snapshot: %m");
-	/* A clear may be waiting for this. */
-	close(from);
+	return !strcmp(path, "-");
 }
 
-static void remove_unfinished(void)
+static const char *input_name(const char *path)
 {
-	if (*unfinished)
-		unlink(unfinished);
+	return is_standard(path) ? "standard input" : path;
 }
 
-/* The new file has no name until it is whole, so that not even a kill leaves a piece behind. */
-static void replace_file(int from, u64 size, const char *path)
+/* Returns -1, having said why, if it cannot be opened. */
+static int try_open_snapshot(const char *path)
 {
-	int directory = open(dirname(strdupa(path)), O_RDONLY | O_DIRECTORY);
-	int fd = directory < 0 ? -1 : openat(directory, ".", O_WRONLY | O_TMPFILE, 0600);
-	bool nameless = fd >= 0;
-	char self[32];
+	int fd = is_standard(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 
-	snprintf(unfinished, sizeof(unfinished), "%s.%d.%lld.tmp", path, getpid(),
-		 (long long)time(NULL));
-	atexit(remove_unfinished);
-	/* NFS, for one, has no such files. */
-	if (fd < 0 && errno == EOPNOTSUPP)
-		fd = open(unfinished, O_WRONLY | O_CREAT | O_EXCL, 0600);
 	if (fd < 0)
-		die("cannot create %s: %m", path);
-	copy_out(from, size, fd, path);
+		say("cannot open %s: %m", path);
+	return fd;
+}
 
-	snprintf(self, sizeof(self), "/proc/self/fd/%d", fd);
-	if (fsync(fd) ||
-	    (nameless && linkat(AT_FDCWD, self, AT_FDCWD, unfinished, AT_SYMLINK_FOLLOW)) ||
-	    close(fd) || rename(unfinished, path) || fsync(directory))
-		die("cannot write to %s: %m", path);
-	*unfinished = '\0';
+int open_snapshot(const char *path)
+{
+	int fd = try_open_snapshot(path);
+
+	if (fd < 0)
+		exit(EXIT_TROUBLE);
+	return fd;
+}
+
+struct kbloom *read_snapshot(const char *path)
+{
+	bool standard = is_standard(path);
+	struct kbloom *filter = standard ? kbloom_read(STDIN_FILENO) : kbloom_open_file(path, 0);
+
+	if (!filter)
+		say("%s%s", standard ? "standard input: " : "", kbloom_error());
+	return filter;
+}
+
+static void show_progress(uint64_t done, uint64_t total)
+{
+	progress("snapshot", done, total);
+}
+
+void watch_snapshots(void)
+{
+	kbloom_watch(show_progress);
+}
+
+/* Whoever writes "save urls" means the filter of that name, not /dev/bloom and a file. */
+static struct target open_for(const char *command, const struct options *options,
+			      enum target_use use)
+{
+	const char *first = options->argv[0];
+
+	if (!options->file && !*options->filter && *first && !is_standard(first) &&
+	    filter_exists(first))
+		die("%s is the name of a filter. For that filter, write 'bloomctl %s -f %s FILE'.\n"
+		    "For the default filter and a file of that name, write 'bloomctl %s ./%s'.",
+		    first, command, first, command, first);
+	watch_snapshots();
+	return target_open(options, use);
+}
+
+static int save_to_output(struct kbloom *filter)
+{
+	if (isatty(STDOUT_FILENO))
+		die("a snapshot is binary: give a file, or redirect standard output");
+	return kbloom_write(filter, STDOUT_FILENO);
+}
+
+static int save_to_file(struct kbloom *filter, const char *path)
+{
+	int result = kbloom_save(filter, path, KBLOOM_NOWAIT);
+
+	if (result != -EWOULDBLOCK)
+		return result;
+	say_waiting(path);
+	return kbloom_save(filter, path, 0);
 }
 
 int run_save(const struct options *options)
 {
-	int device = open_filter(options->filter, O_RDONLY), from, to = -1;
+	struct target target = open_for("save", options, TARGET_READ);
 	const char *path = options->argv[0];
-	struct bloom_control_args args = { };
-	char target[PATH_MAX];
-	struct stat status;
+	struct kbloom_stats stats;
 
-	from = control(device, BLOOM_IOC_SAVE, &args, "cannot save the filter");
-	if (!strcmp(path, "-")) {
-		to = STDOUT_FILENO;
-		path = "standard output";
-	} else if (!stat(path, &status) && !S_ISREG(status.st_mode)) {
-		to = open(path, O_WRONLY);
-		if (to < 0)
-			die("cannot open %s: %m", path);
-	}
-	if (isatty(to))
-		die("a snapshot is binary: give a file, or redirect standard output");
-	if (to >= 0)
-		copy_out(from, args.size, to, path);
-	else
-		replace_file(from, args.size, realpath(path, target) ?: path);
+	if (!target.is_file && !kbloom_stats(target.filter, &stats) && stats.suspended)
+		die("%s is suspended, as it lacks items that were saved, so it is not saved now",
+		    target.name);
+	target_check(&target, is_standard(path) ? save_to_output(target.filter) :
+						  save_to_file(target.filter, path), "save");
 	return EXIT_SUCCESS;
-}
-
-/* Until the module refuses some, which the commit then explains. */
-static bool pass_on(int to, const char *data, size_t size)
-{
-	ssize_t done = 0;
-
-	for (; size && done >= 0; data += done, size -= done)
-		done = write(to, data, size);
-	return done >= 0;
-}
-
-/* Returns false, having said why, if the snapshot at @path was not put to use. */
-bool send_snapshot(int device, unsigned long command, struct bloom_control_args *args,
-		   const char *path)
-{
-	bool standard = !strcmp(path, "-"), used;
-	int from = standard ? STDIN_FILENO : open(path, O_RDONLY), to;
-	struct bloom_control_args commit = { };
-	struct stat status;
-	u64 done = 0;
-	ssize_t got;
-
-	path = standard ? "standard input" : path;
-	if (from < 0 || fstat(from, &status)) {
-		say("cannot open %s: %m", path);
-		return false;
-	}
-	/* Told the size, the module refuses a cut file before it allocates anything. */
-	args->size = S_ISREG(status.st_mode) ? status.st_size - lseek(from, 0, SEEK_CUR) : 0;
-	to = control(device, command, args, path);
-	/* This saves a copy. The next loop takes a pipe, and tells whose an error is. */
-	while (args->size && (got = sendfile(to, from, NULL, 16 << 20)) > 0)
-		progress("read", done += got, args->size);
-	while ((got = read(from, buffer, sizeof(buffer))) > 0 && pass_on(to, buffer, got))
-		progress("read", done += got, args->size);
-	if (got < 0)
-		say("cannot read %s: %m", path);
-	used = got >= 0 && try_control(to, BLOOM_IOC_COMMIT, &commit, path) >= 0;
-	close(to);
-	if (!standard)
-		close(from);
-	return used;
 }
 
 int run_load(const struct options *options)
 {
-	struct bloom_control_args args = { };
+	struct target target = open_for("load", options, TARGET_WRITE);
+	const char *path = options->argv[0];
+	int result = kbloom_load(target.filter, open_snapshot(path));
 
-	return send_snapshot(open_filter(options->filter, O_RDONLY), BLOOM_IOC_LOAD, &args,
-			     options->argv[0]) ? EXIT_SUCCESS : EXIT_TROUBLE;
+	if (result)
+		die("cannot load %s: %s", input_name(path), target_error(&target, result));
+	return target_close(&target) ? EXIT_SUCCESS : EXIT_TROUBLE;
+}
+
+/* Returns false, having said why, if nothing was merged. */
+static bool merge_one(const struct target *target, const char *path, unsigned int flags)
+{
+	struct kbloom *other = read_snapshot(path);
+	int result;
+
+	if (!other)
+		return false;
+	result = kbloom_merge(target->filter, other, flags);
+	if (result)
+		say("cannot merge %s: %s", input_name(path), target_error(target, result));
+	kbloom_close(other);
+	return !result;
 }
 
 int run_merge(const struct options *options)
 {
-	struct bloom_control_args args = { .flags = options->force ? BLOOM_MERGE_FORCE : 0 };
-	int i, device = open_filter(options->filter, O_RDONLY);
+	struct target target = open_for("merge", options, TARGET_WRITE);
+	unsigned int flags = options->force ? KBLOOM_FORCE : 0;
+	int done = 0;
 
-	for (i = 0; i < options->argc; i++) {
-		if (send_snapshot(device, BLOOM_IOC_MERGE, &args, options->argv[i]))
-			continue;
-		if (i)
-			say("the files before %s are merged; it and those after it are not",
-			    options->argv[i]);
+	while (done < options->argc && merge_one(&target, options->argv[done], flags))
+		done++;
+	if (!target_close(&target))
 		return EXIT_TROUBLE;
-	}
-	return EXIT_SUCCESS;
+	if (done && done < options->argc)
+		say("the files before %s are merged; it and those after it are not",
+		    options->argv[done]);
+	return done == options->argc ? EXIT_SUCCESS : EXIT_TROUBLE;
+}
+
+static bool verify_one(const char *path)
+{
+	int version, fd = try_open_snapshot(path);
+
+	if (fd < 0)
+		return false;
+	version = kbloom_verify(fd);
+	progress_end();
+	if (version < 0)
+		say("%s: %s", input_name(path), kbloom_error());
+	else
+		printf("%s: whole, version %d\n", input_name(path), version);
+	close(fd);
+	return version >= 0;
+}
+
+int run_verify(const struct options *options)
+{
+	bool whole;
+	int i;
+
+	if (!options->file && !options->argc)
+		die("give the snapshots to check; see 'bloomctl help verify'");
+	watch_snapshots();
+	whole = !options->file || verify_one(options->file);
+	for (i = 0; i < options->argc; i++)
+		whole &= verify_one(options->argv[i]);
+	return whole ? EXIT_SUCCESS : EXIT_TROUBLE;
 }

@@ -1,83 +1,64 @@
 // SPDX-License-Identifier: GPL-2.0
-/* stats, list and size: figures for people, and for programs. */
-#include <glob.h>
+/* stats, list and size: figures for people. */
+#include <errno.h>
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
-#include "bloomctl.h"
+#include "metrics.h"
+#include "report.h"
+#include "stats.h"
+#include "target.h"
+#include "words.h"
 
-/* Not the seed, which is a secret. */
-static const struct field {
-	const char *name;
-	const char *metric;	/* or NULL, for the one that is no number */
-	const char *help;
-} fields[] = {
-	{ "m", "bits", "Bits in all layers." },
-	{ "k", "bits_per_item", "Bits set for each item in the newest layer." },
-	{ "n", "capacity_items", "Items that the layers were sized for." },
-	{ "p", "target_false_positive_ratio", "The false-positive rate that was asked for." },
-	{ "grow", "grows", "1 if layers are added as needed." },
-	{ "window", "window_seconds", "How long items are remembered; 0 is for ever." },
-	{ "hash" },
-	{ "adds", "adds_total", "Adds, and claims answered 0." },
-	{ "queries", "queries_total", "Questions and claims." },
-	{ "hits", "hits_total", "Questions and claims answered 1." },
-	{ "items", "items", "Distinct items, estimated." },
-	{ "bits_set", "bits_set", "Bits that are 1." },
-	{ "fill", "fill_ratio", "The share of bits that are 1." },
-	{ "fpr", "false_positive_ratio", "The chance that an absent item is answered 1." },
-	{ "bytes", "memory_bytes", "Memory held." },
-	{ "full", "full", "1 if claims are refused." },
-	{ "sealed", "sealed", "1 if adds and claims are refused." },
-};
+/* A grown filter is worth making anew once it takes this many times a new one's memory. */
+#define OUTGROWN	1.5
 
-/* All values of one filter, as sysfs spells them, which suits JSON and Prometheus too. */
-struct reading {
-	char name[BLOOM_MAX_NAME + 1];
-	char values[ARRAY_SIZE(fields)][32];
-};
-
-static struct reading readings[BLOOM_MAX_FILTERS + 1];
-
-static const char *text(const struct reading *reading, const char *name)
+static size_t read_all(struct kbloom_stats stats[KBLOOM_MAX_FILTERS])
 {
-	size_t i = 0;
+	int count = kbloom_list(stats, KBLOOM_MAX_FILTERS);
 
-	while (strcmp(fields[i].name, name))
-		i++;
-	return reading->values[i];
-}
-
-static double number(const struct reading *reading, const char *name)
-{
-	return strtod(text(reading, name), NULL);
-}
-
-static bool take_reading(struct reading *reading, const char *filter)
-{
-	size_t i;
-
-	snprintf(reading->name, sizeof(reading->name), "%s", filter);
-	for (i = 0; i < ARRAY_SIZE(fields); i++)
-		if (!read_statistic(filter, fields[i].name, reading->values[i]))
-			return false;
-	return true;
-}
-
-/* Returns how many there are. One that is removed meanwhile is left out. */
-static size_t take_readings(const char *filter, bool all)
-{
-	static const char pattern[] = "/sys/class/misc/bloom-*";
-	size_t i, count = 1;
-	glob_t found;
-
-	if (!take_reading(readings, filter))
-		die_missing(filter, false);
-	if (!all || glob(pattern, 0, NULL, &found))
-		return count;
-	for (i = 0; i < found.gl_pathc && count < ARRAY_SIZE(readings); i++)
-		count += take_reading(&readings[count], found.gl_pathv[i] + strlen(pattern) - 1);
-	globfree(&found);
+	if (count < 0)
+		die("%s", kbloom_error());
 	return count;
+}
+
+/* The list is open to all, and so serves those who may not open the node. */
+static bool read_listed(const char *name, struct kbloom_stats *stats)
+{
+	struct kbloom_stats all[KBLOOM_MAX_FILTERS];
+	int count = name ? kbloom_list(all, ARRAY_SIZE(all)) : 0;
+
+	while (count-- > 0) {
+		if (!strcmp(all[count].name, name)) {
+			*stats = all[count];
+			return true;
+		}
+	}
+	return false;
+}
+
+static struct kbloom_stats read_one(const struct options *options)
+{
+	struct kbloom_stats stats;
+	struct target target;
+
+	if (!options->file && !kbloom_open(options->filter)) {
+		const char *name = errno == ENOENT ? options->filter :
+						     filter_behind(node_of(options->filter));
+
+		if (read_listed(name, &stats))
+			return stats;
+	}
+	target = target_open(options, TARGET_READ);
+	return target_stats(&target);
+}
+
+static bool is_bloom(const struct kbloom_stats *stats)
+{
+	return !strcmp(stats->kind, "bloom");
 }
 
 static double textbook_rate(double bits, double k, double items)
@@ -90,112 +71,121 @@ static double textbook_bits(double items, double rate)
 	return -items * log(rate) / (M_LN2 * M_LN2);
 }
 
-static void print_kind(bool grow, double window)
+static void print_sizing(const struct kbloom_stats *stats)
 {
-	if (window)
-		printf("kind:     forgets items %.0f to %.10g s after their last add\n", window,
-		       window * 1.5);
+	printf("sizing:   ");
+	if (is_bloom(stats))
+		printf("m=%" PRIu64 " k=%u ", stats->m, stats->k);
+	printf("n=%" PRIu64 " p=%g hash=%s\n", stats->n, stats->p, stats->hash);
+	printf("kind:     %s, which %s delete\n", stats->kind, is_bloom(stats) ? "cannot" : "can");
+	if (stats->window)
+		printf("mode:     forgets items %" PRIu64 " to %.10g s after their last add\n",
+		       stats->window, stats->window * 1.5);
 	else
-		printf("kind:     %s\n", grow ? "grows past n, and keeps its rate" : "fixed");
+		printf("mode:     %s\n", stats->grow ? "grows past n, and keeps its rate" : "fixed");
 }
 
-static void print_summary(const struct reading *r)
+static bool has_grown(const struct kbloom_stats *stats)
 {
-	double m = number(r, "m"), items = number(r, "items");
-
-	printf("filter:   %s%s%s\n", node_of(r->name), number(r, "full") ? ", FULL" : "",
-	       number(r, "sealed") ? ", sealed" : "");
-	printf("sizing:   m=%s k=%s n=%s p=%s hash=%s\n", text(r, "m"), text(r, "k"), text(r, "n"),
-	       text(r, "p"), text(r, "hash"));
-	print_kind(number(r, "grow"), number(r, "window"));
-	printf("memory:   %s, %.1f%% of its bits set\n", human_bytes(number(r, "bytes")),
-	       100 * number(r, "fill"));
-	printf("items:    about %s, %.1f%% of n\n", text(r, "items"), 100 * items / number(r, "n"));
-	printf("fpr:      %.3g (one textbook array of this m and k: %.3g)\n", number(r, "fpr"),
-	       textbook_rate(m, number(r, "k"), items));
-	printf("traffic:  %s adds, %s queries, %s hits\n", text(r, "adds"), text(r, "queries"),
-	       text(r, "hits"));
+	return stats->grow && stats->layers > 1;
 }
 
-/* Names are [a-z0-9_-], so neither format has anything to escape. */
-static void print_json(const struct reading *reading)
+static void print_if_outgrown(const struct kbloom_stats *stats)
 {
-	size_t i;
+	const char *words = text_of("n=%" PRIu64 " p=%g%s", stats->items, stats->p,
+				    is_bloom(stats) ? "" : " kind=fingerprint");
+	struct kbloom_stats fresh;
 
-	printf("{\"name\":\"%s\"", reading->name);
-	for (i = 0; i < ARRAY_SIZE(fields); i++)
-		printf(fields[i].metric ? ",\"%s\":%s" : ",\"%s\":\"%s\"", fields[i].name,
-		       reading->values[i]);
-	puts("}");
+	if (has_grown(stats) && stats->items > stats->first_n && kbloom_size(words, &fresh) >= 0 &&
+	    stats->bytes >= OUTGROWN * fresh.bytes)
+		printf("note:     it has outgrown its first n; a new filter with %s would take %s\n",
+		       words, human_bytes(fresh.bytes));
 }
 
-static void print_prometheus(size_t count)
+static void print_summary(const struct kbloom_stats *stats, const char *file)
 {
-	size_t i, j;
+	double load = (double)stats->items / stats->first_n;
 
-	for (i = 0; i < ARRAY_SIZE(fields); i++) {
-		const char *metric = fields[i].metric;
-
-		if (!metric)
-			continue;
-		printf("# HELP bloom_%s %s\n# TYPE bloom_%s %s\n", metric, fields[i].help, metric,
-		       strstr(metric, "_total") ? "counter" : "gauge");
-		for (j = 0; j < count; j++)
-			printf("bloom_%s{device=\"%s\"} %s\n", metric,
-			       basename(node_of(readings[j].name)), readings[j].values[i]);
-	}
+	printf("filter:   %s%s%s%s\n", file ?: node_of(stats->name), stats->full ? ", FULL" : "",
+	       stats->suspended ? ", SUSPENDED" : "", stats->sealed ? ", sealed" : "");
+	print_sizing(stats);
+	printf("layers:   %u", stats->layers);
+	if (has_grown(stats))
+		printf(", grown from a first n of %" PRIu64, stats->first_n);
+	printf("\nmemory:   %s, %.1f%% of its %s\n", human_bytes(stats->bytes), 100 * stats->fill,
+	       is_bloom(stats) ? "bits set" : "slots taken");
+	printf("items:    about %" PRIu64 ", ", stats->items);
+	if (has_grown(stats))
+		printf("%.1f times the first n\n", load);
+	else
+		printf("%.1f%% of n\n", 100 * load);
+	printf("fpr:      %.3g", stats->fpr);
+	if (is_bloom(stats))
+		printf(" (one textbook array of this m and k: %.3g)",
+		       textbook_rate(stats->m, stats->k, stats->items));
+	putchar('\n');
+	if (stats->live)
+		printf("traffic:  %" PRIu64 " adds, %" PRIu64 " queries, %" PRIu64 " hits, %" PRIu64 " deletes\n",
+		       stats->adds, stats->queries, stats->hits, stats->deletes);
+	if (stats->live && stats->owner >= 0)
+		printf("owner:    user %" PRId64 "\n", stats->owner);
+	print_if_outgrown(stats);
 }
 
 int run_stats(const struct options *options)
 {
-	size_t i, count;
+	struct kbloom_stats stats[KBLOOM_MAX_FILTERS];
+	size_t i, count = 1;
 
-	if ((options->json && options->prometheus) || (options->all && *options->filter))
-		die("give --json or --prometheus, and -f or --all, not both");
-	count = take_readings(options->filter, options->all);
-	if (options->prometheus)
-		print_prometheus(count);
-	for (i = 0; i < count && !options->prometheus; i++) {
+	if (options->json && options->prometheus)
+		die("give --json or --prometheus, not both");
+	if (options->all && (*options->filter || options->file))
+		die("give one filter or --all, not both");
+	if (options->all)
+		count = read_all(stats);
+	else
+		*stats = read_one(options);
+
+	if (options->prometheus) {
+		print_prometheus(stats, count, options->file);
+		return EXIT_SUCCESS;
+	}
+	for (i = 0; i < count; i++) {
 		if (i && !options->json)
 			putchar('\n');
-		(options->json ? print_json : print_summary)(&readings[i]);
+		(options->json ? print_json : print_summary)(&stats[i], options->file);
 	}
 	return EXIT_SUCCESS;
 }
 
 int run_list(const struct options *options)
 {
-	size_t count = take_readings("", true);
-	const struct reading *r;
+	struct kbloom_stats all[KBLOOM_MAX_FILTERS], *stats;
+	size_t count = read_all(all);
 
-	printf("%-20s %12s %12s %9s %9s %11s  %s\n", "NAME", "ITEMS", "N", "FPR", "P", "MEMORY",
-	       "STATE");
-	for (r = readings; r < readings + count; r++)
-		printf("%-20s %12s %12s %9.3g %9.3g %11s  %s%s%s\n",
-		       *r->name ? r->name : "(default)",
-		       text(r, "items"), text(r, "n"), number(r, "fpr"), number(r, "p"),
-		       human_bytes(number(r, "bytes")),
-		       number(r, "window") ? "windowed" : number(r, "grow") ? "growing" : "fixed",
-		       number(r, "full") ? ",full" : "", number(r, "sealed") ? ",sealed" : "");
+	printf("%-20s %12s %12s %9s %9s %11s  %-11s  %s\n", "NAME", "ITEMS", "N", "FPR", "P",
+	       "MEMORY", "KIND", "STATE");
+	for (stats = all; stats < all + count; stats++)
+		printf("%-20s %12" PRIu64 " %12" PRIu64 " %9.3g %9.3g %11s  %-11s  %s%s%s%s\n",
+		       *stats->name ? stats->name : "(default)", stats->items, stats->n, stats->fpr,
+		       stats->p, human_bytes(stats->bytes), stats->kind,
+		       stats->window ? "windowed" : stats->grow ? "growing" : "fixed",
+		       stats->full ? ",full" : "", stats->sealed ? ",sealed" : "",
+		       stats->suspended ? ",suspended" : "");
 	return EXIT_SUCCESS;
 }
 
 int run_size(const struct options *options)
 {
-	struct bloom_sizing sizing;
-	struct bloom_decimal p;
-	u32 probes;
+	struct kbloom_stats stats = words_size("", words_join(options->argv, options->argc));
+	/* A block takes up to eight of an item's bits, and a fingerprint has two buckets. */
+	unsigned int lines = is_bloom(&stats) ? (stats.k + 7) / 8 : 2;
 
-	parse_sizing(options->argv, options->argc, &sizing);
-	probes = bloom_shape_probes(bloom_sizing_shape(&sizing));
-	printf("sizing:   m=%llu k=%u n=%llu p=%s hash=%s\n", sizing.m, sizing.k, sizing.n,
-	       bloom_chance_text(sizing.p, &p), bloom_hash_names[sizing.key.hash]);
-	print_kind(sizing.grow, sizing.window);
+	print_sizing(&stats);
 	printf("memory:   %s, %.1f bits an item, %.2f times the textbook's\n",
-	       human_bytes(sizing.m / 8), (double)sizing.m / sizing.n,
-	       sizing.m / textbook_bits(sizing.n, ldexp(sizing.p, -64)));
-	printf("fpr:      %.3g at n items\n",
-	       ldexp(bloom_shape_rate(bloom_sizing_shape(&sizing), sizing.n), -64));
-	printf("an add:   touches %u cache line%s\n", probes, probes > 1 ? "s" : "");
+	       human_bytes(stats.m / 8), (double)stats.m / stats.n,
+	       stats.m / textbook_bits(stats.n, stats.p));
+	printf("fpr:      %.3g at n items\n", stats.fpr);
+	printf("an add:   touches %u cache line%s\n", lines, lines > 1 ? "s" : "");
 	return EXIT_SUCCESS;
 }

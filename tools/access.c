@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Who may use a filter: its owner, group and mode. */
+#include <ctype.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "access.h"
+#include "report.h"
+
+#define UNCHANGED	((id_t)-1)
+
+/* Returns UNCHANGED for anything but a number up to @most. */
+static id_t parse_number(const char *text, int base, id_t most)
+{
+	char *end;
+	unsigned long long number = strtoull(text, &end, base);
+
+	return isdigit((unsigned char)*text) && !*end && number <= most ? number : UNCHANGED;
+}
+
+static uid_t parse_owner(const char *where, const char *name)
+{
+	const struct passwd *user = getpwnam(name);
+	uid_t uid = user ? user->pw_uid : parse_number(name, 10, UNCHANGED);
+
+	if (uid == UNCHANGED)
+		die("%sthere is no user %s; 'useradd' makes one", where, name);
+	return uid;
+}
+
+static gid_t parse_group(const char *where, const char *name)
+{
+	const struct group *group = getgrnam(name);
+	gid_t gid = group ? group->gr_gid : parse_number(name, 10, UNCHANGED);
+
+	if (gid == UNCHANGED)
+		die("%sthere is no group %s; 'groupadd' makes one", where, name);
+	return gid;
+}
+
+static mode_t parse_mode(const char *where, const char *text)
+{
+	mode_t mode = parse_number(text, 8, 0777);
+
+	if (mode == UNCHANGED)
+		die("%s%s is not an octal mode such as 0660", where, text);
+	return mode;
+}
+
+struct access access_parse(const char *where, const char *owner, const char *group,
+			   const char *mode)
+{
+	return (struct access){
+		.owner = owner ? parse_owner(where, owner) : UNCHANGED,
+		.group = group ? parse_group(where, group) : UNCHANGED,
+		.mode = mode ? parse_mode(where, mode) : group ? 0660 : UNCHANGED,
+	};
+}
+
+void access_apply(const struct access *access, const struct target *target)
+{
+	if (access->owner != UNCHANGED && !target->is_file)
+		target_check(target, kbloom_set_owner(target->filter, access->owner),
+			     "set the owner of");
+	if ((access->owner != UNCHANGED || access->group != UNCHANGED) &&
+	    chown(target->name, access->owner, access->group))
+		die("%s is there, but its owner and group cannot be set: %m", target->name);
+	if (access->mode != UNCHANGED && chmod(target->name, access->mode))
+		die("%s is there, but its mode cannot be set: %m", target->name);
+}

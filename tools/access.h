@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Who may use a filter: its owner, group and mode. */
+#ifndef ACCESS_H
+#define ACCESS_H
+
+#include <sys/types.h>
+
+#include "target.h"
+
+/* Each is -1 if it is to stay as it is. */
+struct access {
+	uid_t owner;
+	gid_t group;
+	mode_t mode;
+};
+
+/* Each text may be NULL. Dies at a bad one, with a message that starts with @where. */
+struct access access_parse(const char *where, const char *owner, const char *group,
+			   const char *mode);
+
+/* To a filter's node, or to its file. */
+void access_apply(const struct access *access, const struct target *target);
+
+#endif /* ACCESS_H */

@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Bringing a kept filter back, or making it the first time.
+ *
+ * A live filter that may lack saved items is suspended before anything else is
+ * tried. Wherever the restore then dies, that filter gives no wrong answer.
+ */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "manage.h"
+#include "report.h"
+#include "snapshot.h"
+#include "words.h"
+#include "checkpoint.h"
+#include "clock.h"
+#include "config.h"
+#include "restore.h"
+
+#define CLOCK_WAIT_SECONDS	30
+
+struct restore {
+	struct kept kept;
+	struct lineage lineage;
+	struct config config;
+	struct target live;	/* its filter is NULL until there is one */
+	bool force;
+	bool current;		/* it has all that was ever saved */
+};
+
+static void warn_journal(const char *text)
+{
+	/* The journal takes this for the priority of a warning. */
+	if (getenv("JOURNAL_STREAM"))
+		fputs("<4>", stderr);
+	say("%s", text);
+}
+
+static bool is_current(const struct restore *restore)
+{
+	struct kbloom_stats stats = target_stats(&restore->live);
+	struct stat status;
+
+	if (!lineage_has_heir(&restore->lineage, &stats))
+		return false;
+	return stat(restore->kept.snapshot, &status) ||
+	       lineage_has_snapshot(&restore->lineage, &status);
+}
+
+static void suspend(const struct target *live, unsigned int flags)
+{
+	target_check(live, kbloom_suspend(live->filter, flags), "suspend");
+}
+
+static void resume(const struct target *live)
+{
+	if (target_stats(live).suspended)
+		target_check(live, kbloom_resume(live->filter), "resume");
+}
+
+static void open_created(struct restore *restore)
+{
+	wait_for_udev();
+	restore->live = target_open_live(restore->kept.filter);
+}
+
+/* The default filter cannot be created, but it can load a snapshot of a new one. */
+static void load_blank(const struct target *live, const struct config *config)
+{
+	struct kbloom *blank = kbloom_new(config->words);
+	int ends[2];
+	pid_t child;
+
+	if (!blank)
+		die("%s%s", config->where, kbloom_error());
+	child = pipe(ends) ? -1 : fork();
+	if (child < 0)
+		die("cannot start a process: %m");
+	if (!child) {
+		close(ends[0]);
+		_exit(!!kbloom_write(blank, ends[1]));
+	}
+	close(ends[1]);
+	suspend(live, KBLOOM_DISCARD);
+	target_check(live, kbloom_load(live->filter, ends[0]), "size");
+	waitpid(child, NULL, 0);
+	kbloom_close(blank);
+}
+
+/* Returns false if it is to stay as it is. */
+static bool size_default(const struct target *live, const struct config *config)
+{
+	struct kbloom_stats stats = target_stats(live);
+	/* A failed restore may have discarded it, and with that its sizing. */
+	bool discarded = stats.suspended && stats.first_n == 1;
+	uint64_t bytes;
+
+	if (stats.bits_set || (!*config->words && !discarded))
+		return false;
+	bytes = (*config->words ? words_size_new : words_size)(config->where, config->words).bytes;
+	if (stats.used_bytes + bytes > stats.max_bytes + stats.bytes)
+		die("%sthe filter needs %s, which " MAX_BYTES_PATH " leaves no room for",
+		    config->where, human_bytes(bytes));
+	/* An item may have come meanwhile. */
+	suspend(live, 0);
+	if (target_stats(live).bits_set)
+		return false;
+	load_blank(live, config);
+	return true;
+}
+
+static void create(struct restore *restore)
+{
+	const struct config *config = &restore->config;
+	const struct kept *kept = &restore->kept;
+
+	if (!config->exists)
+		die("%s is missing: give it sizing words, as in 'n=1M p=1e-6'", kept->config);
+	words_size_new(config->where, config->words);
+	check_managed(kbloom_create(kept->filter, config->words), "create", kept->filter);
+	open_created(restore);
+}
+
+/* There is no snapshot. */
+static void start(struct restore *restore)
+{
+	const struct kept *kept = &restore->kept;
+	bool made = true;
+
+	if (kept_before(kept) && !restore->current)
+		die("%s is missing. Put it back or, to start afresh, remove %s.", kept->snapshot,
+		    kept->made_with);
+	if (restore->live.filter)
+		made = !*kept->filter && size_default(&restore->live, &restore->config);
+	else
+		create(restore);
+	if (!made)
+		say("%s exists already, and is kept as it is", restore->live.name);
+	resume(&restore->live);
+	save_first_snapshot(kept, &restore->live);
+	if (made)
+		kept_write_words(kept, restore->config.words);
+}
+
+static bool has_window(const char *snapshot)
+{
+	struct kbloom *filter = kbloom_open_file(snapshot, 0);
+	struct kbloom_stats stats;
+	bool windowed = filter && !kbloom_stats(filter, &stats) && stats.window;
+
+	kbloom_close(filter);
+	return windowed;
+}
+
+/* A window ages by the time since its save, so a clock that is ahead would expire its items. */
+static void wait_for_clock(const char *snapshot)
+{
+	if (clock_is_synchronized() || !has_window(snapshot))
+		return;
+	say("%s has a window, so waiting up to %d s for the clock to be set", snapshot,
+	    CLOCK_WAIT_SECONDS);
+	if (!clock_wait(CLOCK_WAIT_SECONDS))
+		warn_journal("no time service has set the clock, so the window ages by the clock as it is");
+}
+
+static void check_replaceable(const struct restore *restore)
+{
+	struct kbloom_stats stats = target_stats(&restore->live);
+	const struct kept *kept = &restore->kept;
+
+	if (!restore->force && stats.bits_set && !lineage_all_saved(&restore->lineage, &stats))
+		die("%s holds items that %s may lack, and is suspended.\n"
+		    "To drop them, run 'bloomctl restore --force %s'. To keep them instead, move %s and %s away.",
+		    restore->live.name, kept->snapshot, kept->name, kept->snapshot, kept->made_with);
+}
+
+static int from_start(int fd)
+{
+	if (lseek(fd, 0, SEEK_SET))
+		die("cannot rewind the snapshot: %m");
+	return fd;
+}
+
+static void replace(const struct restore *restore, int fd)
+{
+	const struct target *live = &restore->live;
+	bool sealed = target_stats(live).sealed;
+	int result;
+
+	/* Only the snapshot's own seal counts. */
+	target_check(live, kbloom_seal(live->filter, false), "unseal");
+	result = kbloom_load(live->filter, fd);
+	/* Where the two do not fit side by side, the old one goes first, for a sound new one. */
+	if (result == -ENOMEM) {
+		result = kbloom_verify(from_start(fd));
+		if (result >= 0) {
+			lineage_forget(&restore->kept);
+			suspend(live, KBLOOM_DISCARD);
+			result = kbloom_load(live->filter, from_start(fd));
+		}
+	}
+	if (result) {
+		const char *cause = target_error(live, result);
+
+		kbloom_seal(live->filter, sealed);
+		die("cannot load %s: %s. It is left as it is, and %s is suspended.",
+		    restore->kept.snapshot, cause, live->name);
+	}
+}
+
+static void load(struct restore *restore)
+{
+	const struct kept *kept = &restore->kept;
+	int fd = open_snapshot(kept->snapshot);
+	struct kbloom_stats stats;
+	struct stat status;
+
+	if (fstat(fd, &status))
+		die("cannot read %s: %m", kept->snapshot);
+	if (restore->live.filter)
+		check_replaceable(restore);
+	wait_for_clock(kept->snapshot);
+	if (restore->live.filter) {
+		replace(restore, fd);
+	} else {
+		check_managed(kbloom_create_from(kept->filter, fd),
+			      text_of("load %s as", kept->snapshot), kept->filter);
+		open_created(restore);
+	}
+	stats = target_stats(&restore->live);
+	lineage_write(kept, &stats, &status, &status);
+}
+
+static void compare_words(const struct kept *kept, const char *words)
+{
+	const char *made_with = kept_read_words(kept);
+
+	if (!made_with)
+		kept_write_words(kept, words);
+	else if (strcmp(made_with, words))
+		warn_journal(text_of("%s has changed, but the filter keeps its items and its old sizing. To start afresh, stop the unit, and remove the filter, %s and %s.",
+				     kept->config, kept->snapshot, kept->made_with));
+}
+
+int run_restore(const struct options *options)
+{
+	struct restore restore = { .kept = kept_lock(options->argv[0]), .force = options->force };
+	const struct kept *kept = &restore.kept;
+	struct stat status;
+
+	load_module();
+	restore.lineage = lineage_read(kept);
+	if (filter_exists(kept->filter)) {
+		restore.live = target_open_live(kept->filter);
+		restore.current = is_current(&restore);
+		if (!restore.current && kept_before(kept))
+			suspend(&restore.live, 0);
+	}
+	restore.config = config_read(kept->config);
+	wait_for_udev();
+	watch_snapshots();
+
+	if (!kept_find_snapshot(kept, &status))
+		start(&restore);
+	else if (restore.current)
+		resume(&restore.live);
+	else
+		load(&restore);
+	compare_words(kept, restore.config.words);
+	access_apply(&restore.config.access, &restore.live);
+	return EXIT_SUCCESS;
+}

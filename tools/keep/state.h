@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A kept filter's files, and which live filter descends from which snapshot. */
+#ifndef KEEP_STATE_H
+#define KEEP_STATE_H
+
+#include <sys/stat.h>
+
+#include "target.h"
+
+struct kept {
+	const char *name;	/* the unit's */
+	const char *filter;	/* the same, or "" for DEFAULT */
+	const char *config;
+	const char *snapshot;
+	/* The words that it was first made with. This also shows that there has been a snapshot. */
+	const char *made_with;
+	const char *lineage;
+};
+
+/* Tells one version of a file from another. Changing its mode, owner or links does not count. */
+struct stamp {
+	uint64_t inode, size, time;
+};
+
+/* What the last restore or checkpoint of this boot has noted. */
+struct lineage {
+	uint64_t heir;		/* the one live filter that may replace the snapshot, or 0 */
+	uint64_t changes;	/* its adds and deletes at the time */
+	uint64_t bits_set;
+	/* A checkpoint notes the old snapshot and the new one, as it may die between the two. */
+	struct stamp snapshots[2];
+	bool stamped;		/* 0.1.0 noted only the heir */
+};
+
+/* Holds the lock of the kept filter @name until the program ends. */
+struct kept kept_lock(const char *name);
+
+/* Whether it has ever had a snapshot, whether or not that can be reached now. */
+bool kept_before(const struct kept *kept);
+
+/* Returns false if there is no snapshot. Dies if it is out of reach, as behind a broken link. */
+bool kept_find_snapshot(const struct kept *kept, struct stat *status);
+
+/* Returns a new string, or NULL if no words were noted. */
+char *kept_read_words(const struct kept *kept);
+void kept_write_words(const struct kept *kept, const char *words);
+
+struct lineage lineage_read(const struct kept *kept);
+void lineage_forget(const struct kept *kept);
+
+/* The filter of these @stats is the heir of the snapshots @old and @new, which may be one. */
+void lineage_write(const struct kept *kept, const struct kbloom_stats *stats,
+		   const struct stat *old, const struct stat *new);
+
+bool lineage_has_heir(const struct lineage *lineage, const struct kbloom_stats *stats);
+bool lineage_has_snapshot(const struct lineage *lineage, const struct stat *status);
+
+/* Whether the filter is the heir, and all that it holds has been saved. */
+bool lineage_all_saved(const struct lineage *lineage, const struct kbloom_stats *stats);
+
+/* Rename a file, and see that the new name is on disk. */
+void rename_durably(const char *from, const char *to);
+
+#endif /* KEEP_STATE_H */

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The command line, as the commands see it. */
+#ifndef OPTIONS_H
+#define OPTIONS_H
+
+#include <stdbool.h>
+
+/* A string is the option's argument as it was typed, or NULL if the option was not given. */
+struct options {
+	const char *filter;	/* -f: a name, or the path of a node; "" for the default filter */
+	const char *file;	/* -F */
+
+	/* For add, check, claim and delete. */
+	bool inputs;		/* -i: the arguments are files */
+	const char *keys;	/* -k */
+	const char *delimiter;	/* -d */
+	const char *json_key;	/* --json KEY */
+	bool csv, lower;
+	bool zero;		/* -z */
+	bool invert;		/* -v */
+	bool count;		/* -c */
+	bool quiet;		/* -q */
+	bool answers, allow_loss;
+
+	/* For the other commands. */
+	const char *from, *group, *mode, *owner;
+	bool force, all, json, prometheus;
+
+	bool help, version;
+
+	/* What follows the command and the options. */
+	int argc;
+	char **argv;
+};
+
+enum option_id {
+	OPTION_FILTER, OPTION_FILE,
+	OPTION_INPUT, OPTION_NULL_DATA, OPTION_KEY, OPTION_DELIMITER, OPTION_CSV, OPTION_JSON_KEY,
+	OPTION_LOWER, OPTION_INVERT, OPTION_COUNT, OPTION_ANSWERS, OPTION_QUIET, OPTION_ALLOW_LOSS,
+	OPTION_FROM, OPTION_OWNER, OPTION_GROUP, OPTION_MODE, OPTION_FORCE,
+	OPTION_ALL, OPTION_JSON, OPTION_PROMETHEUS,
+	OPTION_HELP, OPTION_VERSION,
+	OPTION_IDS
+};
+
+/* A set of options is the sum of these. */
+#define TAKES(option)	(1U << OPTION_##option)
+
+/* The first argument that belongs to no option, or NULL. */
+const char *options_command(int argc, char **argv);
+
+/* Dies at an option that is not among those that @command @takes. */
+struct options options_read(int argc, char **argv, const char *command, unsigned int takes);
+
+/* Explain a set of options, one on each line. */
+void options_print(unsigned int takes);
+
+#endif /* OPTIONS_H */
