@@ -25,8 +25,8 @@
 /* The bits of one probe of one item. */
 struct spot {
 	u32 block;
-	u32 first_word;		/* the probe's words follow on from this one, in a ring */
-	u64 places;		/* byte w tells which bit it is in word w */
+	u32 words;		/* bit w is set if word w has one of them */
+	u64 places;		/* and then byte w tells which of its bits that is */
 };
 
 /* Each layer takes other salts from one generator, and so errs on other items than the rest. */
@@ -55,24 +55,33 @@ static __always_inline struct spot locate(const struct bloom_layer *layer,
 	u32 x = high * probe->salt[0] + low * probe->salt[1];
 	u32 y = high * probe->salt[2];
 	u32 z = low * probe->salt[3];
+	u32 run = (1U << probe->bits) - 1;
 	struct spot spot = { .block = bloom_shape_pick(layer->shape, (u64)x << 32 | y) };
 
 	/* A product's high bits are its well-mixed ones, so fold them into the low. */
 	y ^= y >> 16;
 	z ^= z >> 16;
-	spot.first_word = -((y + (z >> 2)) >> 29) % BLOOM_BLOCK_WORDS;
+	/* The words are a run of neighbours, rotated by three more bits of the hash. */
+	spot.words = (u8)((run << 8 | run) >> ((y + (z >> 2)) >> 29));
 	spot.places = (u64)z << 32 | y;
 	return spot;
-}
-
-static u32 word_of(struct spot spot, u32 i)
-{
-	return (spot.first_word + i) % BLOOM_BLOCK_WORDS;
 }
 
 static u32 place_in(struct spot spot, u32 word)
 {
 	return (spot.places >> 8 * word) % 64;
+}
+
+/* A bit for each word of @block, which is set if that has a 1 at its place. */
+static __always_inline u32 words_with_bit(const __le64 *block, struct spot spot)
+{
+	u32 words = 0;
+	int word;
+
+#pragma GCC unroll 8
+	for (word = BLOOM_BLOCK_WORDS - 1; word >= 0; word--)
+		words += words + (le64_to_cpu(READ_ONCE(block[word])) >> place_in(spot, word) & 1);
+	return words;
 }
 
 bool bloom_core_has(const struct bloom_layer *layer, u64 hash)
@@ -82,15 +91,8 @@ bool bloom_core_has(const struct bloom_layer *layer, u64 hash)
 	for (probe = layer->probes; probe < layer->probes + layer->probe_count; probe++) {
 		struct spot spot = locate(layer, probe, hash);
 		const __le64 *block = bloom_layer_block(layer, spot.block);
-		u64 all_set = 1;
-		u32 i;
 
-		for (i = 0; i < probe->bits; i++) {
-			u32 word = word_of(spot, i);
-
-			all_set &= le64_to_cpu(READ_ONCE(block[word])) >> place_in(spot, word);
-		}
-		if (!all_set)
+		if (spot.words & ~words_with_bit(block, spot))
 			return false;
 	}
 	return true;
@@ -100,18 +102,19 @@ bool bloom_core_has(const struct bloom_layer *layer, u64 hash)
 int bloom_core_add(struct bloom_layer *layer, u64 hash)
 {
 	const struct bloom_probe *probe;
-	u32 i, changed = 0;
+	u32 word, changed = 0;
 
 	for (probe = layer->probes; probe < layer->probes + layer->probe_count; probe++) {
 		struct spot spot = locate(layer, probe, hash);
 		__le64 *block = bloom_layer_block(layer, spot.block);
 
-		for (i = 0; i < probe->bits; i++) {
-			u32 word = word_of(spot, i);
-			__le64 old = block[word], bit = cpu_to_le64(BIT_ULL(place_in(spot, word)));
+#pragma GCC unroll 8
+		for (word = 0; word < BLOOM_BLOCK_WORDS; word++) {
+			u64 bit = (u64)(spot.words >> word & 1) << place_in(spot, word);
+			u64 old = le64_to_cpu(block[word]);
 
-			WRITE_ONCE(block[word], old | bit);
-			changed += !(old & bit);
+			WRITE_ONCE(block[word], cpu_to_le64(old | bit));
+			changed += old < (old | bit);
 		}
 	}
 	bloom_layer_add_load(layer, changed);
