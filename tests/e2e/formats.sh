@@ -6,7 +6,7 @@
 opens() {
 	bloomctl create old --from "/tests/data/$1"
 	is 2000 bloomctl check -f old -c < <(seq 2000)
-	is "$2" eval 'seq 2001 50000 | bloomctl check -f old | md5sum | cut -c-8'
+	is "$2" eval 'seq 2001 50000 | { bloomctl check -f old || :; } | md5sum | cut -c-8'
 	bloomctl remove old
 }
 
@@ -18,4 +18,15 @@ test_version_1() {
 	opens v1-grown.bloom 6b032348
 	opens v1-windowed.bloom eb6a726b
 	opens v1-siphash.bloom 49503965
+}
+
+test_version_2() {
+	insmod /bloom.ko
+	date -s 2020-01-01 >/dev/null
+	opens v2-fixed.bloom b7a456e6
+	opens v2-grown.bloom 97daaa4d
+	opens v2-windowed.bloom 8f62c01c
+	opens v2-siphash.bloom 897c86b9
+	# It errs on none, and that includes 2001 to 2600, which were deleted.
+	opens v2-fingerprint.bloom d41d8cd9
 }
