@@ -9,6 +9,9 @@
 #include "error.h"
 #include "node.h"
 
+/* The kernel hands out no lower major to a driver that asks for any. */
+#define FIRST_DYNAMIC_MAJOR	234
+
 int kb_check_name(const char *name)
 {
 	struct bloom_why why;
@@ -59,6 +62,12 @@ static int open_with_most_access(const char *path)
 	return fd;
 }
 
+/* The default filter is a misc device, and the named ones share a major of their own. */
+static bool may_be_ours(dev_t device)
+{
+	return major(device) == MISC_MAJOR || major(device) >= FIRST_DYNAMIC_MAJOR;
+}
+
 /* Where there is no sysfs, the device itself has to tell. */
 static bool answers_as_bloom(struct kb_node *node)
 {
@@ -97,7 +106,7 @@ int kb_node_open(struct kb_node *node, const char *name)
 	if (!S_ISCHR(status.st_mode))
 		return missing(name, path, "a plain file, left by a write before the device existed");
 	/* Some devices act on being opened, so look first. */
-	ours = major(status.st_rdev) == MISC_MAJOR ? kb_sysfs_identify(status.st_rdev, &node->name) : 0;
+	ours = may_be_ours(status.st_rdev) ? kb_sysfs_identify(status.st_rdev, &node->name) : 0;
 	if (!ours)
 		return missing(name, path, stranger);
 
