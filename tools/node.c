@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Live filters as the system sees them: their nodes, the module and udev. */
+#include <limits.h>
 #include <spawn.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -11,43 +12,6 @@
 #include "node.h"
 #include "report.h"
 
-#define MISC_MAJOR	10
-
-/* A line of /proc/misc, which anybody can read, also where there is no /sys. */
-struct misc_device {
-	int minor;
-	char name[64];
-	const char *filter;
-};
-
-static bool next_filter(FILE *list, struct misc_device *device)
-{
-	while (fscanf(list, "%d %63[^\n]", &device->minor, device->name) == 2) {
-		if (!strcmp(device->name, "bloom"))
-			device->filter = "";
-		else if (!strncmp(device->name, "bloom-", strlen("bloom-")))
-			device->filter = device->name + strlen("bloom-");
-		else
-			continue;
-		return true;
-	}
-	return false;
-}
-
-/* Look for the filter called @name or, if that is NULL, for the one with this @minor. */
-static bool find_filter(const char *name, int minor, struct misc_device *device)
-{
-	FILE *list = fopen("/proc/misc", "re");
-	bool found = false;
-
-	if (!list)
-		return false;
-	while (!found && next_filter(list, device))
-		found = name ? !strcmp(device->filter, name) : device->minor == minor;
-	fclose(list);
-	return found;
-}
-
 char *node_of(const char *filter)
 {
 	if (strchr(filter, '/'))
@@ -55,22 +19,34 @@ char *node_of(const char *filter)
 	return text_of("/dev/bloom%s%s", *filter ? "-" : "", filter);
 }
 
+char *sysfs_of(const char *name)
+{
+	return text_of("/sys/class/misc/bloom%s%s", *name ? "-" : "", name);
+}
+
 bool filter_exists(const char *name)
 {
-	struct misc_device device;
+	char *directory = sysfs_of(name);
+	bool exists = !strchr(name, '/') && !access(directory, F_OK);
 
-	return find_filter(name, 0, &device);
+	free(directory);
+	return exists;
 }
 
 char *filter_behind(const char *node)
 {
-	struct misc_device device;
+	char path[PATH_MAX], *device;
 	struct stat status;
 
-	if (stat(node, &status) || !S_ISCHR(status.st_mode) || major(status.st_rdev) != MISC_MAJOR ||
-	    !find_filter(NULL, minor(status.st_rdev), &device))
+	if (stat(node, &status) || !S_ISCHR(status.st_mode) ||
+	    !realpath(text_of("/sys/dev/char/%u:%u", major(status.st_rdev), minor(status.st_rdev)),
+		      path))
 		return NULL;
-	return text_of("%s", device.filter);
+	device = basename(path);
+	if (!strcmp(device, "bloom"))
+		return text_of("%s", "");
+	return strncmp(device, "bloom-", strlen("bloom-")) ? NULL :
+	       text_of("%s", device + strlen("bloom-"));
 }
 
 static bool run_program(const char *const *command)

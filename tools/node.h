@@ -8,6 +8,9 @@
 /* The path of a filter's node, as a new string. @filter is as for kbloom_open(). */
 char *node_of(const char *filter);
 
+/* The directory of a filter's statistics, as a new string. */
+char *sysfs_of(const char *name);
+
 /* Whether there is a live filter of this name; "" is the default. It is false with no module. */
 bool filter_exists(const char *name);
 

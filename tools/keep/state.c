@@ -135,9 +135,7 @@ static uint64_t sysfs_inode(const struct kbloom_stats *stats)
 {
 	struct stat status;
 
-	if (stat(text_of("/sys/class/misc/%s", node_of(stats->name) + strlen("/dev/")), &status))
-		return 0;
-	return status.st_ino;
+	return stat(sysfs_of(stats->name), &status) ? 0 : status.st_ino;
 }
 
 struct lineage lineage_read(const struct kept *kept)
