@@ -29,7 +29,8 @@ void bloom_filter_destroy(struct bloom_filter *filter)
 }
 
 /* Why the filter, however much room it has, refuses one of the operations in @op; or 0. */
-static int refusal(const struct bloom_filter *filter, const struct bloom_table *table, u8 op)
+static __always_inline int refusal(const struct bloom_filter *filter,
+				   const struct bloom_table *table, u8 op)
 {
 	if (READ_ONCE(table->suspended))
 		return -ENOMEDIUM;

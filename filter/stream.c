@@ -94,7 +94,7 @@ static int reserve_one(struct bloom_stream *stream, u8 op)
 	return room > 0 ? 0 : room ?: -EAGAIN;
 }
 
-static int run_line(struct bloom_stream *stream, struct bloom_item line)
+static __always_inline int run_line(struct bloom_stream *stream, struct bloom_item line)
 {
 	int result, op = bloom_line_read(&stream->format, &line);
 
@@ -111,23 +111,25 @@ static int run_line(struct bloom_stream *stream, struct bloom_item line)
 	return 0;
 }
 
-static int run_lines(struct bloom_stream *stream, const u8 *text, struct bloom_cursor *cursor)
+static __always_inline int run_lines(struct bloom_stream *stream, const u8 *text,
+				     struct bloom_cursor *cursor)
 {
 	u32 end, width = stream->format.width;
 	int err;
 
-	for (;;) {
+	while (cursor->scanned < cursor->end) {
 		end = width ? cursor->line + width :
 			      bloom_bytes_find(text, cursor->scanned, cursor->end,
 					       stream->format.separator);
 		if (end + !width > cursor->end)
-			return 0;
+			break;
 		err = run_line(stream, (struct bloom_item){ text + cursor->line, end - cursor->line });
 		if (err)
 			return err;
 		cursor->line = end + !width;
 		cursor->scanned = cursor->line;
 	}
+	return 0;
 }
 
 /* How many items of @span there is room for the answers of, or an error. */
@@ -171,14 +173,12 @@ static int run_batch(struct bloom_stream *stream, struct bloom_cursor *cursor)
 	return refusal ?: err;
 }
 
-/* Do the whole lines of @text. After an error, cursor->line is the one that it is about. */
-static int run_text(struct bloom_stream *stream, const u8 *text, struct bloom_cursor *cursor)
+static noinline int run_batches(struct bloom_stream *stream, const u8 *text,
+				struct bloom_cursor *cursor)
 {
 	struct bloom_piece new = { text + cursor->scanned, cursor->end - cursor->scanned };
 	int err = 0;
 
-	if (new.size < BATCH_FROM)
-		return run_lines(stream, text, cursor);
 	stream->batch->text = text;
 	cursor->marked = cursor->scanned;
 	if (!stream->marked && !stream->format.width)
@@ -190,10 +190,19 @@ static int run_text(struct bloom_stream *stream, const u8 *text, struct bloom_cu
 	return err;
 }
 
-/* Refuse an unfinished line now if it is bound to be, since close() could not say so. */
-static int check_unfinished(struct bloom_stream *stream, const struct bloom_cursor *cursor)
+/* Do the whole lines of @text. After an error, cursor->line is the one that it is about. */
+static __always_inline int run_text(struct bloom_stream *stream, const u8 *text,
+				    struct bloom_cursor *cursor)
 {
-	struct bloom_item start = { stream->text + cursor->line, cursor->end - cursor->line };
+	if (cursor->end - cursor->scanned < BATCH_FROM)
+		return run_lines(stream, text, cursor);
+	return run_batches(stream, text, cursor);
+}
+
+/* Refuse an unfinished line now if it is bound to be, since close() could not say so. */
+static noinline int check_unfinished(struct bloom_stream *stream, u32 line, u32 end)
+{
+	struct bloom_item start = { stream->text + line, end - line };
 	int op = bloom_line_foresee(&stream->format, start);
 
 	return op <= 0 ? op : bloom_filter_admit(stream->filter, op) ?: reserve_one(stream, op);
@@ -213,7 +222,7 @@ int bloom_stream_take(struct bloom_stream *stream, u32 size, u32 *refused)
 
 	stream->marked = false;
 	if (!err && cursor.line < cursor.end)
-		err = check_unfinished(stream, &cursor);
+		err = check_unfinished(stream, cursor.line, cursor.end);
 	taken = err ? max(cursor.line, stream->held) : cursor.end;
 	*refused = cursor.end - taken;
 	stream->held = taken - cursor.line;

@@ -26,7 +26,14 @@ u32 bloom_view_find(const struct bloom_view *view, const struct bloom_layer *ski
 	return 0;
 }
 
-/* The same for each item of @span. Each layer is asked only for those that are still sought. */
+bool bloom_layers_have(const struct bloom_table *table, u64 hash, u64 now)
+{
+	struct bloom_view view = bloom_table_view(table, now);
+
+	return bloom_view_find(&view, NULL, hash);
+}
+
+/* The holder of each item of @span. Each layer is asked only for those that are still sought. */
 void bloom_view_find_all(const struct bloom_view *view, const struct bloom_layer *skip,
 			 const struct bloom_span *span, u8 *holders)
 {

@@ -54,6 +54,7 @@ static inline struct bloom_layer *bloom_view_layer(const struct bloom_view *view
 	return atomic64_read_acquire(&layer->turn) >= view->turn - age ? layer : NULL;
 }
 
+bool bloom_layers_have(const struct bloom_table *table, u64 hash, u64 now);
 u32 bloom_view_find(const struct bloom_view *view, const struct bloom_layer *skip, u64 hash);
 void bloom_view_find_all(const struct bloom_view *view, const struct bloom_layer *skip,
 			 const struct bloom_span *span, u8 *holders);
@@ -63,11 +64,10 @@ u64 bloom_view_rate(const struct bloom_view *view, const struct bloom_layer *ski
 
 static inline bool bloom_table_has(const struct bloom_table *table, u64 hash, u64 now)
 {
-	struct bloom_view view = bloom_table_view(table, now);
-
-	if (view.count == 1)
+	/* Pairs with bloom_table_add_layer(). */
+	if (smp_load_acquire(&table->count) == 1)
 		return table->kind->has(table->layers[0], hash);
-	return bloom_view_find(&view, NULL, hash);
+	return bloom_layers_have(table, hash, now);
 }
 
 #endif /* BLOOM_VIEW_H */

@@ -83,7 +83,7 @@ u64 xxh64_digest(const struct xxh64_state *state)
 }
 
 /* Spins first, as the kernel's does. */
-void mutex_lock(struct mutex *lock)
+void shim_mutex_lock(struct mutex *lock)
 {
 	int i;
 

@@ -218,12 +218,13 @@ struct mutex {
 
 #define mutex_init(lock)		pthread_mutex_init(&(lock)->posix, NULL)
 #define mutex_destroy(lock)		pthread_mutex_destroy(&(lock)->posix)
+#define mutex_lock			shim_mutex_lock
 #define mutex_trylock(lock)		(!pthread_mutex_trylock(&(lock)->posix))
 #define mutex_unlock(lock)		pthread_mutex_unlock(&(lock)->posix)
 #define mutex_lock_killable(lock)	(mutex_lock(lock), 0)
 #define lockdep_assert_held(lock)	((void)(lock))
 
-void mutex_lock(struct mutex *lock);
+void shim_mutex_lock(struct mutex *lock);
 
 #define rcu_read_lock			urcu_bp_read_lock
 #define rcu_read_unlock			urcu_bp_read_unlock

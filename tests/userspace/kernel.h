@@ -35,7 +35,17 @@ typedef atomic64_t atomic_t, local64_t, wait_queue_head_t, spinlock_t;
 #undef cpu_to_le64
 #define cpu_to_le64(value)		((__le64)(value))
 
-/* Sharing */
+/* Sharing. A lock that is free costs what the kernel's does, and one that is not is a bug. */
+#undef mutex_lock
+#undef mutex_trylock
+#undef mutex_unlock
+#undef rcu_read_lock
+#undef rcu_read_unlock
+#define mutex_trylock(lock)		__sync_bool_compare_and_swap((int *)(lock), 0, 1)
+#define mutex_lock(lock)		assert(mutex_trylock(lock))
+#define mutex_unlock(lock)		assert(__sync_bool_compare_and_swap((int *)(lock), 1, 0))
+#define rcu_read_lock()			WRITE_ONCE(current->rcu_depth, current->rcu_depth + 1)
+#define rcu_read_unlock()		WRITE_ONCE(current->rcu_depth, current->rcu_depth - 1)
 #define alloc_percpu(type)		calloc(1, sizeof(type))
 #define free_percpu			free
 #define per_cpu_ptr(pointer, cpu)	(pointer)
@@ -66,6 +76,7 @@ typedef atomic64_t atomic_t, local64_t, wait_queue_head_t, spinlock_t;
 struct pid;
 struct task_struct {
 	int flags;
+	int rcu_depth;
 	struct pid *pid;
 };
 

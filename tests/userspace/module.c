@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The system calls of module.h. */
+#include <sys/mman.h>
+
 #include "filter/simd/backend.h"
 #include "filter/words.h"
 #include "kernel/device.h"
@@ -28,6 +30,16 @@ static void open_file(struct module *module)
 		abort();
 }
 
+/* The kernel's layers are all there from the start, and only the large ones have huge pages. */
+static void populate(const struct bloom_layer *layer)
+{
+	size_t bytes = bloom_shape_bytes(layer->shape);
+
+	if (bytes < 64 << 20)
+		madvise(layer->blocks, bytes, MADV_NOHUGEPAGE);
+	memset(layer->blocks, 0, bytes);
+}
+
 struct module *module_open(const char *words, bool vector, unsigned long long max_bytes)
 {
 	struct bloom_sizing sizing = { };
@@ -47,9 +59,8 @@ struct module *module_open(const char *words, bool vector, unsigned long long ma
 	module->device = bloom_device_create("", table, false);
 	assert(module->device);
 	module->backend = bloom_backend_find(vector ? NULL : "portable");
-	/* The kernel's layers are all there from the start. */
 	for (i = 0; i < table->count; i++)
-		memset(table->layers[i]->blocks, 0, bloom_shape_bytes(table->layers[i]->shape));
+		populate(table->layers[i]);
 	open_file(module);
 	return module;
 }
