@@ -82,6 +82,7 @@ ifneq ($(system),)
 	$(reload_units)
 	mkdir -p /etc/bloom
 	groupadd --force --system bloom
+	[ ! -d /var/lib/dkms/bloom/$(version) ] || dkms remove bloom/$(version) --all
 	dkms install bloom/$(version) $(KERNELS:%=-k %)
 endif
 

@@ -84,6 +84,8 @@ int run_remove(const struct options *options)
 
 	if (strchr(name, '/'))
 		name = filter_behind(name) ?: name;
+	if (!*name)
+		die("the default filter cannot be removed; 'bloomctl clear' empties it");
 	check_managed(kbloom_remove(name), "remove", options->argv[0]);
 	return EXIT_SUCCESS;
 }

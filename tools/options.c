@@ -146,6 +146,8 @@ struct options options_read(int argc, char **argv, const char *command, unsigned
 	/* An unset variable must not pick the default filter. */
 	if (options.filter && !*options.filter)
 		die("-f needs a name; leave it out for the default filter");
+	if (options.file && (!*options.file || !strcmp(options.file, "-")))
+		die("-F needs the name of a file, and does not take '-'");
 	options.filter = options.filter ?: "";
 	optind += !!command;
 	options.argc = argc - optind;

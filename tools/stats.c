@@ -13,8 +13,8 @@
 #include "target.h"
 #include "words.h"
 
-/* A grown filter is worth making anew once it takes this many times a new one's memory. */
-#define OUTGROWN	1.5
+/* A grown filter is worth making anew if that saves half its memory, and at least this much. */
+#define MIN_SAVING	(256 << 10)
 
 static size_t read_all(struct kbloom_stats stats[KBLOOM_MAX_FILTERS])
 {
@@ -97,7 +97,7 @@ static void print_if_outgrown(const struct kbloom_stats *stats)
 	struct kbloom_stats fresh;
 
 	if (has_grown(stats) && stats->items > stats->first_n && kbloom_size(words, &fresh) >= 0 &&
-	    stats->bytes >= OUTGROWN * fresh.bytes)
+	    stats->bytes >= 2 * fresh.bytes && stats->bytes - fresh.bytes >= MIN_SAVING)
 		printf("note:     it has outgrown its first n; a new filter with %s would take %s\n",
 		       words, human_bytes(fresh.bytes));
 }
@@ -120,7 +120,7 @@ static void print_summary(const struct kbloom_stats *stats, const char *file)
 	else
 		printf("%.1f%% of n\n", 100 * load);
 	printf("fpr:      %.3g", stats->fpr);
-	if (is_bloom(stats))
+	if (is_bloom(stats) && stats->layers == 1)
 		printf(" (one textbook array of this m and k: %.3g)",
 		       textbook_rate(stats->m, stats->k, stats->items));
 	putchar('\n');
@@ -178,8 +178,8 @@ int run_list(const struct options *options)
 int run_size(const struct options *options)
 {
 	struct kbloom_stats stats = words_size("", words_join(options->argv, options->argc));
-	/* A block takes up to eight of an item's bits, and a fingerprint has two buckets. */
-	unsigned int lines = is_bloom(&stats) ? (stats.k + 7) / 8 : 2;
+	/* A block takes up to eight of an item's bits, and a fingerprint lies in one. */
+	unsigned int lines = is_bloom(&stats) ? (stats.k + 7) / 8 : 1;
 
 	print_sizing(&stats);
 	printf("memory:   %s, %.1f bits an item, %.2f times the textbook's\n",

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The filter that a command works on: a live one (-f) or a file (-F). */
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -78,28 +77,11 @@ bool target_close(struct target *target)
 	return committed;
 }
 
-static const char *advice_when_full(const struct target *target)
-{
-	struct kbloom_stats stats;
-
-	if (kbloom_stats(target->filter, &stats) || !stats.full)
-		return NULL;
-	if (!stats.grow)
-		return "clear it, or make a filter with a larger n";
-	if (stats.fpr > stats.p)
-		return "its rate is past p, so clear it, or make a new filter";
-	return stats.live ? "free some memory, or raise " MAX_BYTES_PATH : "free some memory";
-}
-
 static const char *advice(const struct target *target, int error)
 {
 	switch (error) {
-	case -ENOSPC:
-		return advice_when_full(target);
 	case -EROFS:
 		return "'bloomctl unseal' opens it";
-	case -EOPNOTSUPP:
-		return "one that is created with kind=fingerprint can delete";
 	case -ERANGE:
 		return "--force merges all the same";
 	}
@@ -118,13 +100,7 @@ static const char *advice(const struct target *target, int error)
 
 char *target_error(const struct target *target, int error)
 {
-	/* The advice may call the library, which would overwrite its sentence. */
-	char *cause = text_of("%s", kbloom_error()), *both;
 	const char *remedy = advice(target, error);
 
-	if (!remedy)
-		return cause;
-	both = text_of("%s; %s", cause, remedy);
-	free(cause);
-	return both;
+	return text_of("%s%s%s", kbloom_error(), remedy ? "; " : "", remedy ?: "");
 }

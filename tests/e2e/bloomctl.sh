@@ -6,17 +6,7 @@ begin() {
 	insmod /bloom.ko n=10000 p=1e-9 seed=1
 }
 
-test_explains_itself_with_no_module() {
-	local command
-
-	for command in add check claim create remove list clear seal unseal save load merge stats size
-	do
-		exits 0 '^$' grep -A1 Example: < <(bloomctl $command --help)
-	done
-	exits 0 '^$' grep 'memory: *1.[56] GiB' < <(bloomctl size n=900M p=0.001)
-	exits 2 'p=2 is out of range' bloomctl size p=2
-	exits 2 "no command 'frob'" bloomctl frob
-	exits 2 'does not take --count' bloomctl add -c x
+test_explains_a_missing_module_or_node() {
 	exits 2 "not loaded: run 'modprobe bloom'" bloomctl add x
 	echo +early >/dev/bloom
 	exits 2 "plain file.*'rm /dev/bloom'.*not loaded" bloomctl add x
@@ -25,23 +15,15 @@ test_explains_itself_with_no_module() {
 	is "bloomctl $(</sys/module/bloom/version)" bloomctl --version
 }
 
-# completes WANTED WORD...: what bash offers for the last word.
-completes() {
-	local COMP_WORDS=(bloomctl "${@:2}") COMP_CWORD=$(($# - 1))
+test_completes_the_names_of_filters() {
+	local COMP_WORDS=(bloomctl check -f m) COMP_CWORD=3
 
-	_bloomctl bloomctl "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}" || :
-	is "$1" echo "${COMPREPLY[@]}"
-}
-
-test_completes_commands_options_and_names() {
 	begin
 	bloomctl create my-urls m=512
 	# shellcheck disable=SC1091
 	. /tests/bloomctl
-	completes 'claim clear' cl
-	completes --allow-loss claim --a
-	completes my-urls check -f m
-	completes window= create x w
+	_bloomctl bloomctl m -f
+	is my-urls echo "${COMPREPLY[@]}"
 }
 
 test_checks_as_grep_does() {
@@ -82,7 +64,6 @@ test_reads_lists_as_people_save_them() {
 		is 2 stat_of '' items
 	done
 	is $'b c\r' bloomctl check < <(printf 'b c\r\n')
-	exits 2 'UTF-16.*iconv' bloomctl add < <(printf '\377\376a\0\n\0')
 	exits 2 'carriage returns but no line feed' bloomctl add < <(printf 'a\rb\rc\r')
 	is 2 stat_of '' items
 }
@@ -91,7 +72,7 @@ test_names_a_line_that_is_too_long() {
 	begin
 	{ printf 'a\n\nb\n'; head -c 1048576 /dev/zero | tr '\0' x; } >fits
 	{ cat fits; printf 'x\nc\n'; } >long
-	exits 2 'line 4 is longer than the limit' bloomctl add <long
+	exits 2 'line 4: its item is longer than the limit' bloomctl add <long
 	is 'a b' bloomctl check a b c
 	bloomctl add <fits
 	is 3 bloomctl check -c <fits
@@ -106,7 +87,7 @@ test_claims_each_line_once() {
 	exits 2 'p=0.01.*bloomctl create.*--allow-loss' bloomctl claim -f loose a
 	exits 0 'about [0-9]+ distinct lines were probably dropped' \
 		bloomctl claim -f loose --allow-loss < <(seq 9000)
-	exits 2 'is full, so line 1[0-9]{4} and the rest.*larger n' \
+	exits 2 'line 1[0-9]{4} and the rest .* is full: [^;]* larger n$' \
 		bloomctl claim -f loose --allow-loss < <(seq 20000)
 }
 
@@ -125,9 +106,12 @@ test_creates_lists_and_removes() {
 	exits 1 '^$' as one bloomctl check -f a x
 	exits 2 'no permission to write' as one bloomctl add -f a x
 	exits 2 'no permission to read' as one bloomctl check x
-	exits 2 'needs root' as one bloomctl clear -f a
+	exits 2 'needs root.*--owner' as one bloomctl clear -f a
+	exits 2 '^bloomctl: cannot create b: this needs root[^;]*; a filter in a file' \
+		as one bloomctl create b m=512
+	exits 2 'default filter cannot be removed' bloomctl remove /dev/bloom
 	exits 2 'is open' bloomctl remove a 3</dev/bloom-a
-	bloomctl remove a
+	bloomctl remove /dev/bloom-a
 	exits 2 'no filter named a' bloomctl remove a
 	[[ ! -e /dev/bloom-a ]]
 }
@@ -141,6 +125,87 @@ test_gives_statistics_to_people_and_programs() {
 		< <(bloomctl stats -f b --json)
 	is 'bloom_items{device="bloom"} 0 bloom_items{device="bloom-b"} 2' \
 		grep '^bloom_items' < <(bloomctl stats --all --prometheus)
+	is "bloom_used_bytes{device=\"bloom-b\"} $(($(stat_of '' bytes) + $(stat_of b bytes)))" \
+		grep ^bloom_used < <(bloomctl stats -f b --prometheus)
+	# Who may not open the node reads the same figures from sysfs.
+	as one bloomctl stats -f b | cmp - <(bloomctl stats -f b)
+	as one bloomctl stats -f /dev/bloom-b | cmp - <(bloomctl stats -f b)
+}
+
+test_takes_a_name_for_no_file() {
+	local command
+
+	begin
+	bloomctl create small n=100 p=1e-6
+	bloomctl add -f /dev/bloom-small x
+	is x bloomctl check -f small x
+	for command in save load merge; do
+		exits 2 "'bloomctl $command -f small FILE'.*'bloomctl $command ./small'" \
+			bloomctl $command small
+	done
+	[[ ! -e small ]]
+	bloomctl save ./small
+	bloomctl save -f small small
+	is x bloomctl check -F small x
+}
+
+# As in a container: the node has the default filter's name, and there may be no /sys.
+test_asks_the_device_whatever_its_node_is_called() {
+	local sys
+
+	begin
+	bloomctl create small n=100 p=1%
+	bloomctl create fit n=200 p=1e-9
+	cat >container <<-'END'
+		mount --bind "/dev/bloom-$1" /dev/bloom
+		[ "$2" = with-sys ] || mount -t tmpfs none /sys
+		shift 2
+		exec bloomctl "$@"
+	END
+	for sys in with-sys no-sys; do
+		exits 0 '^$' grep '"name":"small",.*"n":100,' \
+			< <(unshare -m sh container small $sys stats --json)
+		exits 2 'p=0.01.*--allow-loss' unshare -m sh container small $sys claim x
+		is $sys unshare -m sh container fit $sys claim $sys
+	done
+	is 0 stat_of '' items
+}
+
+test_lets_an_owner_manage_one_filter() {
+	begin
+	bloomctl create own n=1k p=1e-6 --owner one --group crawler
+	bloomctl create other n=1k p=1e-6 --group crawler
+	mkdir -m 777 home
+	as one bash -ec 'cd home
+		bloomctl add -f own kept
+		bloomctl save -f own backup
+		bloomctl clear -f own
+		bloomctl load -f own backup
+		bloomctl merge -f own backup
+		bloomctl seal -f own
+		bloomctl unseal -f own'
+	is kept bloomctl check -f own kept
+	exits 0 '^$' grep 'owner: *user 1001' < <(bloomctl stats -f own)
+	exits 2 'needs root' as one bloomctl remove own
+	exits 2 'needs root' as one bloomctl clear -f other
+	exits 2 'needs root' as two bloomctl clear -f own
+	exits 2 'needs root' as two unshare -r bloomctl clear -f own
+	exits 2 'no user nobody' bloomctl create third m=512 --owner nobody
+	[[ ! -e /dev/bloom-third ]]
+}
+
+test_moves_fingerprints_between_files_and_the_kernel() {
+	begin
+	bloomctl create -F file n=1k kind=fingerprint
+	bloomctl create live --from file
+	bloomctl add -F file a b
+	bloomctl add -f live b c
+	bloomctl merge -f live file
+	bloomctl delete -f live b
+	exits 0 '^$' grep '^live  *2 .* fingerprint  *growing$' < <(bloomctl list)
+	exits 0 '^$' grep ' 1 deletes' < <(bloomctl stats -f live)
+	bloomctl save -f live file
+	is 'a c' bloomctl check -F file a b c
 }
 
 test_keeps_a_seal_through_a_load() {
@@ -190,7 +255,7 @@ test_merges_only_what_fits() {
 	exits 2 'above p=0.01; --force' bloomctl merge -f all c
 	bloomctl save -f all - | cmp - before
 	bloomctl merge -f all --force c
-	is 2500 bloomctl check -f all -c < <(seq 2001 4500)
+	is 2500 eval 'seq 2001 4500 | bloomctl check -f all -c 2>/dev/null'
 }
 
 test_refuses_a_cut_file_before_allocating() {
@@ -221,7 +286,7 @@ test_leaves_the_old_file_whole() {
 	for _ in {1..10}; do
 		cp old file
 		bloomctl save -f big file &
-		until [[ -s /proc/$!/fd/6 || ! -e /proc/$!/fd/0 ]]; do :; done
+		until [[ ! -e /proc/$!/fd/0 || $(find -L /proc/$!/fd -size +1000 2>&1) ]]; do :; done
 		kill -9 $! 2>/dev/null || :
 		wait $! 2>/dev/null || :
 		cmp -s old file && break

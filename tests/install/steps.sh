@@ -21,12 +21,32 @@ passed() {
 	echo '<2>guest: exit status 0' >/dev/kmsg
 }
 
-step_install() {
-	dpkg -i /root/*.deb
+step_upgrade() {
+	insmod /root/old.ko
+	echo 'n=1k p=1e-6' >/etc/bloom/old.conf
+	systemctl enable --now bloom@old
+	bloomctl add -f old before
+	dpkg -i /root/bloom-tools_*.deb
+	bloomctl add -f old after
+	systemctl restart bloom@old
+	systemctl start bloom-save@old
+	is 'before after' bloomctl check -F /var/lib/bloom/old.bloom before after never
+	bloomctl verify /var/lib/bloom/old.bloom | grep 'version 1'
+	bloomctl add -f old last
+	passed
+}
+
+step_first_use() {
+	is 'before after last' bloomctl check -f old before after last never
+	systemctl disable --now bloom@old
+	bloomctl verify /var/lib/bloom/old.bloom | grep 'version 2'
+	rmmod bloom
+
 	useradd -G bloom member
+	useradd service
 	groupadd crawler
 	printf '\xef\xbb\xbfn=100k # items\r\np=1e-6' >/etc/bloom/urls.conf
-	echo 'm=512Mi k=7 group=crawler mode=640' >/etc/bloom/big.conf
+	echo 'm=512Mi k=7 owner=service group=crawler mode=640' >/etc/bloom/big.conf
 	echo 'n=5000 p=1e-6' >/etc/bloom/DEFAULT.conf
 	systemctl enable --now bloom@urls bloom@big bloom@DEFAULT
 	is "bloomctl $(</sys/module/bloom/version)" bloomctl --version
@@ -42,6 +62,14 @@ step_install() {
 	bloomctl add -f big meanwhile
 	systemctl start bloom@big
 	is meanwhile bloomctl check -f big meanwhile
+	# But a backup that is put there meanwhile is taken.
+	cp /var/lib/bloom/DEFAULT.bloom /root/backup
+	bloomctl add -F /root/backup plain
+	bloomctl add mistake
+	systemctl stop bloom@DEFAULT
+	cp /root/backup /var/lib/bloom/DEFAULT.bloom
+	systemctl start bloom@DEFAULT
+	is plain bloomctl check plain mistake
 	echo 'n=200k p=1e-6' >/etc/bloom/urls.conf
 	passed
 }
@@ -52,7 +80,8 @@ step_after_reboot() {
 	systemctl is-active user.service bloom-save@{urls,big}.timer
 	is 'first last' member bloomctl check -f urls first last never
 	is plain member bloomctl check plain never
-	is 'crawler 640' stat -c '%G %a' /dev/bloom-big
+	is 'service crawler 640' stat -c '%U %G %a' /dev/bloom-big
+	runuser -u service -- bloomctl unseal -f big
 	is 100000 cat /sys/class/misc/bloom-urls/n
 	journalctl -b -u bloom@urls | grep 'urls.conf has changed'
 
@@ -91,7 +120,7 @@ step_after_power_cut() {
 	systemctl stop bloom@urls bloom@DEFAULT
 	for name in urls DEFAULT; do
 		cp /var/lib/bloom/$name.bloom /root/$name.good
-		printf damage | dd of=/var/lib/bloom/$name.bloom bs=1 seek=999 conv=notrunc status=none
+		printf damage | dd of=/var/lib/bloom/$name.bloom bs=1 seek=5000 conv=notrunc status=none
 	done
 	sha256sum /var/lib/bloom/{urls,DEFAULT}.bloom >/root/sums
 	passed
@@ -102,6 +131,7 @@ step_after_damage() {
 	journalctl -b -u bloom@urls | grep 'is damaged'
 	fails systemctl is-active user.service
 	[[ ! -e /dev/bloom-urls ]]
+	bloomctl check plain 2>&1 | grep suspended
 	fails bloomctl add lost
 	fails systemctl start bloom-save@urls
 	systemctl stop bloom@urls bloom@DEFAULT

@@ -14,10 +14,8 @@
 #include "snapshot.h"
 #include "checkpoint.h"
 
-/* Returns the name of the new file, beside @path. */
-static const char *write_draft(const struct target *target, const char *path, struct stat *status)
+static void write_draft(const struct target *target, const char *draft, struct stat *status)
 {
-	const char *draft = text_of("%s.new", path);
 	struct timespec times[2] = { { .tv_nsec = UTIME_OMIT } };
 
 	unlink(draft);
@@ -27,13 +25,12 @@ static const char *write_draft(const struct target *target, const char *path, st
 	utimensat(AT_FDCWD, draft, times, 0);
 	if (stat(draft, status))
 		die("cannot reach %s: %m", draft);
-	return draft;
 }
 
 static _Noreturn void set_aside(const struct kept *kept, const struct target *target,
-				const char *draft, const char *path)
+				const char *draft)
 {
-	const char *aside = text_of("%s.unsaved", path);
+	const char *aside = kept_beside(kept, UNSAVED);
 
 	rename_durably(draft, aside);
 	die("%s is not the snapshot that %s descends from, and is left as it is; the filter is saved in %s.\n"
@@ -53,19 +50,18 @@ static void save(const struct kept *kept, const struct target *target,
 		 const struct lineage *lineage)
 {
 	struct kbloom_stats stats = target_stats(target);
-	const char *path = kept->snapshot, *draft;
+	const char *path, *draft;
 	struct stat old, new;
 
-	/* A link stays a link. */
-	if (kept_find_snapshot(kept, &old))
-		path = realpath(path, NULL);
-	if (!path)
-		die("cannot reach %s: %m", kept->snapshot);
-	draft = write_draft(target, path, &new);
+	/* This dies at a link that leads nowhere. Any other link stays a link. */
+	kept_find_snapshot(kept, &old);
+	path = kept_beside(kept, "");
+	draft = kept_beside(kept, ".new");
+	write_draft(target, draft, &new);
 	if (!kept_find_snapshot(kept, &old))
 		old = new;
 	else if (!lineage_has_snapshot(lineage, &old))
-		set_aside(kept, target, draft, path);
+		set_aside(kept, target, draft);
 	copy_access(draft, &old, &new);
 	lineage_write(kept, &stats, &old, &new);
 	rename_durably(draft, path);

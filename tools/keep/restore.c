@@ -138,7 +138,7 @@ static void start(struct restore *restore)
 		made = !*kept->filter && size_default(&restore->live, &restore->config);
 	else
 		create(restore);
-	if (!made)
+	if (!made && *restore->config.words)
 		say("%s exists already, and is kept as it is", restore->live.name);
 	resume(&restore->live);
 	save_first_snapshot(kept, &restore->live);
@@ -246,6 +246,16 @@ static void compare_words(const struct kept *kept, const char *words)
 				     kept->config, kept->snapshot, kept->made_with));
 }
 
+/* A checkpoint at shutdown has nobody to tell. */
+static void mention_unsaved(const struct kept *kept)
+{
+	const char *aside = kept_beside(kept, UNSAVED);
+
+	if (!access(aside, F_OK))
+		warn_journal(text_of("%s was set aside by an earlier save, and may hold items that the filter lacks",
+				     aside));
+}
+
 int run_restore(const struct options *options)
 {
 	struct restore restore = { .kept = kept_lock(options->argv[0]), .force = options->force };
@@ -271,6 +281,7 @@ int run_restore(const struct options *options)
 	else
 		load(&restore);
 	compare_words(kept, restore.config.words);
+	mention_unsaved(kept);
 	access_apply(&restore.config.access, &restore.live);
 	return EXIT_SUCCESS;
 }

@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -77,6 +79,17 @@ bool kept_find_snapshot(const struct kept *kept, struct stat *status)
 	if (errno == ENOENT)
 		die("%s is a link to a file that is not there; is its disk mounted?", kept->snapshot);
 	die("cannot reach %s: %m", kept->snapshot);
+}
+
+char *kept_beside(const struct kept *kept, const char *suffix)
+{
+	char path[PATH_MAX];
+
+	if (is_absent(kept->snapshot))
+		return text_of("%s%s", kept->snapshot, suffix);
+	if (!realpath(kept->snapshot, path))
+		die("cannot reach %s: %m", kept->snapshot);
+	return text_of("%s%s", path, suffix);
 }
 
 void rename_durably(const char *from, const char *to)

@@ -7,6 +7,9 @@
 
 #include "target.h"
 
+/* The suffix of a save that may not replace the snapshot. */
+#define UNSAVED	".unsaved"
+
 struct kept {
 	const char *name;	/* the unit's */
 	const char *filter;	/* the same, or "" for DEFAULT */
@@ -40,6 +43,9 @@ bool kept_before(const struct kept *kept);
 
 /* Returns false if there is no snapshot. Dies if it is out of reach, as behind a broken link. */
 bool kept_find_snapshot(const struct kept *kept, struct stat *status);
+
+/* The snapshot's path, with links followed and @suffix added, as a new string. */
+char *kept_beside(const struct kept *kept, const char *suffix);
 
 /* Returns a new string, or NULL if no words were noted. */
 char *kept_read_words(const struct kept *kept);

@@ -1,0 +1,277 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Keeping filters across reboots, by the commands that the units run. tests/install has the units.
+
+state=/var/lib/bloom
+
+# restart PARAMETER...: what a reboot does to the module and to /run.
+restart() {
+	[[ ! -d /sys/module/bloom ]] || rmmod bloom
+	rm -rf /run/bloom
+	insmod /bloom.ko n=1000 p=1e-6 "$@"
+}
+
+begin() {
+	rm -rf /etc/bloom $state
+	mkdir -p /etc/bloom /var/lib /run
+	restart "$@"
+}
+
+# keep NAME WORDS ITEM...: start a kept filter, add the items, and save it.
+keep() {
+	echo "$2" >"/etc/bloom/$1.conf"
+	bloomctl restore "$1"
+	bloomctl add -f "/dev/bloom$([[ $1 == DEFAULT ]] || echo "-$1")" "${@:3}"
+	bloomctl checkpoint "$1"
+}
+
+# The default filter gives errors through every door, and is not saved.
+default_is_suspended() {
+	exits 2 suspended bloomctl check saved
+	exits 2 suspended bloomctl claim saved
+	exits 1 'No medium' eval 'exec 3<>/dev/bloom; /bin/echo "?saved" >&3'
+	exits 2 'suspended.*left as it is' bloomctl checkpoint DEFAULT
+	exits 2 suspended bloomctl save copy
+}
+
+test_brings_back_each_kind_with_its_access() {
+	begin
+	keep urls 'n=1k kind=fingerprint owner=one group=crawler mode=640' a b
+	keep DEFAULT 'n=5000 p=1e-9' c
+	as one bloomctl delete -f urls a
+	bloomctl checkpoint urls
+	restart
+	exits 0 '^$' bloomctl restore urls
+	exits 0 '^$' bloomctl restore DEFAULT
+	is b bloomctl check -f urls a b c
+	is c bloomctl check a b c
+	is 5000 stat_of '' n
+	is 'one crawler 640' stat -c '%U %G %a' /dev/bloom-urls
+	as one bloomctl save -f urls - >/dev/null
+	is 'DEFAULT.bloom DEFAULT.words urls.bloom urls.words' ls $state
+	exits 2 'needs root' as one bloomctl restore urls
+	exits 2 'not the name of a kept filter' bloomctl restore ../urls
+	exits 2 'other.conf is missing' bloomctl restore other
+}
+
+test_rolls_nothing_back_at_a_second_start() {
+	begin
+	keep urls 'n=1k p=1e-6' saved
+	bloomctl add -f urls meanwhile
+	chmod 640 $state/urls.bloom
+	exits 0 '^$' bloomctl restore urls
+	bloomctl checkpoint urls
+	is 'saved meanwhile' bloomctl check -F $state/urls.bloom saved meanwhile
+	is 640 stat -c %a $state/urls.bloom
+}
+
+test_takes_a_backup_that_is_put_in_place() {
+	local put
+
+	for put in cp 'cp -p' mv; do
+		begin
+		keep urls 'n=1k p=1e-6' old
+		cp -p $state/urls.bloom backup
+		bloomctl add -f urls mistake
+		bloomctl checkpoint urls
+		$put backup $state/urls.bloom
+		exits 0 '^$' bloomctl restore urls
+		is old bloomctl check -f urls old mistake
+		bloomctl checkpoint urls
+		is old bloomctl check -F $state/urls.bloom old mistake
+	done
+}
+
+test_saves_over_no_snapshot_but_its_own() {
+	begin
+	keep urls 'n=1k p=1e-6' old
+	cp $state/urls.bloom backup
+	bloomctl add -f urls new
+	cp backup $state/urls.bloom
+	exits 2 'not the snapshot that /dev/bloom-urls descends from' bloomctl checkpoint urls
+	cmp backup $state/urls.bloom
+	is new bloomctl check -F $state/urls.bloom.unsaved new
+	exits 2 'holds items that .* may lack.*--force' bloomctl restore urls
+	exits 0 'urls.bloom.unsaved was set aside' bloomctl restore --force urls
+	is old bloomctl check -f urls old new
+
+	bloomctl remove urls
+	bloomctl create urls n=1k p=1e-6
+	exits 2 'not the filter that was restored' bloomctl checkpoint urls
+	cmp backup $state/urls.bloom
+}
+
+test_restores_a_default_filter_over_half_of_max_bytes() {
+	begin max_bytes=1Mi
+	keep DEFAULT 'm=6Mi k=7' saved
+	restart max_bytes=1Mi m=6Mi k=7
+	exits 0 '^$' bloomctl restore DEFAULT
+	is saved bloomctl check saved never
+
+	restart max_bytes=512Ki
+	exits 2 'max_bytes' bloomctl restore DEFAULT
+	default_is_suspended
+	echo 1Mi >/sys/module/bloom/parameters/max_bytes
+	bloomctl restore DEFAULT
+	is saved bloomctl check saved never
+}
+
+test_suspends_after_an_early_add() {
+	begin
+	keep DEFAULT '' saved
+	restart
+	echo +early >/dev/bloom
+	exits 2 'holds items that .* may lack' bloomctl restore DEFAULT
+	default_is_suspended
+	bloomctl restore --force DEFAULT
+	is saved bloomctl check saved early
+}
+
+test_suspends_after_a_typo() {
+	begin
+	keep DEFAULT 'n=1k p=1e-6' saved
+	restart
+	echo 'n=1k q=1e-6' >/etc/bloom/DEFAULT.conf
+	exits 2 'DEFAULT.conf: q is not a sizing word' bloomctl restore DEFAULT
+	default_is_suspended
+	echo 'n=2k p=1e-6' >/etc/bloom/DEFAULT.conf
+	exits 0 'DEFAULT.conf has changed' bloomctl restore DEFAULT
+	is saved bloomctl check saved never
+	is 1000 stat_of '' n
+}
+
+test_leaves_a_damaged_snapshot_and_no_seal() {
+	local name
+
+	begin
+	for name in urls DEFAULT; do
+		keep $name 'n=1k p=1e-6' saved
+		cp $state/$name.bloom $name.good
+		printf damage | dd of=$state/$name.bloom bs=1 seek=5000 conv=notrunc status=none
+	done
+	md5sum $state/* >sums
+	restart
+	exits 2 damaged bloomctl restore urls
+	[[ ! -e /dev/bloom-urls ]]
+	exits 2 damaged bloomctl restore DEFAULT
+	default_is_suspended
+	md5sum -sc sums
+
+	cp DEFAULT.good $state/DEFAULT.bloom
+	bloomctl restore DEFAULT
+	bloomctl add more
+	bloomctl checkpoint DEFAULT
+	restart
+	bloomctl restore DEFAULT
+	is 0 stat_of '' sealed
+	is 'saved more' bloomctl check saved more
+}
+
+test_misses_a_snapshot_that_has_gone() {
+	begin
+	keep urls 'n=1k p=1e-6' saved
+	keep DEFAULT 'n=2k p=1e-6' saved
+	rm $state/*.bloom
+	restart
+	exits 2 'urls.bloom is missing.*remove /var/lib/bloom/urls.words' bloomctl restore urls
+	[[ ! -e /dev/bloom-urls ]]
+	exits 2 'DEFAULT.bloom is missing' bloomctl restore DEFAULT
+	default_is_suspended
+
+	rm $state/*.words
+	bloomctl restore urls
+	bloomctl restore DEFAULT
+	is saved bloomctl claim -f urls saved
+	is saved bloomctl claim saved
+	is 2000 stat_of '' n
+}
+
+test_follows_a_link_and_never_replaces_it() {
+	begin
+	keep urls 'n=1k p=1e-6' saved
+	mkdir disk
+	mv $state/urls.bloom disk
+	ln -s /tmp/disk/urls.bloom $state
+	restart
+	mv disk unmounted
+	exits 2 'link to a file that is not there' bloomctl restore urls
+	[[ ! -e /dev/bloom-urls ]]
+	mv unmounted disk
+	bloomctl restore urls
+	bloomctl add -f urls more
+	bloomctl checkpoint urls
+	mv disk unmounted
+	exits 2 'link to a file that is not there' bloomctl checkpoint urls
+	[[ -L $state/urls.bloom ]]
+	is 'saved more' bloomctl check -F unmounted/urls.bloom saved more
+}
+
+test_reads_configuration_as_people_write_it() {
+	local text
+
+	begin
+	for text in '# size\rn=10k # items\rp=1e-6\r' '\357\273\277n=10k\r\np=1e-6' \
+		'# caf\351\nn = 10k\np\t=1e-6\n' "n=\"10k\" p='1e-6'#rate" 'n=10k p=1e-6 n=10k'; do
+		# shellcheck disable=SC2059
+		printf "$text" >/etc/bloom/urls.conf
+		exits 0 '^$' env LC_ALL=C.UTF-8 bloomctl restore urls
+		is 10000 stat_of urls n
+		is 'n=10k p=1e-6' cat $state/urls.words
+		bloomctl remove urls
+		rm $state/*
+	done
+}
+
+# refuses TEXT PATTERN
+refuses() {
+	# shellcheck disable=SC2059
+	printf "$1" >/etc/bloom/urls.conf
+	exits 2 "/etc/bloom/urls.conf.*$2" bloomctl restore urls
+	[[ ! -e /dev/bloom-urls && ! -e $state/urls.bloom ]]
+}
+
+test_refuses_bad_configuration_before_making_anything() {
+	begin
+	refuses 'n=10k p=1e-6\r\nn=20k' 'line 2: n=20k contradicts n=10k in line 1'
+	refuses 'n=100.000 p=1e-6' 'n=100.000 is not a whole number'
+	refuses 'n=10 000 p=1e-6' "'000' is not of the form"
+	refuses 'n= p=1e-6' 'n needs one value'
+	refuses 'n="10k p=1e-6' 'closing quote'
+	refuses 'n=10k' 'give p'
+	refuses 'n=10k p=1e-6 kind=fingerprint' 'p does not go with'
+	refuses 'n=10k p=1e-6 group=nobody' 'no group nobody'
+	refuses 'n=10k p=1e-6 owner=nobody' 'no user nobody'
+	refuses 'n=10k p=1e-6 mode=999' 'not an octal mode'
+	refuses '\377\376n\0=\0001\0' UTF-16
+}
+
+test_restores_a_window_once_the_clock_is_set() {
+	begin
+	date -s 2027-01-01 >/dev/null
+	keep urls 'n=1k p=1e-6 window=1h' saved
+	restart
+	date -s 2037-01-01 >/dev/null
+	bloomctl restore urls 2>said &
+	until grep -q 'waiting .* for the clock' said || [[ -e /dev/bloom-urls ]]; do sleep 0.1; done
+	sleep 0.5
+	date -s '2027-01-01 00:10' >/dev/null
+	wait $!
+	is saved bloomctl check -f urls saved
+}
+
+# 0.1.0 noted no words for a filter that it found there.
+test_carries_on_from_the_state_of_0_1_0() {
+	local name
+
+	begin
+	mkdir $state
+	cp /tests/data/v1-grown.bloom $state/urls.bloom
+	cp /tests/data/v1-fixed.bloom $state/DEFAULT.bloom
+	echo 'n=100 p=0.001' | tee $state/urls.words >/etc/bloom/urls.conf
+	for name in urls DEFAULT; do
+		exits 0 '^$' bloomctl restore $name
+		bloomctl checkpoint $name
+		is "$state/$name.bloom: whole, version 2" bloomctl verify $state/$name.bloom
+		is 2000 bloomctl check -F $state/$name.bloom -c < <(seq 2000)
+	done
+}

@@ -1,0 +1,216 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# bloomctl's commands on filters in files.
+
+# stat_of FILE STATISTIC
+stat_of() {
+	bloomctl stats -F "$1" --json | grep -oP "\"$2\":\"?\K[^,\"}]*"
+}
+
+# part FILE FIRST LAST WORD...
+part() {
+	bloomctl create -F "$1" "${@:4}"
+	seq "$2" "$3" | bloomctl add -F "$1"
+}
+
+# damage FILE OFFSET
+damage() {
+	printf damage | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
+}
+
+test_creates_and_never_overwrites() {
+	exits 0 '^$' bloomctl create -F f n=1k p=1e-9
+	is 600 stat -c %a f
+	bloomctl add -F f kept
+	exits 2 'f exists already' bloomctl create -F f n=1k p=1e-9
+	exits 2 'f exists already' bloomctl create -F f --from f
+	is kept bloomctl check -F f kept other
+	ln -s nowhere link
+	exits 2 'link exists already' bloomctl create -F link n=1k p=1e-9
+	exits 2 'give p.*or m, or kind=fingerprint' bloomctl create -F g n=1k
+	exits 2 'n=100.000 is not a whole number' bloomctl create -F g n=100.000 p=1%
+	exits 2 'words or --from, not both' bloomctl create -F g --from f n=1k
+	exits 2 'not a bloom snapshot' bloomctl create -F g --from /etc/passwd
+	exits 2 'no user no-such' bloomctl create -F g n=1k p=1% --owner no-such
+	exits 2 'not an octal mode' bloomctl create -F g n=1k p=1% --mode rw
+	exits 2 "does not take '-'" bloomctl create -F - n=1k p=1%
+	is 'f link' ls
+	bloomctl create -F g --from - --mode 644 <f
+	is 644 stat -c %a g
+	cmp f g
+}
+
+test_takes_no_missing_file_for_an_empty_filter() {
+	local command
+
+	for command in add check claim delete stats clear seal unseal 'save out' 'load in' 'merge in'
+	do
+		# shellcheck disable=SC2086
+		exits 2 'missing does not exist' bloomctl $command -F missing
+	done
+	: >empty
+	exits 2 'empty: .*cut short' bloomctl claim -F empty x
+	exits 2 'not both' bloomctl check -f a -F b x
+	exits 2 'for the file empty, give -F' bloomctl check -f empty x
+	is empty ls
+}
+
+test_clears_seals_saves_and_loads() {
+	local command
+
+	part f 1 5000 n=100 p=1e-6
+	bloomctl save -F f old
+	bloomctl save -F f - | cmp - old
+	bloomctl add -F f new
+	bloomctl seal -F f
+	for command in 'add x' 'claim x' clear 'merge old'; do
+		# shellcheck disable=SC2086
+		exits 2 'sealed.*unseal' bloomctl $command -F f
+	done
+	bloomctl load -F f - <old
+	is 1 stat_of f sealed
+	is 5000 bloomctl check -F f 5000 new
+	bloomctl unseal -F f
+	head -c 9000 old >cut.bloom
+	exits 2 'cannot load cut.bloom: .*cut short' bloomctl load -F f cut.bloom
+	cmp f old
+	bloomctl clear -F f
+	exits 1 '^$' bloomctl check -F f 5000
+	is 1 stat_of f layers
+}
+
+test_merges_each_kind() {
+	local kind
+
+	for kind in p=1e-6 kind=fingerprint; do
+		mkdir $kind
+		cd $kind || return
+		part a 1 500 n=1000 seed=1 $kind
+		part b 251 750 n=1000 seed=1 $kind
+		part c 751 800 n=1000 seed=1 $kind
+		part stranger 1 1 n=1000 seed=2 $kind
+		bloomctl create -F all --from a
+		bloomctl merge -F all a - <b
+		is 750 bloomctl check -F all -c < <(seq 2000)
+		exits 2 "seed is not.*files before stranger are merged" \
+			bloomctl merge -F all c stranger
+		is 800 bloomctl check -F all -c < <(seq 2000)
+		cd ..
+	done
+	is 800 stat_of kind=fingerprint/all items
+	exits 2 "kind is not the filter's" bloomctl merge -F p=1e-6/all kind=fingerprint/a
+}
+
+test_merges_past_p_only_by_force() {
+	part a 1 9000 n=10k p=1% seed=1
+	part b 10001 19000 n=10k p=1% seed=1
+	cp a before
+	exits 2 'above p=0.01; --force' bloomctl merge -F a b
+	cmp a before
+	bloomctl merge -F a --force b
+	is 9000 eval 'seq 10001 19000 | bloomctl check -F a -c 2>/dev/null'
+	is 1 stat_of a full
+}
+
+test_verifies_every_part() {
+	local offset
+
+	part whole 1 5000 n=5000 p=1e-6
+	is 'whole: whole, version 2' bloomctl verify whole
+	is 'standard input: whole, version 2' bloomctl verify - <whole
+	for offset in 24 2000 5000 20000 $(($(stat -c %s whole) - 30)) $(($(stat -c %s whole) - 6)); do
+		cp whole bad
+		damage bad "$offset"
+		exits 2 'bad: .*damaged' bloomctl verify whole bad whole
+		exits 2 damaged bloomctl add -F bad x
+	done
+	exits 2 'cut short' bloomctl verify - < <(head -c 9000 whole)
+	exits 2 'cannot open missing' bloomctl verify -F missing whole
+}
+
+test_gives_no_answer_from_damaged_bytes() {
+	local item answered=0 refused=0
+
+	part f 1 100 n=5000 kind=fingerprint seed=1
+	dd if=/dev/zero of=f bs=4096 seek=2 count=1 conv=notrunc status=none
+	for item in {1..100}; do
+		if bloomctl check -F f -q "$item" 2>said; then
+			((++answered))
+		else
+			grep -q damaged said
+			((++refused))
+		fi
+	done
+	((answered > 70 && refused > 0))
+	exits 2 damaged bloomctl check -F f -v < <(seq 100)
+}
+
+test_keeps_links_and_modes_and_survives_a_full_disk() {
+	mkdir real
+	part real/f 1 10 n=100k p=1e-6
+	chmod 640 real/f
+	ln -s real/f link
+	bloomctl add -F link more
+	[[ -L link ]]
+	is 640 stat -c %a real/f
+	is more bloomctl check -F real/f more
+	cp real/f before
+	exits 2 'File too large.*left as it was' eval '(ulimit -f 100; bloomctl seal -F link)'
+	cmp real/f before
+	is f ls -A real
+}
+
+test_writers_take_turns() {
+	local writer
+
+	bloomctl create -F f n=10k p=1e-9
+	exec 3<f
+	flock 3
+	for writer in 1 2 3 4; do
+		seq 5000 | bloomctl claim -F f >got$writer 2>said$writer 3<&- &
+	done
+	until [[ $(cat said? | grep -c 'waiting for another writer') == 4 ]]; do sleep 0.05; done
+	exits 1 '^$' bloomctl check -F f 1
+	exec 3<&-
+	wait
+	sort -n got? | cmp - <(seq 5000)
+}
+
+# opens FILE CHECKSUM: it answers as in the kernel (tests/e2e/formats.sh), also once it is rewritten.
+opens() {
+	local file
+
+	cp "${top:?}/tests/data/$1" old
+	is "old: whole, version ${1:1:1}" bloomctl verify old
+	cp old new
+	chmod u+w new
+	faketime 2020-01-01 bloomctl seal -F new
+	is 'new: whole, version 2' bloomctl verify new
+	for file in old new; do
+		is 2000 faketime 2020-01-01 bloomctl check -F $file -c < <(seq 2000)
+		is "$2" eval "{ seq 2001 50000 | faketime 2020-01-01 bloomctl check -F $file || :; } |
+			md5sum | cut -c-8"
+	done
+	rm -f old new
+}
+
+# The clock is set to before any save, so that no window has passed.
+test_opens_every_released_format() {
+	need faketime:faketime
+	opens v1-fixed.bloom 5d17ee75
+	opens v1-grown.bloom 6b032348
+	opens v1-windowed.bloom eb6a726b
+	opens v1-siphash.bloom 49503965
+	opens v2-fixed.bloom b7a456e6
+	opens v2-grown.bloom 97daaa4d
+	opens v2-windowed.bloom 8f62c01c
+	opens v2-siphash.bloom 897c86b9
+	opens v2-fingerprint.bloom d41d8cd9
+}
+
+test_checks_a_version_1_file_whole() {
+	cat "$top/tests/data/v1-grown.bloom" >f
+	damage f 9000
+	exits 2 damaged bloomctl verify f
+	exits 2 damaged bloomctl check -F f 1
+}
