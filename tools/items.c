@@ -74,37 +74,10 @@ static enum overlap overlap_of(int op, const struct kbloom_stats *stats)
 	return stats->strict ? OVERLAP_WITHIN_ROOM : OVERLAP_ALWAYS;
 }
 
-/* Deal with the lines that were claimed and not written. Returns what became of them, or NULL. */
-static char *rescue(struct job *job, const struct kbloom_stats *stats)
-{
-	bool swapped = job->workers[0].number > job->workers[1].number;
-	struct selection *selections[WORKERS] = {
-		&job->workers[swapped].selection, &job->workers[!swapped].selection,
-	};
-	size_t count = selection_unwritten(selections[0]).items +
-		       selection_unwritten(selections[1]).items;
-	char *lines, *path, *text;
-
-	if (job->selects != SELECT_NEW || !job->output.error || !count)
-		return NULL;
-	lines = text_of("%zu new %s%s not written", count, job->syntax.unit,
-			count == 1 ? " was" : "s were");
-	if (job->prints_first || (can_delete(stats) &&
-				  rescue_take_back(&job->target, selections, WORKERS))) {
-		text = text_of("%s, and so not claimed", lines);
-	} else {
-		path = rescue_keep(selections, WORKERS);
-		text = text_of("%s, though claimed: see %s", lines, path ?: "above");
-		free(path);
-	}
-	free(lines);
-	return text;
-}
-
 /* Returns the exit status. What must not be lost comes first, as standard error may be stuck. */
 static int finish(struct job *job, const struct kbloom_stats *stats)
 {
-	char *rescued = rescue(job, stats);
+	char *rescued = rescue_unwritten(job, can_delete(stats));
 	bool trouble = !target_commit(&job->target);
 	int error = job->output.error;
 

@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
+/* So many bytes follow the room, so that text can be read and copied in blocks of one size. */
+#define BUFFER_SLACK	64
+
 struct buffer {
 	void *data;
 	size_t room;
@@ -19,7 +22,7 @@ static inline bool buffer_reserve(struct buffer *buffer, size_t size)
 	if (size <= buffer->room)
 		return true;
 	size += size / 4;
-	data = realloc(buffer->data, size);
+	data = realloc(buffer->data, size + BUFFER_SLACK);
 	if (data)
 		*buffer = (struct buffer){ data, size };
 	return data;

@@ -5,6 +5,7 @@
 
 #include "fields.h"
 #include "reader.h"
+#include "records.h"
 #include "stop.h"
 #include "text.h"
 
@@ -84,7 +85,7 @@ static size_t whole_size(const struct syntax *syntax, const struct piece *piece,
 		return 0;
 	if (syntax->style != KEY_CSV || !memchr(text, '"', piece->size))
 		return found + 1 - text;
-	while ((found = syntax_record_end(syntax, next, end)))
+	while ((found = record_end(syntax, next, end)))
 		next = found + 1;
 	return next - text;
 }
@@ -106,7 +107,7 @@ static int check_length(const struct reader *reader, const struct piece *piece)
 	const char *text = piece->text.data;
 	size_t most = syntax->style == KEY_WHOLE ? KBLOOM_MAX_ITEM : MAX_RECORD;
 
-	if (syntax_content(syntax, text, text + piece->size).size <= most &&
+	if (record_content(syntax, text, text + piece->size).size <= most &&
 	    piece->size <= MAX_RECORD + READ_SIZE)
 		return 0;
 	if (check_line_ends(reader, piece))
@@ -181,10 +182,10 @@ static int find_header(struct reader *reader, struct piece *piece)
 	void *copy;
 
 	while (next < end && !header.size) {
-		const char *record_end = syntax_record_end(syntax, next, end);
+		const char *separator = record_end(syntax, next, end);
 
-		header = syntax_content(syntax, next, record_end);
-		next = record_end + 1;
+		header = record_content(syntax, next, separator);
+		next = separator + 1;
 	}
 	if (!header.size)
 		return 0;

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "csv.h"
 #include "report.h"
 #include "syntax.h"
 
@@ -78,11 +77,4 @@ struct syntax syntax_of(const struct options *options)
 	for (char *words = options->keys ? text_of("%s", options->keys) : NULL; words;)
 		add_column(&syntax, strsep(&words, ","));
 	return syntax;
-}
-
-const char *syntax_record_end(const struct syntax *syntax, const char *start, const char *end)
-{
-	if (syntax->style == KEY_CSV && !syntax->arguments)
-		return csv_record_end(start, end, syntax->delimiter, syntax->separator);
-	return memchr(start, syntax->separator, end - start);
 }

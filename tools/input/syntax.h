@@ -41,16 +41,4 @@ static inline bool syntax_is_plain(const struct syntax *syntax)
 	return syntax->style == KEY_WHOLE && !syntax->lower;
 }
 
-/* The separator that ends the record at @start, or NULL if that is not there yet. */
-const char *syntax_record_end(const struct syntax *syntax, const char *start, const char *end);
-
-/* The record from @start to its separator at @end, less a line's mark and carriage return. */
-static inline struct kbloom_item syntax_content(const struct syntax *syntax, const char *start,
-						const char *end)
-{
-	if (syntax->separator == '\n')
-		return kbloom_line_item(start, end - start);
-	return (struct kbloom_item){ start, end - start };
-}
-
 #endif /* INPUT_SYNTAX_H */

@@ -5,6 +5,7 @@
 
 #include "chunk.h"
 #include "input/fields.h"
+#include "input/records.h"
 
 /* With a fixed length and narrow sums, the compiler makes vector code of a loop. */
 #define STRIDE	128
@@ -20,7 +21,8 @@ void chunk_free(struct chunk *chunk)
 {
 	json_free(chunk->json);
 	free(chunk->piece.text.data);
-	free(chunk->record_buffer.data);
+	free(chunk->start_buffer.data);
+	free(chunk->type_buffer.data);
 	free(chunk->item_buffer.data);
 	free(chunk->answer_buffer.data);
 	free(chunk->scratch.data);
@@ -76,12 +78,14 @@ static bool reserve(struct chunk *chunk)
 	size_t size = chunk->piece.size;
 	size_t scratch = syntax_is_plain(syntax) ? 0 : fields_scratch_size(syntax, size);
 
-	if (!buffer_reserve(&chunk->record_buffer, chunk->lines * sizeof(*chunk->records)) ||
+	if (!buffer_reserve(&chunk->start_buffer, (chunk->lines + 1) * sizeof(*chunk->starts)) ||
+	    !buffer_reserve(&chunk->type_buffer, chunk->lines + 1) ||
 	    !buffer_reserve(&chunk->item_buffer, chunk->lines * sizeof(*chunk->items)) ||
 	    !buffer_reserve(&chunk->answer_buffer, chunk->lines / 8 + sizeof(uint64_t)) ||
 	    !buffer_reserve(&chunk->scratch, scratch))
 		return false;
-	chunk->records = chunk->record_buffer.data;
+	chunk->starts = chunk->start_buffer.data;
+	chunk->types = chunk->type_buffer.data;
 	chunk->items = chunk->item_buffer.data;
 	chunk->answers = chunk->answer_buffer.data;
 	return true;
@@ -149,57 +153,80 @@ static enum record_type find_key(struct chunk *chunk, struct kbloom_item *item, 
 	return RECORD_ITEM;
 }
 
-static void cut_at(struct chunk *chunk, size_t offset)
+static void cut_before(struct chunk *chunk, size_t record)
 {
-	chunk->lines = chunk_lines_before(chunk, offset);
-	chunk->piece.size = offset;
+	chunk->record_count = record;
+	chunk->piece.size = chunk->starts[record];
+	chunk->lines = chunk_lines_before(chunk, chunk->piece.size);
+}
+
+static void find_records(struct chunk *chunk)
+{
+	chunk->record_count = records_find(chunk->syntax, chunk->piece.text.data, chunk->piece.size,
+					   chunk->starts);
+	memset(chunk->types, RECORD_ITEM, chunk->record_count);
 }
 
 void chunk_split(struct chunk *chunk)
 {
 	const struct syntax *syntax = chunk->syntax;
-	const char *text = chunk->piece.text.data, *end = text + chunk->piece.size;
+	const char *text = chunk->piece.text.data;
+	const uint32_t *starts = chunk->starts;
 	bool plain = syntax_is_plain(syntax);
-	struct record *record = chunk->records;
 	struct kbloom_item *next_item = chunk->items;
 	char *scratch = chunk->scratch.data;
 
-	if (chunk->is_split)
+	if (chunk->is_split || !chunk->piece.size)
 		return;
 	chunk->is_split = true;
-	for (const char *next = text; next < end; next += record++->size) {
-		const char *record_end = syntax_record_end(syntax, next, end);
-		struct kbloom_item item = syntax_content(syntax, next, record_end);
-
-		*record = (struct record){ next - text, record_end + 1 - next, RECORD_ITEM };
-		if (!item.size && !syntax->arguments)
-			record->type = RECORD_SKIPPED;
+	find_records(chunk);
+	for (size_t i = 0; i < chunk->record_count; i++) {
+		*next_item = record_content(syntax, text + starts[i], text + starts[i + 1] - 1);
+		if (!next_item->size && !syntax->arguments)
+			chunk->types[i] = RECORD_EMPTY;
 		else if (!plain)
-			record->type = find_key(chunk, &item, &scratch);
-		if (record->type != RECORD_ITEM)
+			chunk->types[i] = find_key(chunk, next_item, &scratch);
+		if (chunk->types[i] != RECORD_ITEM)
 			continue;
-		if (item.size > KBLOOM_MAX_ITEM) {
+		if (next_item->size > KBLOOM_MAX_ITEM) {
 			strcpy(chunk->piece.failure, TOO_LONG);
-			cut_at(chunk, record->start);
+			cut_before(chunk, i);
 			break;
 		}
-		*next_item++ = item;
+		next_item++;
 	}
-	chunk->record_count = record - chunk->records;
 	chunk->item_count = next_item - chunk->items;
+}
+
+void chunk_find_records(struct chunk *chunk)
+{
+	if (!chunk->is_split && chunk->item_count == chunk->lines)
+		find_records(chunk);
+	else
+		chunk_split(chunk);
+}
+
+void chunk_gather_new(struct chunk *chunk)
+{
+	size_t count = 0;
+
+	chunk_split(chunk);
+	for (size_t i = 0; i < chunk->item_count; i++) {
+		chunk->items[count] = chunk->items[i];
+		count += !chunk_answer(chunk, i);
+	}
 }
 
 void chunk_cut(struct chunk *chunk, size_t item)
 {
-	const struct record *record;
+	size_t record;
 
 	chunk_split(chunk);
 	chunk->item_count = item;
 	chunk->keyless = 0;
-	for (record = chunk->records; record->type != RECORD_ITEM || item--; record++)
-		chunk->keyless += record->type == RECORD_KEYLESS;
-	chunk->record_count = record - chunk->records;
-	cut_at(chunk, record->start);
+	for (record = 0; chunk->types[record] != RECORD_ITEM || item--; record++)
+		chunk->keyless += chunk->types[record] == RECORD_KEYLESS;
+	cut_before(chunk, record);
 }
 
 int chunk_run(struct chunk *chunk, struct kbloom *filter, int op)

@@ -9,13 +9,8 @@
 enum record_type {
 	RECORD_ITEM,
 	RECORD_KEYLESS,		/* it lacks the key that was asked for */
-	RECORD_HEADER,
-	RECORD_SKIPPED,		/* empty, or a header again */
-};
-
-struct record {
-	uint32_t start, size;	/* in the text, with its separator */
-	enum record_type type;
+	RECORD_HEADER,		/* or a line that repeats it */
+	RECORD_EMPTY,
 };
 
 struct chunk {
@@ -27,10 +22,13 @@ struct chunk {
 	size_t lines;
 	bool has_odd_byte;	/* a NUL, or a carriage return that ends no line */
 
+	/* Found by chunk_find_records() or chunk_split(). */
+	size_t record_count;
+	uint32_t *starts;	/* of each record in the text, and then the text's end */
+	unsigned char *types;	/* each record's enum record_type */
+
 	/* Found by chunk_split(). Plain text can do without. */
 	bool is_split;
-	struct record *records;
-	size_t record_count;
 	struct kbloom_item *items;	/* one for each RECORD_ITEM */
 	size_t item_count;
 	size_t keyless;
@@ -39,7 +37,7 @@ struct chunk {
 	/* Item i's answer is bit i % 8 of byte i / 8. */
 	unsigned char *answers;
 
-	struct buffer record_buffer, item_buffer, answer_buffer, scratch;
+	struct buffer start_buffer, type_buffer, item_buffer, answer_buffer, scratch;
 };
 
 void chunk_init(struct chunk *chunk, const struct syntax *syntax);
@@ -50,6 +48,12 @@ void chunk_survey(struct chunk *chunk);
 
 /* Find the records and their items, if that has not been done. One that is too long cuts it. */
 void chunk_split(struct chunk *chunk);
+
+/* After chunk_run(), find the records. This is quicker where their items are not needed. */
+void chunk_find_records(struct chunk *chunk);
+
+/* Move the items that were answered 0 to the front of @items, in order. Call it only once. */
+void chunk_gather_new(struct chunk *chunk);
 
 /* Drop the record of item number @item, and all that follow it. */
 void chunk_cut(struct chunk *chunk, size_t item);

@@ -148,7 +148,8 @@ static void foresee_claims(struct worker *worker)
 	struct job *job = worker->job;
 
 	run(worker, KBLOOM_ASK);
-	if (!repeats_mark_own(&worker->repeats, &worker->chunk)) {
+	if (!buffer_reserve(&worker->unused_answers, worker->chunk.item_count / 8 + 1) ||
+	    !repeats_mark_own(&worker->repeats, &worker->chunk)) {
 		chunk_fail(&worker->chunk, strerror(errno));
 		end_after(job, worker->number);
 	}
@@ -156,6 +157,7 @@ static void foresee_claims(struct worker *worker)
 	repeats_mark_previous(&worker->repeats, &worker->chunk, &job->previous);
 	watch_count(&job->watch, count_selected(job, &worker->chunk));
 	gate_leave(&job->filter_gate);
+	chunk_gather_new(&worker->chunk);
 }
 
 static bool write_until(struct worker *worker, size_t place)
@@ -178,9 +180,8 @@ static bool claim_until(struct worker *worker, size_t until)
 	if (until <= worker->claimed || worker->refused_claim)
 		return !worker->refused_claim;
 	gate_enter(&job->end_gate, worker->number);
-	error = kbloom_run_items(job->target.filter, KBLOOM_CLAIM,
-				 worker->selection.items + worker->claimed, until - worker->claimed,
-				 worker->selection.answers.data, &done);
+	error = kbloom_run_items(job->target.filter, KBLOOM_CLAIM, chunk->items + worker->claimed,
+				 until - worker->claimed, worker->unused_answers.data, &done);
 	worker->claimed += done;
 	if (error) {
 		refuse(worker, error);
@@ -345,6 +346,7 @@ void job_free(struct job *job)
 		chunk_free(&worker->chunk);
 		selection_free(&worker->selection);
 		repeats_free(&worker->repeats);
+		free(worker->unused_answers.data);
 		free(worker->refusal);
 	}
 	free(job->previous.buffer.data);

@@ -27,6 +27,7 @@ struct worker {
 	struct repeats repeats;
 	size_t claimed;		/* of the selection's items */
 	bool refused_claim;
+	struct buffer unused_answers;	/* to those claims */
 };
 
 struct job {

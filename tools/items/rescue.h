@@ -3,19 +3,13 @@
 #ifndef ITEMS_RESCUE_H
 #define ITEMS_RESCUE_H
 
-#include "selection.h"
-#include "target.h"
+#include "job.h"
 
 /*
- * Take the unwritten items of @selections out of a filter that can delete. Returns false if it
- * refused any.
+ * After job_run(), see that none is lost. A filter that @can_delete takes them back. Otherwise they
+ * go to a private file, or to standard error. Returns what became of them as a new string, or NULL
+ * if there were none.
  */
-bool rescue_take_back(const struct target *target, struct selection *const *selections, int count);
-
-/*
- * Put the unwritten lines in a private file, and return its path as a new string. If that fails,
- * they go to standard error, and it returns NULL.
- */
-char *rescue_keep(struct selection *const *selections, int count);
+char *rescue_unwritten(struct job *job, bool can_delete);
 
 #endif /* ITEMS_RESCUE_H */

@@ -10,16 +10,14 @@ bool selection_reserve(struct selection *selection, const struct chunk *chunk)
 	/* The answer to an empty line is a byte longer than the line. */
 	return buffer_reserve(&selection->text_buffer, chunk->piece.size + most) &&
 	       buffer_reserve(&selection->place_buffer, (most + 1) * sizeof(struct place)) &&
-	       buffer_reserve(&selection->item_buffer, most * sizeof(struct kbloom_item)) &&
-	       buffer_reserve(&selection->answers, most / 8 + 1);
+	       buffer_reserve(&selection->chosen, most * sizeof(uint32_t));
 }
 
 void selection_free(struct selection *selection)
 {
 	free(selection->text_buffer.data);
 	free(selection->place_buffer.data);
-	free(selection->item_buffer.data);
-	free(selection->answers.data);
+	free(selection->chosen.data);
 }
 
 /* Each record but a header has an answer, so that they can be set beside the input. */
@@ -29,7 +27,7 @@ static void select_answers(struct selection *selection, const struct chunk *chun
 	size_t item = 0;
 
 	for (size_t i = 0; i < chunk->record_count; i++) {
-		enum record_type type = chunk->records[i].type;
+		enum record_type type = chunk->types[i];
 
 		if (type == RECORD_HEADER)
 			continue;
@@ -39,32 +37,49 @@ static void select_answers(struct selection *selection, const struct chunk *chun
 	selection->places[++selection->count] = (struct place){ out - selection->text, item };
 }
 
+/* List the numbers of the records to print. No branch depends on an answer, which is a toss-up. */
+static size_t choose_records(const struct chunk *chunk, enum selects selects, uint32_t *chosen)
+{
+	bool wanted = selects == SELECT_PRESENT, wants_header = chunk->piece.has_first_header;
+	size_t count = 0, item = 0;
+
+	for (size_t i = 0; i < chunk->record_count; i++) {
+		chosen[count] = i;
+		if (chunk->types[i] == RECORD_ITEM) {
+			count += chunk_answer(chunk, item++) == wanted;
+		} else if (chunk->types[i] == RECORD_KEYLESS) {
+			count += selects == SELECT_NEW;
+		} else if (chunk->types[i] == RECORD_HEADER) {
+			count += wants_header;
+			wants_header = false;
+		}
+	}
+	return count;
+}
+
 static void select_records(struct selection *selection, const struct chunk *chunk,
 			   enum selects selects)
 {
-	const struct record *record = chunk->records, *end = record + chunk->record_count;
-	bool wanted = selects == SELECT_PRESENT, wants_header = chunk->piece.has_first_header;
-	const char *text = chunk->piece.text.data;
+	const char *text = chunk->piece.text.data, ending = chunk->syntax->ending;
+	const uint32_t *starts = chunk->starts;
+	uint32_t *chosen = selection->chosen.data;
+	size_t count = choose_records(chunk, selects, chosen);
 	char *out = selection->text_buffer.data;
-	struct place *places = selection->places, place = { };
-	size_t item = 0;
+	struct place place = { };
 
-	for (; record < end; record++) {
-		if (record->type == RECORD_ITEM) {
-			if (chunk_answer(chunk, item++) != wanted)
-				continue;
-			selection->items[place.items++] = chunk->items[item - 1];
-		} else if (record->type == RECORD_HEADER && wants_header) {
-			wants_header = false;
-		} else if (record->type != RECORD_KEYLESS || selects != SELECT_NEW) {
-			continue;
-		}
-		memcpy(out + place.bytes, text + record->start, record->size);
-		place.bytes += record->size;
-		out[place.bytes - 1] = chunk->syntax->ending;
-		*++places = place;
+	for (size_t i = 0; i < count; i++) {
+		uint32_t record = chosen[i], size = starts[record + 1] - starts[record];
+
+		/* A copy of fixed size needs no call, and no branch on the line's length. */
+		memcpy(out + place.bytes, text + starts[record], BUFFER_SLACK);
+		if (size > BUFFER_SLACK)
+			memcpy(out + place.bytes, text + starts[record], size);
+		place.bytes += size;
+		place.items += chunk->types[record] == RECORD_ITEM;
+		out[place.bytes - 1] = ending;
+		selection->places[i + 1] = place;
 	}
-	selection->count = places - selection->places;
+	selection->count = count;
 }
 
 /* Plain lines that are all selected, or none of them, need not be taken apart. */
@@ -90,7 +105,6 @@ void selection_make(struct selection *selection, struct chunk *chunk, enum selec
 	static struct place nowhere;
 
 	selection->text = selection->text_buffer.data;
-	selection->items = selection->item_buffer.data;
 	selection->places = &nowhere;
 	selection->count = 0;
 	selection->written = 0;
@@ -100,7 +114,7 @@ void selection_make(struct selection *selection, struct chunk *chunk, enum selec
 	selection->places[0] = nowhere;
 	if (select_whole(selection, chunk, selects))
 		return;
-	chunk_split(chunk);
+	chunk_find_records(chunk);
 	if (selects == SELECT_ANSWERS)
 		select_answers(selection, chunk);
 	else

@@ -18,10 +18,8 @@ struct selection {
 	struct place *places;
 	size_t count;
 	size_t written;		/* the place that the output has reached */
-	struct kbloom_item *items;	/* only for SELECT_NEW */
-	struct buffer answers;		/* room for a bit for each of those */
 
-	struct buffer text_buffer, place_buffer, item_buffer;
+	struct buffer text_buffer, place_buffer, chosen;
 };
 
 /* Get the memory beforehand, since nothing may fail between a claim and its line's output. */

@@ -59,12 +59,9 @@ static void note_odd_byte(struct tally *tally, const struct chunk *chunk)
 
 static void note_keyless(struct tally *tally, const struct chunk *chunk)
 {
-	const struct record *record = chunk->records;
-	char *line;
+	const unsigned char *type = memchr(chunk->types, RECORD_KEYLESS, chunk->record_count);
+	char *line = name_line_at(tally, chunk, chunk->starts[type - chunk->types]);
 
-	while (record->type != RECORD_KEYLESS)
-		record++;
-	line = name_line_at(tally, chunk, record->start);
 	tally->first_keyless = text_of("%s, which %s", line, chunk->why_keyless);
 	free(line);
 }
