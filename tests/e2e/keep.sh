@@ -125,6 +125,13 @@ test_suspends_after_an_early_add() {
 	default_is_suspended
 	bloomctl restore --force DEFAULT
 	is saved bloomctl check saved early
+
+	restart
+	echo +early >/dev/bloom
+	exits 2 'To keep them instead, move' bloomctl restore DEFAULT
+	mv $state/DEFAULT.* .
+	bloomctl restore DEFAULT
+	is early bloomctl check saved early
 }
 
 test_suspends_after_a_typo() {
