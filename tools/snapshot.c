@@ -24,8 +24,14 @@ static const char *input_name(const char *path)
 /* Returns -1, having said why, if it cannot be opened. */
 static int try_open_snapshot(const char *path)
 {
-	int fd = is_standard(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	int fd;
 
+	/* Reading it would wait for answers. */
+	if (filter_behind(path)) {
+		say("%s is a live filter, and not a snapshot; 'bloomctl save' makes one", path);
+		return -1;
+	}
+	fd = is_standard(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		say("cannot open %s: %m", path);
 	return fd;

@@ -267,6 +267,8 @@ test_refuses_a_cut_file_before_allocating() {
 	exits 2 'cut.bloom: .*cut short: it has 5000 of' bloomctl load cut.bloom
 	exits 2 'not a bloom snapshot' bloomctl load /etc/passwd
 	exits 2 'cannot open missing' bloomctl load missing
+	exits 2 'not a snapshot' bloomctl create copy --from /dev/bloom-big
+	exits 2 'not a snapshot' bloomctl merge /dev/bloom-big
 }
 
 test_leaves_the_old_file_whole() {
