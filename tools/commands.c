@@ -103,7 +103,8 @@ static const struct command commands[] = {
 	  "The name DEFAULT stands for /dev/bloom.\n", "restore urls" },
 	{ "checkpoint", run_checkpoint, 0, 1, 1, "NAME",
 	  "save a kept filter, as its timer does",
-	  "Only the filter that was restored from a snapshot may replace it.\n", "checkpoint urls" },
+	  "Only the filter that was restored from a snapshot may replace it.\n",
+	  "checkpoint urls" },
 	{ "help", run_help, 0, 0, 1, "[COMMAND]", "explain a command, or list them",
 	  "The manual is bloomctl(8), and bloom(4) for the device.\n", "help create" },
 };

@@ -12,9 +12,10 @@
 
 enum type { U64, U32, FLAG, RATE, TEXT, BITS_AS_BYTES };
 
-#define FIELD(member)	#member, offsetof(struct kbloom_stats, member),			\
-			_Generic(((struct kbloom_stats *)0)->member, uint64_t: U64,	\
-				 uint32_t: U32, bool: FLAG, double: RATE, const char *: TEXT)
+#define TYPE_OF(value) _Generic(value, uint64_t : U64, uint32_t : U32, bool : FLAG, double : RATE, \
+				const char * : TEXT)
+#define FIELD(member) \
+	#member, offsetof(struct kbloom_stats, member), TYPE_OF(((struct kbloom_stats *)0)->member)
 
 /* Prometheus's own linter refuses a metric that has "bits" in its name. */
 static const struct field {

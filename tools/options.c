@@ -79,7 +79,9 @@ static struct grammar grammar_for(const char *ordering, unsigned int takes)
 
 		if (id == other_json)
 			continue;
-		*next++ = (struct option){ option->name, !!option->argument, NULL, FIRST_LONG + id };
+		*next++ = (struct option){
+			option->name, !!option->argument, NULL, FIRST_LONG + id
+		};
 		if (option->letter)
 			*letter++ = option->letter;
 		if (option->letter && option->argument)

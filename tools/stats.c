@@ -125,8 +125,8 @@ static void print_summary(const struct kbloom_stats *stats, const char *file)
 		       textbook_rate(stats->m, stats->k, stats->items));
 	putchar('\n');
 	if (stats->live)
-		printf("traffic:  %" PRIu64 " adds, %" PRIu64 " queries, %" PRIu64 " hits, %" PRIu64 " deletes\n",
-		       stats->adds, stats->queries, stats->hits, stats->deletes);
+		printf("traffic:  %" PRIu64 " adds, %" PRIu64 " queries, %" PRIu64 " hits, %" PRIu64
+		       " deletes\n", stats->adds, stats->queries, stats->hits, stats->deletes);
 	if (stats->live && stats->owner >= 0)
 		printf("owner:    user %" PRId64 "\n", stats->owner);
 	print_if_outgrown(stats);

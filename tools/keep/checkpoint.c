@@ -83,7 +83,8 @@ int run_checkpoint(const struct options *options)
 
 	if (!lineage_has_heir(&lineage, &stats) || stats.suspended)
 		die("%s is %s, so %s is left as it is", target.name,
-		    stats.suspended ? "suspended" : "not the filter that was restored", kept.snapshot);
+		    stats.suspended ? "suspended" : "not the filter that was restored",
+		    kept.snapshot);
 	watch_snapshots();
 	save(&kept, &target, &lineage);
 	return EXIT_SUCCESS;

@@ -175,7 +175,8 @@ static void check_replaceable(const struct restore *restore)
 	if (!restore->force && stats.bits_set && !lineage_all_saved(&restore->lineage, &stats))
 		die("%s holds items that %s may lack, and is suspended.\n"
 		    "To drop them, run 'bloomctl restore --force %s'. To keep them instead, move %s and %s away.",
-		    restore->live.name, kept->snapshot, kept->name, kept->snapshot, kept->made_with);
+		    restore->live.name, kept->snapshot, kept->name, kept->snapshot,
+		    kept->made_with);
 }
 
 static int from_start(int fd)

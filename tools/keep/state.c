@@ -77,7 +77,8 @@ bool kept_find_snapshot(const struct kept *kept, struct stat *status)
 	if (!stat(kept->snapshot, status))
 		return true;
 	if (errno == ENOENT)
-		die("%s is a link to a file that is not there; is its disk mounted?", kept->snapshot);
+		die("%s is a link to a file that is not there; is its disk mounted?",
+		    kept->snapshot);
 	die("cannot reach %s: %m", kept->snapshot);
 }
 
