@@ -8,7 +8,9 @@ kernel_abi := -idirafter /usr/include/$(shell $(CC) -print-multiarch)
 BPF := -lbpf -luring
 uapi := $(TOP)/include/uapi/linux/bloom.h
 
-vpath %.c e2e programs ../examples
+include $(TOP)/lib/core.mk
+
+vpath %.c e2e library programs ../examples
 $(shell mkdir -p $(OUT))
 
 .PHONY: all portable bloomctl python
@@ -26,7 +28,14 @@ python:
 	/usr/bin/python3 -m zipfile -e $(OUT)/wheel/*.whl $(OUT)/python
 
 $(OUT)/cases: $(patsubst e2e/%.c,$(OUT)/%.o,$(filter-out $(if $(BPF),,e2e/bpf.c e2e/uring.c),$(wildcard e2e/*.c)))
-	$(CC) -o $@ $^ $(BPF) -lm
+	$(CC) -o $@ $^ $(BPF) $(core_libs) -lm
+
+# The library's cases use the archive that bloomctl is linked with.
+library := $(OUT)/bloomctl.build/lib/libkbloom.a
+library_cases := $(patsubst library/%.c,$(OUT)/%.o,$(wildcard library/*.c))
+$(OUT)/cases: $(library_cases) $(library)
+$(library_cases): library/common.h $(TOP)/include/kbloom.h
+$(library): bloomctl ;
 
 $(OUT)/%.o: %.c e2e/harness.h $(uapi)
 	$(CC) $(CFLAGS) -idirafter /usr/include -c -o $@ $<

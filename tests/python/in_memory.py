@@ -41,12 +41,12 @@ class InMemory(AnyFilter, unittest.TestCase):
         self.assertRaises(OSError, kbloom.Filter.from_bytes, f.to_bytes()[:-1])
 
     def test_a_merge_past_the_rate_needs_force(self):
-        a, b = (kbloom.Filter(n=1000, p=0.01, seed=1, grow=False) for _ in range(2))
-        a.update(numbers(900))
-        b.update(numbers(900, 1800))
+        a, b = (kbloom.Filter(n=10000, p=0.01, seed=1, grow=False) for _ in range(2))
+        a.update(numbers(9000))
+        b.update(numbers(9000, 18000))
         self.assertRaises(ValueError, a.merge, b)
         a.merge(b, force=True)
-        self.assertTrue(all(a.contains_many(numbers(1800))))
+        self.assertTrue(all(a.contains_many(numbers(18000))))
 
     def test_a_signal_ends_a_batch(self):
         signal.signal(signal.SIGALRM, signal.default_int_handler)

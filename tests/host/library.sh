@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154
+# libkbloom: the cases of tests/library in several builds, and the library as it is installed.
+
+builds=$top/build/library
+
+# run_cases BUILD PATTERN-TO-LEAVE-OUT [MAKE-ARGUMENT...]
+run_cases() {
+	local cases=$builds/$1/library-cases name status failed=0 ran=0
+
+	make -s -j"$(nproc)" -C "$top/tests/library" OUT="$builds/$1" "${@:3}"
+	for name in $("$cases" | grep -vE "$2"); do
+		mkdir "$name"
+		status=0
+		top=$top env -C "$name" "$cases" "$name" >"$name.said" 2>&1 || status=$?
+		case $status in
+		0) ((++ran)) ;;
+		"$skipped") echo "skipped $name: $(<"$name.said")" ;;
+		*) echo "not ok $name: $(<"$name.said")"; failed=1 ;;
+		esac
+		rm -rf "$name"
+	done
+	((ran > 0 && !failed))
+}
+
+test_cases() {
+	run_cases plain '^$'
+}
+
+test_cases_on_the_portable_path() {
+	KBLOOM_BACKEND=portable run_cases plain '^lib_(writer|threads)'
+}
+
+# The sanitizer's own allocator may be locked when a thread forks. liburcu-bp aligns its readers
+# less than its header declares.
+test_cases_with_sanitizers() {
+	run_cases address 'inherits_nothing' \
+		CFLAGS='-O1 -fsanitize=address,undefined -fno-sanitize=alignment -fno-sanitize-recover=all'
+}
+
+install_here() {
+	make -s -j"$(nproc)" -C "$top/lib" install OUT="$builds/plain" CFLAGS='-O2 -g -Werror' \
+		PREFIX="$PWD/usr"
+	export PKG_CONFIG_PATH=$PWD/usr/lib/pkgconfig LD_LIBRARY_PATH=$PWD/usr/lib
+}
+
+# example FILE START END: the program between those lines.
+example() {
+	sed -n "/$2/,/$3/{/$2/d; /$3/q; s/\\\\en/\\\\n/; p}" "$1"
+}
+
+# shellcheck disable=SC2046
+test_the_manuals_examples_build_by_pkg_config() {
+	need g++:g++
+	install_here
+	is "$(<"$top/VERSION")" pkg-config --modversion kbloom
+	example "$top/docs/library.md" '^```c$' '^```$' >seen.c
+	gcc -std=c99 -Wall -Wextra -pedantic -Werror -o shared seen.c $(pkg-config --cflags --libs kbloom)
+	gcc -static -o static seen.c $(pkg-config --static --cflags --libs kbloom)
+	[[ $(readelf -d shared) == *'[libkbloom.so.0]'* ]]
+	exits 1 'cannot open seen.bloom' ./shared a
+	bloomctl create -F seen.bloom n=1000 p=1e-9
+	is 'a b' ./shared a b a
+	is c ./static a c
+
+	example "$top/man/kbloom.3" '^#include <stdio.h>' '^\.Ed' | sed '1i #include <stdio.h>' >ask.cpp
+	g++ -Wall -Werror -o ask ask.cpp $(pkg-config --cflags --libs kbloom)
+	is 'a: 1 z: 0' ./ask a z
+}
+
+test_only_the_api_is_exported_and_all_of_it_is_documented() {
+	local api name
+
+	install_here
+	api=$(grep -oP '^\w[^(]*\Kkbloom_\w+(?=\()' usr/include/kbloom.h | sort | xargs)
+	is "$api" sort <(nm -gj --defined-only usr/lib/libkbloom.a | grep -vE '^$|:$')
+	is "$api" sort <(nm -Dj --defined-only usr/lib/libkbloom.so | sed -n 's/@@KBLOOM_0$//p')
+	is 1 grep -cv @@ <(nm -Dj --defined-only usr/lib/libkbloom.so)
+	for name in $api; do
+		grep -qE "^\.F[no] $name( |$)" "$top/man/kbloom.3" || fail "kbloom(3) lacks $name"
+	done
+}
+
+# Debian has the other libraries' headers, and the kernel's, only beside glibc's.
+test_it_compiles_for_musl_and_for_32_bits() {
+	local headers
+
+	[[ $(uname -m) == x86_64 ]] || skip 'this needs an x86-64 machine'
+	need musl-tools:musl-gcc libc6-dev-i386:/usr/lib32/libc.so
+	headers="-idirafter /usr/include/$(gcc -print-multiarch) -idirafter /usr/include"
+	make -s -j"$(nproc)" -C "$top/lib" static OUT="$builds/musl" CC=musl-gcc \
+		CFLAGS="-O0 -Werror $headers"
+	make -s -j"$(nproc)" -C "$top/lib" static OUT="$builds/32" CFLAGS="-O0 -m32 -Werror $headers"
+}

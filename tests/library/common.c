@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the library's tests share. */
+#include <dirent.h>
+#include <sys/ptrace.h>
+
+#include "common.h"
+
+const char *const sizings[6] = {
+	"n=20k p=1e-9 grow=0 seed=1",
+	"n=500 p=1e-9 seed=2",
+	"n=20k p=1e-9 window=1d seed=3",
+	"n=20k p=1e-9 hash=siphash seed=4",
+	"n=20k kind=fingerprint grow=0 seed=5",
+	"n=500 kind=fingerprint seed=6",
+};
+
+void check_said(const char *text, int line)
+{
+	if (strstr(kbloom_error(), text))
+		return;
+	printf("line %d: %s: the sentence is '%s', without '%s'\n", line, context, kbloom_error(),
+	       text);
+	exit(1);
+}
+
+struct kbloom *opened(struct kbloom *filter)
+{
+	if (!filter)
+		puts(kbloom_error());
+	CHECK(filter);
+	return filter;
+}
+
+struct kbloom_stats stats_of(struct kbloom *filter)
+{
+	struct kbloom_stats stats;
+
+	EQUAL(kbloom_stats(filter, &stats), 0);
+	return stats;
+}
+
+struct blob bytes_of(struct kbloom *filter)
+{
+	struct blob blob;
+
+	blob.data = kbloom_to_bytes(filter, &blob.size);
+	CHECK(blob.data);
+	return blob;
+}
+
+/* With the first so many @items. */
+void make_file(const char *path, const char *words, uint64_t items)
+{
+	struct kbloom *filter = opened(kbloom_new(words));
+
+	EQUAL(together(filter, KBLOOM_ADD, 0, items), 0);
+	EQUAL(kbloom_save(filter, path, 0), 0);
+	kbloom_close(filter);
+}
+
+struct stat inode_of(const char *path)
+{
+	struct stat status;
+
+	EQUAL(lstat(path, &status), 0);
+	return status;
+}
+
+/* Valid until the next call. */
+struct blob file_bytes(const char *path)
+{
+	static struct blob blob;
+	int fd = open(path, O_RDONLY);
+
+	blob.size = inode_of(path).st_size;
+	blob.data = realloc(blob.data, blob.size + 1);
+	EQUAL(read(fd, blob.data, blob.size), blob.size);
+	close(fd);
+	return blob;
+}
+
+/* In place, as cp does it. */
+void put_bytes(const char *path, struct blob blob)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+
+	EQUAL(write(fd, blob.data, blob.size), blob.size);
+	close(fd);
+}
+
+/* A pipe that does not block, and that a child fills in small pieces. */
+int pipe_of(struct blob blob)
+{
+	size_t at, size;
+	int ends[2];
+
+	EQUAL(pipe(ends), 0);
+	IN_CHILD(signal(SIGPIPE, SIG_IGN);
+		 close(ends[0]);
+		 for (at = 0; at < blob.size; at += size) {
+			size = blob.size - at < 999 ? blob.size - at : 999;
+			if (write(ends[1], blob.data + at, size) < 0)
+				break;
+		 });
+	close(ends[1]);
+	fcntl(ends[0], F_SETFL, O_NONBLOCK);
+	return ends[0];
+}
+
+int entries_in(const char *directory)
+{
+	DIR *entries = opendir(directory);
+	int count = -2;
+
+	while (readdir(entries))
+		count++;
+	closedir(entries);
+	return count;
+}
+
+void need_root(void)
+{
+	if (!geteuid())
+		return;
+	puts("this needs root");
+	exit(77);
+}
+
+static int one(struct kbloom *filter, int op, uint64_t item)
+{
+	return (op == KBLOOM_ASK ? kbloom_ask : op == KBLOOM_ADD ? kbloom_add :
+		op == KBLOOM_CLAIM ? kbloom_claim : kbloom_delete)(filter, &item, sizeof(item));
+}
+
+long singly(struct kbloom *filter, int op, uint64_t first, uint64_t count)
+{
+	long ones = 0;
+
+	while (count--) {
+		int result = one(filter, op, first++);
+
+		if (result < 0)
+			return result;
+		ones += result;
+	}
+	return ones;
+}
+
+long together(struct kbloom *filter, int op, uint64_t first, uint64_t count)
+{
+	uint64_t i, *items = calloc(count + 1, sizeof(*items));
+	struct kbloom_batch batch = {
+		.op = op, .width = sizeof(*items), .text = items, .size = count * sizeof(*items),
+		.answers = calloc(count / 8 + 1, 1), .answers_size = (count + 7) / 8,
+	};
+	long result;
+
+	for (i = 0; i < count; i++)
+		items[i] = first + i;
+	result = kbloom_run(filter, &batch);
+	CHECK(result || (batch.done == count && batch.done_size == batch.size));
+	for (i = 0; result >= 0 && i < count; i++)
+		result += batch.answers[i / 8] >> i % 8 & 1;
+	free(items);
+	free(batch.answers);
+	return result;
+}
+
+/* The number after @name in a @file of /proc/self. */
+long process_figure(const char *file, const char *name)
+{
+	char text[4096] = "", *at;
+	int fd;
+
+	sprintf(text, "/proc/self/%s", file);
+	fd = open(text, O_RDONLY);
+	CHECK(read(fd, text, sizeof(text) - 1) > 0);
+	close(fd);
+	at = strstr(text, name);
+	CHECK(at);
+	return atol(at + strlen(name));
+}
+
+/* The system calls that a child makes in asking for @count items a second time. */
+int calls_in_asking(struct kbloom *filter, uint64_t count)
+{
+	int status, stops = 0;
+	pid_t child = IN_CHILD(EQUAL(ptrace(PTRACE_TRACEME, 0, NULL, NULL), 0);
+			       EQUAL(singly(filter, KBLOOM_ASK, 0, count), count);
+			       kill(getpid(), SIGSTOP);
+			       syscall(SYS_exit_group, singly(filter, KBLOOM_ASK, 0, count) != count));
+
+	for (; waitpid(child, &status, 0) == child && WIFSTOPPED(status); stops++)
+		EQUAL(ptrace(PTRACE_SYSCALL, child, NULL, NULL), 0);
+	EQUAL(status, 0);
+	/* A call stops twice. The signal and the exit stop once each. */
+	return stops / 2 - 1;
+}
+
+pthread_t start(void *(*run)(void *), void *argument)
+{
+	pthread_t thread;
+
+	EQUAL(pthread_create(&thread, NULL, run, argument), 0);
+	return thread;
+}
+
+void finish(pthread_t thread)
+{
+	EQUAL(pthread_join(thread, NULL), 0);
+}

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Batches, which must do to any filter what their items would do one by one. */
+#include "common.h"
+
+#define ITEMS	6000
+
+static bool bit(const unsigned char *bits, size_t i)
+{
+	return bits[i / 8] >> i % 8 & 1;
+}
+
+static void check_lines(struct kbloom *filter)
+{
+	unsigned char answers[2];
+	struct kbloom_batch batch = {
+		.op = KBLOOM_CLAIM, .flags = KBLOOM_LINES, .separator = '\n',
+		.text = "\xef\xbb\xbfone\r\n\n\r\ntwo\none\ntwo\r", .size = 23,
+		.answers = answers, .answers_size = 1,
+	};
+
+	EQUAL(kbloom_run(filter, &batch), 0);
+	CHECK(batch.done == 4 && batch.done_size == 23 && (answers[0] & 15) == 12);
+	EQUAL(kbloom_ask(filter, "one", 3), 1);
+	EQUAL(kbloom_ask(filter, NULL, 0), 0);
+
+	/* Without the flag, every byte counts, and so does an empty item. */
+	batch.flags = 0;
+	EQUAL(kbloom_run(filter, &batch), 0);
+	CHECK(batch.done == 6 && (answers[0] & 63) == 24);
+	EQUAL(kbloom_ask(filter, NULL, 0), 1);
+
+	batch.text = "a\nb\nc\nd\ne\nf\ng\nh\ni\n";
+	batch.size = 18;
+	REFUSED(kbloom_run(filter, &batch), ENOBUFS, "no room");
+	CHECK(batch.done == 8 && batch.done_size == 16);
+	CHECK(kbloom_ask(filter, "h", 1) == 1 && kbloom_ask(filter, "i", 1) == 0);
+}
+
+static void check_long_items(struct kbloom *filter)
+{
+	char *text = repeat("x", KBLOOM_MAX_ITEM + 4);
+	struct kbloom_batch batch = {
+		.op = KBLOOM_ADD, .separator = '\n', .text = text, .size = KBLOOM_MAX_ITEM + 4,
+	};
+	struct kbloom_item items[] = { { "y", 1 }, { text, KBLOOM_MAX_ITEM + 1 }, { "z", 1 } };
+	size_t done;
+
+	EQUAL(kbloom_claim(filter, text, KBLOOM_MAX_ITEM), 0);
+	EQUAL(kbloom_ask(filter, text, KBLOOM_MAX_ITEM), 1);
+	REFUSED(kbloom_ask(filter, text, KBLOOM_MAX_ITEM + 1), EMSGSIZE, "1048576 bytes");
+	REFUSED(kbloom_add(filter, text, SIZE_MAX), EMSGSIZE, "1048576 bytes");
+	REFUSED(kbloom_run_items(filter, KBLOOM_ADD, items, 3, NULL, &done), EMSGSIZE, "limit");
+	CHECK(done == 1 && kbloom_ask(filter, "y", 1) == 1 && kbloom_ask(filter, "z", 1) == 0);
+	text[2] = '\n';
+	REFUSED(kbloom_run(filter, &batch), EMSGSIZE, "limit");
+	CHECK(batch.done == 1 && batch.done_size == 3);
+	free(text);
+}
+
+/* Runs of one size and of many, of text and of any bytes, with repeats, and a few long ones. */
+static void check_scattered(struct kbloom *filter)
+{
+	static struct kbloom_item items[ITEMS];
+	static unsigned char bytes[200000], answers[ITEMS / 8];
+	struct kbloom *model = opened(kbloom_new("n=10k p=1e-9 seed=9"));
+	size_t i, done, repeats = 0;
+
+	srandom(1);
+	for (i = 0; i < sizeof(bytes); i++)
+		bytes[i] = i < 50000 ? 'A' + random() % 26 : random() | 0x80;
+	for (i = 0; i < ITEMS; i++) {
+		size_t size = i % 1000 == 999 ? 70000 : i / 250 % 3 ? 2 + random() % 40 : 20;
+
+		items[i] = (struct kbloom_item){ bytes + random() % (i < 3000 ? 40000 : 100000), size };
+		if (i % 700 > 500 && random() % 2)
+			items[i] = items[random() % i];
+	}
+	EQUAL(kbloom_run_items(filter, KBLOOM_CLAIM, items, ITEMS, answers, &done), 0);
+	EQUAL(done, ITEMS);
+	for (i = 0; i < ITEMS; i++) {
+		EQUAL(bit(answers, i), kbloom_claim(model, items[i].data, items[i].size));
+		EQUAL(kbloom_ask(filter, items[i].data, items[i].size), 1);
+		repeats += bit(answers, i);
+	}
+	CHECK(repeats > 500 && repeats < 2000);
+	kbloom_close(model);
+}
+
+/* For an empty filter of any sort. */
+void check_batches(struct kbloom *filter)
+{
+	check_lines(filter);
+	check_long_items(filter);
+	check_scattered(filter);
+}
+
+TEST(agree_with_single_items)
+{
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(sizings); i++) {
+		struct kbloom *filter = opened(kbloom_new(sizings[i]));
+
+		CONTEXT("%s", sizings[i]);
+		check_batches(filter);
+		kbloom_close(filter);
+	}
+}
+
+TEST(bad_arguments_are_refused)
+{
+	struct kbloom *filter = opened(kbloom_new(""));
+	struct kbloom_batch batch = { .op = '*', .text = "abc", .size = 3 };
+	size_t done;
+
+	REFUSED(kbloom_run(filter, &batch), EINVAL, "not an operation");
+	REFUSED(kbloom_run_items(filter, -1, NULL, 0, NULL, &done), EINVAL, "not an operation");
+	batch.op = KBLOOM_ADD;
+	batch.width = 2;
+	REFUSED(kbloom_run(filter, &batch), EINVAL, "fill their text");
+	batch.width = SIZE_MAX;
+	REFUSED(kbloom_run(filter, &batch), EMSGSIZE, "limit");
+	batch.flags = KBLOOM_FORCE;
+	REFUSED(kbloom_run(filter, &batch), EINVAL, "flags");
+	EQUAL(kbloom_run(filter, &(struct kbloom_batch){ .op = KBLOOM_ASK }), 0);
+	EQUAL(stats_of(filter).bits_set, 0);
+	kbloom_close(filter);
+}
+
+TEST(a_full_filter_tells_how_far_it_got)
+{
+	struct kbloom *filter = opened(kbloom_new("n=1000 p=1e-9 grow=0 seed=1"));
+	static struct kbloom_item items[3000];
+	static uint64_t numbers[3000];
+	size_t i, done;
+
+	for (i = 0; i < ARRAY_SIZE(items); i++) {
+		numbers[i] = i;
+		items[i] = (struct kbloom_item){ &numbers[i], sizeof(*numbers) };
+	}
+	REFUSED(kbloom_run_items(filter, KBLOOM_ADD, items, 3000, NULL, &done), ENOSPC, "larger n");
+	CHECK(done >= 1000 && done < 2000);
+	EQUAL(singly(filter, KBLOOM_ASK, 0, done), done);
+	EQUAL(singly(filter, KBLOOM_ASK, done, 1000), 0);
+	kbloom_close(filter);
+}
+
+TEST(a_line_has_its_item)
+{
+	struct kbloom_item item = kbloom_line_item("\xef\xbb\xbfx\r\r", 6);
+
+	CHECK(item.size == 2 && !memcmp(item.data, "x\r", 2));
+	EQUAL(kbloom_line_item("\r", 1).size, 0);
+}

@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Live filters. These tests load the module, so they run in guests alone. */
+#include <stdatomic.h>
+#include <sys/mount.h>
+#include <sys/sysmacros.h>
+
+#include "common.h"
+
+static struct kbloom *live(const char *name, const char *words)
+{
+	if (access("/sys/module/bloom", F_OK))
+		insmod("");
+	EQUAL(kbloom_create(name, words), 0);
+	return opened(kbloom_open(name));
+}
+
+static void remove_live(struct kbloom *filter, const char *name)
+{
+	kbloom_close(filter);
+	EQUAL(kbloom_remove(name), 0);
+}
+
+static int mappings(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "r");
+	char line[512];
+	int count = 0;
+
+	while (fgets(line, sizeof(line), maps))
+		count += !!strstr(line, "bloom");
+	fclose(maps);
+	return count;
+}
+
+TEST(batches_agree_with_single_items)
+{
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(sizings); i++) {
+		struct kbloom *filter = live("a", sizings[i]);
+
+		CONTEXT("%s", sizings[i]);
+		check_batches(filter);
+		remove_live(filter, "a");
+	}
+}
+
+TEST(a_signal_does_not_stop_a_batch)
+{
+	struct kbloom *filter = live("a", "n=1M p=1e-9 seed=1");
+	struct kbloom_batch batch = {
+		.op = KBLOOM_ASK, .separator = '\n', .text = repeat("no\nyes\nno\n", 300000),
+		.size = 3000000, .answers = malloc(900000 / 8), .answers_size = 900000 / 8,
+	};
+	size_t i;
+
+	EQUAL(kbloom_add(filter, "yes", 3), 0);
+	interrupt_in(2000);
+	EQUAL(kbloom_run(filter, &batch), 0);
+	interrupt_in(0);
+	CHECK(batch.done == 900000 && stats_of(filter).queries == 900000);
+	for (i = 0; i < batch.done; i++)
+		CHECK((batch.answers[i / 8] >> i % 8 & 1) == (i % 3 == 1));
+}
+
+TEST(a_question_makes_no_system_call)
+{
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(sizings); i++) {
+		struct kbloom *filter = live("a", sizings[i]);
+		bool secret = strstr(sizings[i], "siphash");
+
+		CONTEXT("%s", sizings[i]);
+		EQUAL(together(filter, KBLOOM_ADD, 0, 2000), 0);
+		EQUAL(mappings(), 0);
+		EQUAL(singly(filter, KBLOOM_ASK, 1000, 2000), 1000);
+		EQUAL(stats_of(filter).queries, secret ? 2000 : 0);
+		EQUAL(calls_in_asking(filter, 200), secret ? 200 : 0);
+		remove_live(filter, "a");
+	}
+	EQUAL(mappings(), 0);
+}
+
+static void load_file(struct kbloom *filter, const char *path)
+{
+	int fd = open(path, O_RDONLY);
+
+	EQUAL(kbloom_load(filter, fd), 0);
+	close(fd);
+}
+
+TEST(the_mapping_follows_every_change)
+{
+	struct kbloom *filter = live("a", sizings[1]);
+	uint64_t i;
+
+	for (i = 0; i < 5000; i += 100)
+		CHECK(!together(filter, KBLOOM_ADD, i, 100) &&
+		      singly(filter, KBLOOM_ASK, i, 200) == 100);
+	CHECK(stats_of(filter).layers > 2 && singly(filter, KBLOOM_ASK, 0, 5000) == 5000);
+	CHECK(!kbloom_clear(filter) && !singly(filter, KBLOOM_ASK, 0, 5000));
+	for (i = 0; i < ARRAY_SIZE(sizings); i++) {
+		make_file("f", sizings[i], 1000 + i);
+		load_file(filter, "f");
+		EQUAL(singly(filter, KBLOOM_ASK, 0, 2000), 1000 + i);
+	}
+	EQUAL(kbloom_suspend(filter, 0), 0);
+	REFUSED(kbloom_ask(filter, "a", 1), ENOMEDIUM, "suspended");
+	EQUAL(kbloom_resume(filter), 0);
+	EQUAL(calls_in_asking(filter, 100), 0);
+	EQUAL(kbloom_suspend(filter, KBLOOM_DISCARD), 0);
+	REFUSED(kbloom_ask(filter, "a", 1), ENOMEDIUM, "suspended");
+	load_file(filter, "f");
+	EQUAL(calls_in_asking(filter, 100), 0);
+}
+
+TEST(a_mapped_window_forgets)
+{
+	struct kbloom *filter = live("a", "n=1000 p=1e-9 window=1s");
+	int tries = 0;
+
+	CHECK(!kbloom_add(filter, "a", 1) && kbloom_ask(filter, "a", 1) == 1);
+	while (kbloom_ask(filter, "a", 1) && tries++ < 3000)
+		usleep(10000);
+	EQUAL(kbloom_ask(filter, "a", 1), 0);
+	EQUAL(stats_of(filter).queries, 0);
+}
+
+static atomic_bool stop;
+
+static void *ask_for_ever(void *filter)
+{
+	while (!stop) {
+		EQUAL(singly(filter, KBLOOM_ASK, 0, 200), 100);
+		sched_yield();
+	}
+	return NULL;
+}
+
+TEST(threads_get_right_answers_while_it_is_replaced)
+{
+	struct kbloom *filter = live("a", "");
+	char path[] = "0";
+	pthread_t threads[3];
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(sizings); i++, ++*path)
+		make_file(path, sizings[i], 100);
+	load_file(filter, "0");
+	for (i = 0; i < ARRAY_SIZE(threads); i++)
+		threads[i] = start(ask_for_ever, filter);
+	for (i = 0; i < 60; i++) {
+		*path = '0' + i % ARRAY_SIZE(sizings);
+		load_file(filter, path);
+		EQUAL(together(filter, KBLOOM_ADD, 1000, 3000), 0);
+		if (i % 7 == 0)
+			IN_CHILD(alarm(60); EQUAL(singly(filter, KBLOOM_ASK, 0, 200), 100));
+		reap_all();
+	}
+	stop = true;
+	for (i = 0; i < ARRAY_SIZE(threads); i++)
+		finish(threads[i]);
+	AT_MOST(mappings(), 2);
+}
+
+static void use_with_mode(mode_t mode)
+{
+	struct kbloom *filter;
+
+	EQUAL(chmod("/dev/bloom-a", mode), 0);
+	become(NOBODY);
+	if (!(mode & S_IRWXO)) {
+		NO_HANDLE(kbloom_open("a"), EACCES, "no permission to read /dev/bloom-a");
+		return;
+	}
+	filter = opened(kbloom_open("a"));
+	EQUAL(singly(filter, KBLOOM_ASK, 0, 20), 10);
+	EQUAL(together(filter, KBLOOM_ASK, 0, 20), 10);
+	EQUAL(stats_of(filter).items, 10);
+	REFUSED(kbloom_clear(filter), EPERM, "root");
+	REFUSED(kbloom_set_owner(filter, NOBODY), EPERM, "root");
+	if (mode & S_IWOTH)
+		EQUAL(singly(filter, KBLOOM_CLAIM, 0, 10), 10);
+	else
+		REFUSED(kbloom_add(filter, "a", 1), EBADF, "no permission to write to /dev/bloom-a");
+}
+
+TEST(a_handle_has_the_access_that_its_node_allows)
+{
+	struct kbloom *filter = live("a", sizings[0]);
+	mode_t mode;
+
+	EQUAL(together(filter, KBLOOM_ADD, 0, 10), 0);
+	for (mode = 0600; mode <= 0606; mode += 2) {
+		CONTEXT("mode %o", mode);
+		IN_CHILD(use_with_mode(mode));
+		reap_all();
+	}
+	REFUSED(kbloom_set_owner(filter, 1LL << 32), EINVAL, "not a user");
+	EQUAL(kbloom_set_owner(filter, NOBODY), 0);
+	EQUAL(stats_of(filter).owner, NOBODY);
+	IN_CHILD(become(NOBODY); EQUAL(kbloom_clear(opened(kbloom_open("a"))), 0));
+	reap_all();
+	CHECK(!kbloom_set_owner(filter, -1) && stats_of(filter).owner == -1);
+}
+
+TEST(what_is_missing_is_named)
+{
+	struct kbloom_stats stats;
+	char advice[64];
+	dev_t number;
+
+	NO_HANDLE(kbloom_open(""), ENOENT, "modprobe bloom");
+	REFUSED(kbloom_list(&stats, 1), ENOENT, "modprobe bloom");
+	REFUSED(kbloom_create("a", ""), ENOENT, "modprobe bloom");
+	kbloom_close(live("a", ""));
+	NO_HANDLE(kbloom_open("b"), ENOENT, "no filter named b");
+	NO_HANDLE(kbloom_open("No"), EINVAL, "not a name");
+	NO_HANDLE(kbloom_open("/dev/null"), ENODEV, "not a live filter's node");
+	NO_HANDLE(kbloom_open_file("/dev/bloom", 0), EINVAL, "a device");
+	REFUSED(kbloom_create("a", ""), EEXIST, "a");
+	REFUSED(kbloom_create("b", "n=x"), EINVAL, "n=x");
+	REFUSED(kbloom_create("b", repeat("n=1 ", 100)), EINVAL, "longer than");
+
+	number = inode_of("/dev/bloom-a").st_rdev;
+	EQUAL(unlink("/dev/bloom-a"), 0);
+	sprintf(advice, "mknod -m 600 /dev/bloom-a c %u %u'", major(number), minor(number));
+	NO_HANDLE(kbloom_open("a"), ENOENT, advice);
+	close(creat("/dev/bloom-a", 0600));
+	NO_HANDLE(kbloom_open("a"), ENOENT, "is a plain file");
+	EQUAL(mknod("/dev/bloom-c", S_IFCHR | 0600, inode_of("/dev/null").st_rdev), 0);
+	NO_HANDLE(kbloom_open("c"), ENOENT, "another driver's device");
+
+	/* As in a container: a node by another name, and no sysfs. */
+	EQUAL(mknod("/dev/bloom-d", S_IFCHR | 0600, number), 0);
+	CHECK(!strcmp(stats_of(opened(kbloom_open("/dev/bloom-d"))).name, "a"));
+	CHECK(!chroot("/dev") && !strcmp(stats_of(opened(kbloom_open("/bloom-d"))).name, "a"));
+}
+
+TEST(the_list_agrees_with_each_filter)
+{
+	static struct kbloom_stats all[KBLOOM_MAX_FILTERS];
+	struct kbloom *b = live("b", sizings[5]), *a = live("a", sizings[3]);
+	struct kbloom *filters[] = { opened(kbloom_open("")), a, b };
+	size_t i;
+
+	CHECK(!together(b, KBLOOM_CLAIM, 0, 2000) && !together(b, KBLOOM_DELETE, 0, 5));
+	CHECK(!kbloom_seal(a, true) && !kbloom_suspend(a, 0) && !kbloom_set_owner(a, NOBODY));
+	become(NOBODY + 1);
+	EQUAL(kbloom_list(all, 2), 2);
+	EQUAL(kbloom_list(all, KBLOOM_MAX_FILTERS), 3);
+	for (i = 0; i < 3; i++) {
+		struct kbloom_stats one = stats_of(filters[i]);
+		size_t at;
+
+		for (at = 0; at < sizeof(one); at++) {
+			CONTEXT("filter %zu, byte %zu", i, at);
+			EQUAL(((char *)&one)[at], ((char *)&all[i])[at]);
+		}
+	}
+	CHECK(!strcmp(all[2].name, "b") && all[2].live && all[2].deletes == 5);
+}
+
+TEST(snapshots_move_between_all_sorts)
+{
+	struct kbloom *a = live("a", sizings[0]), *b, *memory = opened(kbloom_new(sizings[0]));
+	struct blob blob;
+
+	CHECK(!together(a, KBLOOM_ADD, 0, 100) && !together(memory, KBLOOM_ADD, 100, 100));
+	CHECK(!kbloom_save(a, "f", 0) && !kbloom_create_from("b", open("f", O_RDONLY)));
+	b = opened(kbloom_open("b"));
+	CHECK(!kbloom_merge(b, memory, 0) && !kbloom_merge(a, b, 0) && !kbloom_merge(a, a, 0));
+	CHECK(!kbloom_merge(memory, a, 0) && singly(memory, KBLOOM_ASK, 0, 300) == 200);
+	CHECK(same(bytes_of(a), bytes_of(memory)));
+	REFUSED(kbloom_merge(a, opened(kbloom_new("")), 0), EINVAL, "same sizing");
+	REFUSED(kbloom_remove("b"), EBUSY, "b");
+
+	blob = file_bytes("f");
+	CHECK(!kbloom_load(b, pipe_of(blob)) && singly(b, KBLOOM_ASK, 0, 300) == 100);
+	blob.data[2 * PART] ^= 1;
+	put_bytes("f", blob);
+	REFUSED(kbloom_load(a, open("f", O_RDONLY)), EBADMSG, "damaged");
+	REFUSED(kbloom_merge(a, opened(kbloom_open_file("f", 0)), 0), EBADMSG, "f: the snapshot");
+	REFUSED(kbloom_load(a, pipe_of((struct blob){ (uint8_t *)"hello", 5 })), EBADMSG, "not a");
+	REFUSED(kbloom_load(a, open(".", O_RDONLY)), EISDIR, "cannot read");
+	EQUAL(singly(a, KBLOOM_ASK, 0, 300), 200);
+}
+
+TEST(a_full_disk_leaves_the_old_file)
+{
+	struct kbloom *filter = live("a", sizings[0]);
+
+	CHECK(!mkdir("small", 0700) && !mount("none", "small", "tmpfs", 0, "size=160k"));
+	EQUAL(kbloom_save(filter, "small/f", 0), 0);
+	EQUAL(kbloom_add(filter, "a", 1), 0);
+	REFUSED(kbloom_save(filter, "small/f", 0), ENOSPC, "cannot write to small/f");
+	CHECK(entries_in("small") == 1 && kbloom_verify(open("small/f", O_RDONLY)) == 2);
+	EQUAL(umount2("small", MNT_DETACH), 0);
+}
