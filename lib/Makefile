@@ -17,7 +17,7 @@ soname := libkbloom.so.0
 sources := $(sort $(core_sources) $(patsubst $(TOP)/%,%,$(wildcard $(TOP)/lib/*.c)))
 objects := $(sources:%.c=$(OUT)/objects/%.o)
 flags := $(core_flags) -I$(TOP)/include -D_FILE_OFFSET_BITS=64 -DKBLOOM_RELEASE='"$(version)"' \
-	-fPIC -fno-semantic-interposition -Wall
+	-fPIC -fno-semantic-interposition -fno-plt -Wall
 
 .PHONY: all static shared install print-libs clean
 all: static shared

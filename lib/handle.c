@@ -3,6 +3,7 @@
 #include "../filter/simd/backend.h"
 #include "error.h"
 #include "fork.h"
+#include "items.h"
 
 static_assert(KBLOOM_MAX_ITEM == BLOOM_MAX_ITEM && KBLOOM_MAX_NAME == BLOOM_MAX_NAME);
 static_assert(KBLOOM_MAX_FILTERS == BLOOM_MAX_FILTERS + 1);
@@ -20,22 +21,31 @@ const char *kbloom_version(void)
 
 int kbloom_ask(struct kbloom *filter, const void *item, size_t size)
 {
-	return filter->sort->one(filter, KBLOOM_ASK, item, size);
+	if (unlikely(size > BLOOM_MAX_ITEM))
+		return kb_refused(filter, KBLOOM_ASK, -EMSGSIZE);
+	return filter->sort->ask(filter, item, size);
+}
+
+static int change(struct kbloom *filter, int op, const void *item, size_t size)
+{
+	if (unlikely(size > BLOOM_MAX_ITEM))
+		return kb_refused(filter, op, -EMSGSIZE);
+	return filter->sort->change(filter, op, item, size);
 }
 
 int kbloom_add(struct kbloom *filter, const void *item, size_t size)
 {
-	return filter->sort->one(filter, KBLOOM_ADD, item, size);
+	return change(filter, KBLOOM_ADD, item, size);
 }
 
 int kbloom_claim(struct kbloom *filter, const void *item, size_t size)
 {
-	return filter->sort->one(filter, KBLOOM_CLAIM, item, size);
+	return change(filter, KBLOOM_CLAIM, item, size);
 }
 
 int kbloom_delete(struct kbloom *filter, const void *item, size_t size)
 {
-	return filter->sort->one(filter, KBLOOM_DELETE, item, size);
+	return change(filter, KBLOOM_DELETE, item, size);
 }
 
 int kbloom_stats(struct kbloom *filter, struct kbloom_stats *stats)

@@ -24,6 +24,9 @@ static int explain_full(struct kbloom *handle, int op)
 	if (!stats.grow)
 		return kb_fail(-ENOSPC, "%s is full: clear it, or make a filter with a larger n",
 			       handle->name);
+	if (stats.fpr > stats.p)
+		return kb_fail(-ENOSPC, "%s is full, as its rate is past p: clear it, or make a new filter",
+			       handle->name);
 	return kb_fail(-ENOSPC, "%s is full and cannot grow: free some memory%s", handle->name,
 		       stats.live ? ", or raise /sys/module/bloom/parameters/max_bytes" : "");
 }

@@ -59,15 +59,11 @@ static noinline int one_by_ioctl(struct kbloom *handle, int op, const void *item
 	return run_some(handle, &batch) ?: answer & 1;
 }
 
-static int live_one(struct kbloom *handle, int op, const void *item, size_t size)
+static int live_ask(struct kbloom *handle, const void *item, u32 size)
 {
-	int result = KB_UNMAPPED;
+	int result = kb_mapping_ask(&live_of(handle)->mapping, item, size);
 
-	if (size > BLOOM_MAX_ITEM)
-		return kb_refused(handle, op, -EMSGSIZE);
-	if (op == KBLOOM_ASK)
-		result = kb_mapping_ask(&live_of(handle)->mapping, item, size);
-	return result == KB_UNMAPPED ? one_by_ioctl(handle, op, item, size) : result;
+	return likely(result != KB_UNMAPPED) ? result : one_by_ioctl(handle, KBLOOM_ASK, item, size);
 }
 
 static int live_run(struct kbloom *handle, struct kbloom_batch *batch)
@@ -144,7 +140,8 @@ static void live_destroy(struct kbloom *handle)
 }
 
 static const struct kb_sort live_sort = {
-	.one = live_one,
+	.ask = live_ask,
+	.change = one_by_ioctl,
 	.run = live_run,
 	.stats = live_stats,
 	.clear = live_clear,

@@ -4,11 +4,13 @@
 
 #include "../filter/admin.h"
 #include "../filter/stats.h"
+#include "../filter/view.h"
 #include "error.h"
 #include "figures.h"
 #include "fork.h"
 #include "items.h"
 #include "local.h"
+#include "reader.h"
 #include "streams.h"
 
 static struct kb_local *local_of(struct kbloom *handle)
@@ -25,28 +27,40 @@ static int begin(struct kb_local *local, u8 op)
 	return 0;
 }
 
-static noinline int change_one(struct kb_local *local, int op, const void *item, size_t size)
+static int local_change(struct kbloom *handle, int op, const void *item, size_t size)
 {
+	struct kb_local *local = local_of(handle);
 	int result = begin(local, bloom_op(op));
 
 	if (result)
 		return result;
 	result = bloom_filter_one(&local->filter, bloom_op(op), item, size);
 	kb_writer_after(local->writer, bloom_op(op));
-	return result < 0 ? kb_refused(&local->handle, op, result) : result;
+	return result < 0 ? kb_refused(handle, op, result) : result;
 }
 
-static int local_one(struct kbloom *handle, int op, const void *item, size_t size)
+static noinline int ask_memory(struct bloom_filter *filter, const void *item, u32 size)
+{
+	struct kb_reader reader = kb_read_lock();
+	const struct bloom_table *table = rcu_dereference(filter->table);
+	u64 hash = bloom_hash(&table->sizing.key, item, size);
+	bool found = bloom_table_has(table, hash, bloom_table_now(table));
+
+	kb_read_unlock(reader);
+	return found;
+}
+
+static int local_ask(struct kbloom *handle, const void *item, u32 size)
 {
 	struct kb_local *local = local_of(handle);
 
-	if (op != KBLOOM_ASK)
-		return change_one(local, op, item, size);
-	if (size > BLOOM_MAX_ITEM)
-		return kb_refused(handle, op, -EMSGSIZE);
-	if (local->parts)
-		return kb_parts_ask(local->parts, item, size);
-	return bloom_filter_one(&local->filter, BLOOM_OP_ASK, item, size);
+	return local->parts ? kb_parts_ask(local->parts, item, size) :
+			      ask_memory(&local->filter, item, size);
+}
+
+static int ask_in_batch(struct kbloom *handle, int op, const void *item, size_t size)
+{
+	return local_ask(handle, item, size);
 }
 
 static int local_run(struct kbloom *handle, struct kbloom_batch *batch)
@@ -59,7 +73,7 @@ static int local_run(struct kbloom *handle, struct kbloom_batch *batch)
 	if (local->parts && !kb_parts_all_in(local->parts)) {
 		kb_parts_expect(local->parts, kb_batch_count(batch));
 		if (!kb_parts_all_in(local->parts))
-			return kb_run_singly(handle, batch, SIZE_MAX, local_one);
+			return kb_run_singly(handle, batch, SIZE_MAX, ask_in_batch);
 	}
 	err = kb_stream_run(&local->filter, batch);
 	kb_writer_after(local->writer, bloom_op(batch->op));
@@ -180,7 +194,8 @@ static void local_destroy(struct kbloom *handle)
 }
 
 static const struct kb_sort local_sort = {
-	.one = local_one,
+	.ask = local_ask,
+	.change = local_change,
 	.run = local_run,
 	.stats = local_stats,
 	.clear = local_clear,

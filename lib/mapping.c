@@ -6,6 +6,7 @@
 #include "../filter/hash.h"
 #include "../filter/kind.h"
 #include "mapping.h"
+#include "reader.h"
 
 /* The layout that gave an answer has changed meanwhile. */
 #define STALE	(-ESTALE)
@@ -132,11 +133,10 @@ static __always_inline int look_at(const struct kb_layout *layout, const void *i
 /* Returns an answer, KB_UNMAPPED or STALE. */
 static __always_inline int try_layout(struct kb_mapping *mapping, const void *item, u32 size)
 {
-	const struct kb_layout *layout;
+	struct kb_reader reader = kb_read_lock();
+	const struct kb_layout *layout = rcu_dereference(mapping->layout);
 	int result = STALE;
 
-	rcu_read_lock();
-	layout = rcu_dereference(mapping->layout);
 	if (likely(layout)) {
 		result = likely(layout->kind) ? look_at(layout, item, size) : KB_UNMAPPED;
 		/* The blocks are read before the generation that vouches for them. */
@@ -144,7 +144,7 @@ static __always_inline int try_layout(struct kb_mapping *mapping, const void *it
 		if (unlikely(READ_ONCE(*mapping->generation) != layout->generation))
 			result = STALE;
 	}
-	rcu_read_unlock();
+	kb_read_unlock(reader);
 	return result;
 }
 

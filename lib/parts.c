@@ -37,6 +37,7 @@ struct shelf {
 struct kb_parts {
 	struct bloom_filter *filter;
 	const struct bloom_table *table;
+	unsigned long missing;	/* from all the shelves */
 	struct shelf shelves[BLOOM_MAX_LAYERS];
 	int fd;
 	struct bloom_header header;
@@ -110,10 +111,12 @@ static int read_run(struct kb_parts *parts, u32 index, u32 first, u32 count)
 			sound |= 1U << (first + i) % GROUP;
 		else
 			err = damaged(parts, "a part does not match its checksum");
-	/* Whoever sees either of these sees the parts' bytes. */
+	/* Whoever sees any of these sees the parts' bytes. */
 	smp_store_release(word, *word | sound);
 	/* As above. */
 	smp_store_release(&shelf->missing, shelf->missing - hweight64(sound));
+	/* As above. */
+	smp_store_release(&parts->missing, parts->missing - hweight64(sound));
 	return err;
 }
 
@@ -154,11 +157,10 @@ static int fetch_for(struct kb_parts *parts, u32 index, u64 hash)
 	return err;
 }
 
-int kb_parts_ask(struct kb_parts *parts, const void *item, u32 size)
+static noinline int fetch_and_ask(struct kb_parts *parts, u64 hash)
 {
 	const struct bloom_table *table = parts->table;
 	struct bloom_view view = bloom_table_view(table, bloom_table_now(table));
-	u64 hash = bloom_hash(&table->sizing.key, item, size);
 	int result = 0;
 	u32 age;
 
@@ -176,12 +178,18 @@ int kb_parts_ask(struct kb_parts *parts, const void *item, u32 size)
 
 bool kb_parts_all_in(const struct kb_parts *parts)
 {
-	u32 index;
+	/* Pairs with read_run(). */
+	return !smp_load_acquire(&parts->missing);
+}
 
-	for (index = 0; index < parts->header.count; index++)
-		if (!is_whole(&parts->shelves[index]))
-			return false;
-	return true;
+int kb_parts_ask(struct kb_parts *parts, const void *item, u32 size)
+{
+	const struct bloom_table *table = parts->table;
+	u64 hash = bloom_hash(&table->sizing.key, item, size);
+
+	if (kb_parts_all_in(parts))
+		return bloom_table_has(table, hash, bloom_table_now(table));
+	return fetch_and_ask(parts, hash);
 }
 
 static int advise(const struct bloom_layer *layer, int advice)
@@ -297,8 +305,10 @@ struct kb_parts *kb_parts_open(int fd, const struct bloom_header *header,
 	parts->fd = fd;
 	parts->header = *header;
 	err = read_tail(parts);
-	for (index = 0; index < header->count && !err; index++)
+	for (index = 0; index < header->count && !err; index++) {
 		err = make_shelf(&parts->shelves[index], parts->table->layers[index]);
+		parts->missing += parts->shelves[index].count;
+	}
 	if (!err)
 		return parts;
 	free_parts(parts);

@@ -9,7 +9,8 @@
 
 /**
  * struct kb_sort - the functions of one sort of handle. Each explains its own failures.
- * @one: do one item. @op is a KBLOOM_ value.
+ * @ask: answer for one item, which is not too long
+ * @change: add, claim or delete one such item. @op is a KBLOOM_ value.
  * @run: do a batch whose arguments are sound, from its done and done_size on
  * @stats: as kbloom_stats(); the next five are as their public functions too
  * @clear: see @stats
@@ -23,7 +24,8 @@
  * @destroy: free the handle
  */
 struct kb_sort {
-	int (*one)(struct kbloom *handle, int op, const void *item, size_t size);
+	int (*ask)(struct kbloom *handle, const void *item, u32 size);
+	int (*change)(struct kbloom *handle, int op, const void *item, size_t size);
 	int (*run)(struct kbloom *handle, struct kbloom_batch *batch);
 	int (*stats)(struct kbloom *handle, struct kbloom_stats *stats);
 	int (*clear)(struct kbloom *handle);

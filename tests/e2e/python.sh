@@ -31,6 +31,6 @@ test_crawler() {
 	python3 /examples/crawler.py urls file:///tmp/{1,late}.html >fetched-4
 	sort fetched-* | cmp - <(printf 'file://%s\n' /tmp/*.html | sort)
 
-	bloomctl create plain n=1M
+	bloomctl create plain n=1M p=1e-6
 	exits 1 kind=fingerprint python3 /examples/crawler.py plain file:///tmp/1.html
 }

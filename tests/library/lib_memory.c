@@ -123,6 +123,22 @@ TEST(merges_keep_within_the_rate)
 	kbloom_close(stranger);
 }
 
+TEST(memory_is_not_blamed_for_a_rate_past_p)
+{
+	struct kbloom *all = opened(kbloom_new("n=10k p=0.01 seed=1"));
+	uint64_t i;
+
+	for (i = 0; i < 8; i++) {
+		struct kbloom *part = opened(kbloom_new("n=10k p=0.01 seed=1"));
+
+		EQUAL(together(part, KBLOOM_ADD, i * 9000, 9000), 0);
+		EQUAL(kbloom_merge(all, part, KBLOOM_FORCE), 0);
+		kbloom_close(part);
+	}
+	REFUSED(singly(all, KBLOOM_ADD, 100000, 1000), ENOSPC, "rate is past p");
+	kbloom_close(all);
+}
+
 static uint64_t calls, last_done, last_total;
 
 static void note_progress(uint64_t done, uint64_t total)

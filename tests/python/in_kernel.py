@@ -12,6 +12,8 @@ from common import AnyFilter, bloomctl, numbers
 class InKernel(AnyFilter, unittest.TestCase):
     def make(self, **words):
         self.name = f"f{len(os.listdir('/sys/class/misc'))}"
+        if "kind" not in words:
+            words.setdefault("p", 1e-6)
         words = [f"{word}={int(v) if v is False else v}" for word, v in words.items()]
         bloomctl("create", self.name, *words)
         return kbloom.open(self.name)
