@@ -52,12 +52,15 @@ static inline u32 bloom_bucket_after(const struct bloom_layer *layer, u32 number
 	return stride < left ? number + stride : stride - left;
 }
 
-/* A bit for each slot that has @tag. A writer may be changing other slots meanwhile. */
+/* A bit for each slot that has @tag. */
 static inline u32 bloom_bucket_tagged(const struct bloom_bucket *bucket, u8 tag)
 {
-	return (bloom_bytes_equal(data_race(get_unaligned_le64(bucket->tags)), tag) |
-		bloom_bytes_equal(data_race(get_unaligned_le32(bucket->tags + 8)), tag) << 8) &
-	       BLOOM_ALL_SLOTS;
+	/* A writer may be changing other slots meanwhile. */
+	u64 first = data_race(get_unaligned_le64(bucket->tags));
+	/* Likewise. */
+	u32 last = data_race(get_unaligned_le32(bucket->tags + 8));
+
+	return (bloom_bytes_equal(first, tag) | bloom_bytes_equal(last, tag) << 8) & BLOOM_ALL_SLOTS;
 }
 
 /* A bit for each slot that holds @print. */

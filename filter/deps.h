@@ -28,7 +28,7 @@
 #include <linux/string.h>
 #include <linux/xxhash.h>
 
-#if __has_include(<linux/unaligned.h>)
+#if __has_include("linux/unaligned.h")
 #include <linux/unaligned.h>
 #else
 #include <asm/unaligned.h>

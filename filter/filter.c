@@ -203,13 +203,13 @@ static int write_batch(struct bloom_filter *filter, struct bloom_batch *batch,
 	struct write write;
 	int err, refused;
 
-	if (mutex_trylock(&filter->lock)) {
-		batch->crowded -= !!batch->crowded;
-	} else if (mutex_lock_killable(&filter->lock)) {
-		span->count = 0;
-		return -EINTR;
-	} else {
+	batch->crowded -= !!batch->crowded;
+	if (!mutex_trylock(&filter->lock)) {
 		batch->crowded = CROWDED_BATCHES;
+		if (mutex_lock_killable(&filter->lock)) {
+			span->count = 0;
+			return -EINTR;
+		}
 	}
 	write = begin_write(filter);
 	if (!bloom_key_equal(key, &write.table->sizing.key))

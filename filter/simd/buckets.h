@@ -40,6 +40,7 @@ static u32 ask_buckets(const struct bloom_layer *layer, const struct bloom_span 
 	for (i = 0; i < items.count; i++) {
 		const struct bloom_bucket *home = visit(visits, i);
 		u64 hash = bloom_span_hash(&items, i);
+		/* A writer may be changing other slots meanwhile. */
 		bool found = data_race(slots_holding(home, bloom_print_of(hash)));
 
 		look_beyond(layer, visits, items.low, i + BLOOM_AHEAD / 2, false);

@@ -24,7 +24,7 @@ static_assert(sizeof(u64v) == WORDS_AT_ONCE * sizeof(u64));
 static_assert(4 % WORDS_AT_ONCE == 0);
 /* The last groups, and the prefetches ahead of them, stay within the slack. */
 static_assert(BLOOM_SLACK % (GROUPS_AT_ONCE * LANES) == 0 && BLOOM_SLACK > 2 * LANES);
-static_assert(BLOOM_AHEAD <= BLOOM_SLACK && BLOOM_AHEAD % LANES == 0);
+static_assert(BLOOM_AHEAD % LANES == 0 && BLOOM_AHEAD / LANES <= BLOOM_SLACK / LANES);
 /* So does a split's last step through the marks, which takes up to four bytes a lane. */
 static_assert(4 * LANES <= BLOOM_MARKS_SLACK * sizeof(u64));
 
