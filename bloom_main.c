@@ -42,7 +42,9 @@ static int get_used_bytes(char *page, const struct kernel_param *parameter)
 }
 
 static const struct kernel_param_ops used_bytes_ops = {
-	KERNEL_PARAM_OPS_FL_NOARG, bloom_sysfs_set_nothing, get_used_bytes
+	.flags = KERNEL_PARAM_OPS_FL_NOARG,
+	.set = bloom_sysfs_set_nothing,
+	.get = get_used_bytes,
 };
 module_param_cb(used_bytes, &used_bytes_ops, NULL, 0444);
 MODULE_PARM_DESC(used_bytes, "read only: the memory that all filters hold");

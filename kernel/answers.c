@@ -31,19 +31,22 @@ int bloom_answers_grow(struct bloom_answers *answers, u32 size)
 	return 0;
 }
 
-static int reserve(struct bloom_sink *sink, u32 count)
+static int answers_reserve(struct bloom_sink *sink, u32 count)
 {
 	return bloom_answers_reserve(container_of(sink, struct bloom_answers, sink), count);
 }
 
-static void put(struct bloom_sink *sink, const u8 *each, u32 count)
+static void answers_put(struct bloom_sink *sink, const u8 *each, u32 count)
 {
 	bloom_answers_put(container_of(sink, struct bloom_answers, sink), each, count);
 }
 
 void bloom_answers_init(struct bloom_answers *answers, u32 limit)
 {
-	*answers = (struct bloom_answers){ .sink = { reserve, put }, .limit = limit };
+	*answers = (struct bloom_answers){
+		.sink = { .reserve = answers_reserve, .put = answers_put },
+		.limit = limit,
+	};
 }
 
 void bloom_answers_destroy(struct bloom_answers *answers)
@@ -51,7 +54,7 @@ void bloom_answers_destroy(struct bloom_answers *answers)
 	kvfree(answers->ring);
 }
 
-/* The text of four answers, by their bits. */
+/* The text of four answers: the product moves bit i to byte 2i, to be added to "0\n0\n0\n0\n". */
 #define SPELL(four)	cpu_to_le64(((four) * 0x0000200040008001ULL & 0x0001000100010001ULL) | \
 				    0x0a300a300a300a30ULL)
 #define SPELL_4(from)	SPELL(from), SPELL((from) + 1), SPELL((from) + 2), SPELL((from) + 3)

@@ -151,7 +151,7 @@ static int enrol(struct bloom_asking *asking)
 	return 0;
 }
 
-static int reserve(struct bloom_sink *sink, u32 count)
+static int asking_reserve(struct bloom_sink *sink, u32 count)
 {
 	struct bloom_asking *asking = container_of(sink, struct bloom_asking, sink);
 	struct bloom_askers *askers = asking->askers;
@@ -173,7 +173,7 @@ static int reserve(struct bloom_sink *sink, u32 count)
 	return room;
 }
 
-static void put(struct bloom_sink *sink, const u8 *answers, u32 count)
+static void asking_put(struct bloom_sink *sink, const u8 *answers, u32 count)
 {
 	struct bloom_askers *askers = container_of(sink, struct bloom_asking, sink)->askers;
 
@@ -184,7 +184,11 @@ static void put(struct bloom_sink *sink, const u8 *answers, u32 count)
 void bloom_asking_init(struct bloom_asking *asking, struct bloom_askers *askers,
 		       const struct bloom_caller *writer)
 {
-	*asking = (struct bloom_asking){ { reserve, put }, askers, writer };
+	*asking = (struct bloom_asking){
+		.sink = { .reserve = asking_reserve, .put = asking_put },
+		.askers = askers,
+		.writer = writer,
+	};
 }
 
 /* Have the writer's reader get @err, in the place of an answer that it was promised. */

@@ -26,6 +26,7 @@ bool bloom_process_killed(struct pid *process)
 
 	rcu_read_lock();
 	task = pid_task(process, PIDTYPE_TGID);
+	/* As in a wait status, the low seven bits are the signal. */
 	killed = task && (data_race(task->signal->group_exit_code) & 0x7f);
 	rcu_read_unlock();
 	return killed;

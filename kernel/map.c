@@ -81,7 +81,7 @@ static void next_generation(struct bloom_map *map)
 	atomic_inc_return(map->generation);
 }
 
-static enum hrtimer_restart end_turn(struct hrtimer *timer)
+static enum hrtimer_restart bloom_map_end_turn(struct hrtimer *timer)
 {
 	next_generation(container_of(timer, struct bloom_map, turn_timer));
 	return HRTIMER_NORESTART;
@@ -100,7 +100,7 @@ struct bloom_map *bloom_map_create(void)
 	map->inode = alloc_anon_inode(inodes->mnt_sb);
 	if (IS_ERR(map->inode))
 		goto free_generation;
-	hrtimer_setup(&map->turn_timer, end_turn, CLOCK_BOOTTIME, HRTIMER_MODE_ABS_HARD);
+	hrtimer_setup(&map->turn_timer, bloom_map_end_turn, CLOCK_BOOTTIME, HRTIMER_MODE_ABS_HARD);
 	init_rwsem(&map->lock);
 	map->starts[0] = 1;
 	return map;
@@ -223,7 +223,7 @@ static unsigned long frame_at(const struct bloom_map *map, pgoff_t page)
 	return page_to_pfn(ZERO_PAGE(0));
 }
 
-static vm_fault_t fault(struct vm_fault *vmf)
+static vm_fault_t bloom_map_fault(struct vm_fault *vmf)
 {
 	struct vm_area_struct *area = vmf->vma;
 	struct bloom_map *map = area->vm_private_data;
@@ -242,7 +242,7 @@ static vm_fault_t fault(struct vm_fault *vmf)
 	return result;
 }
 
-static const struct vm_operations_struct area_operations = { .fault = fault };
+static const struct vm_operations_struct area_operations = { .fault = bloom_map_fault };
 
 void bloom_map_open(struct bloom_map *map, struct file *file)
 {

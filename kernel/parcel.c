@@ -36,8 +36,8 @@ struct bloom_parcel {
 static DEFINE_HASHTABLE(parcels, 6);
 static DEFINE_MUTEX(parcels_lock);
 
-static void sweep(struct work_struct *work);
-static DECLARE_DELAYED_WORK(sweeper, sweep);
+static void bloom_parcel_sweep(struct work_struct *work);
+static DECLARE_DELAYED_WORK(sweeper, bloom_parcel_sweep);
 
 /* An empty parcel from the current process. */
 struct bloom_parcel *bloom_parcel_create(const struct bloom_filter *filter)
@@ -95,7 +95,7 @@ static bool discard(const struct bloom_filter *filter)
 	return remain;
 }
 
-static void sweep(struct work_struct *work)
+static void bloom_parcel_sweep(struct work_struct *work)
 {
 	if (discard(NULL))
 		schedule_delayed_work(&sweeper, LIFETIME / 4);

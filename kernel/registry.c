@@ -14,7 +14,10 @@
 /* Read under RCU, as a packet may ask for a name. */
 static DEFINE_HASHTABLE(devices, 6);
 static unsigned int device_count;
-/* Held around misc_register() and misc_deregister(), so their open() must never take it. */
+/*
+ * Held to change those. misc_register() takes the misc core's lock under it, and that
+ * lock is held around an open() of the default node, which so must never take this one.
+ */
 static DEFINE_MUTEX(devices_lock);
 
 /* Every node is registered with @fops and @groups. */

@@ -90,7 +90,7 @@ static ssize_t show(struct device *dev, struct device_attribute *attribute, char
 	return print(container_of(attribute, struct statistic, attribute), device, page);
 }
 
-static int get(char *page, const struct kernel_param *parameter)
+static int get_parameter(char *page, const struct kernel_param *parameter)
 {
 	return default_device ? print(parameter->arg, default_device, page) : -ENODEV;
 }
@@ -115,9 +115,16 @@ int bloom_sysfs_set_nothing(const char *text, const struct kernel_param *paramet
 	return -EINVAL;
 }
 
-static const struct kernel_param_ops word_ops = { KERNEL_PARAM_OPS_FL_NOARG, set_word, get };
+static const struct kernel_param_ops word_ops = {
+	.flags = KERNEL_PARAM_OPS_FL_NOARG,
+	.set = set_word,
+	.get = get_parameter,
+};
+
 static const struct kernel_param_ops stat_ops = {
-	KERNEL_PARAM_OPS_FL_NOARG, bloom_sysfs_set_nothing, get
+	.flags = KERNEL_PARAM_OPS_FL_NOARG,
+	.set = bloom_sysfs_set_nothing,
+	.get = get_parameter,
 };
 
 #define DEFINE(name, mode, format, value, ops, description)				\
