@@ -82,8 +82,8 @@ int bloom_delete(struct bloom_filter *filter, const void *item, size_t size);
  * @item: any bytes
  * @item__sz: how many
  *
- * Return: 1 or 0, as bloom_ask(), -ENOENT if no filter has that name, or
- * -ENOMEDIUM if it is suspended.
+ * Return: 1 or 0, as bloom_ask(), -ENOENT if no filter has that name, -ENOMEDIUM
+ * if it is suspended, -EINVAL for a %NULL pointer, or -EMSGSIZE.
  */
 int bpf_bloom_ask(const char *name, u32 name__sz, const void *item, u32 item__sz);
 

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * An XDP program that drops IPv4 packets whose source is in the filter
- * "blocklist". Its items are dotted addresses, so a shell can feed it.
+ * "blocklist". Its items are dotted addresses, so a shell can feed it,
+ * and with kind=fingerprint take one off again:
+ *
+ *	echo +192.0.2.7 > /dev/bloom-blocklist
+ *	echo -192.0.2.7 > /dev/bloom-blocklist
  */
 #include <linux/bpf.h>
 #include <linux/if_ether.h>
@@ -28,7 +32,7 @@ int blocklist(struct xdp_md *packet)
 			    source >> 8 & 255, source & 255) - 1;
 	if (size < 1 || size >= sizeof(text))
 		return XDP_PASS;
-	/* With no such filter the answer is negative, and everything passes. */
+	/* If the filter is missing or suspended, the answer is negative, and everything passes. */
 	return bpf_bloom_ask(name, sizeof(name), text, size) == 1 ? XDP_DROP : XDP_PASS;
 }
 
