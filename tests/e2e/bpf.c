@@ -36,9 +36,9 @@ static void detach(struct bpf_object *object)
 		usleep(10000);
 }
 
-static int create_blocklist(int fd)
+static int create_blocklist(int fd, const char *words)
 {
-	EQUAL(control(fd, BLOOM_IOC_CREATE, "blocklist", "n=1000 p=1e-9"), 0);
+	EQUAL(control(fd, BLOOM_IOC_CREATE, "blocklist", words), 0);
 	EQUAL(try_write_file("/dev/bloom-blocklist", "+192.0.2.7\n+255.255.255.255\n"), 0);
 	return open("/dev/bloom-blocklist", O_RDWR);
 }
@@ -69,7 +69,7 @@ TEST(xdp_drops_listed_addresses)
 	IN_CHILD(send_packets(phase, phase + 1));
 	for (i = 0; i < 10; i++) {
 		EQUAL(verdict("192.0.2.7"), XDP_PASS);
-		list = create_blocklist(fd);
+		list = create_blocklist(fd, i < 5 ? "n=1000 p=1e-9" : "n=1000 kind=fingerprint");
 		++*phase;
 		EQUAL(send_blob(list, BLOOM_IOC_LOAD, "", save(list)), 0);
 		EQUAL(verdict("255.255.255.255"), XDP_DROP);
@@ -85,6 +85,39 @@ TEST(xdp_drops_listed_addresses)
 	AT_MOST(1, phase[1]);
 	close(fd);
 	CHECK(rmmod() < 0);
+	detach(object);
+}
+
+TEST(xdp_passes_an_address_that_is_taken_off_the_list)
+{
+	struct bpf_object *object;
+	int fd = duplex(""), list = create_blocklist(fd, "n=1000 kind=fingerprint hash=siphash");
+
+	object = attach(BPF_PROG_TYPE_XDP, "/blocklist.bpf.o");
+	EQUAL(verdict("192.0.2.7"), XDP_DROP);
+	PUT(list, "-192.0.2.7\n");
+	EQUAL(verdict("192.0.2.7"), XDP_PASS);
+	EQUAL(verdict("255.255.255.255"), XDP_DROP);
+	/* While the list is being restored, no address counts as listed. */
+	EQUAL(control(list, BLOOM_IOC_SUSPEND, "", ""), 0);
+	EQUAL(verdict("192.0.2.7"), XDP_PASS);
+	CHECK(!close(list) && !close(fd));
+	detach(object);
+}
+
+TEST(xdp_drops_no_stranger_when_its_window_is_overfilled)
+{
+	struct bpf_object *object;
+	int i, fd = duplex(""), list = create_blocklist(fd, "n=100 p=1e-9 window=1h");
+	char address[16];
+
+	object = attach(BPF_PROG_TYPE_XDP, "/blocklist.bpf.o");
+	fill(list, '+', 0);
+	for (i = 0; i < 256; i++) {
+		sprintf(address, "198.51.100.%d", i);
+		EQUAL(verdict(address), XDP_PASS);
+	}
+	CHECK(!close(list) && !close(fd));
 	detach(object);
 }
 

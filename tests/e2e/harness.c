@@ -28,6 +28,12 @@ void check(bool holds, const char *file, int line, const char *text, double a, d
 	exit(1);
 }
 
+void skip(const char *reason)
+{
+	puts(reason);
+	exit(77);
+}
+
 int try_insmod(const char *parameters)
 {
 	int fd = open("/bloom.ko", O_RDONLY), result = syscall(SYS_finit_module, fd, parameters, 0);
@@ -133,15 +139,15 @@ long try_items(int fd, char op, const char *shape, uint64_t first, uint64_t coun
 {
 	static char text[128 << 16];
 	struct bloom_batch_args args = {
-		.items = (uintptr_t)text, .answers = (uintptr_t)bits, .answers_size = (count +
-										       7) / 8,
+		.items = (uintptr_t)text,
+		.answers = (uintptr_t)bits, .answers_size = (count + 7) / 8,
 		.op = op, .width = shape ? 0 : sizeof(first),
 	};
 	char *end = text;
 
 	for (; count--; first++)
-		end = shape ? end + sprintf(end, shape, first) + 1 : mempcpy(end, &first,
-									     sizeof(first));
+		end = shape ? end + sprintf(end, shape, first) + 1 :
+			      mempcpy(end, &first, sizeof(first));
 	args.items_size = end - text;
 	return ioctl(fd, BLOOM_IOC_BATCH, &args) ?: (long)args.done;
 }
@@ -160,6 +166,18 @@ uint64_t items(int fd, char op, const char *shape, uint64_t first, uint64_t coun
 			hits += __builtin_popcount(bits[i]);
 	}
 	return hits;
+}
+
+uint64_t fill(int fd, char op, uint64_t first)
+{
+	uint64_t taken = 0;
+	uint8_t bits[512];
+	long done;
+
+	while ((done = try_items(fd, op, NULL, first + taken, sizeof(bits) * 8, bits)) > 0)
+		taken += done;
+	FAILS(done, ENOSPC);
+	return taken;
 }
 
 int control(int fd, unsigned long command, const char *name, const char *words)

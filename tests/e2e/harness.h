@@ -49,6 +49,7 @@ extern char context[256];
 #define CONTEXT(...)	snprintf(context, sizeof(context), __VA_ARGS__)
 
 void check(bool holds, const char *file, int line, const char *text, double a, double b);
+void skip(const char *reason);
 
 #define CHECK(test)	check(test, __FILE_NAME__, __LINE__, #test, NAN, NAN)
 #define COMPARE(a, relation, b) ({						\
@@ -89,6 +90,8 @@ char *repeat(const char *text, size_t times);
 /* Many items: item i is what printf makes of @shape and i, or 8 bytes if @shape is NULL. */
 long try_items(int fd, char op, const char *shape, uint64_t first, uint64_t count, uint8_t *bits);
 uint64_t items(int fd, char op, const char *shape, uint64_t first, uint64_t count);
+/* Add or claim numbers from @first on until the filter is full. Returns how many it took. */
+uint64_t fill(int fd, char op, uint64_t first);
 
 /* Management. The last refusal's sentence is left in why. */
 struct blob {

@@ -105,6 +105,11 @@ static int create(void)
 	return control(fd, BLOOM_IOC_CREATE, "new", "n=1000 window=1h");
 }
 
+static int create_fingerprints(void)
+{
+	return control(fd, BLOOM_IOC_CREATE, "new", "n=1000 kind=fingerprint");
+}
+
 static int create_from(void)
 {
 	return send_blob(fd, BLOOM_IOC_CREATE_FROM, "new", other);
@@ -137,6 +142,7 @@ TEST(into_create)
 {
 	begin("n=1000");
 	fail_each(create, remove_new);
+	fail_each(create_fingerprints, remove_new);
 	fail_each(create_from, remove_new);
 }
 
@@ -189,20 +195,66 @@ static int ask_then_cat(void)
 	return done;
 }
 
+static int get_layout_and_statistics(void)
+{
+	struct bloom_layout layout;
+	struct bloom_stats stats;
+
+	return ioctl(fd, BLOOM_IOC_LAYOUT, &layout) ?: ioctl(fd, BLOOM_IOC_STATS, &stats);
+}
+
+static int map_and_read(void)
+{
+	uint8_t *bytes = mmap(NULL, MIB, PROT_READ, MAP_SHARED, fd, 0);
+
+	if (bytes == MAP_FAILED)
+		return -1;
+	CHECK(!memcmp(bytes + 4096, before.data + 4096, 1024));
+	return munmap(bytes, MIB);
+}
+
 TEST(into_questions)
 {
 	begin("n=1000");
 	fail_each(ask_then_cat, NULL);
+	fail_each(get_layout_and_statistics, NULL);
+	fail_each(map_and_read, NULL);
+}
+
+TEST(into_a_shared_file)
+{
+	bool injected = true;
+	int nth, failures = 0;
+
+	begin("n=1000");
+	PUT(fd, "+a\n+c\n");
+	for (nth = 1; injected; nth++) {
+		int file = device(O_RDWR | O_NONBLOCK);
+		ssize_t done;
+
+		CONTEXT("fault %d", nth);
+		BY_CHILD(PUT(file, "?a\n?b"));
+		fail_at(nth);
+		done = put(file, "?c\n");
+		injected = fail_at(0);
+		failures += done < 0;
+		CHECK(done == 3 || errno == ENOMEM || errno == EFAULT);
+		if (done < 0)
+			PUT(file, "?c\n");
+		BY_CHILD(GOT(file, "1\n0\n1\n"));
+		close(file);
+	}
+	AT_MOST(1, failures);
 }
 
 /* Whatever fails, a write counts the lines that it did, and each of those has its answer. */
-TEST(into_claims_and_growth)
+static void fail_claims(const char *parameters)
 {
 	static char text[5000 * 7 + 1], answers[5000 * 2];
 	bool injected = true;
 	int nth, i, cut = 0;
 
-	begin("n=1000 p=1e-9");
+	begin(parameters);
 	for (i = 0; i < 5000; i++)
 		sprintf(text + 7 * i, "@%05d\n", i);
 	for (nth = 1; injected; nth++) {
@@ -216,6 +268,8 @@ TEST(into_claims_and_growth)
 		CHECK(done > 0 || errno == ENOMEM || errno == EFAULT);
 		done = done < 0 ? 0 : done / 7;
 		cut += done < 5000;
+		/* An allocation that failed once says nothing about the next. */
+		EQUAL(statistic("full"), 0);
 		EQUAL(read(file, answers, sizeof(answers)), done * 2 ?: -1);
 		CHECK(!memchr(answers, '1', done * 2));
 		EQUAL(items(fd, '?', "%05lu", 0, 5000), done);
@@ -224,4 +278,14 @@ TEST(into_claims_and_growth)
 		restore();
 	}
 	AT_MOST(1, cut);
+}
+
+TEST(into_claims_and_growth)
+{
+	fail_claims("n=1000 p=1e-9");
+}
+
+TEST(into_claims_and_growth_of_fingerprints)
+{
+	fail_claims("n=1000 kind=fingerprint");
 }

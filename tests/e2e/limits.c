@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Writes that are huge, interrupted or never read. */
+/* Calls that are huge or interrupted, and answers that are never read. */
 #include <poll.h>
+#include <sched.h>
+#include <sys/sysinfo.h>
 
 #include "harness.h"
 
@@ -37,6 +39,26 @@ TEST(unread_answers_fail_a_write_only_file)
 	fd = device(O_RDONLY);
 	EQUAL(read(fd, text, 2 * OVER), 2 * BLOOM_MAX_UNREAD);
 	FAILS(read(fd, text, 2), ENOBUFS);
+}
+
+/* Two askers that take turns without reading make a new run of answers each time. */
+TEST(changes_of_asker_are_limited)
+{
+	int turns[2], done[2], fd = duplex("");
+	char byte;
+
+	CHECK(!pipe(turns) && !pipe(done));
+	IN_CHILD(close(turns[1]);
+		 while (read(turns[0], &byte, 1) && put(fd, "?b\n") > 0)
+			PUT(done[1], "x"));
+	close(done[1]);
+	while (put(fd, "?a\n") > 0 && put(turns[1], "x") && read(done[0], &byte, 1))
+		;
+	FAILS(put(fd, "?a\n"), ENOBUFS);
+	EQUAL(statistic("queries"), 16384);
+	close(turns[1]);
+	EQUAL(read(fd, malloc(MIB), MIB), 16384);
+	PUT(fd, "?a\n");
 }
 
 static void leave_answers(const char *questions)
@@ -188,4 +210,30 @@ TEST(a_write_of_1_gib_can_be_killed)
 	kill(writer, SIGKILL);
 	waitpid(writer, NULL, 0);
 	AT_MOST(statistic("adds"), lines / 20);
+}
+
+static double free_bytes(void)
+{
+	struct sysinfo info;
+
+	EQUAL(sysinfo(&info), 0);
+	return (double)info.freeram * info.mem_unit;
+}
+
+/* On one CPU and at a higher priority, so the create goes on only while this process sleeps. */
+TEST(growth_does_not_wait_for_a_huge_create)
+{
+	int fd = duplex("n=100 p=1e-6 max_bytes=1Gi");
+	double before = free_bytes(), bytes = statistic("bytes");
+	cpu_set_t cpus = { };
+
+	CPU_SET(0, &cpus);
+	EQUAL(sched_setaffinity(0, sizeof(cpus), &cpus), 0);
+	EQUAL(sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){ 1 }), 0);
+	IN_CHILD(EQUAL(control(fd, BLOOM_IOC_CREATE, "huge", "m=4Gi"), 0));
+	while (free_bytes() > before - 16 * MIB)
+		usleep(1000);
+	items(fd, '+', NULL, 0, 2000);
+	AT_MOST(bytes + 1, statistic("bytes"));
+	AT_MOST(before - 384 * MIB, free_bytes());
 }

@@ -95,7 +95,7 @@ static void keep_finding(char op, _Atomic int *rounds)
 
 TEST(readers_see_no_wrong_0_during_loads)
 {
-	static const char *const words[] = { "n=100 seed=1", "n=50k p=1e-5 hash=siphash" };
+	static const char *const words[] = { "n=100 p=0.01 seed=1", "n=50k p=1e-5 hash=siphash" };
 	_Atomic int *rounds = shared(sizeof(*rounds));
 	struct blob blobs[2];
 	int fd, i;

@@ -115,7 +115,7 @@ TEST(past_2_to_the_32_bits_use_the_whole_array)
 	items(fd, '+', NULL, 0, 1000000);
 	EQUAL(items(fd, '?', NULL, 0, 1000000), 1000000);
 	from = control(fd, BLOOM_IOC_SAVE, "", "");
-	EQUAL(read(from, words, 112), 112);
+	EQUAL(read(from, words, 4096), 4096);
 	for (at = 0; at < 576; at++) {
 		EQUAL(read(from, words, MIB), MIB);
 		for (i = 0; i < ARRAY_SIZE(words); i++)
@@ -147,6 +147,16 @@ TEST(hold_during_growth)
 			AT_MOST(statistic("full"), 0);
 		}
 	}
+}
+
+TEST(of_fingerprints_hold_for_questions_and_for_deletes)
+{
+	begin("n=100k kind=fingerprint");
+	items(fd, '+', NULL, 0, 1000000);
+	EQUAL(items(fd, '?', NULL, ABSENT, 10000000), 0);
+	items(fd, '-', NULL, ABSENT, 10000000);
+	EQUAL(items(fd, '?', NULL, 0, 1000000), 1000000);
+	EQUAL(statistic("items"), 1000000);
 }
 
 TEST(hold_for_a_burst_in_a_window)

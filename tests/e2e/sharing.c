@@ -10,7 +10,7 @@
 static void dismiss(pid_t child)
 {
 	kill(child, SIGKILL);
-	waitpid(child, NULL, 0);
+	EQUAL(status_of(child), SIGKILL);
 }
 
 TEST(living_writers_keep_their_own_lines)
@@ -109,6 +109,38 @@ TEST(forked_workers_win_each_item_once)
 	reap_all();
 	for (i = 0; i < 2000; i++)
 		EQUAL(wins[i], 1);
+}
+
+static void ask_in_pieces(int fd, bool present, _Atomic int *rounds)
+{
+	for (;; ++*rounds) {
+		PUT(fd, "+whole");
+		PUT(fd, present ? " line\n?y" : " line\n?n");
+		PUT(fd, present ? "es\n" : "o\n");
+		GOT(fd, present ? "1\n" : "0\n");
+	}
+}
+
+TEST(workers_are_not_misled_when_others_are_killed)
+{
+	_Atomic int *rounds = shared(sizeof(*rounds));
+	pid_t workers[WORKERS];
+	int fd, i;
+
+	insmod("");
+	fd = device(O_RDWR);
+	PUT(fd, "+yes\n+whole line\n");
+	for (i = 0; i < 60 + WORKERS; i++) {
+		if (i >= WORKERS) {
+			usleep(random() % 5000);
+			dismiss(workers[i % WORKERS]);
+		}
+		if (i < 60)
+			workers[i % WORKERS] = IN_CHILD(ask_in_pieces(fd, i % 2, rounds));
+	}
+	close(fd);
+	AT_MOST(1, *rounds);
+	EQUAL(statistic("items"), 2);
 }
 
 TEST(an_asker_sees_only_its_own_answers)

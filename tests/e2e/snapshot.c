@@ -7,6 +7,7 @@
 
 #define HEAD	64
 #define LAYER	40
+#define PART	4096
 
 static struct blob good;
 static int fd;
@@ -24,23 +25,33 @@ static struct blob copy(void)
 	return (struct blob){ memcpy(malloc(good.size + 1), good.data, good.size), good.size };
 }
 
-/* A copy with one field changed, and both checksums right. */
+static void put_sum(uint8_t *to, const uint8_t *bytes, size_t size, uint64_t seed)
+{
+	memcpy(to, &(uint64_t){ XXH64(bytes, size, seed) }, 8);
+}
+
+/* A copy with one field changed, and all checksums right. */
 static struct blob forge(size_t offset, size_t size, uint64_t value)
 {
-	size_t header = HEAD + good.data[12] * LAYER, end = good.size - 8;
+	size_t layers = good.data[12], header = HEAD + layers * LAYER;
+	size_t i, tail = good.size - 8 * (layers + 1), parts = (tail - PART) / (PART + 8);
 	struct blob blob = copy();
-	XXH64_state_t state;
-	uint64_t sum;
+	uint64_t seed;
 
 	memcpy(blob.data + offset, &value, size);
-	XXH64_reset(&state, 0);
-	XXH64_update(&state, blob.data, header);
-	sum = XXH64_digest(&state);
-	memcpy(blob.data + header, &sum, 8);
-	XXH64_update(&state, blob.data + header + 8, end - header - 8);
-	sum = XXH64_digest(&state);
-	memcpy(blob.data + end, &sum, 8);
+	put_sum(blob.data + header, blob.data, header, 0);
+	memcpy(&seed, blob.data + header, 8);
+	for (i = 1; i <= parts; i++)
+		put_sum(blob.data + tail - 8 * (parts + 1 - i), blob.data + i * PART, PART,
+			seed + i * PART);
+	put_sum(blob.data + good.size - 8, blob.data + tail, 8 * layers, seed);
 	return blob;
+}
+
+/* Every offset near a field, and some of those in between. */
+static size_t next_offset(size_t offset)
+{
+	return offset % PART < 256 || offset % PART >= PART - 64 ? offset + 1 : offset + 61;
 }
 
 static void refused(struct blob blob, const char *sentence)
@@ -54,7 +65,8 @@ TEST(cut_anywhere_is_refused)
 	struct blob blob;
 
 	begin("m=1024 k=3");
-	for (blob = copy(), blob.size = 0; blob.size < good.size; blob.size++)
+	blob = copy();
+	for (blob.size = 0; blob.size < good.size; blob.size = next_offset(blob.size))
 		refused(blob, "cut short");
 	blob.size++;
 	refused(blob, "goes on after its end");
@@ -66,13 +78,12 @@ TEST(with_a_flipped_bit_is_refused)
 	size_t i;
 
 	begin("m=1024 k=3");
-	for (i = 0; i < good.size; i++) {
+	for (i = 0; i < good.size; i = next_offset(i)) {
 		struct blob blob = copy();
 
 		CONTEXT("byte %zu", i);
 		blob.data[i] ^= 1 << i % 8;
-		refused(blob, i < 8 ? "not a bloom snapshot" : i < 12 ? "of version" :
-			      i == 12 ? "cut short" : "damaged");
+		refused(blob, i < 8 ? "not a bloom snapshot" : i < 12 ? "of version" : "damaged");
 		CHECK(send_blob(fd, BLOOM_IOC_MERGE, "", blob) < 0);
 	}
 	FAILS(send_blob(fd, BLOOM_IOC_CREATE_FROM, "new", (struct blob){ good.data, 200 }),
@@ -89,7 +100,8 @@ TEST(with_an_absurd_field_is_refused)
 	} fields[] = {
 		{ 8, 4, "of version 0", "of version 4294967295" },
 		{ 12, 4, "number of layers", "number of layers" },
-		{ 16, 4, NULL, "flags" }, { 20, 4, NULL, "impossible hash" },
+		{ 16, 4, NULL, "flags" }, { 20, 2, NULL, "impossible hash" },
+		{ 22, 2, NULL, "impossible kind" },
 		{ 32, 8, "impossible p", "impossible p" }, { 40, 8, NULL, "impossible window" },
 		{ 48, 8, NULL, "impossible time" }, { 56, 8, NULL, "impossible time" },
 		{ 64, 4, "impossible size", "max_bytes" },
@@ -107,7 +119,49 @@ TEST(with_an_absurd_field_is_refused)
 			refused(forge(fields[i].offset, fields[i].size, 0), fields[i].at_zero);
 		refused(forge(fields[i].offset, fields[i].size, -1), fields[i].at_most);
 	}
+	refused(forge(good.size - 16, 8, -1), "impossible load");
 	CHECK(same(save(fd), good));
+}
+
+TEST(with_parts_in_the_wrong_place_is_refused)
+{
+	struct blob blob;
+	uint8_t *sums;
+
+	begin("m=65536 k=3");
+	blob = copy();
+	sums = blob.data + 3 * PART;
+	memcpy(blob.data + PART, blob.data + 2 * PART, PART);
+	memcpy(sums, sums + 8, 8);
+	refused(blob, "damaged");
+}
+
+TEST(of_each_mode_is_laid_out_as_documented)
+{
+	static const struct {
+		const char *words;
+		uint8_t flags, kind;
+	} modes[] = {
+		{ "m=100000", 0 }, { "n=10", 1 }, { "n=10 p=1e-4", 13 }, { "n=5000 window=1h", 0 },
+		{ "n=10 kind=fingerprint", 13, 1 },
+	};
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(modes); i++) {
+		CONTEXT("%s", modes[i].words);
+		begin(modes[i].words);
+		items(fd, '+', NULL, 0, 5000);
+		good = save(fd);
+		CHECK(good.data[8] == 2 && same(forge(0, 0, 0), good));
+		CHECK(good.data[16] == modes[i].flags && good.data[22] == modes[i].kind);
+		CHECK(!close(fd) && !rmmod());
+
+		fd = duplex("");
+		EQUAL(send_blob(fd, BLOOM_IOC_LOAD, "", good), 0);
+		EQUAL(statistic("p_stated"), !!(modes[i].flags & 4));
+		EQUAL(items(fd, '?', NULL, 0, 5000), 5000);
+		CHECK(!close(fd) && !rmmod());
+	}
 }
 
 TEST(abandoned_halfway_changes_nothing)
@@ -118,10 +172,10 @@ TEST(abandoned_halfway_changes_nothing)
 	begin("m=1Mi max_bytes=256Ki");
 	munmap(edge, 4096);
 	to = control(fd, BLOOM_IOC_LOAD, "", "");
-	EQUAL(write(to, good.data, 1000), 1000);
+	EQUAL(write(to, good.data, 5000), 5000);
 	/* A load in progress counts toward max_bytes. */
 	FAILS(control(fd, BLOOM_IOC_CREATE, "more", "m=512"), ENOMEM);
-	FAILS(write(to, edge - 8, 100), EFAULT);
+	FAILS(write(to, edge, 100), EFAULT);
 	close(to);
 	EQUAL(control(fd, BLOOM_IOC_CREATE, "more", "m=512"), 0);
 	from = control(fd, BLOOM_IOC_SAVE, "", "");

@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 
 #include "harness.h"
+#include "include/kbloom.h"
 
 #define WORKERS	6
 #define ITEMS	(1 << 15)
@@ -17,19 +18,29 @@
 static const struct {
 	const char *name, *words;
 	uint32_t memory;	/* in milliseconds */
+	bool deletes;
 } kinds[] = {
 	{ "fixed", "n=40k p=1e-9 grow=0 seed=1", -1 },
 	{ "growing", "n=100 p=1e-9", -1 },
 	{ "keyed", "n=1000 p=1e-9 hash=siphash", -1 },
 	{ "window", "n=40k p=1e-9 window=1s", 990 },
+	{ "prints", "n=100 kind=fingerprint", -1, true },
+	{ "prints-window", "n=40k kind=fingerprint window=1s", 990, true },
 };
 
-enum { ADD, ASK, CLAIM, ABSENT, STATS, PARCEL, CREATE, MERGE, SEAL, CLEAR, LOAD, REMOVE, UNLOAD,
-	KILL, VERIFY, COUNTS };
-static const char *const count_names[] = {
-	"add", "ask", "claim", "absent", "stats", "parcel", "create", "merge", "seal", "clear", "load",
-	"remove", "unload", "kill", "verified",
+enum { ADD, ASK, CLAIM, ABSENT, MAPPED, DELETE, STATS, PARCEL, CREATE, MERGE, SEAL, CLEAR, LOAD,
+	REMOVE, UNLOAD, KILL, VERIFY, COUNTS };
+static const struct {
+	const char *name;
+	int weight;
+} actions[] = {
+	{ "add", 200 }, { "ask", 150 }, { "claim", 200 }, { "absent", 50 }, { "mapped", 100 },
+	{ "delete", 100 }, { "stats", 50 }, { "parcel", 30 }, { "create", 65 }, { "merge", 15 },
+	{ "seal", 15 }, { "clear", 8 }, { "load", 8 }, { "remove", 8 }, { "unload", 1 }, { "kill" },
+	{ "verified" },
 };
+
+#define WEIGHTS	1000
 
 static struct model {
 	struct filter {
@@ -54,19 +65,59 @@ static bool in_force(uint64_t then, uint64_t now, int kind)
 	       (uint32_t)(now - then) <= kinds[kind].memory;
 }
 
+/* As try_items() asks, but by a mapping. Returns 0 if the filter cannot be opened. */
+static long ask_mapped(int kind, uint64_t first, long count, uint8_t *bits)
+{
+	struct kbloom *reader = kbloom_open(kinds[kind].name);
+	char item[32];
+	long i;
+
+	if (!reader)
+		return 0;
+	memset(bits, 0, SOME / 8);
+	for (i = 0; i < count; i++) {
+		int answer = kbloom_ask(reader, item, sprintf(item, "item%lu", first + i));
+
+		AT_MOST(0, answer);
+		bits[i / 8] |= answer << i % 8;
+	}
+	kbloom_close(reader);
+	return count;
+}
+
+/* Items of this worker's own come and go, among those that the others check. */
+static bool add_and_delete(int fd, int kind)
+{
+	static uint32_t used;
+	uint64_t first = (uint64_t)getpid() << 32 | (used += SOME);
+	uint64_t start = stamp_now(&model->filters[kind]), added, left;
+
+	if (try_items(fd, '+', NULL, first, SOME, NULL) < SOME)
+		return false;
+	added = items(fd, '?', NULL, first, SOME);
+	if (try_items(fd, '-', NULL, first, SOME, NULL) < SOME)
+		return false;
+	left = items(fd, '?', NULL, first, SOME);
+	CHECK((added == SOME && !left) || !in_force(start, stamp_now(&model->filters[kind]), kind));
+	return true;
+}
+
 static bool use(int fd, int kind, int action)
 {
 	struct filter *filter = &model->filters[kind];
 	uint64_t first = random() % (ITEMS - SOME), start = stamp_now(filter), end, known[SOME];
 	uint8_t bits[SOME / 8];
-	long i, done;
+	long i, done, count = 1 + random() % SOME;
 
 	for (i = 0; i < SOME; i++)
 		known[i] = filter->added[first + i];
-	done = try_items(fd, "+?@?"[action], "item%lu", first + (action == ABSENT) * ITEMS,
-			 1 + random() % SOME, bits);
+	if (action == MAPPED)
+		done = ask_mapped(kind, first, count, bits);
+	else
+		done = try_items(fd, "+?@?"[action], "item%lu", first + (action == ABSENT) * ITEMS,
+				 count, bits);
 	end = stamp_now(filter);
-	CHECK(done > 0 || errno == EROFS);
+	CHECK(done > 0 || errno == EROFS || (action == MAPPED && errno == ENOENT));
 	for (i = 0; i < done; i++) {
 		bool hit = action != ADD && (bits[i / 8] >> i % 8 & 1);
 
@@ -151,6 +202,8 @@ static bool act(int action, int kind, int *fd)
 {
 	struct filter *filter = &model->filters[kind];
 	bool managing = action == CREATE || action == REMOVE;
+	/* A merge brings back what was deleted since its snapshot. */
+	bool wiping = action >= CLEAR || (action == MERGE && kinds[kind].deletes);
 	char path[64];
 
 	sprintf(path, "/sys/class/misc/bloom-%s/fpr", kinds[kind].name);
@@ -164,7 +217,7 @@ static bool act(int action, int kind, int *fd)
 	*fd = open(managing ? "/dev/bloom" : path, O_RDWR);
 	if (*fd < 0 && managing && !model->unloader)
 		try_insmod("n=1000");
-	if (*fd < 0 || model->unloader || (action >= CLEAR && !begin_wipe(filter)))
+	if (*fd < 0 || model->unloader || (wiping && !begin_wipe(filter)))
 		return false;
 
 	switch (action) {
@@ -176,6 +229,8 @@ static bool act(int action, int kind, int *fd)
 		return !control(*fd, random() % 4 ? BLOOM_IOC_UNSEAL : BLOOM_IOC_SEAL, "", "");
 	case CLEAR:
 		return !control(*fd, BLOOM_IOC_CLEAR, "", "");
+	case DELETE:
+		return kinds[kind].deletes && add_and_delete(*fd, kind);
 	case MERGE:
 	case LOAD:
 		return resend(*fd, action == LOAD ? BLOOM_IOC_LOAD : BLOOM_IOC_MERGE);
@@ -186,14 +241,13 @@ static bool act(int action, int kind, int *fd)
 
 static void work(long seed)
 {
-	static const int weights[] = { 200, 200, 200, 50, 50, 30, 60, 15, 15, 8, 8, 8, 1 };
-
 	for (srandom(seed);;) {
-		int fd = -1, action, pick = random() % 845, kind = random() % ARRAY_SIZE(kinds);
+		int fd = -1, action, pick = random() % WEIGHTS;
+		int kind = random() % ARRAY_SIZE(kinds);
 
-		for (action = 0; pick >= weights[action]; action++)
-			pick -= weights[action];
-		CONTEXT("seed %ld, %s on %s", seed, count_names[action], kinds[kind].name);
+		for (action = 0; pick >= actions[action].weight; action++)
+			pick -= actions[action].weight;
+		CONTEXT("seed %ld, %s on %s", seed, actions[action].name, kinds[kind].name);
 		model->counts[action] += act(action, kind, &fd);
 		close(fd);
 		end_wipes(getpid());
@@ -246,5 +300,5 @@ TEST(keeps_the_promises)
 		if (workers[i])
 			stop(workers[i]);
 	for (i = 0; i < COUNTS; i++)
-		printf("%s %ld%s", count_names[i], model->counts[i], i < COUNTS - 1 ? ", " : "\n");
+		printf("%s %ld%s", actions[i].name, model->counts[i], i < COUNTS - 1 ? ", " : "\n");
 }
