@@ -35,6 +35,7 @@
 	STAT(bytes, 0444, "%llu", s->bytes, "memory held")				\
 	STAT(layers, 0444, "%u", s->layers, "arrays that it is in")			\
 	STAT(first_n, 0444, "%llu", s->first_n, "n before any growth")			\
+	STAT(room, 0444, "%llu", s->room, "new items that claims are sure to get")	\
 	STAT(p_stated, 0444, "%d", FLAG(P_STATED), "claims go on until it is full")	\
 	STAT(strict, 0444, "%d", FLAG(STRICT), "adds are refused when it is full")	\
 	STAT(suspended, 0444, "%d", FLAG(SUSPENDED), "every item is refused")		\

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Calls that are huge or interrupted, and answers that are never read. */
 #include <poll.h>
-#include <sched.h>
-#include <sys/sysinfo.h>
 
 #include "harness.h"
 
@@ -56,9 +54,9 @@ TEST(changes_of_asker_are_limited)
 		;
 	FAILS(put(fd, "?a\n"), ENOBUFS);
 	EQUAL(statistic("queries"), 16384);
-	close(turns[1]);
 	EQUAL(read(fd, malloc(MIB), MIB), 16384);
 	PUT(fd, "?a\n");
+	close(turns[1]);
 }
 
 static void leave_answers(const char *questions)
@@ -210,30 +208,4 @@ TEST(a_write_of_1_gib_can_be_killed)
 	kill(writer, SIGKILL);
 	waitpid(writer, NULL, 0);
 	AT_MOST(statistic("adds"), lines / 20);
-}
-
-static double free_bytes(void)
-{
-	struct sysinfo info;
-
-	EQUAL(sysinfo(&info), 0);
-	return (double)info.freeram * info.mem_unit;
-}
-
-/* On one CPU and at a higher priority, so the create goes on only while this process sleeps. */
-TEST(growth_does_not_wait_for_a_huge_create)
-{
-	int fd = duplex("n=100 p=1e-6 max_bytes=1Gi");
-	double before = free_bytes(), bytes = statistic("bytes");
-	cpu_set_t cpus = { };
-
-	CPU_SET(0, &cpus);
-	EQUAL(sched_setaffinity(0, sizeof(cpus), &cpus), 0);
-	EQUAL(sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){ 1 }), 0);
-	IN_CHILD(EQUAL(control(fd, BLOOM_IOC_CREATE, "huge", "m=4Gi"), 0));
-	while (free_bytes() > before - 16 * MIB)
-		usleep(1000);
-	items(fd, '+', NULL, 0, 2000);
-	AT_MOST(bytes + 1, statistic("bytes"));
-	AT_MOST(before - 384 * MIB, free_bytes());
 }

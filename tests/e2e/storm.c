@@ -14,6 +14,7 @@
 #define WORKERS	6
 #define ITEMS	(1 << 15)
 #define SOME	256
+#define OVERTIME	60	/* seconds, for each action to succeed once */
 
 static const struct {
 	const char *name, *words;
@@ -51,6 +52,7 @@ static struct model {
 	} filters[ARRAY_SIZE(kinds)];
 	_Atomic pid_t unloader;
 	_Atomic long counts[COUNTS];
+	double end;
 } *model;
 
 static uint64_t stamp_now(const struct filter *filter)
@@ -239,14 +241,25 @@ static bool act(int action, int kind, int *fd)
 	}
 }
 
+/* Once the time is up, half of the picks go to what has yet to succeed. */
+static int pick_action(void)
+{
+	int action, pick = random() % WEIGHTS;
+
+	if (seconds() > model->end && random() % 2)
+		for (action = 0; action <= UNLOAD; action++)
+			if (!model->counts[action])
+				return action;
+	for (action = 0; pick >= actions[action].weight; action++)
+		pick -= actions[action].weight;
+	return action;
+}
+
 static void work(long seed)
 {
 	for (srandom(seed);;) {
-		int fd = -1, action, pick = random() % WEIGHTS;
-		int kind = random() % ARRAY_SIZE(kinds);
+		int fd = -1, action = pick_action(), kind = random() % ARRAY_SIZE(kinds);
 
-		for (action = 0; pick >= actions[action].weight; action++)
-			pick -= actions[action].weight;
 		CONTEXT("seed %ld, %s on %s", seed, actions[action].name, kinds[kind].name);
 		model->counts[action] += act(action, kind, &fd);
 		close(fd);
@@ -279,20 +292,23 @@ static bool all_were_done(void)
 
 TEST(keeps_the_promises)
 {
-	double end = seconds() + atof(getenv("STORM") ?: "3");
 	long seed = atol(getenv("SEED") ?: "1");
 	pid_t workers[WORKERS] = { };
 	int i;
 
 	model = shared(sizeof(*model));
+	model->end = seconds() + atof(getenv("STORM") ?: "3");
 	for (i = 0; i < (int)ARRAY_SIZE(kinds); i++)
 		model->filters[i].era = 2;
 	srandom(seed);
-	while (seconds() < end || !all_were_done()) {
+	while (seconds() < model->end + (all_were_done() ? 0 : OVERTIME)) {
 		for (i = 0; i < WORKERS; i++, seed++)
 			workers[i] = workers[i] ?: IN_CHILD(work(seed));
 		usleep(random() % 200000);
 		i = random() % WORKERS;
+		/* On a slow machine, no unload would outlast the kills. */
+		if (workers[i] == model->unloader && !model->counts[UNLOAD])
+			continue;
 		stop(workers[i]);
 		workers[i] = 0;
 	}
@@ -301,4 +317,5 @@ TEST(keeps_the_promises)
 			stop(workers[i]);
 	for (i = 0; i < COUNTS; i++)
 		printf("%s %ld%s", actions[i].name, model->counts[i], i < COUNTS - 1 ? ", " : "\n");
+	CHECK(all_were_done());
 }
