@@ -121,8 +121,8 @@ static int run_items(const struct options *options, int op)
 	if (op == KBLOOM_CLAIM && !options->allow_loss)
 		check_loss(&job.target, &stats);
 	job.overlap = overlap_of(op, &stats);
-	job.prints_first = job.selects == SELECT_NEW && job.target.is_file && !can_delete(&stats) &&
-			   !stats.sealed;
+	job.defers_claims = job.selects == SELECT_NEW && job.target.is_file &&
+			    !can_delete(&stats) && !stats.sealed;
 	job.shows_progress = !job.syntax.arguments && (options->argc || !isatty(STDIN_FILENO)) &&
 			     (job.selects == SELECT_NOTHING || !isatty(STDOUT_FILENO));
 

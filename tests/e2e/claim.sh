@@ -99,13 +99,24 @@ test_explains_refusals() {
 	exits 2 'kind=fingerprint' bloomctl delete 1
 }
 
+test_needs_allow_loss_for_a_loose_rate() {
+	insmod /bloom.ko n=1k p=0.01
+	exits 2 'p=0.01.*-f NAME.*--allow-loss' bloomctl claim a
+	is a bloomctl claim --allow-loss a
+}
+
 test_hints_at_a_filter_name() {
+	local said
+
 	begin
 	bloomctl create small n=100 p=1e-6
 	exits 0 '^$' bloomctl add small hello
 	mkdir -p /dev/pts
 	mount -t devpts none /dev/pts
-	trap 'umount /dev/pts' EXIT
-	script -qc 'bloomctl add small hello' typed >/dev/null
-	exits 0 '^$' grep "'small' is taken as an item.*-f small" typed
+	trap 'umount -l /dev/pts' EXIT
+	# A new terminal echoes what is written to its master.
+	exec 3<>/dev/ptmx
+	bloomctl add small hello 2>&3
+	read -rt 10 said <&3
+	[[ $said == *"'small' is taken as an item"*'-f small'* ]]
 }

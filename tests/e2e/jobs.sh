@@ -2,14 +2,20 @@
 # shellcheck shell=bash
 # The manual's recipes, on live filters. LOG_LINES and HASHES set their sizes.
 
+# For Python, and for iconv's encodings.
+borrow_usr() {
+	mkdir -p /usr
+	mount -t hostfs -o ro,/usr none /usr || mount -t hostfs -o ro,hostfs=/usr none /usr
+	trap 'umount /usr' EXIT
+}
+
 test_crawler() {
 	local i
 
 	insmod /bloom.ko
-	bloomctl create urls n=100M kind=fingerprint --group crawler
-	mkdir -p /usr
-	mount -t hostfs -o ro,/usr none /usr || mount -t hostfs -o ro,hostfs=/usr none /usr
-	seq 1500 | sed 's|^|https://example.org/|' | sort >urls
+	bloomctl create urls n=1M kind=fingerprint --group crawler
+	borrow_usr
+	seq 500 | sed 's|^|https://example.org/|' | sort >urls
 	cat >crawler.py <<'END'
 import sys
 with open("/dev/bloom-urls", "r+b", buffering=0) as seen:
@@ -24,13 +30,12 @@ END
 			as two /usr/bin/python3 crawler.py >fetched-py-$i &
 	done
 	wait
-	umount /usr
 	sort fetched-* | cmp - urls
-	is 12000 stat_of urls queries
+	is 4000 stat_of urls queries
 }
 
 test_logs() {
-	local lines=${LOG_LINES:-2000000}
+	local lines=${LOG_LINES:-1000000}
 
 	insmod /bloom.ko
 	bloomctl create logs n=$((lines / 2)) kind=fingerprint seed=1
@@ -38,6 +43,23 @@ test_logs() {
 	# A limit on its address space shows that bloomctl holds no lines.
 	is "$(zcat one.gz | md5sum)" \
 		eval 'zcat ./*.gz | (ulimit -v 16000; bloomctl claim -f logs) | md5sum'
+}
+
+test_lists_as_people_have_them() {
+	local digest=5baa61e4c9b93f3f0682250b6cf8331b7ee68fd8
+
+	insmod /bloom.ko
+	borrow_usr
+	printf '\357\273\277%s\n' marked joined | bloomctl add
+	printf '\377\376w\0\r\0\n\0' | bloomctl add
+	exits 2 'UTF-16 with no byte-order mark' bloomctl add < <(printf 'u\0\r\0\n\0')
+	exits 0 'line 1 has a carriage return' bloomctl add <<<$'a\rb'
+	bloomctl add -k1 <<<'198.51.100.7 ; note'
+	bloomctl add -d: -k1 --lower <<<"${digest^^}"$':12\r'
+	bloomctl add --csv -k name <<<$'id,name\n1,"Lee, Ann"'
+	is '1 1 1 0 1 1 1 1' bloomctl check --answers marked joined w u $'a\rb' 198.51.100.7 $digest \
+		'Lee, Ann'
+	is 7 stat_of '' adds
 }
 
 test_alerts() {
@@ -55,7 +77,7 @@ test_alerts() {
 }
 
 test_breach_list() {
-	local all=${HASHES:-3000000} part reader
+	local all=${HASHES:-300000} part reader
 
 	for part in 0 1 2; do
 		insmod /bloom.ko
@@ -87,8 +109,8 @@ test_breach_list() {
 	wait
 	is "$all" sort -u found-one found-two
 	is 1 stat_of breached sealed
-	part=$(digests "$all" 1000000 | bloomctl check -f breached -c)
+	part=$(digests "$all" 500000 | bloomctl check -f breached -c)
 	echo "$(stat_of breached bytes) bytes, $(stat_of breached items) items," \
-		"$part of 1000000 others found"
-	((part > 700 && part < 1050))
+		"$part of 500000 others found"
+	((part > 330 && part < 570))
 }

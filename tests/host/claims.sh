@@ -123,6 +123,15 @@ test_saves_when_a_signal_finds_it_waiting() {
 	done
 }
 
+test_passes_a_repeat_once_its_window_is_over() {
+	local kind
+
+	for kind in "${kinds[@]}"; do
+		begin n=1k window=1s "$kind"
+		is 'a a' bloomctl claim -F f < <(printf 'a\na\n'; sleep 2; echo a)
+	done
+}
+
 test_prints_no_line_that_a_full_filter_refuses() {
 	local words said
 

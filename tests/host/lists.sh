@@ -251,6 +251,21 @@ test_picks_fields() {
 	is 'x c' bloomctl claim -F f -k2 'x c' 'y c'
 }
 
+# Lines are found and copied 64 bytes at a time.
+test_prints_lines_of_every_length() {
+	local options
+
+	begin
+	awk 'BEGIN { for (i = 0; i < 6000; i++) printf "%0" i % 199 + 1 "d\n", i }' >list
+	sed -n '1~3p' list >some
+	bloomctl add -F f <some
+	for options in '' -k1 --csv; do
+		bloomctl check -F f $options <list | cmp - some
+		bloomctl check -F f $options -v <list | cmp - <(sed '1~3d' list)
+	done
+	tr '\n' '\0' <list | bloomctl check -F f -z | tr '\0' '\n' | cmp - some
+}
+
 test_lowers_ascii_letters_only() {
 	is 'ÉAz@[|éaz@[|' new 'ÉAz@[\nÉaZ@[\néaz@[\n' --lower
 	holds 'Éaz@[' 'éaz@['
@@ -304,7 +319,7 @@ test_explains_bad_csv() {
 	exits 2 'line 4, which has a quote out of place' new 'a\n"b\nc"\n"d"e\n' --csv -k1
 	exits 2 'line 2: it has a quote that is never closed' new 'a\n"b\nc\n' --csv -k1
 	holds a
-	exits 2 'line 2: .*limit.*never closed' bloomctl add -F f --csv < <(printf 'a\n"'; yes)
+	exits 2 'line 2: .*limit.*never closed' bloomctl add -F f --csv < <(printf 'a\n"'; yes || :)
 }
 
 test_reads_json() {

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Libraries that are loaded only when the input needs them, which keeps bloomctl quick to start. */
+/*
+ * Libraries that are loaded only when the input needs them. A script may run "check -F" once for
+ * each question, and nearly all of that is start-up: it takes 1.1 ms as it is, 1.5 ms linked with
+ * the decoders and yajl, and 3 ms with libarchive too.
+ */
 #ifndef INPUT_DYNAMIC_H
 #define INPUT_DYNAMIC_H
 

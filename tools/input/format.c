@@ -71,7 +71,7 @@ static const struct signature *find_signature(const char *head, size_t size, boo
 	return NULL;
 }
 
-/* In UTF-16, each ASCII character has a NUL beside it. In any script, the line feeds have. */
+/* In UTF-16, each ASCII character has a NUL beside it. Other scripts still have line feeds. */
 static bool looks_like_utf16(const char *head, size_t size, bool big_endian)
 {
 	size_t ascii = 0, line_feeds = 0, wide_line_feeds = 0;

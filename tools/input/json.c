@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* yajl hands numbers over as they were written, so no two are rounded to one key. */
+/*
+ * yajl parses each line, and the callbacks here follow the path to the key. It hands numbers over
+ * as they were written, so no two become one key. json-c and Jansson clamp or refuse large
+ * integers, and take three to four times as many instructions.
+ */
 #include <stdlib.h>
 #include <string.h>
 #include <yajl/yajl_parse.h>
@@ -14,11 +18,11 @@
 struct search {
 	const char *line;
 	char *scratch;
-	size_t end;		/* of the first whole value, or 0 */
+	size_t end;		/* the offset after the line's object, or 0 while that is open */
 	size_t depth;
 	size_t path_depth;	/* of the innermost object that is on the path */
-	const char *rest;	/* of the path, if the last member's name is on it; else NULL */
-	size_t name_end;	/* of the last name that ended the path */
+	const char *rest;	/* of the path after the member just named; NULL if that is off it */
+	size_t name_end;	/* the offset after the name of the key's member */
 	size_t container_depth;	/* of the object or array that is the key, while it is open */
 
 	struct kbloom_item key;
@@ -101,18 +105,21 @@ static int on_null(void *data)
 	return true;
 }
 
-static int on_boolean(void *data, int value)
+static int on_literal(struct json *json)
 {
-	struct json *json = data;
-
 	if (at_key(&json->search))
 		offer(&json->search, written_value(json), NULL);
 	return true;
 }
 
+static int on_boolean(void *data, int value)
+{
+	return on_literal(data);
+}
+
 static int on_number(void *data, const char *text, size_t size)
 {
-	return on_boolean(data, true);
+	return on_literal(data);
 }
 
 /* Whether a valid string has a surrogate's escape at @text, with one of @digits after its 'd'. */
@@ -122,7 +129,7 @@ static bool is_surrogate(const char *text, const char *digits)
 	       strchr(digits, text[3]);
 }
 
-/* yajl would make a '?' of it, and so one key of several. */
+/* yajl turns a surrogate without its other half into '?', so different keys would be alike. */
 static bool has_half_a_character(struct kbloom_item string)
 {
 	const char *text = string.data, *end = text + string.size;

@@ -11,7 +11,7 @@
 
 /* With its keys and its output, a piece of this size stays in a core's own cache. */
 #define READ_SIZE	(256 << 10)
-/* Of a record whose item is a part of it. */
+/* The longest record, where the item is only a part of it. */
 #define MAX_RECORD	(16 << 20)
 
 void reader_init(struct reader *reader, const struct syntax *syntax, const struct options *options)
@@ -90,7 +90,7 @@ static size_t whole_size(const struct syntax *syntax, const struct piece *piece,
 	return next - text;
 }
 
-/* A list with no line feed might be one item, or many that end in another way. */
+/* Lines that end with a carriage return alone would all be taken as one item. */
 static int check_line_ends(const struct reader *reader, const struct piece *piece)
 {
 	if (reader->has_records || reader->syntax->separator != '\n' ||
@@ -130,7 +130,7 @@ static int end_last_record(const struct reader *reader, struct piece *piece)
 	return 0;
 }
 
-/* Other lines keep a byte-order mark when they are printed, but the first one's is the file's. */
+/* Lines are printed as they came, but a byte-order mark on the first belongs to the file. */
 static void drop_first_mark(struct piece *piece)
 {
 	char *text = piece->text.data;

@@ -28,6 +28,7 @@ void chunk_free(struct chunk *chunk)
 	free(chunk->scratch.data);
 }
 
+/* A NUL, or a carriage return that ends no line. */
 static bool is_odd(const char *byte)
 {
 	return (byte[0] == '\0') | ((byte[0] == '\r') & (byte[1] != '\n'));

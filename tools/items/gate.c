@@ -16,3 +16,13 @@ void gate_leave(struct gate *gate)
 	pthread_mutex_unlock(&gate->lock);
 	pthread_cond_broadcast(&gate->moved);
 }
+
+bool gate_is_open(struct gate *gate, uint64_t number)
+{
+	bool open;
+
+	pthread_mutex_lock(&gate->lock);
+	open = gate->next == number;
+	pthread_mutex_unlock(&gate->lock);
+	return open;
+}

@@ -4,6 +4,7 @@
 #define ITEMS_GATE_H
 
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct gate {
@@ -14,8 +15,11 @@ struct gate {
 
 #define GATE_INIT	{ 0, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER }
 
-/* Wait until all earlier chunks have left. A chunk that is inside may call this again. */
+/* Wait until all earlier chunks have left. A chunk may enter early, and again before it leaves. */
 void gate_enter(struct gate *gate, uint64_t number);
 void gate_leave(struct gate *gate);
+
+/* Whether all earlier chunks have left. */
+bool gate_is_open(struct gate *gate, uint64_t number);
 
 #endif /* ITEMS_GATE_H */

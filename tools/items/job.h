@@ -7,28 +7,14 @@
 
 #include "gate.h"
 #include "output.h"
-#include "repeats.h"
 #include "tally.h"
 #include "watch.h"
+#include "worker.h"
 
 #define WORKERS		2
 
 /* When two chunks may be in the filter at once. */
 enum overlap { OVERLAP_NEVER, OVERLAP_WITHIN_ROOM, OVERLAP_ALWAYS };
-
-struct worker {
-	struct job *job;
-	uint64_t number;	/* of its chunk, in the input's order */
-	struct chunk chunk;
-	struct selection selection;
-	char *refusal;		/* why the filter did not do all of the chunk */
-
-	/* Where the job prints first. */
-	struct repeats repeats;
-	size_t claimed;		/* of the selection's items */
-	bool refused_claim;
-	struct buffer unused_answers;	/* to those claims */
-};
 
 struct job {
 	/* These say what to do, and do not change while it runs. */
@@ -36,10 +22,10 @@ struct job {
 	struct syntax syntax;
 	int op;
 	enum selects selects;
-	bool counts_absent;	/* in @selected, and not the items that are present */
-	bool stops_at_first;	/* that is selected */
+	bool counts_absent;	/* @selected counts the absent items, and not the present ones */
+	bool stops_at_first;	/* one selected item ends the job */
 	enum overlap overlap;
-	bool prints_first;	/* a claim is only asked for until its line is written */
+	bool defers_claims;	/* until their lines are written; see deferred.h */
 	bool shows_progress;
 
 	struct worker workers[WORKERS];
@@ -51,7 +37,7 @@ struct job {
 	uint64_t chunks;
 
 	struct gate filter_gate;
-	struct hashes previous;
+	struct hashes previous;	/* the last chunk's new items, if claims are deferred */
 
 	struct gate output_gate;
 	struct output output;
@@ -61,7 +47,7 @@ struct job {
 	uint64_t selected;
 	char *failure;		/* of the input or the filter */
 
-	/* Each job uses each of these behind one gate only. */
+	/* Which gate guards these depends on the sort of job, but it is always the same one. */
 	struct watch watch;
 	uint64_t room;		/* new items that the filter is sure to take */
 };

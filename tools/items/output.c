@@ -39,7 +39,7 @@ static size_t pipe_room(size_t wanted)
 	ioctl(STDOUT_FILENO, FIONREAD, &unread);
 	if (!unread)
 		return MAX(size, (long)wanted);
-	/* Its pages may be half empty, and the first and the last emptier still. */
+	/* A pipe counts pages. Unread bytes may fill theirs by half, and the outer ones by less. */
 	return MAX(size - 2L * unread - 3 * page, PIPE_BUF);
 }
 

@@ -5,7 +5,7 @@
 
 #include "repeats.h"
 
-/* A table this sparse makes the processor's guess that a slot is empty nearly always right. */
+/* In a table this sparse, the first slot is nearly always empty, so branches are well predicted. */
 #define SLOTS_PER_ITEM	8
 
 static bool clear(struct repeats *repeats, size_t items)

@@ -5,7 +5,7 @@
 
 #include "chunk.h"
 
-/* The 64-bit hashes of a chunk's absent items. Among so few, two alike are one item. */
+/* The 64-bit hashes of a chunk's absent items, which are too few to collide by chance. */
 struct hashes {
 	struct buffer buffer;
 	size_t count;

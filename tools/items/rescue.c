@@ -65,7 +65,7 @@ char *rescue_unwritten(struct job *job, bool can_delete)
 		return NULL;
 	lines = text_of("%zu new %s%s not written", count, job->syntax.unit,
 			count == 1 ? " was" : "s were");
-	if (job->prints_first || (can_delete && take_back(in_order[0]) && take_back(in_order[1]))) {
+	if (job->defers_claims || (can_delete && take_back(in_order[0]) && take_back(in_order[1]))) {
 		text = text_of("%s, and so not claimed", lines);
 	} else {
 		path = keep(in_order);

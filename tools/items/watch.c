@@ -43,7 +43,7 @@ static void add_loss(struct watch *watch, const struct kbloom_stats *stats)
 	watch->odds = odds;
 }
 
-/* When the loss reaches one line, for input that never ends, and in all when it does end. */
+/* Tell it once when it reaches one line, since the input may never end, and again at the end. */
 static void tell_loss(struct watch *watch, bool last)
 {
 	if (watch->loss < watch->loss_told + 1 || (watch->loss_told && !last))
