@@ -106,8 +106,9 @@ struct kbloom *kbloom_open_file(const char *path, unsigned int flags)
 
 	if (err)
 		return kb_null(err);
-	return kb_local_handle(flags & KBLOOM_WRITE ? open_to_write(path, !(flags & KBLOOM_NOWAIT)) :
-						      open_to_ask(path));
+	if (flags & KBLOOM_WRITE)
+		return kb_local_handle(open_to_write(path, !(flags & KBLOOM_NOWAIT)));
+	return kb_local_handle(open_to_ask(path));
 }
 
 static int write_to(struct kbloom *filter, int fd, const char *path)

@@ -6,7 +6,7 @@
 #include "items.h"
 
 static_assert(KBLOOM_MAX_ITEM == BLOOM_MAX_ITEM && KBLOOM_MAX_NAME == BLOOM_MAX_NAME);
-static_assert(KBLOOM_MAX_FILTERS == BLOOM_MAX_FILTERS + 1);
+static_assert(BLOOM_MAX_FILTERS + 1 == KBLOOM_MAX_FILTERS);
 
 static __attribute__((constructor)) void choose_backend(void)
 {

@@ -134,7 +134,8 @@ int kb_run_singly(struct kbloom *handle, struct kbloom_batch *batch, size_t most
 		if (result < 0)
 			return result;
 		if (answered)
-			bloom_pack_answers(batch->answers, SIZE_MAX, batch->done, &(u8){ result }, 1);
+			bloom_pack_answers(batch->answers, SIZE_MAX, batch->done,
+					   &(u8){ result }, 1);
 		batch->done++;
 	}
 	return 0;
@@ -235,7 +236,9 @@ int kbloom_run_items(struct kbloom *filter, int op, const struct kbloom_item *it
 	int err = text ? check_op(op) : kb_no_memory();
 
 	while (!err && batch.done < count) {
-		pack(&batch, text, items + batch.done, min_t(size_t, count - batch.done, PACKED_ITEMS));
+		size_t some = min_t(size_t, count - batch.done, PACKED_ITEMS);
+
+		pack(&batch, text, items + batch.done, some);
 		err = batch.width > BLOOM_MAX_ITEM ? kb_refused(filter, op, -EMSGSIZE) :
 						     filter->sort->run(filter, &batch);
 	}

@@ -63,7 +63,7 @@ static int live_ask(struct kbloom *handle, const void *item, u32 size)
 {
 	int result = kb_mapping_ask(&live_of(handle)->mapping, item, size);
 
-	return likely(result != KB_UNMAPPED) ? result : one_by_ioctl(handle, KBLOOM_ASK, item, size);
+	return result == KB_UNMAPPED ? one_by_ioctl(handle, KBLOOM_ASK, item, size) : result;
 }
 
 static int live_run(struct kbloom *handle, struct kbloom_batch *batch)

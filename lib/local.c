@@ -174,7 +174,8 @@ static void local_forked(struct kbloom *handle)
 	refcount_set(&bloom_locked_table(&local->filter)->users, 1);
 	if (kb_writer_of(handle)) {
 		kb_writer_disown(local->writer);
-		local->read_only = "was opened for writing by the parent process: open it again in this one";
+		local->read_only =
+			"was opened for writing by the parent process: open it again in this one";
 	}
 }
 
@@ -274,5 +275,7 @@ struct kbloom *kbloom_read(int fd)
 
 struct kbloom *kbloom_from_bytes(const void *bytes, size_t size)
 {
-	return kb_local_handle(kb_local_read(&(struct kb_input){ .bytes = bytes ?: "", .size = size }));
+	struct kb_input input = { .bytes = bytes ?: "", .size = size };
+
+	return kb_local_handle(kb_local_read(&input));
 }

@@ -85,12 +85,13 @@ static void map_layers(struct kb_layout *layout, const struct bloom_layout *told
 /* Returns NULL for want of memory. */
 static struct kb_layout *fetch_layout(const struct kb_mapping *mapping, const struct kb_layout *old)
 {
-	/* A refusal holds for this generation, which is read first so that no later one is missed. */
+	/* A refusal holds for this generation, read first so that no later one is missed. */
 	u32 generation = smp_load_acquire(mapping->generation);
 	struct bloom_layout told = { };
 	bool usable = !ioctl(mapping->fd, BLOOM_IOC_LAYOUT, &told) && told.kind < BLOOM_KINDS;
-	struct kb_layout *layout = calloc(1, sizeof(*layout) + told.count * sizeof(*layout->layers));
+	struct kb_layout *layout;
 
+	layout = calloc(1, sizeof(*layout) + told.count * sizeof(*layout->layers));
 	if (layout)
 		layout->generation = generation;
 	if (layout && usable)

@@ -36,8 +36,8 @@ static int missing(const char *name, const char *path, const char *impostor)
 		return impostor ? kb_fail(-ENODEV, "%s is not a live filter's node", path) :
 				  kb_fail_system(-ENOENT, "cannot open %s", path);
 	if (impostor)
-		snprintf(preface, sizeof(preface), "%.50s is %s: run 'rm %.50s'. Also, ", path, impostor,
-			 path);
+		snprintf(preface, sizeof(preface), "%.50s is %s: run 'rm %.50s'. Also, ", path,
+			 impostor, path);
 	if (kb_sysfs_read(name, "dev", &number)) {
 		*strchrnul(number.text, ':') = ' ';
 		return kb_fail(-ENOENT, "%sthe filter has no node: run 'mknod -m 600 %s c %.24s'",

@@ -74,7 +74,8 @@ static int check_same_file(const struct kb_parts *parts)
 	int err = read_exactly(parts, tail, tail_size(parts), parts->header.tail_offset);
 
 	if (!err && memcmp(tail, parts->tail, tail_size(parts)))
-		return kb_fail(-EBADMSG, "%s was overwritten while it was open", parts->filter->name);
+		return kb_fail(-EBADMSG, "%s was overwritten while it was open",
+			       parts->filter->name);
 	return err;
 }
 
@@ -102,7 +103,8 @@ static int read_run(struct kb_parts *parts, u32 index, u32 first, u32 count)
 	int err;
 
 	err = read_exactly(parts, bytes, count * BLOOM_PART, offset) ?:
-	      read_exactly(parts, sums, count * sizeof(*sums), bloom_part_sum_offset(header, offset)) ?:
+	      read_exactly(parts, sums, count * sizeof(*sums),
+			   bloom_part_sum_offset(header, offset)) ?:
 	      check_same_file(parts);
 	if (err)
 		return err;

@@ -72,7 +72,8 @@ static int find_vacancy(struct kb_place *place, bool to_change, int err)
 	struct stat status;
 
 	if (err == -ENOENT && !lstat(place->name, &status) && S_ISLNK(status.st_mode))
-		return kb_fail(err, "%s is a symbolic link to a file that does not exist", place->name);
+		return kb_fail(err, "%s is a symbolic link to a file that does not exist",
+			       place->name);
 	if (err != -ENOENT || to_change || !*place->name || strchr(place->name, 0)[-1] == '/')
 		return kb_fail_system(err, "cannot open %s", place->name);
 	place->path = strdup(place->name);
@@ -115,7 +116,7 @@ static int copy_acl(int from, int to)
 /* Give the new file the access rights of the old one. */
 static int copy_rights(int from, const struct stat *old, int to)
 {
-	bool group_matters = (old->st_mode >> 3 ^ old->st_mode) & S_IRWXO;
+	bool group_matters = (old->st_mode >> 3 ^ old->st_mode) & 0007;
 	struct stat new;
 
 	if (fstat(to, &new) || (new.st_uid != old->st_uid && fchown(to, old->st_uid, -1)) ||
@@ -161,9 +162,11 @@ int kb_draft_begin(struct kb_draft *draft, const struct kb_place *place)
 		unlinkat(draft->directory, draft->name, 0);
 		err = create(draft);
 	}
+	if (err && replaces)
+		return kb_fail_system(err, "cannot create a file beside %s, to replace it",
+				      place->name);
 	if (err)
-		return kb_fail_system(err, replaces ? "cannot create a file beside %s, to replace it" :
-						      "cannot create %s", place->name);
+		return kb_fail_system(err, "cannot create %s", place->name);
 	err = replaces ? copy_rights(place->fd, &old, draft->fd) : 0;
 	if (err)
 		return kb_fail_system(err, "cannot replace %s and keep its owner, group and mode",
@@ -212,14 +215,16 @@ int kb_draft_publish(struct kb_draft *draft)
 		return kb_fail_system(-errno, "cannot write to %s", place->name);
 	/* The lock that we hold says nothing about a file that somebody has moved there. */
 	if (place->fd >= 0 && !kb_is_at(place->fd, place->path))
-		return kb_fail(-ESTALE, "%s was removed or replaced while it was open", place->name);
+		return kb_fail(-ESTALE, "%s was removed or replaced while it was open",
+			       place->name);
 	err = place->fd < 0 ? put_in_vacancy(draft) : put_over_old(draft);
 	if (err)
 		return kb_fail_system(err, "cannot %s %s", place->fd < 0 ? "create" : "replace",
 				      place->name);
 	draft->placed = true;
 	if (fsync(draft->directory) && errno != EINVAL)
-		return kb_fail_system(-errno, "cannot write the directory of %s to disk", place->name);
+		return kb_fail_system(-errno, "cannot write the directory of %s to disk",
+				      place->name);
 	return 0;
 }
 

@@ -133,7 +133,9 @@ int kb_no_module(const char *preface)
 
 static int by_name(const void *a, const void *b)
 {
-	return strcmp(((const struct kbloom_stats *)a)->name, ((const struct kbloom_stats *)b)->name);
+	const struct kbloom_stats *first = a, *second = b;
+
+	return strcmp(first->name, second->name);
 }
 
 int kbloom_list(struct kbloom_stats *stats, size_t most)
@@ -150,7 +152,8 @@ int kbloom_list(struct kbloom_stats *stats, size_t most)
 	if (result)
 		return result == GLOB_NOMATCH ? 1 : kb_no_memory();
 	for (i = 0; i < found.gl_pathc && count < most; i++)
-		count += kb_sysfs_stats(found.gl_pathv[i] + strlen(DEVICES "bloom-"), &stats[count]);
+		count += kb_sysfs_stats(found.gl_pathv[i] + strlen(DEVICES "bloom-"),
+					&stats[count]);
 	globfree(&found);
 	/* glob() sorts by the program's locale. */
 	qsort(stats, count, sizeof(*stats), by_name);

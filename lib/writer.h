@@ -47,9 +47,10 @@ static inline void kb_writer_before(struct kb_writer *writer, u8 op)
 
 static inline void kb_writer_after(struct kb_writer *writer, u8 op)
 {
+	if (!writer || !(op & BLOOM_DELETES))
+		return;
 	/* Pairs with kb_writer_commit(), which then saves the change. */
-	if (writer && (op & BLOOM_DELETES))
-		smp_store_release(&writer->removed, true);
+	smp_store_release(&writer->removed, true);
 }
 
 #endif /* KB_WRITER_H */

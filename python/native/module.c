@@ -107,14 +107,16 @@ static PyObject *object_commit(struct object *self, PyObject *unused)
 {
 	struct handle *handle = handle_get(self);
 
-	return none_unless(!handle || handle_put(handle, without_gil(kbloom_commit(handle->filter))));
+	return none_unless(!handle ||
+			   handle_put(handle, without_gil(kbloom_commit(handle->filter))));
 }
 
 static PyObject *object_clear(struct object *self, PyObject *unused)
 {
 	struct handle *handle = handle_get_to_change(self);
 
-	return none_unless(!handle || handle_put(handle, without_gil(kbloom_clear(handle->filter))));
+	return none_unless(!handle ||
+			   handle_put(handle, without_gil(kbloom_clear(handle->filter))));
 }
 
 static PyObject *object_seal(struct object *self, PyObject *sealed)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Snapshots with any header and blocks, and mostly with right checksums. One that loads must work. */
+/* Snapshots with any header and blocks, mostly with right checksums. One that loads must work. */
 #include "filter/loader.h"
 #include "filter/stats.h"
 #include "fuzz.h"
@@ -17,7 +17,8 @@ static void forge_blocks(const struct bloom_header *header, struct input input, 
 
 	for (i = 0; i < header->count; i++) {
 		struct bloom_shape shape = header->layers[i].shape;
-		u8 *blocks = memset(file + header->layers[i].offset, fill, bloom_shape_bytes(shape));
+		u8 *blocks = memset(file + header->layers[i].offset, fill,
+				    bloom_shape_bytes(shape));
 
 		memcpy(blocks, input.at, min_t(u64, input.size, bloom_shape_bytes(shape)));
 		loads[i] = bloom_kinds[header->sizing.kind].count(blocks, shape.blocks);
@@ -84,7 +85,8 @@ static void use(struct bloom_filter *filter)
 	for (item = 0; item < 20; item++) {
 		int result = bloom_filter_one(filter, BLOOM_OP_ADD, &item, 1);
 
-		assert(result ? result == -ENOSPC : bloom_filter_one(filter, BLOOM_OP_ASK, &item, 1));
+		assert(result ? result == -ENOSPC :
+				bloom_filter_one(filter, BLOOM_OP_ASK, &item, 1));
 		if (item % 2 && !bloom_filter_one(filter, BLOOM_OP_DELETE, &item, 1))
 			assert(!bloom_filter_one(filter, BLOOM_OP_ASK, &item, 1));
 	}

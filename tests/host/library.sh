@@ -39,6 +39,7 @@ test_cases_with_sanitizers() {
 }
 
 install_here() {
+	need_library
 	make -s -j"$(nproc)" -C "$top/lib" install OUT="$builds/plain" CFLAGS='-O2 -g -Werror' \
 		PREFIX="$PWD/usr"
 	export PKG_CONFIG_PATH=$PWD/usr/lib/pkgconfig LD_LIBRARY_PATH=$PWD/usr/lib

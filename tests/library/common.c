@@ -88,20 +88,25 @@ void put_bytes(const char *path, struct blob blob)
 	close(fd);
 }
 
+static void write_in_pieces(int fd, struct blob blob)
+{
+	size_t at, size;
+
+	signal(SIGPIPE, SIG_IGN);
+	for (at = 0; at < blob.size; at += size) {
+		size = blob.size - at < 999 ? blob.size - at : 999;
+		if (write(fd, blob.data + at, size) < 0)
+			break;
+	}
+}
+
 /* A pipe that does not block, and that a child fills in small pieces. */
 int pipe_of(struct blob blob)
 {
-	size_t at, size;
 	int ends[2];
 
 	EQUAL(pipe(ends), 0);
-	IN_CHILD(signal(SIGPIPE, SIG_IGN);
-		 close(ends[0]);
-		 for (at = 0; at < blob.size; at += size) {
-			size = blob.size - at < 999 ? blob.size - at : 999;
-			if (write(ends[1], blob.data + at, size) < 0)
-				break;
-		 });
+	IN_CHILD(close(ends[0]); write_in_pieces(ends[1], blob));
 	close(ends[1]);
 	fcntl(ends[0], F_SETFL, O_NONBLOCK);
 	return ends[0];
@@ -188,7 +193,8 @@ int calls_in_asking(struct kbloom *filter, uint64_t count)
 	pid_t child = IN_CHILD(EQUAL(ptrace(PTRACE_TRACEME, 0, NULL, NULL), 0);
 			       EQUAL(singly(filter, KBLOOM_ASK, 0, count), count);
 			       kill(getpid(), SIGSTOP);
-			       syscall(SYS_exit_group, singly(filter, KBLOOM_ASK, 0, count) != count));
+			       syscall(SYS_exit_group,
+				       singly(filter, KBLOOM_ASK, 0, count) != count));
 
 	for (; waitpid(child, &status, 0) == child && WIFSTOPPED(status); stops++)
 		EQUAL(ptrace(PTRACE_SYSCALL, child, NULL, NULL), 0);

@@ -70,8 +70,9 @@ static void check_scattered(struct kbloom *filter)
 		bytes[i] = i < 50000 ? 'A' + random() % 26 : random() | 0x80;
 	for (i = 0; i < ITEMS; i++) {
 		size_t size = i % 1000 == 999 ? 70000 : i / 250 % 3 ? 2 + random() % 40 : 20;
+		size_t offset = random() % (i < 3000 ? 40000 : 100000);
 
-		items[i] = (struct kbloom_item){ bytes + random() % (i < 3000 ? 40000 : 100000), size };
+		items[i] = (struct kbloom_item){ bytes + offset, size };
 		if (i % 700 > 500 && random() % 2)
 			items[i] = items[random() % i];
 	}

@@ -127,6 +127,75 @@ TEST(a_mapped_window_forgets)
 	EQUAL(stats_of(filter).queries, 0);
 }
 
+/* The reader is asking while the window turns. */
+TEST(a_mapped_window_keeps_what_is_young)
+{
+	struct kbloom *filter = live("a", "n=10k p=1e-9 window=1s");
+	double end = seconds() + 2;
+	uint64_t i, judged = 0;
+
+	for (i = 0; seconds() < end; i++) {
+		double added = seconds();
+		int answer;
+
+		EQUAL(singly(filter, KBLOOM_ADD, i, 1), 0);
+		do {
+			answer = singly(filter, KBLOOM_ASK, i, 1);
+		} while (answer == 1 && seconds() < added + 0.2);
+		/* A guest that was held up for a whole window proves nothing. */
+		CHECK(answer == 1 || (!answer && seconds() > added + 1));
+		judged += answer;
+	}
+	CHECK(judged > 0);
+}
+
+/* The writer counts an item only once its add has returned. */
+static void add_and_count(struct kbloom *filter, uint64_t all, atomic_ulong *added)
+{
+	for (; *added < all; *added += 100)
+		EQUAL(together(filter, KBLOOM_ADD, *added, 100), 0);
+}
+
+TEST(a_mapped_reader_misses_nothing_while_it_grows)
+{
+	atomic_ulong *added = shared(sizeof(*added));
+	uint64_t seen, all = 30000;
+	size_t sizing;
+
+	for (sizing = 1; sizing < ARRAY_SIZE(sizings); sizing += 4) {
+		struct kbloom *filter = live("a", sizings[sizing]);
+
+		CONTEXT("%s", sizings[sizing]);
+		*added = 0;
+		EQUAL(singly(filter, KBLOOM_ASK, 0, 1), 0);
+		IN_CHILD(add_and_count(filter, all, added));
+		do {
+			seen = *added;
+			if (seen)
+				CHECK(singly(filter, KBLOOM_ASK, seen - 100, 100) == 100 &&
+				      singly(filter, KBLOOM_ASK, 0, 10) == 10);
+			sched_yield();
+		} while (seen < all);
+		reap_all();
+		CHECK(stats_of(filter).layers > 3);
+		remove_live(filter, "a");
+	}
+}
+
+TEST(a_mapping_holds_the_filter_and_the_module)
+{
+	struct kbloom *filter = live("a", sizings[0]);
+
+	EQUAL(together(filter, KBLOOM_ADD, 0, 10), 0);
+	EQUAL(singly(filter, KBLOOM_ASK, 0, 20), 10);
+	BY_CHILD(kbloom_close(filter); REFUSED(kbloom_remove("a"), EBUSY, "a"));
+	CHECK(rmmod() < 0);
+	EQUAL(singly(filter, KBLOOM_ASK, 0, 20), 10);
+	remove_live(filter, "a");
+	NO_HANDLE(kbloom_open("a"), ENOENT, "no filter named a");
+	EQUAL(rmmod(), 0);
+}
+
 static atomic_bool stop;
 
 static void *ask_for_ever(void *filter)
@@ -170,7 +239,7 @@ static void use_with_mode(mode_t mode)
 
 	EQUAL(chmod("/dev/bloom-a", mode), 0);
 	become(NOBODY);
-	if (!(mode & S_IRWXO)) {
+	if (!(mode & 0007)) {
 		NO_HANDLE(kbloom_open("a"), EACCES, "no permission to read /dev/bloom-a");
 		return;
 	}
@@ -180,7 +249,7 @@ static void use_with_mode(mode_t mode)
 	EQUAL(stats_of(filter).items, 10);
 	REFUSED(kbloom_clear(filter), EPERM, "root");
 	REFUSED(kbloom_set_owner(filter, NOBODY), EPERM, "root");
-	if (mode & S_IWOTH)
+	if (mode & 0002)
 		EQUAL(singly(filter, KBLOOM_CLAIM, 0, 10), 10);
 	else
 		REFUSED(kbloom_add(filter, "a", 1), EBADF, "no permission to write to /dev/bloom-a");
@@ -289,12 +358,27 @@ TEST(snapshots_move_between_all_sorts)
 
 TEST(a_full_disk_leaves_the_old_file)
 {
-	struct kbloom *filter = live("a", sizings[0]);
+	struct kbloom *file, *filter = live("a", sizings[0]);
+	struct stat inode;
 
 	CHECK(!mkdir("small", 0700) && !mount("none", "small", "tmpfs", 0, "size=160k"));
 	EQUAL(kbloom_save(filter, "small/f", 0), 0);
 	EQUAL(kbloom_add(filter, "a", 1), 0);
 	REFUSED(kbloom_save(filter, "small/f", 0), ENOSPC, "cannot write to small/f");
 	CHECK(entries_in("small") == 1 && kbloom_verify(open("small/f", O_RDONLY)) == 2);
+
+	/* A commit can be tried again once there is room. */
+	CHECK(!chown("small/f", NOBODY, NOBODY) && !chmod("small/f", 0640));
+	EQUAL(symlink("small/f", "link"), 0);
+	file = opened(kbloom_open_file("link", KBLOOM_WRITE));
+	EQUAL(singly(file, KBLOOM_ADD, 0, 10), 0);
+	REFUSED(kbloom_commit(file), ENOSPC, "cannot write to link");
+	EQUAL(singly(opened(kbloom_open_file("link", 0)), KBLOOM_ASK, 0, 10), 0);
+	EQUAL(mount("none", "small", "tmpfs", MS_REMOUNT, "size=1m"), 0);
+	EQUAL(kbloom_commit(file), 0);
+	EQUAL(singly(opened(kbloom_open_file("link", 0)), KBLOOM_ASK, 0, 10), 10);
+	inode = inode_of("small/f");
+	CHECK(inode.st_uid == NOBODY && inode.st_gid == NOBODY && (inode.st_mode & 07777) == 0640);
+	CHECK(S_ISLNK(inode_of("link").st_mode) && entries_in("small") == 1);
 	EQUAL(umount2("small", MNT_DETACH), 0);
 }

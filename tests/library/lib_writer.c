@@ -245,9 +245,12 @@ TEST(the_owner_stays_or_the_file_is_refused)
 TEST(an_access_control_list_stays)
 {
 	static const char name[] = "system.posix_acl_access";
-	static const char acl[] = "\2\0\0\0" "\1\0\6\0\377\377\377\377" "\2\0\4\0\351\3\0\0"
-				  "\4\0\0\0\377\377\377\377" "\20\0\4\0\377\377\377\377"
-				  "\40\0\0\0\377\377\377\377";
+	static const char acl[] = "\2\0\0\0"			/* the version */
+				  "\1\0\6\0\377\377\377\377"	/* user::rw- */
+				  "\2\0\4\0\351\3\0\0"		/* user:1001:r-- */
+				  "\4\0\0\0\377\377\377\377"	/* group::--- */
+				  "\20\0\4\0\377\377\377\377"	/* mask::r-- */
+				  "\40\0\0\0\377\377\377\377";	/* other::--- */
 	char got[sizeof(acl)] = "";
 
 	make_file("f", sizings[0], 5);
