@@ -37,7 +37,9 @@ static inline int bloom_answers_reserve(struct bloom_answers *answers, u32 count
 	count = min(count, answers->limit - unread);
 	/* Either end may be in the middle of a byte. */
 	size = (unread + count) / 8 + 3;
-	return unlikely(size > answers->size) && bloom_answers_grow(answers, size) ? -ENOMEM : count;
+	if (unlikely(size > answers->size) && bloom_answers_grow(answers, size))
+		return -ENOMEM;
+	return count;
 }
 
 static inline void bloom_answers_put(struct bloom_answers *answers, const u8 *each, u32 count)

@@ -176,8 +176,9 @@ static int asking_reserve(struct bloom_sink *sink, u32 count)
 static void asking_put(struct bloom_sink *sink, const u8 *answers, u32 count)
 {
 	struct bloom_askers *askers = container_of(sink, struct bloom_asking, sink)->askers;
+	struct run *run = list_last_entry(&askers->runs, struct run, link);
 
-	bloom_answers_put(&list_last_entry(&askers->runs, struct run, link)->answers, answers, count);
+	bloom_answers_put(&run->answers, answers, count);
 	askers->unread += count;
 }
 

@@ -37,7 +37,10 @@ static int run_items(struct bloom_stream *stream, struct bloom_answers *answers,
 
 	while (!err && !*lost && (iov_iter_count(from) || stream->held)) {
 		err = expect_answers(answers, stream->format.op, to);
-		err = err ?: iov_iter_count(from) ? bloom_feed(stream, from) : bloom_feed_finish(stream);
+		if (!err && iov_iter_count(from))
+			err = bloom_feed(stream, from);
+		else if (!err)
+			err = bloom_feed_finish(stream);
 		*lost = bloom_answers_get_bits(answers, to, false);
 		if (!err && iov_iter_count(from) && signal_pending(current))
 			err = -ERESTARTSYS;

@@ -37,7 +37,8 @@ struct bloom_call *bloom_call_begin(unsigned int command, struct bloom_control_a
 	if (copy_from_user(args, user, sizeof(*args)))
 		err = -EFAULT;
 	else if (!memchr(args->name, 0, sizeof(args->name)) ||
-		 !memchr(args->words, 0, sizeof(args->words)) || (args->flags & ~known_flags(command)))
+		 !memchr(args->words, 0, sizeof(args->words)) ||
+		 (args->flags & ~known_flags(command)))
 		err = -EINVAL;
 	if (!err)
 		return call;

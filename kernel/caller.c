@@ -26,7 +26,7 @@ bool bloom_process_killed(struct pid *process)
 
 	rcu_read_lock();
 	task = pid_task(process, PIDTYPE_TGID);
-	/* As in a wait status, the low seven bits are the signal. */
+	/* Its low seven bits are the signal, and are set before the process closes its files. */
 	killed = task && (data_race(task->signal->group_exit_code) & 0x7f);
 	rcu_read_unlock();
 	return killed;
@@ -39,6 +39,7 @@ bool bloom_thread_exited(struct pid *thread)
 
 	rcu_read_lock();
 	task = pid_task(thread, PIDTYPE_PID);
+	/* PF_EXITING is never cleared, so a stale read only makes the answer late. */
 	exited = !task || (data_race(task->flags) & PF_EXITING);
 	rcu_read_unlock();
 	return exited;
@@ -98,6 +99,7 @@ static unsigned int distance(struct pid *const *processes, int count)
 	rcu_read_lock();
 	for_each_ancestor(task) {
 		for (i = 0; i < count && processes[i]; i++)
+			/* Only compared: an ancestor that is being reaped matches nothing. */
 			if (processes[i] == data_race(task_tgid(task)))
 				found = generations;
 		if (found == generations++)

@@ -55,7 +55,7 @@ static u32 copy_chunk(struct bloom_stream *stream, struct iov_iter *from, u8 *sp
 	if (size < PAGES_FROM || stream->format.width || !user_backed_iter(from) ||
 	    iov_iter_single_seg_count(from) < PAGES_FROM)
 		return copy_from_iter(space, size, from);
-	/* Pages are read in whole cache lines, so what comes before the first is a chunk by itself. */
+	/* Pages are read in whole cache lines, so any bytes before the first go by themselves. */
 	odd_bytes = bytes_to_cache_line(from);
 	if (odd_bytes)
 		return copy_from_iter(space, odd_bytes, from);

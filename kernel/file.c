@@ -230,7 +230,7 @@ static int feed(struct bloom_file *bf, struct bloom_stream *stream, struct kiocb
 			return -ENOBUFS;
 		if (!err || (err == -EAGAIN && may_wait(iocb)))
 			err = pause_write(bf, err);
-		/* Only once a line is done, or frequent signals could keep a long one out for ever. */
+		/* Only after a whole line, or frequent signals could keep a long one out. */
 		if (!err && signal_pending(current) && size - iov_iter_count(from) > stream->held)
 			err = -ERESTARTSYS;
 	} while (!err);

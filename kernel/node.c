@@ -53,8 +53,9 @@ int bloom_node_add(struct miscdevice *node, const char *name)
 		first = node;
 		return misc_register(node);
 	}
-	node->this_device = device_create_with_groups(first->this_device->class, NULL, next_number(),
-						      node, node->groups, "%s", name);
+	node->this_device = device_create_with_groups(first->this_device->class, NULL,
+						      next_number(), node, node->groups,
+						      "%s", name);
 	return PTR_ERR_OR_ZERO(node->this_device);
 }
 

@@ -5,6 +5,7 @@
 
 #include "call.h"
 
-int bloom_transfer_begin(struct bloom_device *device, unsigned int command, struct bloom_call *call);
+int bloom_transfer_begin(struct bloom_device *device, unsigned int command,
+			 struct bloom_call *call);
 
 #endif /* BLOOM_KERNEL_TRANSFER_H */

@@ -78,7 +78,8 @@ TEST(an_old_node_reaches_no_other_filter)
 	int fd = duplex("m=512"), i;
 
 	EQUAL(control(fd, BLOOM_IOC_CREATE, "old", "m=512"), 0);
-	CHECK(!stat("/dev/bloom-old", &node) && !mknod("/dev/bloom.kept", node.st_mode, node.st_rdev));
+	EQUAL(stat("/dev/bloom-old", &node), 0);
+	EQUAL(mknod("/dev/bloom.kept", node.st_mode, node.st_rdev), 0);
 	EQUAL(try_write_file("/dev/bloom.kept", "+a\n"), 0);
 	EQUAL(control(fd, BLOOM_IOC_REMOVE, "old", ""), 0);
 	for (i = 0; i < 2; i++) {

@@ -39,6 +39,14 @@ TEST(unread_answers_fail_a_write_only_file)
 	FAILS(read(fd, text, 2), ENOBUFS);
 }
 
+static void ask_in_turn(int fd, int turns, int done)
+{
+	char byte;
+
+	while (read(turns, &byte, 1) && put(fd, "?b\n") > 0)
+		PUT(done, "x");
+}
+
 /* Two askers that take turns without reading make a new run of answers each time. */
 TEST(changes_of_asker_are_limited)
 {
@@ -46,9 +54,7 @@ TEST(changes_of_asker_are_limited)
 	char byte;
 
 	CHECK(!pipe(turns) && !pipe(done));
-	IN_CHILD(close(turns[1]);
-		 while (read(turns[0], &byte, 1) && put(fd, "?b\n") > 0)
-			PUT(done[1], "x"));
+	IN_CHILD(close(turns[1]); ask_in_turn(fd, turns[0], done[1]));
 	close(done[1]);
 	while (put(fd, "?a\n") > 0 && put(turns[1], "x") && read(done[0], &byte, 1))
 		;

@@ -31,7 +31,7 @@ TEST(may_have_a_mark_cr_and_blanks)
 	PUT(fd, "\xef\xbb\xbf+a\r\n\n\r\n?a\n?a\r\n?a\r\r\n");
 	GOT(fd, "1\n1\n0\n");
 	/* As where files have been joined. Within a line, it is part of the item. */
-	PUT(fd, "\xef\xbb\xbf?a\n\xef\xbb\xbf\n\xef\xbb\xbf@b\n?b\n?\xef\xbb\xbf" "a\n");
+	PUT(fd, "\xef\xbb\xbf?a\n\xef\xbb\xbf\n\xef\xbb\xbf@b\n?b\n?\xef\xbb\xbf\x61\n");
 	GOT(fd, "1\n0\n1\n0\n");
 	FAILS(put(fd, "\xef\xbb?a\n"), EINVAL);
 }

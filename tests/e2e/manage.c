@@ -83,9 +83,11 @@ static void manage_as_owner(int own, int other)
 
 	become(1001);
 	saved = save(own);
-	CHECK(!control(own, BLOOM_IOC_CLEAR, "", "") && !send_blob(own, BLOOM_IOC_MERGE, "", saved));
+	EQUAL(control(own, BLOOM_IOC_CLEAR, "", ""), 0);
+	EQUAL(send_blob(own, BLOOM_IOC_MERGE, "", saved), 0);
 	CHECK(!control(own, BLOOM_IOC_SEAL, "", "") && !control(own, BLOOM_IOC_UNSEAL, "", ""));
-	CHECK(!control(own, BLOOM_IOC_SUSPEND, "", "") && !send_blob(own, BLOOM_IOC_LOAD, "", saved));
+	EQUAL(control(own, BLOOM_IOC_SUSPEND, "", ""), 0);
+	EQUAL(send_blob(own, BLOOM_IOC_LOAD, "", saved), 0);
 	FAILS(control(own, BLOOM_IOC_CREATE, "more", "m=512"), EPERM);
 	FAILS(control(own, BLOOM_IOC_CREATE_FROM, "more", ""), EPERM);
 	FAILS(control(own, BLOOM_IOC_REMOVE, "own", ""), EPERM);

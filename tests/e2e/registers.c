@@ -17,8 +17,9 @@ static long write_with(int fd, const char *text, const uint8_t *before, uint8_t 
 		     : "+a" (result)
 		     : "D" (fd), "S" (text), "d" (strlen(text)), [before] "r" (before),
 		       [after] "r" (after)
-		     : "rcx", "r11", "memory", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6",
-		       "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");
+		     : "rcx", "r11", "memory", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5",
+		       "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14",
+		       "xmm15");
 	return result;
 }
 

@@ -218,11 +218,18 @@ static void read_no_answers(void)
 	FAILS(read(device(O_RDONLY), text, 2), ENODATA);
 }
 
+static void ask_once_orphaned(pid_t parent)
+{
+	while (getppid() == parent)
+		usleep(1000);
+	try_write_file("/dev/bloom", "?a\n");
+}
+
 static void leave_answers_to_init(void)
 {
 	pid_t parent = getpid();
 
-	IN_CHILD(while (getppid() == parent) usleep(1000); try_write_file("/dev/bloom", "?a\n"));
+	IN_CHILD(ask_once_orphaned(parent));
 }
 
 TEST(answers_stay_in_their_pid_namespace)

@@ -144,7 +144,8 @@ TEST(of_a_pool_are_known_by_their_one_buffer)
 
 	begin();
 	PUT(fd, buffer);
-	EQUAL(pool(strcpy(buffer, "-b\n")).size, 3);
+	memcpy(buffer, "-b\n", 4);
+	EQUAL(pool(buffer).size, 3);
 	ASK("?a-b\n", "1\n");
 }
 
