@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "items.h"
-#include "items/job.h"
+#include "items/pipeline.h"
 #include "items/rescue.h"
 #include "stop.h"
 
@@ -75,9 +75,9 @@ static enum overlap overlap_of(int op, const struct kbloom_stats *stats)
 }
 
 /* Returns the exit status. What must not be lost comes first, as standard error may be stuck. */
-static int finish(struct job *job, const struct kbloom_stats *stats)
+static int finish(struct job *job, struct worker *workers, const struct kbloom_stats *stats)
 {
-	char *rescued = rescue_unwritten(job, can_delete(stats));
+	char *rescued = rescue_unwritten(workers, can_delete(stats));
 	bool trouble = !target_commit(&job->target);
 	int error = job->output.error;
 
@@ -112,6 +112,7 @@ static int run_items(const struct options *options, int op)
 		.counts_absent = op == KBLOOM_CLAIM || options->invert,
 		.stops_at_first = op == KBLOOM_ASK && options->quiet,
 	};
+	struct worker workers[WORKERS];
 	struct kbloom_stats stats;
 	int status;
 
@@ -128,12 +129,16 @@ static int run_items(const struct options *options, int op)
 
 	stop_init();
 	job_init(&job, options, &stats);
+	for (int i = 0; i < WORKERS; i++)
+		worker_init(&workers[i], &job);
 	if (op != KBLOOM_ASK)
 		stop_catch_signals();
-	job_run(&job);
-	status = finish(&job, &stats);
+	pipeline_run(workers);
+	status = finish(&job, workers, &stats);
 	if (options->count && !options->quiet && !job.failure)
 		printf("%" PRIu64 "\n", job.selected);
+	for (int i = 0; i < WORKERS; i++)
+		worker_free(&workers[i]);
 	job_free(&job);
 	kbloom_abandon(job.target.filter);
 	return status;

@@ -23,7 +23,7 @@ import os, signal, subprocess, sys, time
 
 lines = os.open("list", os.O_RDONLY)
 claim = subprocess.Popen(["bloomctl", "claim", "-F", "f"], stdin=lines, stdout=subprocess.PIPE)
-while os.lseek(lines, 0, os.SEEK_CUR) < 300000:
+while claim.poll() is None and os.lseek(lines, 0, os.SEEK_CUR) < 300000:
     time.sleep(0.01)
 claim.send_signal(signal.Signals[sys.argv[1]])
 claim.wait(60)

@@ -258,10 +258,11 @@ test_prints_lines_of_every_length() {
 	begin
 	awk 'BEGIN { for (i = 0; i < 6000; i++) printf "%0" i % 199 + 1 "d\n", i }' >list
 	sed -n '1~3p' list >some
+	sed '1~3d' list >others
 	bloomctl add -F f <some
 	for options in '' -k1 --csv; do
 		bloomctl check -F f $options <list | cmp - some
-		bloomctl check -F f $options -v <list | cmp - <(sed '1~3d' list)
+		bloomctl check -F f $options -v <list | cmp - others
 	done
 	tr '\n' '\0' <list | bloomctl check -F f -z | tr '\0' '\n' | cmp - some
 }

@@ -2,8 +2,8 @@
 /*
  * The libraries that undo a compression or an encoding, all behind one interface.
  *
- * libarchive's filters cannot stand in for them. They hold a slow pipe's lines back until a block is
- * full, drop that block when the input is cut short, and do not check gzip's checksum.
+ * libarchive's filters cannot stand in for them. They hold a slow pipe's lines back until a block
+ * is full, drop that block when the input is cut short, and do not check gzip's checksum.
  */
 #ifndef INPUT_CODECS_H
 #define INPUT_CODECS_H

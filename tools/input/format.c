@@ -12,8 +12,9 @@
 #define UNPACK(name, command) \
 	{ .refusal = "bloomctl cannot read " name " data; unpack it with '" command "'" }
 
-static const char unmarked_utf16[] =
-	"this looks like UTF-16 with no byte-order mark; convert it with 'iconv -f UTF-16LE -t UTF-8' (or UTF-16BE), or give -z if items end with NUL";
+#define UNMARKED_UTF16 \
+	"this looks like UTF-16 with no byte-order mark; convert it with " \
+	"'iconv -f UTF-16LE -t UTF-8' (or UTF-16BE), or give -z if items end with NUL"
 
 /* The first that fits counts. In a magic number, '?' stands for any byte. */
 static const struct signature {
@@ -105,6 +106,6 @@ int format_find(struct source *source, struct format *format)
 	size = MIN(source->held, 8 * HEAD_SIZE);
 	if (!signature && (looks_like_utf16(source->next, size, false) ||
 			   looks_like_utf16(source->next, size, true)))
-		format->refusal = unmarked_utf16;
+		format->refusal = UNMARKED_UTF16;
 	return 0;
 }

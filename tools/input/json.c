@@ -21,7 +21,7 @@ struct search {
 	size_t end;		/* the offset after the line's object, or 0 while that is open */
 	size_t depth;
 	size_t path_depth;	/* of the innermost object that is on the path */
-	const char *rest;	/* of the path after the member just named; NULL if that is off it */
+	const char *rest;	/* the path after the member just named, or NULL if it is off it */
 	size_t name_end;	/* the offset after the name of the key's member */
 	size_t container_depth;	/* of the object or array that is the key, while it is open */
 

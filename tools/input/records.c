@@ -33,8 +33,9 @@ static uint64_t find_in_block(const char *block, char byte)
 #pragma GCC unroll 4
 	for (int i = 0; i < BLOCK; i += 16) {
 		__m128i bytes = _mm_loadu_si128((const __m128i *)(block + i));
+		uint64_t equal = _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(byte)));
 
-		found |= (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(byte))) << i;
+		found |= equal << i;
 	}
 	return found;
 }
@@ -65,7 +66,7 @@ size_t records_find(const struct syntax *syntax, const char *text, size_t size, 
 	if (!has_quotes(syntax))
 		return find_lines(text, size, syntax->separator, starts + 1);
 #endif
-	for (; starts[count] < size; count++)
-		starts[count + 1] = record_end(syntax, text + starts[count], text + size) + 1 - text;
+	for (const char *next = text; next < text + size; starts[++count] = next - text)
+		next = record_end(syntax, next, text + size) + 1;
 	return count;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Where a text's records begin and end. A record is a line, or several if CSV's quotes span them. */
+/* Where records begin and end. A record is a line, or several if CSV's quotes span them. */
 #ifndef INPUT_RECORDS_H
 #define INPUT_RECORDS_H
 

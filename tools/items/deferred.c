@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "deferred.h"
-#include "job.h"
 
 /* The filter lacks only the new items of this chunk and, with two workers, of the one before. */
 void deferred_answer(struct worker *worker)
@@ -24,7 +23,7 @@ void deferred_answer(struct worker *worker)
 	worker->claimed = 0;
 }
 
-/* The number, among all of the chunk's items, of the new one that has @before new ones before it. */
+/* Find the chunk's new item that has @before new ones before it. Returns its number among all. */
 static size_t find_new_item(const struct chunk *chunk, size_t before)
 {
 	size_t item = 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One run of add, check, claim or delete: the input's way through the filter to the output. */
+/* One run of add, check, claim or delete: what is to be done, and what its workers share. */
 #ifndef ITEMS_JOB_H
 #define ITEMS_JOB_H
 
@@ -7,11 +7,9 @@
 
 #include "gate.h"
 #include "output.h"
+#include "repeats.h"
 #include "tally.h"
 #include "watch.h"
-#include "worker.h"
-
-#define WORKERS		2
 
 /* When two chunks may be in the filter at once. */
 enum overlap { OVERLAP_NEVER, OVERLAP_WITHIN_ROOM, OVERLAP_ALWAYS };
@@ -28,7 +26,7 @@ struct job {
 	bool defers_claims;	/* until their lines are written; see deferred.h */
 	bool shows_progress;
 
-	struct worker workers[WORKERS];
+	uint64_t seed;		/* of the hashes that find repeats */
 	/* The number of the chunk that ends the job, or UINT64_MAX until that is known. */
 	atomic_ullong last;
 
@@ -54,9 +52,6 @@ struct job {
 
 /* Ready the rest of a job whose first part is filled in. */
 void job_init(struct job *job, const struct options *options, const struct kbloom_stats *stats);
-
-/* Afterwards, the workers' selections hold whatever could not be written. */
-void job_run(struct job *job);
 void job_free(struct job *job);
 
 #endif /* ITEMS_JOB_H */

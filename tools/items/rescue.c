@@ -53,10 +53,11 @@ static char *keep(struct worker *const *workers)
 	return NULL;
 }
 
-char *rescue_unwritten(struct job *job, bool can_delete)
+char *rescue_unwritten(struct worker workers[WORKERS], bool can_delete)
 {
-	bool swapped = job->workers[0].number > job->workers[1].number;
-	struct worker *in_order[WORKERS] = { &job->workers[swapped], &job->workers[!swapped] };
+	const struct job *job = workers->job;
+	bool swapped = workers[0].number > workers[1].number;
+	struct worker *in_order[WORKERS] = { &workers[swapped], &workers[!swapped] };
 	size_t count = selection_unwritten(&in_order[0]->selection).items +
 		       selection_unwritten(&in_order[1]->selection).items;
 	char *lines, *path, *text;
@@ -65,7 +66,8 @@ char *rescue_unwritten(struct job *job, bool can_delete)
 		return NULL;
 	lines = text_of("%zu new %s%s not written", count, job->syntax.unit,
 			count == 1 ? " was" : "s were");
-	if (job->defers_claims || (can_delete && take_back(in_order[0]) && take_back(in_order[1]))) {
+	if (job->defers_claims ||
+	    (can_delete && take_back(in_order[0]) && take_back(in_order[1]))) {
 		text = text_of("%s, and so not claimed", lines);
 	} else {
 		path = keep(in_order);

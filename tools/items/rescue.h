@@ -3,13 +3,13 @@
 #ifndef ITEMS_RESCUE_H
 #define ITEMS_RESCUE_H
 
-#include "job.h"
+#include "worker.h"
 
 /*
- * After job_run(), see that none is lost. A filter that @can_delete takes them back. Otherwise they
- * go to a private file, or to standard error. Returns what became of them as a new string, or NULL
- * if there were none.
+ * After the pipeline has run, see that none is lost. A filter that @can_delete takes them back.
+ * Otherwise they go to a private file, or to standard error. Returns what became of them as a new
+ * string, or NULL if there were none.
  */
-char *rescue_unwritten(struct job *job, bool can_delete);
+char *rescue_unwritten(struct worker workers[WORKERS], bool can_delete);
 
 #endif /* ITEMS_RESCUE_H */

@@ -2,12 +2,12 @@
 #include <errno.h>
 #include <string.h>
 
-#include "job.h"
 #include "stop.h"
+#include "worker.h"
 
 void worker_init(struct worker *worker, struct job *job)
 {
-	worker->job = job;
+	*worker = (struct worker){ .job = job, .repeats.seed = job->seed };
 	chunk_init(&worker->chunk, &job->syntax);
 	selection_make(&worker->selection, &worker->chunk, SELECT_NOTHING);
 }

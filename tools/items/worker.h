@@ -3,8 +3,9 @@
 #ifndef ITEMS_WORKER_H
 #define ITEMS_WORKER_H
 
-#include "repeats.h"
-#include "selection.h"
+#include "job.h"
+
+#define WORKERS		2
 
 struct worker {
 	struct job *job;
