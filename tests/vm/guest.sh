@@ -142,7 +142,9 @@ boot() {
 	arm64) (qemu qemu-system-aarch64 -machine virt -cpu cortex-a57 -device virtio-serial-device \
 		-device virtconsole,chardev=port -initrd "$root.cpio" \
 		-append "console=ttyAMA0 port=hvc0 halt=reboot $options") ;;
-	*) (qemu_x86 -initrd "$root.cpio" -append "console=ttyS0 port=ttyS1 halt=reboot $options") ;;
+	# On a busy host the kernel's check of its timer can fail, and that is a panic.
+	*) (qemu_x86 -initrd "$root.cpio" \
+		-append "console=ttyS0 port=ttyS1 halt=reboot no_timer_check $options") ;;
 	esac || :
 	rm -rf "$root.cpio" "$root.uml"
 	verdict "$root.log"
