@@ -246,6 +246,7 @@ test_picks_fields() {
 	is 'ab,c|a,bc|' new 'ab,c\na,bc\nab,c,d\n' -d, -k1,2
 	holds $'ab\tc' $'a\tbc'
 	is $'a\tb,c|a,b\tc|a\\tb,c|' new 'a\tb,c\na,b\tc\na\\tb,c\n' -d, -k1,2
+	is $'a\tb|a,b|a\\tb|\\,a\tb|' new 'a\tb\na,b\n"a\tb"\na\\tb\n\\,a\tb\n' --csv
 	is 'a b c|' new 'a b c\n' -k3,1,1
 	holds $'c\ta\ta'
 	is 'x c' bloomctl claim -F f -k2 'x c' 'y c'

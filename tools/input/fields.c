@@ -7,6 +7,9 @@
 #include "fields.h"
 #include "source.h"
 
+/* No joined fields start so, as their backslashes are escaped. */
+#define LONE_FIELD	"\\\t"
+
 struct field {
 	const char *start, *end;
 	bool quoted;		/* so each quote in it is doubled */
@@ -172,7 +175,11 @@ const char *fields_key(const struct syntax *syntax, const struct columns *column
 		return "has too few fields";
 	if (!key.has_text)
 		return "has an empty field there";
-	if (key.count == 1)
+	/* Among rows of any width, a lone field with a tab must not pass for two. */
+	if (!columns->count && key.count == 1 &&
+	    memchr(key.first.start, '\t', key.first.end - key.first.start))
+		key.end = copy_field(stpcpy(scratch, LONE_FIELD), &key.first, false);
+	if (!key.end)
 		*item = text_of_field(&key.first, scratch);
 	else
 		*item = (struct kbloom_item){ scratch, key.end - scratch };
