@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The timing program's commands. bench/run calls them, and a profiler can too. */
-#include <err.h>
+/* What all parts of the timing program use. */
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,10 +7,6 @@
 #include <time.h>
 
 #include "bench.h"
-#include "keys.h"
-#include "preempt.h"
-#include "race.h"
-#include "storage.h"
 
 void result_print(const struct result *result)
 {
@@ -52,24 +47,4 @@ bool matches(const char *name, const char *patterns)
 
 	snprintf(any, sizeof(any), "@(%s)", patterns);
 	return !fnmatch(any, name, FNM_EXTMATCH);
-}
-
-int main(int argc, char **argv)
-{
-	setlinebuf(stdout);
-	if (argc > 4 && !strcmp(argv[1], "race"))
-		race(argv[2], argv[3], argv + 4, argc - 4);
-	else if (argc == 6 && !strcmp(argv[1], "print"))
-		keys_print(argv[2], argv[3], atol(argv[4]), atol(argv[5]));
-	else if (argc == 2 && !strcmp(argv[1], "preempt"))
-		time_preemption();
-	else if (argc == 2 && !strcmp(argv[1], "load"))
-		time_loads();
-	else if (argc == 2 && !strcmp(argv[1], "bytes"))
-		measure_bytes();
-	else
-		errx(2, "usage: bench race SETUP 'DOOR:WORK|...' KEY-FILE...\n"
-			"       bench print KEY-FILE plain|halved|fields|json LINES DISTINCT\n"
-			"       bench preempt|load|bytes");
-	return 0;
 }

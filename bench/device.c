@@ -56,7 +56,8 @@ static void run_half(const struct held *held, const struct work *work, struct pa
 {
 	size_t first = (char *)rawmemchr(work->text + work->size / 2, '\n') + 1 - work->text;
 	struct work half = {
-		work->op, .text = work->text + nth * first, .size = nth ? work->size - first : first,
+		work->op, .text = work->text + nth * first,
+		.size = nth ? work->size - first : first,
 	};
 	struct stream stream = { open(held->path, O_RDWR | O_NONBLOCK) };
 

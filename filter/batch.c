@@ -41,7 +41,8 @@ struct bloom_batch *bloom_batch_create(u32 text_size)
 	    NEW_ARRAY(batch, scratch.sought_high, slots) &&
 	    NEW_ARRAY(batch, scratch.sought_low, slots) &&
 	    NEW_ARRAY(batch, scratch.sought_items, slots) &&
-	    NEW_ARRAY(batch, scratch.found_items, slots) && NEW_ARRAY(batch, scratch.found, slots) &&
+	    NEW_ARRAY(batch, scratch.found_items, slots) &&
+	    NEW_ARRAY(batch, scratch.found, slots) &&
 	    NEW_ARRAY(batch, scratch.holders, slots) && NEW_ARRAY(batch, scratch.open_ops, slots))
 		return batch;
 	bloom_batch_destroy(batch);

@@ -60,7 +60,8 @@ static inline u32 bloom_bucket_tagged(const struct bloom_bucket *bucket, u8 tag)
 	/* Likewise. */
 	u32 last = data_race(get_unaligned_le32(bucket->tags + 8));
 
-	return (bloom_bytes_equal(first, tag) | bloom_bytes_equal(last, tag) << 8) & BLOOM_ALL_SLOTS;
+	return (bloom_bytes_equal(first, tag) | bloom_bytes_equal(last, tag) << 8) &
+	       BLOOM_ALL_SLOTS;
 }
 
 /* A bit for each slot that holds @print. */

@@ -42,7 +42,8 @@ static __always_inline int refusal(const struct bloom_filter *filter,
 /* A claim of an item that is there changes nothing, and so needs no lock. */
 static bool may_just_ask(const struct bloom_filter *filter, const struct bloom_table *table, u8 op)
 {
-	return op == BLOOM_OP_CLAIM && READ_ONCE(table->takes_claims) && !refusal(filter, table, op);
+	return op == BLOOM_OP_CLAIM && READ_ONCE(table->takes_claims) &&
+	       !refusal(filter, table, op);
 }
 
 /* A table as its writer found it. */

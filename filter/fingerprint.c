@@ -17,7 +17,7 @@
  * buckets on. Each bucket that the item passes notes the route, and a search
  * goes on only where its own route is noted. The bucket above has sent an item
  * on by route 4, and has a guest in its last slot, as that word's lowest bit
- * tells. So nearly every search, for any item, ends in one cache line.
+ * tells. So most searches, for any item, end in one cache line.
  *
  * Nothing ever moves, and a route stays noted while it leads to any guest. So a
  * question needs no lock: whatever the one writer does meanwhile, it finds each
@@ -38,7 +38,9 @@ struct walk {
 
 static struct walk from_home(const struct bloom_layer *layer, u64 hash)
 {
-	return (struct walk){ layer, bloom_shape_pick(layer->shape, hash), 0, bloom_print_of(hash) };
+	u32 home = bloom_shape_pick(layer->shape, hash);
+
+	return (struct walk){ layer, home, 0, bloom_print_of(hash) };
 }
 
 static struct bloom_bucket *here(const struct walk *walk)
@@ -113,12 +115,12 @@ int bloom_fingerprint_add(struct bloom_layer *layer, u64 hash)
 
 static bool has_guest_of_route(const struct walk *walk)
 {
-	u32 slot;
+	u32 slot, route = bloom_route_of(walk->print.word);
 
 	for (slot = 0; slot < BLOOM_SLOTS; slot++) {
 		u32 word = le32_to_cpu(here(walk)->words[slot]);
 
-		if ((word & BLOOM_GUEST) && bloom_route_of(word) == bloom_route_of(walk->print.word))
+		if ((word & BLOOM_GUEST) && bloom_route_of(word) == route)
 			return true;
 	}
 	return false;

@@ -78,7 +78,8 @@ s64 bloom_fingerprint_merge(struct bloom_layer *ours, const struct bloom_layer *
 	for (number = 0; number < theirs->shape.blocks; number++) {
 		for (slots = taken_slots(bloom_layer_block(theirs, number)); slots;
 		     slots &= slots - 1) {
-			int had = bloom_fingerprint_adopt(ours, theirs, number, __ffs64(slots), store);
+			u32 slot = __ffs64(slots);
+			int had = bloom_fingerprint_adopt(ours, theirs, number, slot, store);
 
 			if (had < 0)
 				return had;

@@ -114,8 +114,9 @@ static u64 bits_past(struct bloom_shape shape, u64 items)
 {
 	u64 bits = bloom_shape_bits(shape), probes = bloom_shape_probes(shape);
 	u64 zero = spared(shape, bits), now = power(zero, items * probes);
+	u64 next = bloom_chance_of(now, power(zero, probes));
 
-	return bits - bloom_chance_of(bits, now / 2 + bloom_chance_of(now, power(zero, probes)) / 2);
+	return bits - bloom_chance_of(bits, now / 2 + next / 2);
 }
 
 /* The number of distinct items that best explains @bits_set. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What follows from the rules of lines.h: which formats there are, and how a line is bound to end. */
+/* Which formats there are, and what the rules of lines.h will make of an unfinished line. */
 #include "lines.h"
 
 /* The format that a batch's arguments ask for. Returns 0, -EINVAL or -EMSGSIZE. */
@@ -30,8 +30,8 @@ int bloom_line_foresee(const struct bloom_format *format, struct bloom_item star
 
 	if (bloom_format_trims(format)) {
 		bloom_line_trim(&rest);
-		if (rest.size && rest.size < BLOOM_BOM_BYTES && start.data[start.size - 1] != '\r' &&
-		    !memcmp(rest.data, BLOOM_BOM, rest.size))
+		if (rest.size && rest.size < BLOOM_BOM_BYTES &&
+		    start.data[start.size - 1] != '\r' && !memcmp(rest.data, BLOOM_BOM, rest.size))
 			return 0;
 	}
 	return bloom_line_read(format, &start);

@@ -77,12 +77,13 @@ static int begin_table(struct bloom_loader *loader)
 	const struct bloom_header *header = &loader->header;
 	struct bloom_table *table;
 	u64 bytes = 0;
-	int err;
+	int err = 0;
 	u32 i;
 
 	if (header->version == 1)
 		xxh64_update(&loader->found, loader->piece, loader->piece_size - sizeof(__le64));
-	err = loader->expected ? bloom_header_check_size(header, loader->expected, &loader->why) : 0;
+	if (loader->expected)
+		err = bloom_header_check_size(header, loader->expected, &loader->why);
 	if (err || loader->check_only)
 		return err;
 	for (i = 0; i < header->count; i++)

@@ -87,10 +87,8 @@ struct bloom_room bloom_view_room(const struct bloom_view *view)
 
 	if (!room.adds && !bloom_growth_plan(view, &plan))
 		room.adds = 1;
-	if (view->table->sizing.p_stated)
-		room.claims = room.adds;
-	else
-		room.claims = room_between(choice.layer, choice.load, safe_limit(view, choice.layer));
+	room.claims = view->table->sizing.p_stated ? room.adds :
+		      room_between(choice.layer, choice.load, safe_limit(view, choice.layer));
 	return room;
 }
 
@@ -101,7 +99,8 @@ static void open_a_layer(struct bloom_table *table, u64 now)
 
 	table->open = choice.layer;
 	table->limit = choice.limit;
-	table->claim_limit = table->sizing.p_stated ? choice.limit : safe_limit(&view, choice.layer);
+	table->claim_limit = table->sizing.p_stated ? choice.limit :
+						      safe_limit(&view, choice.layer);
 }
 
 /* In a window, reuse the oldest layer if the clock has started another turn. */
@@ -136,7 +135,7 @@ static int find_room(struct bloom_table *table, u64 now)
 	return 0;
 }
 
-/* Get ready for operations with the properties @op. Returns 0, or -EINTR if the caller is killed. */
+/* Get ready for the operations in @op. Returns 0, or -EINTR if the caller is killed. */
 int bloom_table_make_room(struct bloom_table *table, u64 now, u8 op, struct bloom_room *room)
 {
 	int starved = 0;

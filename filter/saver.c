@@ -27,7 +27,7 @@ static void describe(struct bloom_header *header, const struct bloom_table *tabl
 	}
 }
 
-/* Pins @table, which must have no other writer during this call. Returns NULL for want of memory. */
+/* Pins @table, which must have no writer during this call. Returns NULL for want of memory. */
 struct bloom_saver *bloom_saver_create(struct bloom_table *table, bool sealed)
 {
 	struct bloom_saver *saver = kzalloc(sizeof(*saver), GFP_KERNEL_ACCOUNT);

@@ -20,6 +20,9 @@ struct bloom_sink {
 static inline void bloom_pack_answers(u8 *bits, size_t mask, size_t at, const u8 *answers,
 				      u32 count)
 {
+	/* A product with this has the low bit of each byte in its top byte. */
+	const u64 gather = 0x0102040810204080;
+
 	while (count) {
 		u8 *byte = &bits[at / 8 & mask];
 
@@ -29,9 +32,8 @@ static inline void bloom_pack_answers(u8 *bits, size_t mask, size_t at, const u8
 			count--;
 			continue;
 		}
-		/* The product gathers the low bit of each byte in its top byte. */
 		for (; count >= 8; count -= 8, at += 8, answers += 8)
-			bits[at / 8 & mask] = get_unaligned_le64(answers) * 0x0102040810204080 >> 56;
+			bits[at / 8 & mask] = get_unaligned_le64(answers) * gather >> 56;
 	}
 }
 

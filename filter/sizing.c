@@ -70,7 +70,8 @@ static int derive_p(struct bloom_sizing *sizing, struct bloom_why *why)
 	struct bloom_decimal got, p;
 	u64 rate, unlucky;
 
-	sizing->k = sizing->k ?: bloom_best_k_for_items(bloom_sizing_shape(sizing).blocks, sizing->n);
+	if (!sizing->k)
+		sizing->k = bloom_best_k_for_items(bloom_sizing_shape(sizing).blocks, sizing->n);
 	rate = rate_of_layers(sizing, sizing->n);
 	unlucky = rate_of_layers(sizing, bloom_with_slack(sizing->n, sizing->k));
 	if (!sizing->p_stated)

@@ -94,8 +94,9 @@ static int reserve_one(struct bloom_stream *stream, u8 op)
 	return room > 0 ? 0 : room ?: -EAGAIN;
 }
 
-static __always_inline int run_line(struct bloom_stream *stream, struct bloom_item line)
+static __always_inline int run_line(struct bloom_stream *stream, const u8 *text, u32 size)
 {
+	struct bloom_item line = { text, size };
 	int result, op = bloom_line_read(&stream->format, &line);
 
 	if (op <= 0)
@@ -123,7 +124,7 @@ static __always_inline int run_lines(struct bloom_stream *stream, const u8 *text
 					       stream->format.separator);
 		if (end + !width > cursor->end)
 			break;
-		err = run_line(stream, (struct bloom_item){ text + cursor->line, end - cursor->line });
+		err = run_line(stream, text + cursor->line, end - cursor->line);
 		if (err)
 			return err;
 		cursor->line = end + !width;
@@ -234,8 +235,7 @@ int bloom_stream_take(struct bloom_stream *stream, u32 size, u32 *refused)
 /* Do a last line that has no separator. After an error it is still held. */
 int bloom_stream_finish(struct bloom_stream *stream)
 {
-	int err = stream->held ? run_line(stream, (struct bloom_item){ stream->text, stream->held }) :
-				 0;
+	int err = stream->held ? run_line(stream, stream->text, stream->held) : 0;
 
 	if (!err)
 		stream->held = 0;

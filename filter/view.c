@@ -89,9 +89,9 @@ u64 bloom_view_rate(const struct bloom_view *view, const struct bloom_layer *ski
 	for (age = view->count; age--;) {
 		const struct bloom_layer *layer = to_search(view, age, skip);
 
-		if (layer)
-			rate = bloom_chance_either(rate,
-						   kind->rate(layer->shape, bloom_layer_load(layer)));
+		if (!layer)
+			continue;
+		rate = bloom_chance_either(rate, kind->rate(layer->shape, bloom_layer_load(layer)));
 	}
 	return rate;
 }

@@ -109,7 +109,7 @@ static inline u64 div_u64_rem(u64 n, u32 d, u32 *rest)
 static inline u64 mul_u64_u64_shr(u64 a, u64 b, unsigned int shift)
 {
 #ifdef __SIZEOF_INT128__
-	return (unsigned __int128)a * b >> shift;
+	return (__uint128_t)a * b >> shift;
 #else
 	u64 inner = (a >> 32) * (u32)b + ((u64)(u32)a * (u32)b >> 32);
 	u64 outer = (b >> 32) * (u32)a + (u32)inner;
@@ -176,7 +176,7 @@ u64 xxh64_digest(const struct xxh64_state *state);
 #define IS_ERR(pointer)			((unsigned long)(pointer) > -4096UL)
 #define PTR_ERR_OR_ZERO(pointer)	(IS_ERR(pointer) ? PTR_ERR(pointer) : 0)
 /* A library has no log. */
-#define pr_warn_ratelimited(...)	((void)sizeof(printf(__VA_ARGS__)))
+#define pr_warn_ratelimited(...)	((void)(0 && printf(__VA_ARGS__)))
 
 #define kmalloc(size, gfp)		malloc(size)
 #define kzalloc(size, gfp)		calloc(1, size)

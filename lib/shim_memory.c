@@ -17,9 +17,11 @@ u64 bloom_memory_size(struct bloom_shape shape)
 static u64 machine_memory(void)
 {
 	struct sysinfo info = { };
+	u64 bytes;
 
 	sysinfo(&info);
-	return min_t(u64, ((u64)info.totalram + info.totalswap) * info.mem_unit / 8 * 7, SIZE_MAX / 2);
+	bytes = ((u64)info.totalram + info.totalswap) * info.mem_unit;
+	return min_t(u64, bytes / 8 * 7, SIZE_MAX / 2);
 }
 
 int bloom_memory_allows(u64 bytes)

@@ -37,7 +37,8 @@ static void endless_churn_neither_grows_nor_fills(struct kunit *test)
 	test_run(test, table, BLOOM_OP_ADD, 0, 5000, 0);
 	for (first = 0; first < 200000; first += 50) {
 		KUNIT_ASSERT_EQ(test, test_run(test, table, BLOOM_OP_DELETE, first, 50, 0), 0);
-		KUNIT_ASSERT_EQ(test, test_run(test, table, BLOOM_OP_CLAIM, first + 5000, 50, 0), 0);
+		KUNIT_ASSERT_EQ(test, test_run(test, table, BLOOM_OP_CLAIM, first + 5000, 50, 0),
+				0);
 	}
 	KUNIT_EXPECT_EQ(test, table->count, 1);
 	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, first, 5000, 0), 5000);
@@ -118,7 +119,8 @@ static void merges_to_the_union(struct kunit *test)
 
 		for (again = 0; again < 2; again++) {
 			KUNIT_EXPECT_EQ(test, bloom_table_merge(table, other, false, &why), 0);
-			KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, 9000, 0), 4800);
+			KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, 9000, 0),
+					4800);
 			KUNIT_EXPECT_GE(test, test_stats(table, 0).items, 4800);
 			KUNIT_EXPECT_LE(test, test_stats(table, 0).items, 4800 + shared / 50);
 		}

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The hash, the bits and the buckets, which snapshots depend on: every path against the reference. */
+/* The hash, the bits and the buckets of the snapshot format: every path against the reference. */
 #include "kunit.h"
 #include "reference.h"
 
@@ -107,7 +107,8 @@ static void check_hashes(struct kunit *test, const char *backend)
 			u64 wanted = reference(&key, b->text + start[i], length[i]);
 
 			KUNIT_ASSERT_EQ(test, bloom_span_hash(b->span, i), wanted);
-			KUNIT_ASSERT_EQ(test, bloom_hash(&key, b->text + start[i], length[i]), wanted);
+			KUNIT_ASSERT_EQ(test, bloom_hash(&key, b->text + start[i], length[i]),
+					wanted);
 		}
 	}
 }
@@ -204,7 +205,8 @@ static void check_layer(struct kunit *test, struct test_batch *b, u32 kind,
 	for (round = 0; round < ARRAY_SIZE(rounds); round++) {
 		u32 count = kind == BLOOM_KIND_BLOOM ? 60 : 310;
 
-		random_hashes(b->span, count + prandom_u32_state(&random) % 9, shape.blocks, &random);
+		random_hashes(b->span, count + prandom_u32_state(&random) % 9, shape.blocks,
+			      &random);
 		test_mix(b, rounds[round], &random);
 		if (!rounds[round][1])
 			b->span->ops = NULL;

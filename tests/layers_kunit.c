@@ -41,18 +41,17 @@ static void window_lasts_from_1_to_1_5_times(struct kunit *test)
 
 	for (phase = 0; phase < 2 * WINDOW; phase += WINDOW / 4 - (phase % 2 ? -1 : 1)) {
 		struct bloom_table *table = test_table(test, "n=100 p=1e-9 window=60s", created);
-		u64 added = created + phase;
+		u64 added = created + phase, kept = added + WINDOW;
+		u64 gone = added + WINDOW / 2 * 3, late = added + 999 * WINDOW;
 
 		test_run(test, table, BLOOM_OP_ADD, 0, 100, added);
 		/* Other adds turn the ring in some runs, and in others it stands idle. */
 		if (phase % 2)
-			test_run(test, table, BLOOM_OP_ADD, 100, 100, added + WINDOW);
-		KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, 100, added + WINDOW), 100);
-		KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, 100, added + WINDOW / 2 * 3),
-				0);
-		KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_CLAIM, 0, 100, added + 999 * WINDOW),
-				0);
-		expect_items(test, table, added + 999 * WINDOW, 100);
+			test_run(test, table, BLOOM_OP_ADD, 100, 100, kept);
+		KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, 100, kept), 100);
+		KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, 100, gone), 0);
+		KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_CLAIM, 0, 100, late), 0);
+		expect_items(test, table, late, 100);
 		bloom_table_put(table);
 	}
 }

@@ -28,13 +28,15 @@ typedef u32 half __vector(16);
 /* ---- Lanes ---- */
 
 #define u32v_list(...)	u32v_load(((const u32[LANES]) { __VA_ARGS__ }))
+/* The shuffle that fills each lane with its own first byte. */
+#define FIRST_BYTES	(0x04040404 * u32v_list(0, 1, 2, 3, 0, 1, 2, 3))
 
 #undef rol32
 /* Lets jhash's own macros work on vectors. A rotation by whole bytes is one shuffle. */
 #define byte_order(shift)	lower_32_bits(0x0302010003020100ULL >> (32 - (shift)))
 #define rol32(word, shift) __builtin_choose_expr((shift) % 8,				\
 	(word) << (shift) | (word) >> (32 - (shift)),					\
-	INSN("vpshufb", word, 0x04040404 * u32v_list(0, 1, 2, 3, 0, 1, 2, 3) + byte_order(shift)))
+	INSN("vpshufb", word, FIRST_BYTES + byte_order(shift)))
 
 #define LANE_NUMBERS		u32v_list(0, 1, 2, 3, 4, 5, 6, 7)
 #define u32v_of(value)		((u32v) { 0 } + (u32)(value))
@@ -51,7 +53,7 @@ typedef u32 half __vector(16);
 #define ones_where_above(a, b)	INSN("vpcmpgtd", a, b)
 #define ones_where_equal(a, b)	((u32v)((a) == (b)))
 #define lesser(a, b)		INSN("vpminud", a, b)
-#define in_each_byte(value)	INSN("vpshufb", value, 0x04040404 * u32v_list(0, 1, 2, 3, 0, 1, 2, 3))
+#define in_each_byte(value)	INSN("vpshufb", value, FIRST_BYTES)
 
 static __always_inline u64 signs(u32v value)
 {
@@ -219,7 +221,8 @@ static __always_inline u32v note_changes(u32v same, u64v old, u64v new, u32 part
 
 #define slots_tagged(bucket, tag)	(marks_of(u64v_load((bucket)->tags), tag) & BLOOM_ALL_SLOTS)
 
-static __always_inline u32 slots_holding(const struct bloom_bucket *bucket, struct bloom_print print)
+static __always_inline u32 slots_holding(const struct bloom_bucket *bucket,
+					 struct bloom_print print)
 {
 	u64 first = signs(ones_where_equal(u32v_load(bucket->words), print.word));
 	u64 last = signs(ones_where_equal(u32v_load(bucket->words + 4), print.word));

@@ -17,7 +17,9 @@ struct spots {
 /* The places of four words, which are @order[byte] % 8 words on from a probe's first. */
 static __always_inline u32v four_words(u32v random, u32v order, u32 bits)
 {
-	return (random & 0x3f3f3f3f) | (((order & 0x07070707) + (64 - bits) * 0x01010101) & NO_PLACES);
+	u32v unused = ((order & 0x07070707) + (64 - bits) * 0x01010101) & NO_PLACES;
+
+	return (random & 0x3f3f3f3f) | unused;
 }
 
 /* Locate @count items: the first of @span, or the @groups that start at the listed items. */

@@ -2,8 +2,8 @@
 /*
  * The stages from hashes to the buckets of a fingerprint layer. See stages.h.
  *
- * These settle the items that need only their home bucket, which are nearly
- * all. The others go to fingerprint.c.
+ * These settle the items that need only their home bucket, which are the
+ * most. The others go to fingerprint.c.
  */
 
 static __always_inline struct visits locate_homes(const struct bloom_layer *layer,
@@ -18,7 +18,7 @@ static __always_inline struct visits locate_homes(const struct bloom_layer *laye
 	return begin_visits(layer, homes, count);
 }
 
-/* Halfway to its use, the home of @item has come. Send for the next bucket if that may be needed. */
+/* Halfway to its use, the home of @item has come. Send for the next bucket if it may be needed. */
 static __always_inline void look_beyond(const struct bloom_layer *layer, struct visits visits,
 					const u32 *low, size_t item, bool adds)
 {

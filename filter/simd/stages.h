@@ -28,7 +28,7 @@ static_assert(BLOOM_AHEAD % LANES == 0 && BLOOM_AHEAD / LANES <= BLOOM_SLACK / L
 /* So does a split's last step through the marks, which takes up to four bytes a lane. */
 static_assert(4 * LANES <= BLOOM_MARKS_SLACK * sizeof(u64));
 
-/* The first is needed to keep arrays in registers. The other two are worth 3 to 5% on short items. */
+/* The first keeps arrays in registers. The other two are worth 3 to 5% on short items. */
 #define UNROLLED(i, times)	_Pragma("GCC unroll 8") for (i = 0; i < (times); i++)
 #define FOR_EACH_ITEM(i, n)	_Pragma("GCC unroll 4") for (i = 0; i < (n); i++)
 #define FOR_EACH_GROUP(i, n)	_Pragma("GCC unroll 4") for (i = 0; i < (n); i += LANES)
