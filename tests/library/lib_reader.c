@@ -51,6 +51,10 @@ TEST(a_question_costs_what_it_touches)
 	long before, memory;
 	struct kbloom *file;
 
+	if (access("/proc/self/io", F_OK)) {
+		puts("this kernel does not count a process's reads");
+		exit(77);
+	}
 	make_file("f", "m=256Mi k=16 seed=1", 100);
 	memory = process_figure("status", "RssAnon:");
 	before = process_figure("io", "rchar:");
