@@ -127,21 +127,22 @@ TEST(a_mapped_window_forgets)
 	EQUAL(stats_of(filter).queries, 0);
 }
 
-/* The reader is asking while the window turns. */
+/* Each item is asked for while later ones are added, and so across the window's turns. */
 TEST(a_mapped_window_keeps_what_is_young)
 {
 	struct kbloom *filter = live("a", "n=10k p=1e-9 window=1s");
 	double end = seconds() + 2;
 	uint64_t i, judged = 0;
 
-	for (i = 0; seconds() < end; i++) {
+	for (i = 1; seconds() < end; i++) {
 		double added = seconds();
 		int answer;
 
 		EQUAL(singly(filter, KBLOOM_ADD, i, 1), 0);
 		do {
+			EQUAL(singly(filter, KBLOOM_ADD, 0, 1), 0);
 			answer = singly(filter, KBLOOM_ASK, i, 1);
-		} while (answer == 1 && seconds() < added + 0.2);
+		} while (answer == 1 && seconds() < added + 0.3);
 		/* A guest that was held up for a whole window proves nothing. */
 		CHECK(answer == 1 || (!answer && seconds() > added + 1));
 		judged += answer;
