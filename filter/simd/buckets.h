@@ -24,7 +24,7 @@ static __always_inline void look_beyond(const struct bloom_layer *layer, struct 
 {
 	const struct bloom_bucket *home = block_of(visits, item);
 
-	if (bloom_bucket_leads_on(home, low[item]) | (adds && !slots_tagged(home, 0))) {
+	if ((int)bloom_bucket_leads_on(home, low[item]) | (adds && !slots_tagged(home, 0))) {
 		u32 next = bloom_bucket_after(layer, visits.blocks[item], low[item]);
 
 		__builtin_prefetch(bloom_layer_block(layer, next));

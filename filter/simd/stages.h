@@ -18,8 +18,10 @@
 /* Groups that are hashed side by side, since each round waits for the one before. */
 #define GROUPS_AT_ONCE		2
 
+#ifndef __CHECKER__	/* sparse knows no vectors */
 static_assert(sizeof(u32v) == LANES * sizeof(u32));
 static_assert(sizeof(u64v) == WORDS_AT_ONCE * sizeof(u64));
+#endif
 /* A block's words divide into vectors, each within one of the two arrays of places. */
 static_assert(4 % WORDS_AT_ONCE == 0);
 /* The last groups, and the prefetches ahead of them, stay within the slack. */
