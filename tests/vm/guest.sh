@@ -103,6 +103,7 @@ in_uml() {
 	# shellcheck disable=SC2086
 	setsid -w timeout -k 5 "$seconds" "$kernel/image" mem="${memory:-2G}" seccomp=on ncpus=2 \
 		uml_dir="$root.uml" initrd="$root.cpio" con=null con0=null,fd:1 con1=null,fd:3 \
+		sysctl.vm.percpu_pagelist_high_fraction=1000000 \
 		port=tty1 halt=poweroff $options 3>&1 </dev/null >"$root.log" 2>&1
 }
 
