@@ -115,15 +115,14 @@ int bloom_fingerprint_add(struct bloom_layer *layer, u64 hash)
 
 static bool has_guest_of_route(const struct walk *walk)
 {
-	u32 slot, route = bloom_route_of(walk->print.word);
+	u32 slot, route = bloom_route_of(walk->print.word), guests = 0;
 
 	for (slot = 0; slot < BLOOM_SLOTS; slot++) {
 		u32 word = le32_to_cpu(here(walk)->words[slot]);
 
-		if ((word & BLOOM_GUEST) && bloom_route_of(word) == route)
-			return true;
+		guests |= bloom_route_of(word) == route ? word : 0;
 	}
-	return false;
+	return guests & BLOOM_GUEST;
 }
 
 /* A guest has left. Go back along its route, and forget as much as now leads to nobody. */
