@@ -41,7 +41,6 @@ class Row(NamedTuple):
     none_under: float | None = None
     peer_work: str | None = None
     short_keys: bool = False
-    long_form: bool = False
 
 
 def live(name: str, title: str, setups: Names, works: Names, ours: Names, peers: Names) -> Row:
@@ -105,9 +104,9 @@ ROWS = [
     target(live("windowed", "windowed, all layers loaded / libbloom, sized right",
                 ("windowed-1%",), ALL, WRITE, LIBBLOOM), 2.5, 4),
     live("grown-fp", "grown, fingerprints / libbloom, sized right",
-         ("grown-1e-9",), ALL, WRITE_FP, LIBBLOOM)._replace(long_form=True),
+         ("grown-1e-9",), ALL, WRITE_FP, LIBBLOOM),
     live("windowed-fp", "windowed, fingerprints / libbloom, sized right",
-         ("windowed-1e-9",), ALL, WRITE_FP, LIBBLOOM)._replace(long_form=True),
+         ("windowed-1e-9",), ALL, WRITE_FP, LIBBLOOM),
     target(native("portable", "the portable path, process build / libbloom",
                   LOOSE, ALL, ("portable",), LIBBLOOM), 2, 3),
     native("preempt", "microseconds with preemption off, at most",
@@ -168,8 +167,12 @@ def wanted(variable: str, names: Names) -> Names:
 
 
 def chosen() -> list[Row]:
-    """The rows, as $ROWS, $SETUPS, $WORKS and $LONG narrow them down."""
-    asked_for = os.environ.get("LONG") or os.environ.get("ROWS")
+    """The rows, as $ROWS, $SETUPS, $WORKS and $LONG narrow them down.
+
+    A quick run has only those with a target.
+    """
+    any_row = os.environ.get("LONG") or os.environ.get("ROWS")
     rows = [row._replace(setups=wanted("SETUPS", row.setups), works=wanted("WORKS", row.works))
-            for row in ROWS if wanted("ROWS", (row.name,)) and (asked_for or not row.long_form)]
+            for row in ROWS if wanted("ROWS", (row.name,))
+            and (any_row or row.must or row.none_under)]
     return [row for row in rows if row.setups and row.works]

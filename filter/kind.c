@@ -21,13 +21,7 @@ static u32 update_buckets(struct bloom_layer *layer, const struct bloom_span *sp
 
 static void prefetch_buckets(const struct bloom_layer *layer, const struct bloom_span *span)
 {
-	u32 i;
-
-	for (i = 0; i < span->count; i++) {
-		u32 home = bloom_shape_pick(layer->shape, bloom_span_hash(span, i));
-
-		__builtin_prefetch(bloom_layer_block(layer, home));
-	}
+	bloom_run_stage(span->backend, prefetch_buckets, layer, span);
 }
 
 const struct bloom_kind bloom_kinds[BLOOM_KINDS] = {

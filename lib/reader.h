@@ -3,7 +3,7 @@
  * rcu_read_lock() and rcu_read_unlock() for a single question.
  *
  * liburcu's own look the thread up four times, and in a shared library each is
- * a call. These do so once, which spares about a fifth of a question's instructions.
+ * a call. These do so once, which saves about a fifth of a question's time.
  */
 #ifndef KB_READER_H
 #define KB_READER_H

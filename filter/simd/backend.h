@@ -39,6 +39,7 @@ struct bloom_stages {
 			     const struct bloom_span *span);
 	u32 (*ask_buckets)(const struct bloom_layer *layer, const struct bloom_span *span);
 	u32 (*update_buckets)(struct bloom_layer *layer, const struct bloom_span *span);
+	u32 (*prefetch_buckets)(const struct bloom_layer *layer, const struct bloom_span *span);
 	u32 (*set_aside)(const struct bloom_span *sought, u8 *holders, u8 holder);
 	u32 (*tally)(const struct bloom_span *span, struct bloom_traffic *traffic);
 	u32 (*count_ones)(const void *words, u32 count);

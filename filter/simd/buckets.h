@@ -27,8 +27,8 @@ static __always_inline struct visits locate_homes(const struct bloom_layer *laye
 }
 
 /*
- * Halfway to its use, the home of @item has come. If the search may go on, send
- * for the next two buckets. In a layer that is nearly full, that saves a third of the time.
+ * The home of @item has come by now. If the search may go on, send for the next
+ * two buckets. In a layer that is nearly full, that saves a third of the time.
  */
 static __always_inline void look_beyond(const struct bloom_layer *layer, struct visits visits,
 					const u32 *low, size_t item, bool adds)
@@ -36,7 +36,8 @@ static __always_inline void look_beyond(const struct bloom_layer *layer, struct 
 	const struct bloom_bucket *home = block_of(visits, item);
 	u32 step, number = visits.blocks[item];
 
-	if (likely(!bloom_bucket_leads_on(home, low[item]) && (!adds || slots_tagged(home, 0))))
+	/* This is only a hint, so it may race with a writer. */
+	if (!bloom_bucket_leads_on(home, low[item]) && (!adds || data_race(slots_tagged(home, 0))))
 		return;
 	UNROLLED(step, 2) {
 		number = bloom_bucket_after(layer, number, low[item]);
@@ -61,6 +62,16 @@ static u32 ask_buckets(const struct bloom_layer *layer, const struct bloom_span 
 			found = bloom_fingerprint_has(layer, hash);
 		items.answers[i] = found;
 	}
+	return 0;
+}
+
+static u32 prefetch_buckets(const struct bloom_layer *layer, const struct bloom_span *span)
+{
+	struct visits visits = locate_homes(layer, span);
+	size_t i;
+
+	for (i = 0; i < span->count; i++)
+		look_beyond(layer, visits, span->low, i, span->op & BLOOM_ADDS);
 	return 0;
 }
 

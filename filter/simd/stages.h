@@ -52,6 +52,7 @@ const struct bloom_stages STAGES = {
 	.prefetch_bits = prefetch_probe,
 	.ask_buckets = ask_buckets,
 	.update_buckets = update_buckets,
+	.prefetch_buckets = prefetch_buckets,
 	.set_aside = set_aside,
 	.tally = tally,
 	.count_ones = count_ones,
