@@ -4,9 +4,9 @@
 #include "fingerprint.h"
 #include "fingerprint_layer.h"
 
-/* Items in four buckets, at n and at the most. Fuller buckets would make the walks long. */
-#define USUAL_LOAD	41
-#define MOST_LOAD	42
+/* Items in four buckets, at n and at the most. With 41, claims took a tenth longer. */
+#define USUAL_LOAD	38
+#define MOST_LOAD	39
 
 /* That two items have one fingerprint: a word's 31 bits, and a tag that is 1 twice as often. */
 #define SAME_PRINT	((BLOOM_CERTAIN >> 31) / 254)

@@ -90,7 +90,7 @@ test_completes_commands_options_and_values() {
 
 test_sizes_each_kind() {
 	prints 'memory: *1.[56] GiB' bloomctl size n=900M p=0.001
-	prints 'n=1000000 p=1e-09.*can delete.*6.0 MiB.*touches 1 cache line$' \
+	prints 'n=1000000 p=1e-09.*can delete.*6.4 MiB.*touches 1 cache line$' \
 		bloomctl size n=1M kind=fingerprint
 	exits 2 'p=2 is out of range' bloomctl size p=2
 	exits 2 'p does not go with kind=fingerprint' bloomctl size kind=fingerprint p=1e-6
