@@ -5,6 +5,8 @@
 
 static u8 text[MAX_TEXT];
 static struct set set;
+/* The filter cannot do the operation, so a call gets past empty lines at most. */
+static bool refused;
 
 /* Walk the items that the call says it did. */
 static void check(const struct bloom_batch_args *args, const u8 *bits)
@@ -30,9 +32,9 @@ static void check(const struct bloom_batch_args *args, const u8 *bits)
 		assert(!is_answered(args->op) || answer == (bits[count / 8] >> count % 8 & 1));
 		count++;
 	}
-	assert(count == args->done);
+	assert(count == args->done && !(refused && count));
 	assert(args->done_size == args->items_size || args->items_size > BLOOM_MAX_ITEM ||
-	       (is_answered(args->op) && args->done == args->answers_size * 8));
+	       refused || (is_answered(args->op) && args->done == args->answers_size * 8));
 }
 
 struct bits {
@@ -82,6 +84,7 @@ static void fuzz(struct input input)
 	long err;
 
 	args.op = take(&input, 1);
+	refused = args.op == BLOOM_DELETE && !(mode & 2);
 	args.flags = take(&input, 1) % 3;
 	args.separator = take(&input, 2) % 260;
 	args.width = take(&input, 1) & 1 ? take(&input, 3) : 0;
