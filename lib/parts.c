@@ -18,6 +18,8 @@
 #define PART_BLOCKS	(BLOOM_PART / BLOOM_BLOCK_BYTES)
 /* The most parts in one read: a word of the bitmap, and little enough to stay in the cache. */
 #define GROUP		32
+/* One part in so many. A part costs several times as much alone, and spoils a huge page. */
+#define SWEEP_SHARE	8
 
 /**
  * struct shelf - the parts of one layer
@@ -222,7 +224,7 @@ static u64 layer_bytes(const struct kb_parts *parts)
 	return parts->header.sums_offset - BLOOM_PART;
 }
 
-/* Read in bulk each layer that has been, or is about to be, touched in most of its parts. */
+/* Read in bulk each layer that has been, or is about to be, touched in many of its parts. */
 void kb_parts_expect(struct kb_parts *parts, size_t questions)
 {
 	u32 index;
@@ -232,7 +234,7 @@ void kb_parts_expect(struct kb_parts *parts, size_t questions)
 		u64 visits = (u64)questions * max(parts->table->layers[index]->probe_count, 1U);
 		u32 missing = READ_ONCE(shelf->missing);
 
-		if (missing && (visits >= missing || missing < shelf->count / 2) &&
+		if (missing && shelf->count - missing + visits >= shelf->count / SWEEP_SHARE &&
 		    !READ_ONCE(shelf->swept) && !bloom_memory_allows(layer_bytes(parts)))
 			sweep(parts, index, false);
 	}
