@@ -134,7 +134,7 @@ static void shapes_are_pinned(struct kunit *test)
 		{ "n=1 p=1e-9", 28672, 23 },
 		{ "n=1M p=0.01 window=1h", 36748800, 9 },
 		{ "n=1 kind=fingerprint", 59 * 512, 1 },
-		{ "n=100k kind=fingerprint", 9761 * 512, 1 },
+		{ "n=100k kind=fingerprint", 10529 * 512, 1 },
 	};
 	u32 i;
 

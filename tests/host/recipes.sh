@@ -40,7 +40,8 @@ test_json_events() {
 	export day
 	for day in 1 2 3; do
 		seq -f "$format" $((day * 100000 - 105000)) $((day * 100000)) | zstd >events-$day.jsonl.zst
-		exits 2 'File too large' eval "(ulimit -f 3000; recipe '$heading' 2)"
+		# The filter fits within this limit, and a day's events do not.
+		exits 2 'File too large' eval "(ulimit -f 3400; recipe '$heading' 2)"
 		recipe "$heading" 2
 	done
 	seq -f "$format" -5000 300000 | cmp - <(cat new-{1,2,3}.jsonl)
