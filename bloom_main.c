@@ -8,6 +8,7 @@
 #include "kernel/bpf.h"
 #include "kernel/file.h"
 #include "kernel/memory.h"
+#include "kernel/node.h"
 #include "kernel/parcel.h"
 #include "kernel/registry.h"
 #include "kernel/sysfs.h"
@@ -68,6 +69,10 @@ static const struct kernel_param_ops path_ops = { .set = set_path, .get = get_pa
 module_param_cb(path, &path_ops, NULL, 0444);
 MODULE_PARM_DESC(path, "avx2 or portable (default the faster that the CPU has)");
 
+static bool suspend;
+module_param(suspend, bool, 0);
+MODULE_PARM_DESC(suspend, "start the default filter suspended, until its items are restored");
+
 static int __init bloom_init(void)
 {
 	struct bloom_device *device;
@@ -75,17 +80,19 @@ static int __init bloom_init(void)
 	struct bloom_why why;
 	int err = IS_ENABLED(CONFIG_BLOOM_BPF) ? bloom_bpf_init() : 0;
 
-	err = err ?: bloom_registry_init(&bloom_file_operations, bloom_sysfs_groups);
+	err = err ?: bloom_node_init(&bloom_file_operations, bloom_sysfs_groups);
 	if (err)
 		return err;
 	bloom_backend = chosen_path ?: bloom_backend_find(NULL);
 	atomic64_cmpxchg(&bloom_max_bytes, 0, ((u64)totalram_pages() << PAGE_SHIFT) / 4);
 
 	table = bloom_table_create(&bloom_parameters, bloom_now(), &why);
+	if (!IS_ERR(table))
+		table->suspended = suspend;
 	device = IS_ERR(table) ? ERR_CAST(table) : bloom_registry_add("", table, false, &why);
 	if (IS_ERR(device)) {
 		pr_err("%s\n", why.text);
-		bloom_registry_exit();
+		bloom_node_exit();
 		return PTR_ERR(device);
 	}
 	bloom_sysfs_set_default(device);
@@ -96,6 +103,7 @@ static void __exit bloom_exit(void)
 {
 	bloom_sysfs_set_default(NULL);
 	bloom_registry_exit();
+	bloom_node_exit();
 	bloom_parcel_exit();
 }
 

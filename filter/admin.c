@@ -20,16 +20,23 @@ void bloom_filter_suspend(struct bloom_filter *filter, bool suspended)
 	mutex_unlock(&filter->lock);
 }
 
-/* Takes over @table. Each batch meets either the old table or the new one. A seal stays. */
-void bloom_filter_replace(struct bloom_filter *filter, struct bloom_table *table, bool sealed)
+/* Each batch meets either the old table or the new one. */
+static void unlock_with_table(struct bloom_filter *filter, struct bloom_table *table)
 {
-	mutex_lock(&filter->lock);
 	table = rcu_replace_pointer(filter->table, table, lockdep_is_held(&filter->lock));
-	WRITE_ONCE(filter->sealed, filter->sealed || sealed);
+	bloom_filter_changed(filter);
 	bloom_filter_relaid(filter);
 	mutex_unlock(&filter->lock);
 	synchronize_rcu();
 	bloom_table_put(table);
+}
+
+/* Takes over @table. A seal stays. */
+void bloom_filter_replace(struct bloom_filter *filter, struct bloom_table *table, bool sealed)
+{
+	mutex_lock(&filter->lock);
+	WRITE_ONCE(filter->sealed, filter->sealed || sealed);
+	unlock_with_table(filter, table);
 }
 
 /* Suspend the filter, and give up all but one page of its memory. */
@@ -76,6 +83,7 @@ int bloom_filter_clear(struct bloom_filter *filter, struct bloom_why *why)
 			synchronize_rcu();
 		}
 		bloom_table_wipe(table, count);
+		bloom_filter_changed(filter);
 	}
 	mutex_unlock(&filter->lock);
 	return err;
@@ -96,13 +104,21 @@ struct bloom_table *bloom_filter_pin(struct bloom_filter *filter)
 int bloom_filter_merge(struct bloom_filter *filter, const struct bloom_table *other, bool force,
 		       struct bloom_why *why)
 {
+	struct bloom_table *table, *merged;
 	int err;
 
 	mutex_lock(&filter->lock);
-	err = check_unsealed(filter, why) ?:
-	      bloom_table_merge(bloom_locked_table(filter), other, force, why);
+	table = bloom_locked_table(filter);
+	err = check_unsealed(filter, why);
+	merged = err ? ERR_PTR(err) : bloom_table_merge(table, other, force, why);
+	if (merged == table) {
+		bloom_filter_changed(filter);
+	} else if (!IS_ERR(merged)) {
+		unlock_with_table(filter, merged);
+		return 0;
+	}
 	mutex_unlock(&filter->lock);
-	return err;
+	return PTR_ERR_OR_ZERO(merged);
 }
 
 /* Begin a snapshot, which pins the table. Returns NULL for want of memory. */

@@ -42,26 +42,32 @@ u64 bloom_bits_count(const void *blocks, u32 count)
 	return bloom_run_stage(bloom_backend, count_ones, blocks, count * BLOOM_BLOCK_WORDS);
 }
 
-/* Only the trial heeds a kill, so that a merge is never left half done. */
-s64 bloom_bits_merge(struct bloom_layer *ours, const struct bloom_layer *theirs, bool store)
+/* The load of two layers' union, which is stored at @to unless that is NULL. */
+static u64 unite(const struct bloom_layer *ours, const struct bloom_layer *theirs, u64 *to)
 {
 	size_t i, words = (size_t)ours->shape.blocks * BLOOM_BLOCK_WORDS;
-	const u64 *from = theirs->blocks;
-	u64 *to = ours->blocks, load = 0;
+	const u64 *a = ours->blocks, *b = theirs->blocks;
+	u64 load = 0;
 
 	for (i = 0; i < words; i++) {
-		u64 word = to[i] | READ_ONCE(from[i]);
+		u64 word = a[i] | READ_ONCE(b[i]);
 
-		if (store)
+		if (to)
 			WRITE_ONCE(to[i], word);
 		load += hweight64(word);
-		if (i % MERGE_STEP)
-			continue;
-		if (!store && fatal_signal_pending(current))
-			return -EINTR;
-		cond_resched();
+		if (i % MERGE_STEP == 0)
+			cond_resched();
 	}
-	if (store)
-		atomic64_set(&ours->load, load);
 	return load;
+}
+
+u64 bloom_bits_merged_load(const struct bloom_layer *ours, const struct bloom_layer *theirs)
+{
+	return unite(ours, theirs, NULL);
+}
+
+int bloom_bits_merge(struct bloom_layer *ours, const struct bloom_layer *theirs)
+{
+	atomic64_set(&ours->load, unite(ours, theirs, ours->blocks));
+	return 0;
 }

@@ -10,6 +10,7 @@ void bloom_bits_ask(const struct bloom_layer *layer, const struct bloom_span *sp
 u32 bloom_bits_update(struct bloom_layer *layer, const struct bloom_span *span);
 void bloom_bits_prefetch(const struct bloom_layer *layer, const struct bloom_span *span);
 u64 bloom_bits_count(const void *blocks, u32 count);
-s64 bloom_bits_merge(struct bloom_layer *ours, const struct bloom_layer *theirs, bool store);
+u64 bloom_bits_merged_load(const struct bloom_layer *ours, const struct bloom_layer *theirs);
+int bloom_bits_merge(struct bloom_layer *ours, const struct bloom_layer *theirs);
 
 #endif /* BLOOM_BITS_H */

@@ -18,6 +18,7 @@ void bloom_filter_init(struct bloom_filter *filter, const char *name, struct blo
 		       bool sealed)
 {
 	*filter = (struct bloom_filter){ .name = name, .sealed = sealed };
+	atomic64_set(&filter->changes, 1);
 	mutex_init(&filter->lock);
 	RCU_INIT_POINTER(filter->table, table);
 }
@@ -118,6 +119,8 @@ static noinline int write_one(struct bloom_filter *filter, u8 op, struct bloom_i
 		hash = bloom_hash(&write.table->sizing.key, item.data, item.size);
 	result = refusal(filter, write.table, op) ?:
 		 bloom_table_apply(write.table, op, hash, bloom_table_now(write.table));
+	if (!result || (result > 0 && op != BLOOM_OP_CLAIM))
+		bloom_filter_changed(filter);
 	return end_write(filter, &write, result > 0 && !(op & BLOOM_ANSWERS) ? 0 : result);
 }
 
@@ -218,6 +221,8 @@ static int write_batch(struct bloom_filter *filter, struct bloom_batch *batch,
 	refused = cut_at_refusal(filter, write.table, span);
 	err = bloom_table_update(write.table, span, bloom_table_now(write.table));
 	batch->repeats = span->op == BLOOM_OP_CLAIM && all_present(span);
+	if (span->count && !batch->repeats)
+		bloom_filter_changed(filter);
 	return end_write(filter, &write, err ?: refused);
 }
 

@@ -13,6 +13,7 @@
  * @relaid: optional: called under @lock once the layers that count, or whether
  *	they may be asked, have changed, and before any old one is freed
  * @sealed: writes are refused; changes under @lock
+ * @changes: counts all that may have changed its items, from 1; rises under @lock
  * @lock: makes one task the table's writer. It is what makes a claim atomic.
  */
 struct bloom_filter {
@@ -20,6 +21,7 @@ struct bloom_filter {
 	const char *name;
 	void (*relaid)(struct bloom_filter *filter);
 	bool sealed;
+	atomic64_t changes;
 	struct mutex lock;	/* see above */
 };
 
@@ -33,6 +35,12 @@ int bloom_filter_admit(struct bloom_filter *filter, u8 op);
 static inline struct bloom_table *bloom_locked_table(struct bloom_filter *filter)
 {
 	return rcu_dereference_protected(filter->table, lockdep_is_held(&filter->lock));
+}
+
+static inline void bloom_filter_changed(struct bloom_filter *filter)
+{
+	lockdep_assert_held(&filter->lock);
+	atomic64_set(&filter->changes, atomic64_read(&filter->changes) + 1);
 }
 
 static inline void bloom_filter_relaid(struct bloom_filter *filter)

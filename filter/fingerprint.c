@@ -19,9 +19,9 @@
  * on by route 4, and has a guest in its last slot, as that word's lowest bit
  * tells. So most searches, for any item, end in one cache line.
  *
- * Nothing ever moves, and a route stays noted while it leads to any guest. So a
- * question needs no lock: whatever the one writer does meanwhile, it finds each
- * item that nobody deletes.
+ * Nothing moves in a layer that is in use, and a route stays noted while it
+ * leads to any guest. So a question needs no lock: whatever the one writer does
+ * meanwhile, it finds each item that nobody deletes.
  */
 #include "fingerprint.h"
 
@@ -136,7 +136,7 @@ static void shorten_route(struct walk walk)
 	}
 }
 
-/* Returns whether the item was there. A merge or a save may have stored it twice. */
+/* Returns whether the item was there. A save beside deletes may have stored it twice. */
 bool bloom_fingerprint_remove(struct bloom_layer *layer, u64 hash)
 {
 	struct walk walk = from_home(layer, hash);
@@ -164,12 +164,46 @@ s64 bloom_fingerprint_visit(const struct bloom_layer *layer, u64 hash, u32 step)
 	return walk.number;
 }
 
+/* How many buckets, one behind the other, have a route that leads to where @walk is. */
+static u32 count_homes(struct walk walk)
+{
+	u32 homes = 0;
+
+	for (step_back(&walk); homes + 1 < MAX_STEPS && leads_on(&walk); step_back(&walk))
+		homes++;
+	return homes;
+}
+
+static u32 slots_with_print(const struct walk *walk, u32 guest)
+{
+	struct bloom_print print = { walk->print.tag, (walk->print.word & ~BLOOM_GUEST) | guest };
+
+	return bloom_bucket_holding(here(walk), print);
+}
+
+/* Take out the copies of @guest in the @homes buckets before its own, and lead those on to it. */
+static void make_way(struct bloom_layer *layer, struct walk guest, u32 homes)
+{
+	u32 slots;
+
+	while (homes--) {
+		step_back(&guest);
+		note_route(&guest, true);
+		slots = slots_with_print(&guest, 0) | slots_with_print(&guest, BLOOM_GUEST);
+		for (; slots; slots &= slots - 1) {
+			bloom_bucket_put(here(&guest), slots, (struct bloom_print){ });
+			bloom_layer_add_load(layer, -1);
+		}
+	}
+}
+
 /*
- * For a merge: look for the item in a slot of @theirs in @ours, and @store it
- * there if it is missing. Returns as bloom_fingerprint_add().
+ * For a merge: give @ours the item in a slot of @theirs or, without @store, only
+ * make way for it. Returns 0 or -ENOSPC. This moves items, so @ours must have no readers.
  *
- * A guest's home is not stored. It is one of the buckets whose route leads
- * there, and so the guest must be found from each of those.
+ * A guest's home is not stored. It is one of the buckets whose route leads there,
+ * and so the guest must be found from each of those. One copy, at the guest's
+ * bucket or beyond, does that, and stands for any copy that @ours had before it.
  */
 int bloom_fingerprint_adopt(struct bloom_layer *ours, const struct bloom_layer *theirs, u32 number,
 			    u32 slot, bool store)
@@ -179,23 +213,28 @@ int bloom_fingerprint_adopt(struct bloom_layer *ours, const struct bloom_layer *
 		READ_ONCE(bucket->tags[slot]), le32_to_cpu(READ_ONCE(bucket->words[slot]))
 	};
 	struct walk walk = { ours, number, 0, print }, home = walk;
-	bool guest = print.word & BLOOM_GUEST, found = guest || find(walk);
-	u32 i;
+	u32 i, homes;
 
+	/* A writer of @theirs may just have deleted it. */
+	if (!print.tag)
+		return 0;
+	if (!(print.word & BLOOM_GUEST))
+		return store && !find(walk) ? place(ours, walk) : 0;
+	homes = count_homes((struct walk){ theirs, number, 0, print });
 	home.print.word &= ~BLOOM_GUEST;
-	for (; guest && walk.steps + 1 < MAX_STEPS; walk.steps++) {
+	for (i = 0; i < homes; i++) {
 		step_back(&home);
-		if (!bloom_bucket_leads_on(bloom_layer_block(theirs, home.number), print.word))
+		if (!find(home))
 			break;
-		found &= find(home);
 	}
-	if (found || !print.tag)
-		return 1;
-	for (home = walk, i = 0; store && i < walk.steps; i++) {
-		step_back(&home);
-		note_route(&home, true);
-	}
-	if (find(walk))
-		return 1;
-	return store ? place(ours, walk) : 0;
+	if (i == homes)
+		return 0;
+	if (homes == 1)
+		return store ? place(ours, home) : 0;
+	make_way(ours, walk, homes);
+	/* A copy that has gone may have had its home further back still. */
+	walk.steps = count_homes(walk);
+	if (walk.steps + 1 == MAX_STEPS)
+		return -ENOSPC;
+	return store && !find(walk) ? place(ours, walk) : 0;
 }

@@ -69,27 +69,29 @@ u64 bloom_fingerprint_count(const void *blocks, u32 count)
 	return load;
 }
 
-/* Only the trial heeds a kill, so that a merge is never left half done. */
-s64 bloom_fingerprint_merge(struct bloom_layer *ours, const struct bloom_layer *theirs, bool store)
+static int adopt_all(struct bloom_layer *ours, const struct bloom_layer *theirs, bool store)
 {
-	u64 load = bloom_layer_load(ours);
+	u64 most = bloom_fingerprint_limit(ours->shape, BLOOM_CERTAIN);
 	u32 number, slots;
 
 	for (number = 0; number < theirs->shape.blocks; number++) {
 		for (slots = taken_slots(bloom_layer_block(theirs, number)); slots;
-		     slots &= slots - 1) {
-			u32 slot = __ffs64(slots);
-			int had = bloom_fingerprint_adopt(ours, theirs, number, slot, store);
-
-			if (had < 0)
-				return had;
-			load += !had;
-		}
-		if (!store && fatal_signal_pending(current))
+		     slots &= slots - 1)
+			if (bloom_fingerprint_adopt(ours, theirs, number, __ffs64(slots), store) ||
+			    bloom_layer_load(ours) > most)
+				return -ENOSPC;
+		if (fatal_signal_pending(current))
 			return -EINTR;
 		cond_resched();
 	}
-	if (!store && load > bloom_fingerprint_limit(ours->shape, BLOOM_CERTAIN))
-		return -ENOSPC;
-	return load;
+	return 0;
+}
+
+/*
+ * Those that must move all leave first. Otherwise they would find their buckets still
+ * full, and go further on with every merge between two filters, until none fitted.
+ */
+int bloom_fingerprint_merge(struct bloom_layer *ours, const struct bloom_layer *theirs)
+{
+	return adopt_all(ours, theirs, false) ?: adopt_all(ours, theirs, true);
 }

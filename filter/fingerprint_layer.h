@@ -13,6 +13,6 @@ u64 bloom_fingerprint_items(struct bloom_shape shape, u64 load);
 u64 bloom_fingerprint_rate(struct bloom_shape shape, u64 load);
 u64 bloom_fingerprint_limit(struct bloom_shape shape, u64 rate);
 u64 bloom_fingerprint_count(const void *blocks, u32 count);
-s64 bloom_fingerprint_merge(struct bloom_layer *ours, const struct bloom_layer *theirs, bool store);
+int bloom_fingerprint_merge(struct bloom_layer *ours, const struct bloom_layer *theirs);
 
 #endif /* BLOOM_FINGERPRINT_LAYER_H */

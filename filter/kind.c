@@ -41,6 +41,7 @@ const struct bloom_kind bloom_kinds[BLOOM_KINDS] = {
 		.fetch = bloom_bits_prefetch,
 		.count = bloom_bits_count,
 		.merge = bloom_bits_merge,
+		.merged_load = bloom_bits_merged_load,
 	},
 	[BLOOM_KIND_FINGERPRINT] = {
 		.name = "fingerprint",

@@ -27,7 +27,9 @@
  *	fewer than all where @add would have failed.
  * @fetch: bring a span's blocks into the cache
  * @count: the load of some blocks
- * @merge: returns the load of two layers' union, or an error. With @store, @ours becomes that.
+ * @merge: make @ours the union of two layers. Returns 0, -ENOSPC or -EINTR.
+ * @merged_load: optional: the load that @merge would give. A kind that has this
+ *	merges beside readers, and without fail. Any other merges into a copy.
  */
 struct bloom_kind {
 	const char *name;
@@ -49,7 +51,8 @@ struct bloom_kind {
 	void (*fetch)(const struct bloom_layer *layer, const struct bloom_span *span);
 
 	u64 (*count)(const void *blocks, u32 count);
-	s64 (*merge)(struct bloom_layer *ours, const struct bloom_layer *theirs, bool store);
+	int (*merge)(struct bloom_layer *ours, const struct bloom_layer *theirs);
+	u64 (*merged_load)(const struct bloom_layer *ours, const struct bloom_layer *theirs);
 };
 
 /* By their BLOOM_KIND_ values. */

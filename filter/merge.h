@@ -5,7 +5,7 @@
 
 #include "table.h"
 
-int bloom_table_merge(struct bloom_table *table, const struct bloom_table *other, bool force,
-		      struct bloom_why *why);
+struct bloom_table *bloom_table_merge(struct bloom_table *table, const struct bloom_table *other,
+				      bool force, struct bloom_why *why);
 
 #endif /* BLOOM_MERGE_H */

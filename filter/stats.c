@@ -60,6 +60,7 @@ void bloom_filter_stats(struct bloom_filter *filter, struct bloom_stats *stats)
 	rcu_read_lock();
 	bloom_table_stats(rcu_dereference(filter->table), bloom_now(), stats);
 	rcu_read_unlock();
+	stats->changes = atomic64_read(&filter->changes);
 	if (READ_ONCE(filter->sealed))
 		stats->flags |= BLOOM_STATS_SEALED;
 }

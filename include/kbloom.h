@@ -265,6 +265,7 @@ struct kbloom_item kbloom_line_item(const void *line, size_t size);
  * @p_stated: claims go on until it is full, and not only while @fpr is within 1e-6
  * @strict: it refuses adds too when it is full
  * @room: new items that claims are sure to be given; 0 only if the next would be refused
+ * @changes: rises with all that may change its items; 0 if the module is too old to tell
  * @reserved: zero, for later releases
  */
 struct kbloom_stats {
@@ -299,7 +300,8 @@ struct kbloom_stats {
 	bool p_stated;
 	bool strict;
 	uint64_t room;
-	uint64_t reserved[7];
+	uint64_t changes;
+	uint64_t reserved[6];
 };
 
 /**
@@ -341,15 +343,29 @@ int kbloom_seal(struct kbloom *filter, bool sealed);
 /**
  * kbloom_save() - write a snapshot to a file, in one step
  * @filter: a handle
- * @path: the file. A new one has mode 0600. An old one keeps its mode and
- *	owner, and is replaced only once the new one is on disk, and no writer
- *	holds its lock. A symbolic link stays a link.
+ * @path: the file. A new one has mode 0600. An old one keeps its owner, mode and
+ *	attributes, and is replaced only once the new one is on disk, and no writer
+ *	holds its lock. A symbolic link stays a link. Saving a handle over the
+ *	file that it was opened from keeps what others have committed there since.
  * @flags: %KBLOOM_EXCLUSIVE fails with -EEXIST in place of replacing a file,
  *	and %KBLOOM_NOWAIT with -EWOULDBLOCK in place of waiting for the lock
  *
  * Return: 0.
  */
 int kbloom_save(struct kbloom *filter, const char *path, unsigned int flags);
+
+/**
+ * kbloom_save_if() - write a snapshot to a file, unless the caller objects at the last moment
+ * @filter: a handle
+ * @path: as for kbloom_save(). A lock that is taken fails with -EWOULDBLOCK.
+ * @allows: called under the lock when the new file is on disk, just before it takes
+ *	the old one's place. It is lent both, or -1 if there is no old one.
+ * @data: for @allows
+ *
+ * Return: 0, or -ECANCELED if @allows returns %false.
+ */
+int kbloom_save_if(struct kbloom *filter, const char *path,
+		   bool (*allows)(int old_fd, int new_fd, void *data), void *data);
 
 /**
  * kbloom_write() - write a snapshot to a descriptor

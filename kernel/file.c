@@ -27,6 +27,7 @@
 /**
  * struct bloom_file - an open device
  * @device: the device
+ * @mapped: its node, once it has been mapped
  * @lock: for all the rest. It is held for one chunk at most, and never to wait.
  * @wait: for any change. Sleepers join it before they unlock, so waking needs no barrier.
  * @writing: a write has unlocked in its middle, and others must wait for its end
@@ -39,6 +40,7 @@
  */
 struct bloom_file {
 	struct bloom_device *device;
+	struct mapped_node *mapped;
 	struct mutex lock;	/* see above */
 	wait_queue_head_t wait;
 	bool writing;
@@ -143,7 +145,6 @@ static int bloom_file_open(struct inode *inode, struct file *file)
 	bloom_askers_init(&bf->askers);
 	bloom_writers_init(&bf->writers, &device->filter, &bf->askers,
 			   bf->parcel ? &bloom_parcel_answers(bf->parcel)->sink : NULL);
-	bloom_map_open(device->map, file);
 	file->private_data = bf;
 	file->f_mode |= FMODE_NOWAIT;
 	return stream_open(inode, file);
@@ -348,7 +349,7 @@ static int bloom_file_mmap(struct file *file, struct vm_area_struct *area)
 {
 	struct bloom_file *bf = file->private_data;
 
-	return bloom_map_area(bf->device->map, area);
+	return bloom_map_area(bf->device->map, file, &bf->mapped, area);
 }
 
 static int bloom_file_release(struct inode *inode, struct file *file)
@@ -364,6 +365,7 @@ static int bloom_file_release(struct inode *inode, struct file *file)
 
 	bloom_askers_destroy(&bf->askers);
 	mutex_destroy(&bf->lock);
+	bloom_map_release(bf->device->map, bf->mapped);
 	bloom_device_release(bf->device);
 	kfree(bf);
 	return 0;

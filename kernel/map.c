@@ -11,24 +11,31 @@
  */
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
-#include <linux/mount.h>
-#include <linux/pseudo_fs.h>
 #include <linux/vmalloc.h>
 
 #include "../filter/view.h"
 #include "compat.h"
 #include "map.h"
 
-#define BLOOM_FS_MAGIC	0x626c6f6d
 /* Questions go all over a filter, so each fault maps this many pages. */
 #define FAULT_PAGES	64
 
+/*
+ * A node through which the filter is mapped. Containers have their own, and the
+ * kernel lists a mapping only under the node that it was opened by.
+ */
+struct mapped_node {
+	struct list_head link;
+	struct address_space *mappings;
+	unsigned int files;
+};
+
 /**
  * struct bloom_map - what all mappings of one filter show
- * @inode: lists those mappings, whichever node each was opened by
  * @generation: at the start of a page of its own
  * @turn_timer: changes it when a window's oldest layer expires
  * @lock: for the rest. Faults hold it, so none can map a layer that is going.
+ * @nodes: each &struct mapped_node
  * @turn_end: what @turn_timer was last set for
  * @table: the filter's
  * @err: why it is not shown, or 0
@@ -37,11 +44,11 @@
  * @starts: the first page of each, and then the end of the last
  */
 struct bloom_map {
-	struct inode *inode;
 	atomic_t *generation;
 	struct hrtimer turn_timer;
 
 	struct rw_semaphore lock;
+	struct list_head nodes;
 	u64 turn_end;
 	const struct bloom_table *table;
 	int err;
@@ -49,31 +56,6 @@ struct bloom_map {
 	const struct bloom_layer *layers[BLOOM_MAX_LAYERS];
 	pgoff_t starts[BLOOM_MAX_LAYERS + 1];
 };
-
-static int init_fs_context(struct fs_context *context)
-{
-	return init_pseudo(context, BLOOM_FS_MAGIC) ? 0 : -ENOMEM;
-}
-
-/* It has no owner, or its one mount would keep the module loaded. */
-static struct file_system_type inodes_type = {
-	.name = KBUILD_MODNAME,
-	.init_fs_context = init_fs_context,
-	.kill_sb = kill_anon_super,
-};
-
-static struct vfsmount *inodes;
-
-int bloom_map_init(void)
-{
-	inodes = kern_mount(&inodes_type);
-	return PTR_ERR_OR_ZERO(inodes);
-}
-
-void bloom_map_exit(void)
-{
-	kern_unmount(inodes);
-}
 
 static void next_generation(struct bloom_map *map)
 {
@@ -95,28 +77,21 @@ struct bloom_map *bloom_map_create(void)
 	if (!map)
 		return NULL;
 	map->generation = (atomic_t *)get_zeroed_page(GFP_KERNEL);
-	if (!map->generation)
-		goto free_map;
-	map->inode = alloc_anon_inode(inodes->mnt_sb);
-	if (IS_ERR(map->inode))
-		goto free_generation;
+	if (!map->generation) {
+		kfree(map);
+		return NULL;
+	}
 	hrtimer_setup(&map->turn_timer, bloom_map_end_turn, CLOCK_BOOTTIME, HRTIMER_MODE_ABS_HARD);
 	init_rwsem(&map->lock);
+	INIT_LIST_HEAD(&map->nodes);
 	map->starts[0] = 1;
 	return map;
-
-free_generation:
-	free_page((unsigned long)map->generation);
-free_map:
-	kfree(map);
-	return NULL;
 }
 
 /* A mapping holds its file, so there are none left. */
 void bloom_map_destroy(struct bloom_map *map)
 {
 	hrtimer_cancel(&map->turn_timer);
-	iput(map->inode);
 	free_page((unsigned long)map->generation);
 	kfree(map);
 }
@@ -132,13 +107,15 @@ void bloom_map_show(struct bloom_map *map, const struct bloom_table *table)
 	int err = table->suspended ? -ENOMEDIUM :
 		  table->sizing.key.hash != BLOOM_HASH_JHASH ? -EOPNOTSUPP : 0;
 	u32 i = 0, count = err ? 0 : table->count;
+	struct mapped_node *node;
 
 	down_write(&map->lock);
 	next_generation(map);
 	while (i < min(count, map->count) && map->layers[i] == table->layers[i])
 		i++;
 	if (i < max(count, map->count))
-		unmap_mapping_range(map->inode->i_mapping, offset_of(map, i), 0, true);
+		list_for_each_entry(node, &map->nodes, link)
+			unmap_mapping_range(node->mappings, offset_of(map, i), 0, true);
 	for (; i < count; i++) {
 		u64 bytes = bloom_shape_bytes(table->layers[i]->shape);
 
@@ -244,16 +221,51 @@ static vm_fault_t bloom_map_fault(struct vm_fault *vmf)
 
 static const struct vm_operations_struct area_operations = { .fault = bloom_map_fault };
 
-void bloom_map_open(struct bloom_map *map, struct file *file)
+/* Count one more file of the node that has these @mappings. */
+static struct mapped_node *get_node(struct bloom_map *map, struct address_space *mappings)
 {
-	file->f_mapping = map->inode->i_mapping;
+	struct mapped_node *node;
+
+	list_for_each_entry(node, &map->nodes, link)
+		if (node->mappings == mappings)
+			goto found;
+	node = kzalloc(sizeof(*node), GFP_KERNEL);
+	if (!node)
+		return NULL;
+	node->mappings = mappings;
+	list_add(&node->link, &map->nodes);
+found:
+	node->files++;
+	return node;
 }
 
-/* For mmap(), which has checked that the file is open for reading. */
-int bloom_map_area(struct bloom_map *map, struct vm_area_struct *area)
+/* For a file that is released, with what bloom_map_area() has noted of it. */
+void bloom_map_release(struct bloom_map *map, struct mapped_node *node)
 {
+	if (!node)
+		return;
+	down_write(&map->lock);
+	if (!--node->files) {
+		list_del(&node->link);
+		kfree(node);
+	}
+	up_write(&map->lock);
+}
+
+/* For mmap(), which has checked that @file is open for reading. *@node is that file's own. */
+int bloom_map_area(struct bloom_map *map, struct file *file, struct mapped_node **node,
+		   struct vm_area_struct *area)
+{
+	bool noted;
+
 	if (area->vm_flags & VM_WRITE)
 		return -EACCES;
+	down_write(&map->lock);
+	*node = *node ?: get_node(map, file->f_mapping);
+	noted = *node;
+	up_write(&map->lock);
+	if (!noted)
+		return -ENOMEM;
 	vm_flags_clear(area, VM_MAYWRITE);
 	vm_flags_set(area, VM_PFNMAP | VM_IO | VM_DONTEXPAND | VM_DONTDUMP);
 	area->vm_ops = &area_operations;

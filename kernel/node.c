@@ -7,6 +7,7 @@
  * in the misc class, for sysfs and udev, but under a major of their own, whose
  * million minors are used in turn. Callers take turns too, by the registry's lock.
  */
+#include <linux/cdev.h>
 #include <linux/device.h>
 #include <linux/random.h>
 
@@ -14,7 +15,8 @@
 
 static struct miscdevice template = { .minor = MISC_DYNAMIC_MINOR };
 static struct miscdevice *first;
-static int major;
+static dev_t numbers;
+static struct cdev *named;
 static u32 last_minor;
 
 int bloom_node_init(const struct file_operations *fops, const struct attribute_group **groups)
@@ -23,19 +25,38 @@ int bloom_node_init(const struct file_operations *fops, const struct attribute_g
 	template.groups = groups;
 	/* The module is likely to get the same major at its next load. */
 	last_minor = get_random_u32();
-	major = __register_chrdev(0, 0, MINORMASK + 1, KBUILD_MODNAME, fops);
-	return min(major, 0);
+	return alloc_chrdev_region(&numbers, 0, MINORMASK + 1, KBUILD_MODNAME);
 }
 
 void bloom_node_exit(void)
 {
-	__unregister_chrdev(major, 0, MINORMASK + 1, KBUILD_MODNAME);
+	if (named)
+		cdev_del(named);
+	unregister_chrdev_region(numbers, MINORMASK + 1);
+}
+
+/* This waits for the first named filter: a load that fails frees the module under any open(). */
+static int serve_numbers(void)
+{
+	struct cdev *cdev = cdev_alloc();
+	int err;
+
+	if (!cdev)
+		return -ENOMEM;
+	cdev->owner = template.fops->owner;
+	cdev->ops = template.fops;
+	err = cdev_add(cdev, numbers, MINORMASK + 1);
+	if (err)
+		kobject_put(&cdev->kobj);
+	else
+		named = cdev;
+	return err;
 }
 
 static dev_t next_number(void)
 {
 	for (;;) {
-		dev_t number = MKDEV(major, ++last_minor & MINORMASK);
+		dev_t number = numbers + (++last_minor & MINORMASK);
 		struct device *user = class_find_device_by_devt(first->this_device->class, number);
 
 		if (!user)
@@ -47,12 +68,17 @@ static dev_t next_number(void)
 /* Its device has @node as its driver's data, as the misc class expects. */
 int bloom_node_add(struct miscdevice *node, const char *name)
 {
+	int err;
+
 	*node = template;
 	node->name = name;
 	if (!first) {
 		first = node;
 		return misc_register(node);
 	}
+	err = named ? 0 : serve_numbers();
+	if (err)
+		return err;
 	node->this_device = device_create_with_groups(first->this_device->class, NULL,
 						      next_number(), node, node->groups,
 						      "%s", name);

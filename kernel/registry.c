@@ -20,19 +20,6 @@ static unsigned int device_count;
  */
 static DEFINE_MUTEX(devices_lock);
 
-/* Every node is registered with @fops and @groups. */
-int bloom_registry_init(const struct file_operations *fops, const struct attribute_group **groups)
-{
-	int err = bloom_map_init();
-
-	if (err)
-		return err;
-	err = bloom_node_init(fops, groups);
-	if (err)
-		bloom_map_exit();
-	return err;
-}
-
 /* Under RCU or devices_lock. @name need not end with a NUL. */
 struct bloom_device *bloom_registry_find(const char *name, size_t length)
 {
@@ -191,6 +178,4 @@ void bloom_registry_exit(void)
 	hash_for_each_safe(devices, bucket, next, device, link)
 		destroy(device);
 	mutex_unlock(&devices_lock);
-	bloom_node_exit();
-	bloom_map_exit();
 }

@@ -5,7 +5,6 @@
 
 #include "device.h"
 
-int bloom_registry_init(const struct file_operations *fops, const struct attribute_group **groups);
 void bloom_registry_exit(void);
 int bloom_registry_check_name(const char *name, struct bloom_why *why);
 struct bloom_device *bloom_registry_add(const char *name, struct bloom_table *table, bool sealed,

@@ -28,6 +28,7 @@
 	STAT(queries, 0444, "%llu", s->queries, "questions and claims")			\
 	STAT(hits, 0444, "%llu", s->hits, "those answered 1")				\
 	STAT(deletes, 0444, "%llu", s->deletes, "deletes done")				\
+	STAT(changes, 0444, "%llu", s->changes, "rises when the items may change")	\
 	STAT(items, 0444, "%llu", s->items, "distinct items, estimated")		\
 	STAT(bits_set, 0444, "%llu", s->bits_set, "bits that are 1")			\
 	STAT(fill, 0444, "%s", DECIMAL(s->fill), "their share")				\

@@ -26,7 +26,7 @@ int kb_control(int fd, unsigned long command, struct bloom_control_args *args)
 	if (errno == EPERM)
 		return kb_fail(-EPERM, "this needs root (CAP_SYS_ADMIN)");
 	if (errno == ENOTTY)
-		return kb_fail(-ENOTTY, "the loaded bloom module is too old for this: reload it");
+		return kb_module_too_old();
 	return kb_fail_system(-errno, "the bloom module refuses");
 }
 

@@ -63,6 +63,7 @@ void kb_convert_stats(struct kbloom_stats *to, const struct bloom_stats *from)
 		.max_bytes = from->max_bytes,
 		.used_bytes = from->used_bytes,
 		.room = from->room,
+		.changes = from->changes,
 		.owner = from->owner == BLOOM_NO_OWNER ? -1 : (int64_t)from->owner,
 		.grow = from->flags & BLOOM_STATS_GROW,
 		.full = from->flags & BLOOM_STATS_FULL,

@@ -103,12 +103,15 @@ leave:
 struct kbloom *kbloom_open_file(const char *path, unsigned int flags)
 {
 	int err = kb_check_flags(flags, KBLOOM_WRITE | KBLOOM_NOWAIT);
+	struct kb_local *local;
 
 	if (err)
 		return kb_null(err);
-	if (flags & KBLOOM_WRITE)
-		return kb_local_handle(open_to_write(path, !(flags & KBLOOM_NOWAIT)));
-	return kb_local_handle(open_to_ask(path));
+	local = flags & KBLOOM_WRITE ? open_to_write(path, !(flags & KBLOOM_NOWAIT)) :
+				       open_to_ask(path);
+	if (!IS_ERR(local))
+		local->origin = realpath(path, NULL);
+	return kb_local_handle(local);
 }
 
 static int write_to(struct kbloom *filter, int fd, const char *path)
@@ -128,13 +131,38 @@ static int save_through(struct kbloom *filter, const char *path)
 	return err;
 }
 
-static int save_at(struct kbloom *filter, const struct kb_place *place)
+/* Who may call a save off at the last moment. */
+struct veto {
+	bool (*allows)(int old_fd, int new_fd, void *data);
+	void *data;
+};
+
+static int save_at(struct kbloom *filter, const struct kb_place *place, struct veto veto)
 {
 	struct kb_draft draft;
 	int err = kb_draft_begin(&draft, place) ?: write_to(filter, draft.fd, place->name) ?:
-		  kb_draft_publish(&draft);
+		  kb_draft_finish(&draft);
 
+	if (!err && veto.allows && !veto.allows(place->fd, draft.fd, veto.data))
+		err = kb_fail(-ECANCELED, "%s is left as it is", place->name);
+	err = err ?: kb_draft_publish(&draft);
 	kb_draft_end(&draft);
+	return err;
+}
+
+/* Others may have committed since a handle read its file, so save what that holds now. */
+static int save_at_origin(struct kbloom *filter, const struct kb_place *place, struct veto veto)
+{
+	struct kb_local *newest;
+	int err;
+
+	if (kb_writer_of(filter))
+		return kb_place_lost(place);
+	newest = kb_local_read(&(struct kb_input){ .fd = place->fd, .name = place->name });
+	if (IS_ERR(newest))
+		return PTR_ERR(newest);
+	err = save_at(&newest->handle, place, veto);
+	kb_local_destroy(newest);
 	return err;
 }
 
@@ -143,30 +171,50 @@ static int already_there(const char *path)
 	return kb_fail(-EEXIST, "%s exists already", path);
 }
 
+static int save_locked(struct kbloom *filter, const char *path, unsigned int flags,
+		       struct veto veto)
+{
+	const char *origin = kb_origin_of(filter);
+	struct kb_place place;
+	bool lost_race;
+	int err;
+
+	do {
+		err = kb_place_lock(&place, path, false, !(flags & KBLOOM_NOWAIT));
+		if (err)
+			return err;
+		if (place.fd >= 0 && (flags & KBLOOM_EXCLUSIVE))
+			err = already_there(path);
+		else if (origin && kb_is_at(place.fd, origin))
+			err = save_at_origin(filter, &place, veto);
+		else
+			err = save_at(filter, &place, veto);
+		lost_race = err == -EEXIST && place.fd < 0;
+		kb_place_leave(&place);
+	} while (lost_race);
+	return err;
+}
+
 int kbloom_save(struct kbloom *filter, const char *path, unsigned int flags)
 {
 	int err = kb_check_flags(flags, KBLOOM_EXCLUSIVE | KBLOOM_NOWAIT);
 	struct kb_writer *writer = kb_writer_of(filter);
-	bool exclusive = flags & KBLOOM_EXCLUSIVE, lost_race;
-	struct kb_place place;
 	struct stat status;
 
 	if (err)
 		return err;
-	if (exclusive && !lstat(path, &status))
+	if ((flags & KBLOOM_EXCLUSIVE) && !lstat(path, &status))
 		return already_there(path);
 	if (!stat(path, &status) && !S_ISREG(status.st_mode))
 		return save_through(filter, path);
 	/* It would wait for its own lock. */
 	if (writer && kb_writer_is_of(writer, path))
 		return kb_writer_commit(writer, true);
-	do {
-		err = kb_place_lock(&place, path, false, !(flags & KBLOOM_NOWAIT));
-		if (err)
-			return err;
-		err = exclusive && place.fd >= 0 ? already_there(path) : save_at(filter, &place);
-		lost_race = err == -EEXIST && place.fd < 0;
-		kb_place_leave(&place);
-	} while (lost_race);
-	return err;
+	return save_locked(filter, path, flags, (struct veto){ });
+}
+
+int kbloom_save_if(struct kbloom *filter, const char *path,
+		   bool (*allows)(int old_fd, int new_fd, void *data), void *data)
+{
+	return save_locked(filter, path, KBLOOM_NOWAIT, (struct veto){ allows, data });
 }

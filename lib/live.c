@@ -89,9 +89,8 @@ static int live_stats(struct kbloom *handle, struct kbloom_stats *stats)
 		stats->live = true;
 		return 0;
 	}
-	/* After an upgrade the old module stays loaded until its filters have been saved. */
-	if (errno == ENOTTY && kb_sysfs_stats(live_of(handle)->node.name.text, stats))
-		return 0;
+	if (errno == ENOTTY)
+		return kb_module_too_old();
 	return kb_fail_system(-errno, "cannot read the statistics of %s", handle->name);
 }
 
@@ -187,6 +186,8 @@ int kbloom_set_owner(struct kbloom *filter, int64_t uid)
 		return 0;
 	if (errno == EPERM)
 		return kb_fail(-EPERM, "only root (CAP_SYS_ADMIN) can set a filter's owner");
+	if (errno == ENOTTY)
+		return kb_module_too_old();
 	return kb_fail_system(-errno, "cannot set the owner of %s", filter->name);
 }
 

@@ -139,6 +139,9 @@ static int local_merge(struct kbloom *handle, struct kbloom *other, bool force)
 		return PTR_ERR(table);
 	err = bloom_filter_merge(&local->filter, table, force, &why);
 	bloom_table_put(table);
+	/* Fingerprints may have moved, which no count shows. */
+	if (!err)
+		kb_writer_after(local->writer, BLOOM_WRITES);
 	return err ? kb_fail_why(err, NULL, &why) : 0;
 }
 
@@ -186,6 +189,7 @@ void kb_local_destroy(struct kb_local *local)
 	if (local->writer)
 		kb_writer_close(local->writer);
 	bloom_filter_destroy(&local->filter);
+	free(local->origin);
 	free(local);
 }
 
@@ -209,6 +213,11 @@ static const struct kb_sort local_sort = {
 	.forked = local_forked,
 	.destroy = local_destroy,
 };
+
+const char *kb_origin_of(struct kbloom *handle)
+{
+	return handle->sort == &local_sort ? local_of(handle)->origin : NULL;
+}
 
 /* The file that this process may commit through @handle, or NULL. */
 struct kb_writer *kb_writer_of(struct kbloom *handle)

@@ -12,6 +12,7 @@
  * @handle: what the caller has
  * @parts: for a file that is read as it is asked; or NULL
  * @writer: for a file that is open for writing; or NULL
+ * @origin: the real path of the file that it was opened from, or NULL
  * @read_only: NULL, or why it takes no changes, as the rest of a sentence
  * @filter: the filter
  * @name: what messages call it
@@ -20,6 +21,7 @@ struct kb_local {
 	struct kbloom handle;
 	struct kb_parts *parts;
 	struct kb_writer *writer;
+	char *origin;
 	const char *read_only;
 	struct bloom_filter filter;
 	char name[];
@@ -29,6 +31,7 @@ struct kb_local *kb_local_create(const char *name, struct bloom_table *table, bo
 struct kb_local *kb_local_read(struct kb_input *input);
 void kb_local_destroy(struct kb_local *local);
 struct kbloom *kb_local_handle(struct kb_local *local);
+const char *kb_origin_of(struct kbloom *handle);
 struct kb_writer *kb_writer_of(struct kbloom *handle);
 
 #endif /* KB_LOCAL_H */

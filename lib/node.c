@@ -43,6 +43,9 @@ static int missing(const char *name, const char *path, const char *impostor)
 		return kb_fail(-ENOENT, "%sthe filter has no node: run 'mknod -m 600 %s c %.24s'",
 			       preface, path, number.text);
 	}
+	if (!kb_has_sysfs())
+		return kb_fail(-ENOENT, "%sthere is no %s, and no /sys to tell why: a container must be given the node",
+			       preface, path);
 	if (!kb_sysfs_read("", "dev", &number))
 		return kb_no_module(preface);
 	return kb_fail(-ENOENT,
@@ -69,14 +72,9 @@ static bool may_be_ours(dev_t device)
 }
 
 /* Where there is no sysfs, the device itself has to tell. */
-static bool answers_as_bloom(struct kb_node *node)
+static bool answers_as_bloom(const struct kb_node *node)
 {
-	struct bloom_stats stats = { };
-
-	if (ioctl(node->fd, BLOOM_IOC_STATS, &stats))
-		return false;
-	snprintf(node->name.text, sizeof(node->name.text), "%.*s", BLOOM_MAX_NAME, stats.name);
-	return true;
+	return !ioctl(node->fd, BLOOM_IOC_STATS, &(struct bloom_stats){ });
 }
 
 static int find_path(struct kb_node *node, const char *name)
@@ -96,6 +94,7 @@ int kb_node_open(struct kb_node *node, const char *name)
 	static const char stranger[] = "another driver's device";
 	const char *path = node->path;
 	int ours, err = find_path(node, name);
+	struct kb_text identity;
 	struct stat status;
 
 	if (err)
@@ -106,12 +105,15 @@ int kb_node_open(struct kb_node *node, const char *name)
 	if (!S_ISCHR(status.st_mode))
 		return missing(name, path, "a plain file, left by a write before the device existed");
 	/* Some devices act on being opened, so look first. */
-	ours = may_be_ours(status.st_rdev) ? kb_sysfs_identify(status.st_rdev, &node->name) : 0;
+	ours = may_be_ours(status.st_rdev) ? kb_sysfs_identify(status.st_rdev, &identity) : 0;
 	if (!ours)
 		return missing(name, path, stranger);
 
 	node->fd = open_with_most_access(path);
-	if (node->fd == -ENOENT || node->fd == -ENODEV || node->fd == -ENXIO)
+	if (node->fd == -ENODEV || node->fd == -ENXIO)
+		return kb_fail(-ENOENT, "the filter behind %s is gone; one that is made again has a new node",
+			       path);
+	if (node->fd == -ENOENT)
 		return missing(name, path, NULL);
 	if (node->fd == -EACCES)
 		return kb_no_permission(-EACCES, "read", path);

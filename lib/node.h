@@ -8,12 +8,10 @@
 /**
  * struct kb_node - an open node
  * @fd: its descriptor
- * @name: the filter's own name
  * @path: the node's
  */
 struct kb_node {
 	int fd;
-	struct kb_text name;
 	char path[PATH_MAX];
 };
 

@@ -7,7 +7,11 @@
  * A waiter that gets the lock of a file which has been replaced starts over.
  */
 #include <libgen.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/xattr.h>
 
@@ -15,18 +19,27 @@
 #include "error.h"
 #include "replace.h"
 
-#define ACL		"system.posix_acl_access"
-#define MAX_ACL		SZ_64K
 #define OWN_FDS		"/proc/self/fd"
-/* RENAME_NOREPLACE, which not every C library has. */
-#define NO_REPLACE	1
+/* The flags of chattr(1) that a file's owner may choose. */
+#define CHOSEN_FLAGS	(FS_NODUMP_FL | FS_NOATIME_FL | FS_SYNC_FL | FS_NOCOW_FL | FS_COMPR_FL)
+
+static bool is_same(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 
 bool kb_is_at(int fd, const char *path)
 {
 	struct stat ours, theirs;
+	bool same = !fstat(fd, &ours) && !stat(path, &theirs) && is_same(&ours, &theirs);
+	/* On NFS, only an open() is sure to see another machine's rename. */
+	int again = same ? kb_open(path, O_RDONLY | O_NONBLOCK) : -ENOENT;
 
-	return !fstat(fd, &ours) && !stat(path, &theirs) && ours.st_dev == theirs.st_dev &&
-	       ours.st_ino == theirs.st_ino;
+	if (again < 0)
+		return same && again != -ENOENT;
+	same = !fstat(again, &theirs) && is_same(&ours, &theirs);
+	close(again);
+	return same;
 }
 
 /* Closing alone would leave the lock to a child that has the descriptor too. */
@@ -45,6 +58,31 @@ void kb_place_leave(struct kb_place *place)
 	*place = (struct kb_place){ place->name, NULL, -1 };
 }
 
+/*
+ * Before NFS renames over a name that is open, it moves that away, and for a moment
+ * other machines find no file. So there, trade @fd for one that has a name of its own.
+ */
+static int let_go_of_name(int fd, int directory, const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	char alias[PATH_MAX + 32];
+	struct statfs system;
+	int other;
+
+	if (fd < 0 || fstatfs(fd, &system) || system.f_type != NFS_SUPER_MAGIC)
+		return fd;
+	snprintf(alias, sizeof(alias), "%.*s.kbloom-%llx.link", slash ? (int)(slash + 1 - path) : 0,
+		 path, get_random_u64());
+	if (linkat(directory, path, directory, alias, 0))
+		return fd;
+	other = kb_open_at(directory, alias, fcntl(fd, F_GETFL) & O_ACCMODE);
+	unlinkat(directory, alias, 0);
+	if (other < 0)
+		return fd;
+	close(fd);
+	return other;
+}
+
 static int lock_file(struct kb_place *place, bool to_change, bool wait)
 {
 	/* NFS locks only what is open for writing. */
@@ -55,6 +93,7 @@ static int lock_file(struct kb_place *place, bool to_change, bool wait)
 		fd = kb_open(place->path, O_RDONLY);
 	if (fd < 0)
 		return kb_fail_system(fd, "cannot open %s for writing", place->name);
+	fd = let_go_of_name(fd, AT_FDCWD, place->path);
 	place->fd = fd;
 	if (fstat(fd, &status) || !S_ISREG(status.st_mode))
 		return kb_fail(-EINVAL, "%s is not a regular file, so it cannot be changed",
@@ -98,32 +137,105 @@ int kb_place_lock(struct kb_place *place, const char *name, bool to_change, bool
 	return err;
 }
 
-static int copy_acl(int from, int to)
-{
-	char *acl = malloc(MAX_ACL);
-	ssize_t size = acl ? fgetxattr(from, ACL, acl, MAX_ACL) : -1;
-	int err;
+/* Too large for a stack. */
+struct attributes {
+	char names[XATTR_LIST_MAX];
+	char old[XATTR_SIZE_MAX];
+	char new[XATTR_SIZE_MAX];
+};
 
-	/* With none to copy, drop the one that the directory may have given the new file. */
-	if (size < 0 && (errno == ENODATA || errno == EOPNOTSUPP))
-		err = fremovexattr(to, ACL) && errno != ENODATA && errno != EOPNOTSUPP ? -errno : 0;
-	else
-		err = size < 0 || fsetxattr(to, ACL, acl, size, 0) ? -errno : 0;
-	free(acl);
+static bool starts_with(const char *text, const char *start)
+{
+	return !strncmp(text, start, strlen(start));
+}
+
+/* Make one extended attribute of the new file what it is on the old one. */
+static int copy_attribute(int from, int to, const char *name, struct attributes *room)
+{
+	ssize_t old, new = fgetxattr(to, name, room->new, sizeof(room->new));
+
+	/* These two vouch for the old contents. */
+	if (!strcmp(name, "security.ima") || !strcmp(name, "security.evm"))
+		return 0;
+	old = fgetxattr(from, name, room->old, sizeof(room->old));
+	if (old < 0 && errno != ENODATA)
+		return -errno;
+	/* A label that the system gives to every new file cannot be taken off. */
+	if (old < 0)
+		return new >= 0 && !starts_with(name, "security.") && fremovexattr(to, name) ?
+		       -errno : 0;
+	if (old == new && !memcmp(room->old, room->new, old))
+		return 0;
+	return fsetxattr(to, name, room->old, old, 0) ? -errno : 0;
+}
+
+/* Do so for the attributes that the file @listed has: its access control @lists, or the others. */
+static int copy_listed(int from, int to, int listed, bool lists)
+{
+	struct attributes *room = malloc(sizeof(*room));
+	ssize_t at, size = room ? flistxattr(listed, room->names, sizeof(room->names)) : -1;
+	int err = size < 0 && errno != EOPNOTSUPP ? -errno : 0;
+
+	for (at = 0; at < size && !err; at += strlen(room->names + at) + 1)
+		if (starts_with(room->names + at, "system.") == lists)
+			err = copy_attribute(from, to, room->names + at, room);
+	free(room);
 	return err;
 }
 
-/* Give the new file the access rights of the old one. */
-static int copy_rights(int from, const struct stat *old, int to)
+static int copy_attributes(int from, int to, bool lists)
 {
-	bool group_matters = (old->st_mode >> 3 ^ old->st_mode) & 0007;
-	struct stat new;
+	return copy_listed(from, to, from, lists) ?: copy_listed(from, to, to, lists);
+}
 
-	if (fstat(to, &new) || (new.st_uid != old->st_uid && fchown(to, old->st_uid, -1)) ||
-	    (new.st_gid != old->st_gid && fchown(to, -1, old->st_gid) && group_matters) ||
-	    (new.st_mode != old->st_mode && fchmod(to, old->st_mode & ~S_IFMT)))
+static int copy_owner(int from, int to)
+{
+	struct stat old, new;
+	bool group_matters;
+
+	if (fstat(from, &old) || fstat(to, &new) ||
+	    (new.st_uid != old.st_uid && fchown(to, old.st_uid, -1)))
 		return -errno;
-	return copy_acl(from, to);
+	group_matters = ((old.st_mode >> 3 ^ old.st_mode) & 0007) ||
+			fgetxattr(from, "system.posix_acl_access", NULL, 0) > 0;
+	return new.st_gid != old.st_gid && fchown(to, -1, old.st_gid) && group_matters ? -errno : 0;
+}
+
+static int copy_mode(int from, int to)
+{
+	struct stat old, new;
+
+	return fstat(from, &old) || fstat(to, &new) ||
+	       (new.st_mode != old.st_mode && fchmod(to, old.st_mode & ~S_IFMT)) ? -errno : 0;
+}
+
+/* Not every file system has these, and btrfs takes some only on an empty file. */
+static void copy_flags(int from, int to)
+{
+	int old, new;
+
+	if (!ioctl(from, FS_IOC_GETFLAGS, &old) && !ioctl(to, FS_IOC_GETFLAGS, &new) &&
+	    ((old ^ new) & CHOSEN_FLAGS))
+		ioctl(to, FS_IOC_SETFLAGS, &(int){ new ^ ((old ^ new) & CHOSEN_FLAGS) });
+}
+
+/*
+ * Give the draft all that the old file has but its contents. Other attributes can be
+ * set only while it is writable, and a mode without its list would admit the group.
+ */
+static int inherit(const struct kb_draft *draft)
+{
+	int err, from = draft->place->fd, to = draft->fd;
+
+	if (from < 0)
+		return 0;
+	copy_flags(from, to);
+	err = copy_owner(from, to) ?: copy_attributes(from, to, false) ?:
+	      copy_attributes(from, to, true) ?: copy_mode(from, to);
+	if (!err)
+		return 0;
+	return kb_fail_system(err, "cannot replace %s and keep its owner, group, mode and attributes",
+			      draft->place->name);
 }
 
 /* It has no name until it is whole, so that not even a kill leaves a piece behind. */
@@ -136,6 +248,7 @@ static int create(struct kb_draft *draft)
 	if (fd == -EOPNOTSUPP) {
 		fd = kb_open_at(draft->directory, draft->name, O_RDWR | O_CREAT | O_EXCL);
 		draft->named = fd >= 0;
+		fd = let_go_of_name(fd, draft->directory, draft->name);
 	}
 	if (fd < 0)
 		return fd;
@@ -167,11 +280,7 @@ int kb_draft_begin(struct kb_draft *draft, const struct kb_place *place)
 				      place->name);
 	if (err)
 		return kb_fail_system(err, "cannot create %s", place->name);
-	err = replaces ? copy_rights(place->fd, &old, draft->fd) : 0;
-	if (err)
-		return kb_fail_system(err, "cannot replace %s and keep its owner, group and mode",
-				      place->name);
-	return 0;
+	return inherit(draft);
 }
 
 static int link_nameless(const struct kb_draft *draft, int directory, const char *path)
@@ -180,19 +289,6 @@ static int link_nameless(const struct kb_draft *draft, int directory, const char
 
 	snprintf(own, sizeof(own), OWN_FDS "/%d", draft->fd);
 	return linkat(AT_FDCWD, own, directory, path, AT_SYMLINK_FOLLOW) ? -errno : 0;
-}
-
-static int put_in_vacancy(const struct kb_draft *draft)
-{
-	const char *path = draft->place->path;
-
-	if (!draft->named)
-		return link_nameless(draft, AT_FDCWD, path);
-	/* NFS has only links for this, and FAT only the rename. */
-	if (!linkat(draft->directory, draft->name, AT_FDCWD, path, 0) ||
-	    !syscall(SYS_renameat2, draft->directory, draft->name, AT_FDCWD, path, NO_REPLACE))
-		return 0;
-	return -errno;
 }
 
 static int put_over_old(struct kb_draft *draft)
@@ -205,18 +301,58 @@ static int put_over_old(struct kb_draft *draft)
 	return draft->named ? -errno : 0;
 }
 
-/* Put the draft on disk, and in its place. It is -EEXIST if a vacancy has been filled. */
+/* With only a plain rename, take the place first with an empty file, and replace that. */
+static int put_over_placeholder(struct kb_draft *draft)
+{
+	const char *path = draft->place->path;
+	int err, fd = kb_open(path, O_RDWR | O_CREAT | O_EXCL);
+
+	if (fd < 0)
+		return fd;
+	err = !flock(fd, LOCK_EX) && !kb_is_at(fd, path) ? -EEXIST : put_over_old(draft);
+	if (err && err != -EEXIST)
+		unlink(path);
+	kb_unlock(fd);
+	return err;
+}
+
+static int put_in_vacancy(struct kb_draft *draft)
+{
+	const char *path = draft->place->path;
+
+	if (!draft->named)
+		return link_nameless(draft, AT_FDCWD, path);
+	/* NFS has only links for this, FAT only the rename, and some FUSE mounts neither. */
+	if (!linkat(draft->directory, draft->name, AT_FDCWD, path, 0) ||
+	    !syscall(SYS_renameat2, draft->directory, draft->name, AT_FDCWD, path, RENAME_NOREPLACE))
+		return 0;
+	return put_over_placeholder(draft);
+}
+
+/* Put the draft on disk. The old file's access may have changed while it was written. */
+int kb_draft_finish(struct kb_draft *draft)
+{
+	int err = inherit(draft);
+
+	if (!err && fsync(draft->fd))
+		return kb_fail_system(-errno, "cannot write to %s", draft->place->name);
+	return err;
+}
+
+int kb_place_lost(const struct kb_place *place)
+{
+	return kb_fail(-ESTALE, "%s was removed or replaced while it was open", place->name);
+}
+
+/* Put a finished draft in its place. It is -EEXIST if a vacancy has been filled. */
 int kb_draft_publish(struct kb_draft *draft)
 {
 	const struct kb_place *place = draft->place;
 	int err;
 
-	if (fsync(draft->fd))
-		return kb_fail_system(-errno, "cannot write to %s", place->name);
 	/* The lock that we hold says nothing about a file that somebody has moved there. */
 	if (place->fd >= 0 && !kb_is_at(place->fd, place->path))
-		return kb_fail(-ESTALE, "%s was removed or replaced while it was open",
-			       place->name);
+		return kb_place_lost(place);
 	err = place->fd < 0 ? put_in_vacancy(draft) : put_over_old(draft);
 	if (err)
 		return kb_fail_system(err, "cannot %s %s", place->fd < 0 ? "create" : "replace",

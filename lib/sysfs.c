@@ -83,7 +83,7 @@ static u64 parameter(const char *path)
 }
 
 /* Returns false if the filter is not there, or is removed meanwhile. */
-bool kb_sysfs_stats(const char *name, struct kbloom_stats *stats)
+static bool read_stats(const char *name, struct kbloom_stats *stats)
 {
 	const char *fingerprint = bloom_kinds[BLOOM_KIND_FINGERPRINT].name;
 	const char *siphash = bloom_hash_names[BLOOM_HASH_SIPHASH];
@@ -112,7 +112,8 @@ bool kb_sysfs_stats(const char *name, struct kbloom_stats *stats)
 		.max_bytes = parameter(PARAMETERS "max_bytes"),
 		.used_bytes = parameter(PARAMETERS "used_bytes"),
 		.room = number_of(name, "room"),
-		.owner = kb_sysfs_read(name, "owner", &value) ? strtoll(value.text, NULL, 10) : -1,
+		.changes = number_of(name, "changes"),
+		.owner = (int64_t)number_of(name, "owner"),
 		.live = true,
 		.grow = number_of(name, "grow"),
 		.full = number_of(name, "full"),
@@ -125,10 +126,20 @@ bool kb_sysfs_stats(const char *name, struct kbloom_stats *stats)
 	return stats->m && kb_sysfs_read(name, "m", &value);
 }
 
+bool kb_has_sysfs(void)
+{
+	return !access(DEVICES, F_OK);
+}
+
 int kb_no_module(const char *preface)
 {
 	return kb_fail(-ENOENT, "%sthe bloom module is not loaded: run 'modprobe bloom' as root",
 		       preface);
+}
+
+int kb_module_too_old(void)
+{
+	return kb_fail(-ENOTTY, "the loaded bloom module is too old for this: reload it");
 }
 
 static int by_name(const void *a, const void *b)
@@ -146,13 +157,17 @@ int kbloom_list(struct kbloom_stats *stats, size_t most)
 
 	if (!most)
 		return 0;
-	if (!kb_sysfs_stats("", stats))
+	if (!kb_has_sysfs())
+		return kb_fail(-ENOENT, "there is no /sys here, so the live filters cannot be listed");
+	if (!read_stats("", stats))
 		return kb_no_module("");
+	if (!stats->layers)
+		return kb_module_too_old();
 	result = glob(DEVICES "bloom-*", 0, NULL, &found);
 	if (result)
 		return result == GLOB_NOMATCH ? 1 : kb_no_memory();
 	for (i = 0; i < found.gl_pathc && count < most; i++)
-		count += kb_sysfs_stats(found.gl_pathv[i] + strlen(DEVICES "bloom-"),
+		count += read_stats(found.gl_pathv[i] + strlen(DEVICES "bloom-"),
 					&stats[count]);
 	globfree(&found);
 	/* glob() sorts by the program's locale. */

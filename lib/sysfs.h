@@ -13,7 +13,8 @@ struct kb_text {
 struct kb_text kb_device_name(const char *name);
 bool kb_sysfs_read(const char *name, const char *file, struct kb_text *value);
 int kb_sysfs_identify(dev_t device, struct kb_text *name);
-bool kb_sysfs_stats(const char *name, struct kbloom_stats *stats);
+bool kb_has_sysfs(void);
+int kb_module_too_old(void);
 int kb_no_module(const char *preface);
 
 #endif /* KB_SYSFS_H */

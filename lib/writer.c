@@ -59,7 +59,8 @@ static int replace_file(struct kb_writer *writer)
 	int err = kb_draft_begin(&draft, &writer->place);
 	struct kb_output output = { .fd = draft.fd, .name = writer->place.name };
 
-	err = err ?: kb_output_filter(&output, writer->filter) ?: kb_draft_publish(&draft);
+	err = err ?: kb_output_filter(&output, writer->filter) ?: kb_draft_finish(&draft) ?:
+	      kb_draft_publish(&draft);
 	if (draft.placed)
 		adopt(writer, &draft);
 	kb_draft_end(&draft);

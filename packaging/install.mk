@@ -28,7 +28,7 @@ module_files := packaging/dkms.conf:$(source) \
 	include/uapi/linux/bloom.h:$(PREFIX)/include/linux \
 	$(call into,$(UNITDIR),$(units)) \
 	packaging/60-bloom.rules:$(UDEVDIR)/rules.d \
-	packaging/modprobe.d/bloom.conf:$(MODPROBEDIR) \
+	$(call into,$(MODPROBEDIR),$(wildcard packaging/modprobe.d/*.conf)) \
 	packaging/sysusers.d/bloom.conf:$(PREFIX)/lib/sysusers.d
 
 from = $(word 1,$(subst :, ,$(1)))
@@ -74,7 +74,7 @@ uninstall-tools:
 
 # Kbuild takes every file that it finds, so none may be left from an earlier install.
 install-module:
-	@rm -rf '$(DESTDIR)$(source)' '$(DESTDIR)$(PREFIX)/libexec/bloom'
+	@rm -rf '$(DESTDIR)$(source)'
 	$(call copy,$(module_files))
 	@sed -i 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(version)|' '$(DESTDIR)$(UNITDIR)'/bloom*@.service \
 		'$(DESTDIR)$(source)/dkms.conf'
@@ -90,7 +90,7 @@ endif
 uninstall-module:
 	$(if $(system),-dkms remove bloom/$(version) --all)
 	$(call remove,$(module_files))
-	@rm -rf '$(DESTDIR)$(source)' '$(DESTDIR)$(PREFIX)/libexec/bloom'
+	@rm -rf '$(DESTDIR)$(source)'
 	$(if $(system),$(reload_units))
 
 list-source:

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The kind that deletes. */
 #include "../filter/fingerprint.h"
-#include "../filter/merge.h"
 #include "../kernel/memory.h"
 #include "kunit.h"
 
@@ -108,7 +107,6 @@ static struct bloom_table *part(struct kunit *test, u32 seed, u32 first, u32 cou
 
 static void merges_to_the_union(struct kunit *test)
 {
-	struct bloom_why why;
 	u32 seed, again;
 
 	for (seed = 0; seed < 10; seed++) {
@@ -118,13 +116,12 @@ static void merges_to_the_union(struct kunit *test)
 		struct bloom_table *many = part(test, seed, 10000, 1000);
 
 		for (again = 0; again < 2; again++) {
-			KUNIT_EXPECT_EQ(test, bloom_table_merge(table, other, false, &why), 0);
+			KUNIT_EXPECT_EQ(test, test_merge(&table, other, false), 0);
 			KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, 9000, 0),
 					4800);
-			KUNIT_EXPECT_GE(test, test_stats(table, 0).items, 4800);
-			KUNIT_EXPECT_LE(test, test_stats(table, 0).items, 4800 + shared / 50);
+			KUNIT_EXPECT_EQ(test, test_stats(table, 0).items, 4800);
 		}
-		KUNIT_EXPECT_EQ(test, bloom_table_merge(table, many, true, &why), -ENOSPC);
+		KUNIT_EXPECT_EQ(test, test_merge(&table, many, true), -ENOSPC);
 		KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 10000, 1000, 0), 0);
 		KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_DELETE, 0, 2000, 0), 0);
 		KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 2000, 2800, 0), 2800);
@@ -132,6 +129,70 @@ static void merges_to_the_union(struct kunit *test)
 		bloom_table_put(other);
 		bloom_table_put(many);
 	}
+}
+
+static void merges_back_and_forth_never_fill_it(struct kunit *test)
+{
+	struct bloom_table *all = part(test, 1, 0, 0);
+	u32 round, i;
+
+	for (round = 1; round <= 300; round++) {
+		struct bloom_table *one = part(test, 1, 0, 0);
+
+		/* As 4999 is a prime, each round has the same items in another order. */
+		for (i = 0; i < 4999; i++)
+			bloom_table_apply(one, BLOOM_OP_ADD,
+					  test_hash(one, (i + round * round) * round % 4999), 0);
+		KUNIT_ASSERT_EQ(test, test_merge(&one, all, false), 0);
+		KUNIT_ASSERT_EQ(test, test_merge(&all, one, false), 0);
+		bloom_table_put(one);
+	}
+	KUNIT_EXPECT_EQ(test, test_stats(all, 0).items, 4999);
+	KUNIT_EXPECT_EQ(test, test_run(test, all, BLOOM_OP_ASK, 0, 9000, 0), 4999);
+	KUNIT_EXPECT_LT(test, routes_noted(all), all->layers[0]->shape.blocks * BLOOM_ROUTES / 4);
+	bloom_table_put(all);
+}
+
+/* Hashes that differ only in their homes, which lie on one route. No merge may lose one. */
+static void merges_lose_no_look_alike(struct kunit *test)
+{
+	struct rnd_state random;
+	u32 round, i;
+
+	prandom_seed_state(&random, 1);
+	for (round = 0; round < 200; round++) {
+		struct bloom_table *parts[2] = { part(test, 1, 0, 0), part(test, 1, 0, 0) };
+		u32 width = U32_MAX / parts[0]->layers[0]->shape.blocks;
+		u64 hashes[100];
+
+		for (i = 0; i < ARRAY_SIZE(hashes); i++) {
+			u32 bits = prandom_u32_state(&random);
+
+			hashes[i] = (u64)((bits % 4 * width + 0x1000) | 0xff) << 32 | bits / 4 % 60 * 2;
+			bloom_table_apply(parts[i % 2], BLOOM_OP_ADD, hashes[i], 0);
+		}
+		KUNIT_ASSERT_EQ(test, test_merge(&parts[0], parts[1], false), 0);
+		for (i = 0; i < ARRAY_SIZE(hashes); i++)
+			KUNIT_ASSERT_TRUE(test, bloom_table_has(parts[0], hashes[i], 0));
+		bloom_table_put(parts[0]);
+		bloom_table_put(parts[1]);
+	}
+}
+
+/* Each part fits, and so does their count, but one route cannot hold both. */
+static void a_failed_merge_changes_nothing(struct kunit *test)
+{
+	struct bloom_table *table = part(test, 1, 0, 0), *other = part(test, 1, 0, 0);
+	u32 i;
+
+	for (i = 0; i < 800; i++)
+		KUNIT_ASSERT_EQ(test, bloom_table_apply(i % 2 ? other : table, BLOOM_OP_ADD,
+							7ULL << 32 | 2 * i, 0), 0);
+	KUNIT_EXPECT_EQ(test, test_merge(&table, other, true), -ENOSPC);
+	for (i = 0; i < 800; i++)
+		KUNIT_ASSERT_EQ(test, bloom_table_has(table, 7ULL << 32 | 2 * i, 0), i % 2 == 0);
+	bloom_table_put(table);
+	bloom_table_put(other);
 }
 
 /* With 24 of a fingerprint's bits held at 0, the rate is 2^24 times as high, and can be counted. */
@@ -183,6 +244,9 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(deletes_make_room_in_any_layer),
 	KUNIT_CASE(a_delete_reaches_all_of_a_window),
 	KUNIT_CASE(merges_to_the_union),
+	KUNIT_CASE(merges_back_and_forth_never_fill_it),
+	KUNIT_CASE(merges_lose_no_look_alike),
+	KUNIT_CASE(a_failed_merge_changes_nothing),
 	KUNIT_CASE(predicted_rate_is_the_measured_one),
 	KUNIT_CASE(chosen_collisions_are_refused_unharmed),
 	{ }

@@ -6,6 +6,7 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
+#include "../filter/merge.h"
 #include "../filter/simd/backend.h"
 #include "../filter/stats.h"
 #include "../filter/update.h"
@@ -154,6 +155,19 @@ static inline int test_run(struct kunit *test, struct bloom_table *table, u8 op,
 	struct test_result result = test_try(test, table, op, first, count, now);
 
 	return result.err ?: result.hits;
+}
+
+static inline int test_merge(struct bloom_table **table, const struct bloom_table *other,
+			     bool force)
+{
+	struct bloom_why why;
+	struct bloom_table *merged = bloom_table_merge(*table, other, force, &why);
+
+	if (!IS_ERR(merged) && merged != *table) {
+		bloom_table_put(*table);
+		*table = merged;
+	}
+	return PTR_ERR_OR_ZERO(merged);
 }
 
 static inline int test_begin(struct kunit *test)

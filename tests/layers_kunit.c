@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Growth, windows and fullness, on a clock that the tests set. */
-#include "../filter/merge.h"
 #include "../kernel/memory.h"
 #include "kunit.h"
 
@@ -185,7 +184,6 @@ static void growth_never_resumes_once_p_is_spent(struct kunit *test)
 {
 	struct bloom_table *table = test_table(test, "n=2000", 0), *other;
 	s64 max_bytes = forbid_growth();
-	struct bloom_why why;
 
 	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ADD, 0, 50000, 0), 0);
 	atomic64_set(&bloom_max_bytes, max_bytes);
@@ -195,8 +193,8 @@ static void growth_never_resumes_once_p_is_spent(struct kunit *test)
 	other = test_table(test, "n=2000 p=1e-6 seed=1", 0);
 	test_run(test, table, BLOOM_OP_ADD, 0, 2000, 0);
 	test_run(test, other, BLOOM_OP_ADD, 2000, 2000, 0);
-	KUNIT_EXPECT_EQ(test, bloom_table_merge(table, other, false, &why), -ERANGE);
-	KUNIT_EXPECT_EQ(test, bloom_table_merge(table, other, true, &why), 0);
+	KUNIT_EXPECT_EQ(test, test_merge(&table, other, false), -ERANGE);
+	KUNIT_EXPECT_EQ(test, test_merge(&table, other, true), 0);
 	bloom_table_put(other);
 	expect_spent(test, table);
 }

@@ -5,6 +5,7 @@
 #include <pwd.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "access.h"
@@ -70,4 +71,22 @@ void access_apply(const struct access *access, const struct target *target)
 		die("%s is there, but its owner and group cannot be set: %m", target->name);
 	if (access->mode != UNCHANGED && chmod(target->name, access->mode))
 		die("%s is there, but its mode cannot be set: %m", target->name);
+}
+
+void access_replace(const struct access *access, const struct target *target, const char *name)
+{
+	bool has_group = access->group != UNCHANGED;
+
+	wait_for_udev();
+	removexattr(target->name, "system.posix_acl_access");
+	if (access->owner == UNCHANGED)
+		target_check(target, kbloom_set_owner(target->filter, -1), "set the owner of");
+	/* Those whom @access admits keep their way in throughout. */
+	if (chown(target->name, access->owner == UNCHANGED ? 0 : UNCHANGED,
+		  has_group ? UNCHANGED : 0) ||
+	    (access->mode == UNCHANGED && chmod(target->name, 0600)))
+		die("cannot take back the access to %s: %m", target->name);
+	if (!has_group)
+		rerun_udev(name);
+	access_apply(access, target);
 }

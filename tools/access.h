@@ -20,5 +20,7 @@ struct access access_parse(const char *where, const char *owner, const char *gro
 
 /* To a filter's node, or to its file. */
 void access_apply(const struct access *access, const struct target *target);
+/* The same for the live filter @name. What @access leaves open becomes as for a new filter. */
+void access_replace(const struct access *access, const struct target *target, const char *name);
 
 #endif /* ACCESS_H */

@@ -66,10 +66,19 @@ void load_module(void)
 		die("cannot load the module: 'modprobe bloom' failed");
 }
 
+static void udevadm(const char *command, const char *option, const char *device)
+{
+	if (!access("/run/udev/control", F_OK))
+		run_program((const char *const[]){ "udevadm", command, option, device, NULL });
+}
+
 void wait_for_udev(void)
 {
-	static const char *const command[] = { "udevadm", "settle", "--timeout=30", NULL };
+	udevadm("settle", "--timeout=30", NULL);
+}
 
-	if (!access("/run/udev/control", F_OK))
-		run_program(command);
+void rerun_udev(const char *name)
+{
+	udevadm("trigger", "--action=add", sysfs_of(name));
+	wait_for_udev();
 }

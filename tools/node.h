@@ -21,5 +21,7 @@ void load_module(void);
 
 /* udev sets a new node's group and mode, and must have finished before anybody else does. */
 void wait_for_udev(void);
+/* Have its rules do so again, for the filter @name. */
+void rerun_udev(const char *name);
 
 #endif /* NODE_H */

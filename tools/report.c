@@ -2,6 +2,7 @@
 /* Telling the user, on standard error: errors, notes and progress. */
 #include <err.h>
 #include <errno.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -23,22 +24,46 @@ void progress_end(void)
 	errno = saved;
 }
 
+/* If nobody reads the notes, the work must still go on. So this discards its own SIGPIPE. */
+static __printf(2, 0) void tell(const char *prefix, const char *format, va_list args)
+{
+	sigset_t broken_pipe, old;
+
+	progress_end();
+	sigemptyset(&broken_pipe);
+	sigaddset(&broken_pipe, SIGPIPE);
+	pthread_sigmask(SIG_BLOCK, &broken_pipe, &old);
+	fputs(prefix, stderr);
+	vwarnx(format, args);
+	sigtimedwait(&broken_pipe, NULL, &(struct timespec){ });
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+}
+
 void die(const char *format, ...)
 {
 	va_list args;
 
-	progress_end();
 	va_start(args, format);
-	verrx(EXIT_TROUBLE, format, args);
+	tell("", format, args);
+	exit(EXIT_TROUBLE);
 }
 
 void say(const char *format, ...)
 {
 	va_list args;
 
-	progress_end();
 	va_start(args, format);
-	vwarnx(format, args);
+	tell("", format, args);
+	va_end(args);
+}
+
+void warn_journal(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	/* The journal takes this for the priority of a warning. */
+	tell(getenv("JOURNAL_STREAM") ? "<4>" : "", format, args);
 	va_end(args);
 }
 

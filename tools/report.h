@@ -11,9 +11,10 @@
 /* As grep's. */
 enum { EXIT_FOUND, EXIT_NONE, EXIT_TROUBLE };
 
-/* Both take %m. die() exits with EXIT_TROUBLE, and leaves a file as it was last committed. */
+/* All take %m. die() exits with EXIT_TROUBLE, and leaves a file as it was last committed. */
 __printf(1, 2) _Noreturn void die(const char *format, ...);
 __printf(1, 2) void say(const char *format, ...);
+__printf(1, 2) void warn_journal(const char *format, ...);
 
 /* Shown on a terminal, once the work has taken a second. @total is 0 if it is not known. */
 void progress(const char *doing, uint64_t done, uint64_t total);

@@ -183,6 +183,12 @@ TEST(into_snapshots_and_clear)
 	fail_each(save_and_compare, NULL);
 }
 
+TEST(into_a_merge_of_fingerprints)
+{
+	begin("n=1000 kind=fingerprint");
+	fail_each(merge, restore);
+}
+
 static int ask_then_cat(void)
 {
 	int file = open("/dev/bloom", O_WRONLY), done = file < 0 ? -1 : put(file, "?a\n?b");

@@ -101,6 +101,97 @@ test_saves_over_no_snapshot_but_its_own() {
 	cmp backup $state/urls.bloom
 }
 
+test_sets_aside_no_save_over_another() {
+	local item
+
+	begin
+	keep urls 'n=1k p=1e-6' old
+	cp $state/urls.bloom backup
+	for item in first second third; do
+		bloomctl add -f urls $item
+		cp backup $state/urls.bloom
+		exits 2 'saved in' bloomctl checkpoint urls
+		# The timer comes again and again, and must not fill the disk.
+		bloomctl add -f urls $item-too
+		exits 2 'saved in' bloomctl checkpoint urls
+		[[ $item != first ]] || restart
+		exits 0 'unsaved was set aside' bloomctl restore --force urls
+	done
+	cd $state || return
+	is 'first first-too' bloomctl check -F urls.bloom.unsaved {first,second,third}{,-too}
+	is 'second second-too' bloomctl check -F urls.bloom.unsaved.2 {first,second,third}{,-too}
+	is 'third third-too' bloomctl check -F urls.bloom.unsaved.3 {first,second,third}{,-too}
+	is 5 eval 'ls -A | wc -l'
+}
+
+test_knows_a_change_that_leaves_the_counts_alone() {
+	local change
+
+	for change in 'load -f urls other' 'add -f urls new'; do
+		begin
+		keep urls 'n=1k kind=fingerprint' old
+		cp $state/urls.bloom backup
+		cp backup other
+		bloomctl delete -F other old
+		bloomctl add -F other new
+		# shellcheck disable=SC2086
+		bloomctl $change
+		cp backup $state/urls.bloom
+		exits 2 'holds items that .* may lack' bloomctl restore urls
+		bloomctl restore --force urls
+		is old bloomctl check -f urls old new
+	done
+}
+
+test_keeps_what_its_snapshot_has() {
+	begin
+	# The guest's root file system has no access control lists.
+	mkdir state
+	ln -s /tmp/state $state
+	keep urls 'n=1k p=1e-6' saved
+	chgrp two $state/urls.bloom
+	setfacl -m u:one:r,g::--- $state/urls.bloom
+	chmod 755 $state
+	bloomctl add -f urls more
+	bloomctl checkpoint urls
+	is more as one bloomctl check -F $state/urls.bloom more
+	exits 2 'Permission denied' as two bloomctl check -F $state/urls.bloom more
+}
+
+test_ends_access_that_leaves_the_configuration() {
+	local name
+
+	begin
+	for name in urls DEFAULT; do
+		keep $name 'n=1k p=1e-6 owner=one group=crawler mode=666' saved
+		echo 'n=1k p=1e-6' >/etc/bloom/$name.conf
+		bloomctl restore $name
+	done
+	is 'root root 600 root root 600' stat -c '%U %G %a' /dev/bloom-urls /dev/bloom
+	is '-1 -1' eval "stat_of urls owner; stat_of '' owner"
+
+	# Also where the restore fails.
+	keep urls 'n=1k p=1e-6 owner=one mode=666' saved
+	echo 'n=1k p=1e-6 group=crawler' >/etc/bloom/urls.conf
+	echo damage >$state/urls.bloom
+	exits 2 'cannot load' bloomctl restore urls
+	is 'root crawler 660' stat -c '%U %G %a' /dev/bloom-urls
+}
+
+test_is_suspended_from_the_moment_of_loading() {
+	begin
+	keep DEFAULT 'n=2k p=1e-6' saved
+	restart suspend=1
+	default_is_suspended
+	bloomctl restore DEFAULT
+	is new bloomctl claim saved new
+
+	# The first time, there is nothing to wait for.
+	begin suspend=1
+	keep DEFAULT 'n=2k p=1e-6' first
+	is 2000 stat_of '' n
+}
+
 test_restores_a_default_filter_over_half_of_max_bytes() {
 	begin max_bytes=1Mi
 	keep DEFAULT 'm=6Mi k=7' saved
@@ -266,8 +357,8 @@ test_restores_a_window_once_the_clock_is_set() {
 	is saved bloomctl check -f urls saved
 }
 
-# 0.1.0 noted no words for a filter that it found there.
-test_carries_on_from_the_state_of_0_1_0() {
+# A snapshot may have been put there by hand, with no words noted.
+test_carries_on_from_snapshots_of_version_1() {
 	local name
 
 	begin

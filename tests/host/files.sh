@@ -101,6 +101,24 @@ test_merges_each_kind() {
 	exits 2 "kind is not the filter's" bloomctl merge -F p=1e-6/all kind=fingerprint/a
 }
 
+test_merges_one_set_in_any_order_into_the_same_room() {
+	local i
+
+	bloomctl create -F all n=100k kind=fingerprint seed=1
+	for i in {1..12}; do
+		bloomctl create -F "$i" n=100k kind=fingerprint seed=1
+		seq "$i" 999999 >random
+		shuf -i 1-100000 --random-source=random | bloomctl add -F "$i"
+		# Both ways, as among machines that pass their filters around.
+		bloomctl merge -F "$i" all
+		bloomctl merge -F all "$i"
+		is 100000 stat_of all items
+	done
+	is 100000 bloomctl check -F all -c < <(seq 200000)
+	seq 100000 | bloomctl delete -F all
+	is 0 stat_of all items
+}
+
 test_merges_past_p_only_by_force() {
 	part a 1 9000 n=10k p=1% seed=1
 	part b 10001 19000 n=10k p=1% seed=1
@@ -158,6 +176,43 @@ test_keeps_links_and_modes_and_survives_a_full_disk() {
 	exits 2 'File too large.*left as it was' eval '(ulimit -f 100; bloomctl seal -F link)'
 	cmp real/f before
 	is f ls -A real
+}
+
+test_saves_a_file_over_itself_after_another_writer() {
+	part f 1 10 n=1k p=1e-9
+	part newer 1 20 n=1k p=1e-9
+	exec 3<f
+	flock 3
+	bloomctl save -F f f 2>said 3<&- &
+	until grep -q 'waiting for another writer' said; do sleep 0.05; done
+	mv newer f
+	exec 3<&-
+	wait $!
+	is 20 bloomctl check -F f -c < <(seq 30)
+}
+
+# As on some FUSE mounts, which have no files without a name either.
+test_creates_where_there_are_no_links() {
+	local limited=(strace -fo /dev/null -e 'inject=?link,linkat:error=EPERM'
+		-e inject=renameat2:error=EINVAL -e 'inject=?access,?faccessat,?faccessat2:error=ENOENT')
+
+	need strace:strace
+	"${limited[@]}" bloomctl create -F f n=1k p=1e-9
+	"${limited[@]}" bloomctl add -F f kept
+	"${limited[@]}" bloomctl save -F f copy
+	is kept bloomctl check -F copy kept other
+	is 'copy f' ls -A
+}
+
+test_works_on_when_nobody_reads_its_notes() {
+	bloomctl create -F f n=1k p=1e-9
+	exec 3> >(:)
+	wait $!
+	printf 'a\rb\nc\n' | bloomctl add -F f 2>&3
+	is c eval "printf 'd\\re\\nc\\n' | bloomctl check -F f 2>&3"
+	exits 2 '^$' eval 'bloomctl add -F missing x 2>&3'
+	# Its output is another matter, as with grep.
+	exits 141 '^$' eval 'bloomctl check -F f c >&3'
 }
 
 test_writers_take_turns() {

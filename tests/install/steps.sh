@@ -31,7 +31,6 @@ step_upgrade() {
 	systemctl restart bloom@old
 	systemctl start bloom-save@old
 	is 'before after' bloomctl check -F /var/lib/bloom/old.bloom before after never
-	bloomctl verify /var/lib/bloom/old.bloom | grep 'version 1'
 	bloomctl add -f old last
 	passed
 }
@@ -39,7 +38,9 @@ step_upgrade() {
 step_first_use() {
 	is 'before after last' bloomctl check -f old before after last never
 	systemctl disable --now bloom@old
-	bloomctl verify /var/lib/bloom/old.bloom | grep 'version 2'
+	rmmod bloom
+	modprobe bloom
+	is 0 cat /sys/module/bloom/parameters/suspended
 	rmmod bloom
 
 	useradd -G bloom member
@@ -70,7 +71,15 @@ step_first_use() {
 	cp /root/backup /var/lib/bloom/DEFAULT.bloom
 	systemctl start bloom@DEFAULT
 	is plain bloomctl check plain mistake
+
+	# Access that leaves the configuration goes back to what udev gives.
+	echo 'n=100k p=1e-6 owner=service group=crawler mode=666' >/etc/bloom/urls.conf
+	bloomctl restore urls
 	echo 'n=200k p=1e-6' >/etc/bloom/urls.conf
+	bloomctl restore urls
+	is 'root bloom 660' stat -c '%U %G %a' /dev/bloom-urls
+	# From the next boot on, the module is loaded long before its units run.
+	echo bloom >/etc/modules-load.d/bloom.conf
 	passed
 }
 
@@ -142,6 +151,15 @@ step_after_damage() {
 	bloomctl add more
 	is 'plain more' bloomctl check plain more
 
+	systemctl stop 'bloom@*'
+	rmmod bloom
+	modprobe bloom max_bytes=100M
+	is 100000000 cat /sys/module/bloom/parameters/max_bytes
+	bloomctl claim plain 2>&1 | grep suspended
+	systemctl start bloom@DEFAULT
+	is last bloomctl claim plain last
+
+	rm /etc/modules-load.d/bloom.conf
 	dpkg --purge bloom-tools bloom-dkms
 	fails cmp -s /root/DEFAULT.good /var/lib/bloom/DEFAULT.bloom
 	rmmod bloom

@@ -308,6 +308,26 @@ TEST(what_is_missing_is_named)
 	CHECK(!chroot("/dev") && !strcmp(stats_of(opened(kbloom_open("/bloom-d"))).name, "a"));
 }
 
+static void look_from_a_container(void)
+{
+	struct kbloom_stats stats;
+
+	EQUAL(chroot("/dev"), 0);
+	NO_HANDLE(kbloom_open("/bloom.kept"), ENOENT, "behind /bloom.kept is gone");
+	NO_HANDLE(kbloom_open("a"), ENOENT, "there is no /dev/bloom-a, and no /sys");
+	REFUSED(kbloom_list(&stats, 1), ENOENT, "no /sys");
+}
+
+TEST(a_removed_filter_is_not_taken_for_a_missing_module)
+{
+	kbloom_close(live("a", ""));
+	EQUAL(mknod("/dev/bloom.kept", S_IFCHR | 0600, inode_of("/dev/bloom-a").st_rdev), 0);
+	EQUAL(kbloom_remove("a"), 0);
+	BY_CHILD(look_from_a_container());
+	EQUAL(rename("/dev/bloom.kept", "/dev/bloom-a"), 0);
+	NO_HANDLE(kbloom_open("a"), ENOENT, "behind /dev/bloom-a is gone");
+}
+
 TEST(the_list_agrees_with_each_filter)
 {
 	static struct kbloom_stats all[KBLOOM_MAX_FILTERS];

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Files that are written: commits, the lock, and what a new file keeps of the old. */
+#include <linux/fs.h>
 #include <sys/xattr.h>
 
 #include "common.h"
@@ -261,6 +262,90 @@ TEST(an_access_control_list_stays)
 	make_file("f", sizings[0], 10);
 	EQUAL(getxattr("f", name, got, sizeof(got)), sizeof(acl) - 1);
 	CHECK(!memcmp(got, acl, sizeof(acl)));
+}
+
+TEST(extended_attributes_stay)
+{
+	struct kbloom *file;
+	char got[8] = "";
+
+	make_file("f", sizings[0], 5);
+	if (setxattr("f", "user.origin", "crawl", 5, 0))
+		skip("this file system has no extended attributes");
+	CHECK(!setxattr("f", "user.empty", "", 0, 0) && !setxattr("f", "user.old", "1", 1, 0));
+	file = writer("f");
+	/* What counts is what the file has when it is replaced. */
+	CHECK(!singly(file, KBLOOM_ADD, 0, 10) && !removexattr("f", "user.old"));
+	CHECK(!kbloom_commit(file) && !chmod("f", 0400));
+	kbloom_close(file);
+	make_file("f", sizings[0], 20);
+	CHECK(getxattr("f", "user.origin", got, sizeof(got)) == 5 && !strcmp(got, "crawl"));
+	EQUAL(getxattr("f", "user.empty", got, sizeof(got)), 0);
+	FAILS(getxattr("f", "user.old", got, sizeof(got)), ENODATA);
+	CHECK(items_in("f") == 20 && (inode_of("f").st_mode & 0777) == 0400);
+}
+
+TEST(a_security_label_stays)
+{
+	static const char label[] = "system_u:object_r:var_t:s0";
+	char got[sizeof(label)] = "";
+
+	make_file("f", sizings[0], 5);
+	if (setxattr("f", "security.selinux", label, sizeof(label), 0))
+		skip("no label can be set here");
+	make_file("f", sizings[0], 10);
+	EQUAL(getxattr("f", "security.selinux", got, sizeof(got)), sizeof(label));
+	CHECK(!strcmp(got, label));
+}
+
+TEST(a_file_stays_out_of_backups)
+{
+	int fd, flags = 0;
+
+	make_file("f", sizings[0], 5);
+	fd = open("f", O_RDONLY);
+	if (ioctl(fd, FS_IOC_GETFLAGS, &flags) ||
+	    ioctl(fd, FS_IOC_SETFLAGS, &(int){ flags | FS_NODUMP_FL }))
+		skip("this file system has no flags");
+	make_file("f", sizings[0], 10);
+	CHECK(!ioctl(open("f", O_RDONLY), FS_IOC_GETFLAGS, &flags) && (flags & FS_NODUMP_FL));
+}
+
+static void make_private(uint64_t done, uint64_t total)
+{
+	EQUAL(chmod("f", 0600), 0);
+}
+
+TEST(access_that_ends_during_a_save_stays_ended)
+{
+	make_file("f", sizings[0], 5);
+	EQUAL(chmod("f", 0644), 0);
+	kbloom_watch(make_private);
+	make_file("f", sizings[0], 10);
+	EQUAL(inode_of("f").st_mode & 0777, 0600);
+}
+
+TEST(saving_a_file_over_itself_erases_no_later_commit)
+{
+	struct kbloom *reader, *file;
+
+	enter_empty_directory();
+	make_file("f", sizings[0], 5);
+	reader = opened(kbloom_open_file("f", 0));
+	file = writer("f");
+	EQUAL(singly(file, KBLOOM_ADD, 0, 10), 0);
+	kbloom_close(file);
+	CHECK(!symlink("f", "link") && !chdir(".."));
+	CHECK(!kbloom_save(reader, "d/link", 0) && items_in("d/f") == 10);
+	CHECK(!kbloom_save(reader, "d/old", 0) && items_in("d/old") == 5);
+
+	file = writer("d/f");
+	EQUAL(rename("d/old", "d/f"), 0);
+	REFUSED(kbloom_save(file, "d/f", 0), ESTALE, "removed or replaced");
+	CHECK(items_in("d/f") == 5 && !unlink("d/f"));
+	CHECK(!kbloom_save(file, "d/f", 0) && items_in("d/f") == 10);
+	kbloom_close(file);
+	kbloom_close(reader);
 }
 
 static void write_without_proc(void)

@@ -103,11 +103,12 @@ void bloom_map_show(struct bloom_map *map, const struct bloom_table *table)
 {
 }
 
-void bloom_map_open(struct bloom_map *map, struct file *file)
+void bloom_map_release(struct bloom_map *map, struct mapped_node *node)
 {
 }
 
-int bloom_map_area(struct bloom_map *map, struct vm_area_struct *area)
+int bloom_map_area(struct bloom_map *map, struct file *file, struct mapped_node **node,
+		   struct vm_area_struct *area)
 {
 	return -ENODEV;
 }

@@ -2,76 +2,112 @@
 /*
  * Saving a kept filter over the snapshot that it descends from, and over no other.
  *
- * The new snapshot is written beside the old one. Only then is the old one
- * looked at, since a backup may have been put there during a long save.
+ * The old snapshot is looked at again once the new one is written, since a
+ * backup may have been put there during a long save.
  */
-#include <fcntl.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "report.h"
 #include "snapshot.h"
 #include "checkpoint.h"
 
-static void write_draft(const struct target *target, const char *draft, struct stat *status)
+struct checkpoint {
+	const struct kept *kept;
+	const struct target *target;
+	struct lineage lineage;
+};
+
+/* The file system's own time is too coarse to tell a new file from a copy made right after. */
+static struct stamp stamp_new(int fd)
 {
 	struct timespec times[2] = { { .tv_nsec = UTIME_OMIT } };
+	struct stat status = { };
 
-	unlink(draft);
-	target_check(target, kbloom_save(target->filter, draft, KBLOOM_EXCLUSIVE), "save");
-	/* The file system's own time is too coarse to tell this from a copy made right after. */
 	clock_gettime(CLOCK_REALTIME, &times[1]);
-	utimensat(AT_FDCWD, draft, times, 0);
-	if (stat(draft, status))
-		die("cannot reach %s: %m", draft);
+	futimens(fd, times);
+	fstat(fd, &status);
+	return stamp_of(&status);
 }
 
-static _Noreturn void set_aside(const struct kept *kept, const struct target *target,
-				const char *draft)
+static bool may_replace_snapshot(int old_fd, int new_fd, void *data)
 {
-	const char *aside = kept_beside(kept, UNSAVED);
+	struct checkpoint *checkpoint = data;
+	struct lineage *lineage = &checkpoint->lineage;
+	struct stat old = { };
 
-	rename_durably(draft, aside);
-	die("%s is not the snapshot that %s descends from, and is left as it is; the filter is saved in %s.\n"
-	    "To go back to the snapshot, run 'bloomctl restore --force %s'. To keep the filter, move the snapshot away.",
-	    kept->snapshot, target->name, aside, kept->name);
+	if (old_fd >= 0 && (fstat(old_fd, &old) || !lineage_has_snapshot(lineage, &old)))
+		return false;
+	lineage->snapshots[0] = stamp_of(&old);
+	lineage->snapshots[1] = stamp_new(new_fd);
+	lineage_write(checkpoint->kept, lineage);
+	return true;
 }
 
-static void copy_access(const char *path, const struct stat *from, const struct stat *now)
+static bool may_replace_aside(int old_fd, int new_fd, void *data)
 {
-	if (((from->st_uid != now->st_uid || from->st_gid != now->st_gid) &&
-	     chown(path, from->st_uid, from->st_gid)) ||
-	    (from->st_mode != now->st_mode && chmod(path, from->st_mode & ~S_IFMT)))
-		die("cannot set the owner and mode of %s: %m", path);
+	struct lineage *lineage = data;
+	struct stat old;
+
+	if (old_fd >= 0 && (fstat(old_fd, &old) || !stamp_fits(lineage->aside, &old)))
+		return false;
+	lineage->aside = stamp_new(new_fd);
+	return true;
 }
 
-static void save(const struct kept *kept, const struct target *target,
-		 const struct lineage *lineage)
+/* Returns false if the file at @path is not ours to replace. */
+static bool save_if(const struct target *target, const char *path,
+		    bool (*allows)(int old_fd, int new_fd, void *data), void *data)
 {
-	struct kbloom_stats stats = target_stats(target);
-	const char *path, *draft;
-	struct stat old, new;
+	int result = kbloom_save_if(target->filter, path, allows, data);
 
-	/* This dies at a link that leads nowhere. Any other link stays a link. */
-	kept_find_snapshot(kept, &old);
-	path = kept_beside(kept, "");
-	draft = kept_beside(kept, ".new");
-	write_draft(target, draft, &new);
-	if (!kept_find_snapshot(kept, &old))
-		old = new;
-	else if (!lineage_has_snapshot(lineage, &old))
-		set_aside(kept, target, draft);
-	copy_access(draft, &old, &new);
-	lineage_write(kept, &stats, &old, &new);
-	rename_durably(draft, path);
+	if (result == -ECANCELED || result == -EWOULDBLOCK || result == -ESTALE)
+		return false;
+	target_check(target, result, "save");
+	return true;
+}
+
+/* Only this filter's own last save is replaced, so that a timer does not fill the disk. */
+static const char *set_aside(struct checkpoint *checkpoint)
+{
+	struct lineage *lineage = &checkpoint->lineage;
+
+	for (int number = 1;; number++) {
+		char *path = kept_beside(checkpoint->kept,
+					 number > 1 ? text_of(UNSAVED ".%d", number) : UNSAVED);
+		struct stat old;
+
+		if ((lstat(path, &old) || stamp_fits(lineage->aside, &old)) &&
+		    save_if(checkpoint->target, path, may_replace_aside, lineage)) {
+			lineage_write(checkpoint->kept, lineage);
+			return path;
+		}
+	}
+}
+
+static void save(const struct kept *kept, const struct target *target, struct lineage lineage)
+{
+	struct checkpoint checkpoint = { kept, target, lineage };
+	uint64_t changes = target_stats(target).changes;
+	struct stat old;
+	/* This dies at a link that leads nowhere. */
+	bool ours = !kept_find_snapshot(kept, &old) || lineage_has_snapshot(&lineage, &old);
+
+	if (!ours || !save_if(target, kept->snapshot, may_replace_snapshot, &checkpoint))
+		die("%s is %s that %s descends from, and is left as it is; the filter is saved in %s.\n"
+		    "To go back to the snapshot, run 'bloomctl restore --force %s'. To keep the filter, move the snapshot away.",
+		    kept->snapshot, ours ? "locked, or no longer the snapshot" : "not the snapshot",
+		    target->name, set_aside(&checkpoint), kept->name);
 	/* From now on the old one is a backup like any other. */
-	lineage_write(kept, &stats, &new, &new);
+	checkpoint.lineage.snapshots[0] = checkpoint.lineage.snapshots[1];
+	checkpoint.lineage.changes = changes;
+	lineage_write(kept, &checkpoint.lineage);
 }
 
 void save_first_snapshot(const struct kept *kept, const struct target *target)
 {
-	save(kept, target, &(struct lineage){ .stamped = true });
+	save(kept, target, (struct lineage){ .heir = target_stats(target).id });
 }
 
 int run_checkpoint(const struct options *options)
@@ -81,11 +117,11 @@ int run_checkpoint(const struct options *options)
 	struct kbloom_stats stats = target_stats(&target);
 	struct lineage lineage = lineage_read(&kept);
 
-	if (!lineage_has_heir(&lineage, &stats) || stats.suspended)
+	if (lineage.heir != stats.id || stats.suspended)
 		die("%s is %s, so %s is left as it is", target.name,
 		    stats.suspended ? "suspended" : "not the filter that was restored",
 		    kept.snapshot);
 	watch_snapshots();
-	save(&kept, &target, &lineage);
+	save(&kept, &target, lineage);
 	return EXIT_SUCCESS;
 }

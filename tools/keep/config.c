@@ -4,14 +4,13 @@
  * line. Blanks may surround the '=', a value may be quoted, and '#' starts a
  * comment, which may hold any bytes.
  */
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "report.h"
 #include "words.h"
 #include "config.h"
+#include "state.h"
 
 #define MAX_SIZE	(1 << 20)
 #define MAX_SETTINGS	32
@@ -46,11 +45,10 @@ static void blank_out(char *text, const char *character)
 static const char *read_text(const char *path)
 {
 	static char text[MAX_SIZE + 1];
-	struct stat status;
 	size_t size;
 	FILE *file;
 
-	if (lstat(path, &status) && errno == ENOENT)
+	if (is_absent(path))
 		return NULL;
 	file = fopen(path, "re");
 	size = file ? fread(text, 1, sizeof(text), file) : 0;

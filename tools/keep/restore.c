@@ -6,7 +6,7 @@
  * tried. Wherever the restore then dies, that filter gives no wrong answer.
  */
 #include <errno.h>
-#include <stdio.h>
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -32,20 +32,12 @@ struct restore {
 	bool current;		/* it has all that was ever saved */
 };
 
-static void warn_journal(const char *text)
-{
-	/* The journal takes this for the priority of a warning. */
-	if (getenv("JOURNAL_STREAM"))
-		fputs("<4>", stderr);
-	say("%s", text);
-}
-
 static bool is_current(const struct restore *restore)
 {
 	struct kbloom_stats stats = target_stats(&restore->live);
 	struct stat status;
 
-	if (!lineage_has_heir(&restore->lineage, &stats))
+	if (restore->lineage.heir != stats.id)
 		return false;
 	return stat(restore->kept.snapshot, &status) ||
 	       lineage_has_snapshot(&restore->lineage, &status);
@@ -66,6 +58,7 @@ static void open_created(struct restore *restore)
 {
 	wait_for_udev();
 	restore->live = target_open_live(restore->kept.filter);
+	access_apply(&restore->config.access, &restore->live);
 }
 
 /* The default filter cannot be created, but it can load a snapshot of a new one. */
@@ -171,8 +164,10 @@ static void check_replaceable(const struct restore *restore)
 {
 	struct kbloom_stats stats = target_stats(&restore->live);
 	const struct kept *kept = &restore->kept;
+	bool all_saved = restore->lineage.heir == stats.id && stats.changes &&
+			 restore->lineage.changes == stats.changes;
 
-	if (!restore->force && stats.bits_set && !lineage_all_saved(&restore->lineage, &stats))
+	if (!restore->force && stats.bits_set && !all_saved)
 		die("%s holds items that %s may lack, and is suspended.\n"
 		    "To drop them, run 'bloomctl restore --force %s'. To keep them instead, move %s and %s away.",
 		    restore->live.name, kept->snapshot, kept->name, kept->snapshot,
@@ -199,7 +194,7 @@ static void replace(const struct restore *restore, int fd)
 	if (result == -ENOMEM) {
 		result = kbloom_verify(from_start(fd));
 		if (result >= 0) {
-			lineage_forget(&restore->kept);
+			lineage_write(&restore->kept, &(struct lineage){ });
 			suspend(live, KBLOOM_DISCARD);
 			result = kbloom_load(live->filter, from_start(fd));
 		}
@@ -217,23 +212,26 @@ static void load(struct restore *restore)
 {
 	const struct kept *kept = &restore->kept;
 	int fd = open_snapshot(kept->snapshot);
-	struct kbloom_stats stats;
+	struct lineage lineage = { };
 	struct stat status;
 
 	if (fstat(fd, &status))
 		die("cannot read %s: %m", kept->snapshot);
-	if (restore->live.filter)
-		check_replaceable(restore);
 	wait_for_clock(kept->snapshot);
+	/* The load is one change, and any after it is not saved. */
 	if (restore->live.filter) {
+		lineage.changes = target_stats(&restore->live).changes + 1;
+		check_replaceable(restore);
 		replace(restore, fd);
 	} else {
+		lineage.changes = 1;
 		check_managed(kbloom_create_from(kept->filter, fd),
 			      text_of("load %s as", kept->snapshot), kept->filter);
 		open_created(restore);
 	}
-	stats = target_stats(&restore->live);
-	lineage_write(kept, &stats, &status, &status);
+	lineage.heir = target_stats(&restore->live).id;
+	lineage.snapshots[0] = stamp_of(&status);
+	lineage_write(kept, &lineage);
 }
 
 static void compare_words(const struct kept *kept, const char *words)
@@ -243,18 +241,20 @@ static void compare_words(const struct kept *kept, const char *words)
 	if (!made_with)
 		kept_write_words(kept, words);
 	else if (strcmp(made_with, words))
-		warn_journal(text_of("%s has changed, but the filter keeps its items and its old sizing. To start afresh, stop the unit, and remove the filter, %s and %s.",
-				     kept->config, kept->snapshot, kept->made_with));
+		warn_journal("%s has changed, but the filter keeps its items and its old sizing. To start afresh, stop the unit, and remove the filter, %s and %s.",
+			     kept->config, kept->snapshot, kept->made_with);
 }
 
 /* A checkpoint at shutdown has nobody to tell. */
 static void mention_unsaved(const struct kept *kept)
 {
-	const char *aside = kept_beside(kept, UNSAVED);
+	glob_t found;
 
-	if (!access(aside, F_OK))
-		warn_journal(text_of("%s was set aside by an earlier save, and may hold items that the filter lacks",
-				     aside));
+	if (glob(kept_beside(kept, UNSAVED "*"), GLOB_NOESCAPE, NULL, &found))
+		return;
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		warn_journal("%s was set aside by an earlier save, and may hold items that the filter lacks",
+			     found.gl_pathv[i]);
 }
 
 int run_restore(const struct options *options)
@@ -272,7 +272,8 @@ int run_restore(const struct options *options)
 			suspend(&restore.live, 0);
 	}
 	restore.config = config_read(kept->config);
-	wait_for_udev();
+	if (restore.live.filter)
+		access_replace(&restore.config.access, &restore.live, kept->filter);
 	watch_snapshots();
 
 	if (!kept_find_snapshot(kept, &status))
@@ -283,6 +284,5 @@ int run_restore(const struct options *options)
 		load(&restore);
 	compare_words(kept, restore.config.words);
 	mention_unsaved(kept);
-	access_apply(&restore.config.access, &restore.live);
 	return EXIT_SUCCESS;
 }

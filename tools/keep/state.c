@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +18,7 @@
 #define RUN_DIRECTORY		"/run/bloom"
 
 #define STAMP_FORMAT	" %" PRIu64 " %" PRIu64 " %" PRIu64
-#define LINEAGE_FORMAT	"%" PRIu64 " %" PRIu64 " %" PRIu64 STAMP_FORMAT STAMP_FORMAT "\n"
+#define LINEAGE_FORMAT	STAMP_FORMAT STAMP_FORMAT STAMP_FORMAT " %" PRIu64
 
 static void make_directory(const char *path)
 {
@@ -55,7 +54,7 @@ struct kept kept_lock(const char *name)
 	};
 }
 
-static bool is_absent(const char *path)
+bool is_absent(const char *path)
 {
 	struct stat status;
 
@@ -93,26 +92,18 @@ char *kept_beside(const struct kept *kept, const char *suffix)
 	return text_of("%s%s", path, suffix);
 }
 
-void rename_durably(const char *from, const char *to)
+/* These notes are one short line, so a single write replaces them. */
+static void write_line(const char *path, const char *line)
 {
-	int directory = open(dirname(text_of("%s", to)), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+	ssize_t size = strlen(line);
 
-	if (directory < 0 || rename(from, to) || (fsync(directory) && errno != EINVAL))
-		die("cannot put %s in place: %m", to);
-	close(directory);
+	if (fd < 0 || write(fd, line, size) != size || ftruncate(fd, size) || fsync(fd))
+		die("cannot write to %s: %m", path);
+	close(fd);
 }
 
-static void replace_text(const char *path, const char *text)
-{
-	const char *draft = text_of("%s.new", path);
-	FILE *file = fopen(draft, "we");
-
-	if (!file || fputs(text, file) < 0 || fflush(file) || fsync(fileno(file)) || fclose(file))
-		die("cannot write to %s: %m", draft);
-	rename_durably(draft, path);
-}
-
-/* The first line of a file, without its end, or NULL if there is no file. */
+/* The first line of a file, without its end, or NULL if there is none. */
 static char *read_line(const char *path)
 {
 	FILE *file = fopen(path, "re");
@@ -123,7 +114,7 @@ static char *read_line(const char *path)
 	if (!file || (!fgets(line, sizeof(line), file) && ferror(file)))
 		die("cannot read %s: %m", path);
 	fclose(file);
-	return text_of("%.*s", (int)strcspn(line, "\n"), line);
+	return *line ? text_of("%.*s", (int)strcspn(line, "\n"), line) : NULL;
 }
 
 char *kept_read_words(const struct kept *kept)
@@ -133,10 +124,10 @@ char *kept_read_words(const struct kept *kept)
 
 void kept_write_words(const struct kept *kept, const char *words)
 {
-	replace_text(kept->made_with, text_of("%s\n", words));
+	write_line(kept->made_with, text_of("%s\n", words));
 }
 
-static struct stamp stamp_of(const struct stat *status)
+struct stamp stamp_of(const struct stat *status)
 {
 	return (struct stamp){
 		status->st_ino, status->st_size,
@@ -144,60 +135,40 @@ static struct stamp stamp_of(const struct stat *status)
 	};
 }
 
-/* 0.1.0's module, which stays loaded through an upgrade, has no id. sysfs reuses no inode. */
-static uint64_t sysfs_inode(const struct kbloom_stats *stats)
+bool stamp_fits(struct stamp stamp, const struct stat *status)
 {
-	struct stat status;
+	struct stamp now = stamp_of(status);
 
-	return stat(sysfs_of(stats->name), &status) ? 0 : status.st_ino;
+	return !memcmp(&stamp, &now, sizeof(stamp));
 }
 
+/*
+ * An upgrade leaves the last release's line here, from which checkpoints must go on.
+ * So its fields keep their places, two of them unused, and new ones follow.
+ */
 struct lineage lineage_read(const struct kept *kept)
 {
 	struct lineage lineage = { };
-	struct stamp *old = &lineage.snapshots[0], *new = &lineage.snapshots[1];
+	struct stamp *old = &lineage.snapshots[0], *new = old + 1, *aside = &lineage.aside;
 
-	lineage.stamped = sscanf(read_line(kept->lineage) ?: "", LINEAGE_FORMAT, &lineage.heir,
-				 &lineage.changes, &lineage.bits_set, &old->inode, &old->size,
-				 &old->time, &new->inode, &new->size, &new->time) > 1;
+	sscanf(read_line(kept->lineage) ?: "", "%" PRIu64 " %*s %*s" LINEAGE_FORMAT, &lineage.heir,
+	       &old->inode, &old->size, &old->time, &new->inode, &new->size, &new->time,
+	       &aside->inode, &aside->size, &aside->time, &lineage.changes);
 	return lineage;
 }
 
-void lineage_forget(const struct kept *kept)
+void lineage_write(const struct kept *kept, const struct lineage *lineage)
 {
-	if (unlink(kept->lineage) && errno != ENOENT)
-		die("cannot remove %s: %m", kept->lineage);
-}
+	const struct stamp *old = &lineage->snapshots[0], *new = old + 1, *aside = &lineage->aside;
 
-void lineage_write(const struct kept *kept, const struct kbloom_stats *stats,
-		   const struct stat *old, const struct stat *new)
-{
-	struct stamp a = stamp_of(old), b = stamp_of(new);
-
-	replace_text(kept->lineage,
-		     text_of(LINEAGE_FORMAT, stats->id ?: sysfs_inode(stats),
-			     stats->adds + stats->deletes, stats->bits_set, a.inode, a.size, a.time,
-			     b.inode, b.size, b.time));
-}
-
-bool lineage_has_heir(const struct lineage *lineage, const struct kbloom_stats *stats)
-{
-	return lineage->heir && (lineage->heir == stats->id || lineage->heir == sysfs_inode(stats));
+	write_line(kept->lineage,
+		   text_of("%" PRIu64 " 0 0" LINEAGE_FORMAT "\n", lineage->heir, old->inode,
+			   old->size, old->time, new->inode, new->size, new->time, aside->inode,
+			   aside->size, aside->time, lineage->changes));
 }
 
 bool lineage_has_snapshot(const struct lineage *lineage, const struct stat *status)
 {
-	struct stamp stamp = stamp_of(status);
-
-	return !lineage->stamped || !memcmp(&stamp, &lineage->snapshots[0], sizeof(stamp)) ||
-	       !memcmp(&stamp, &lineage->snapshots[1], sizeof(stamp));
-}
-
-bool lineage_all_saved(const struct lineage *lineage, const struct kbloom_stats *stats)
-{
-	/* A merge or a load counts no adds. Only a window loses bits by itself. */
-	return lineage_has_heir(lineage, stats) && lineage->stamped &&
-	       lineage->changes == stats->adds + stats->deletes &&
-	       (stats->window ? stats->bits_set <= lineage->bits_set :
-				stats->bits_set == lineage->bits_set);
+	return stamp_fits(lineage->snapshots[0], status) ||
+	       stamp_fits(lineage->snapshots[1], status);
 }

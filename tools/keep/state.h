@@ -7,7 +7,7 @@
 
 #include "target.h"
 
-/* The suffix of a save that may not replace the snapshot. */
+/* The suffix of a save that may not replace the snapshot. Further ones have a number too. */
 #define UNSAVED	".unsaved"
 
 struct kept {
@@ -28,16 +28,17 @@ struct stamp {
 /* What the last restore or checkpoint of this boot has noted. */
 struct lineage {
 	uint64_t heir;		/* the one live filter that may replace the snapshot, or 0 */
-	uint64_t changes;	/* its adds and deletes at the time */
-	uint64_t bits_set;
+	uint64_t changes;	/* its count of those, when all its items were on disk; or 0 */
 	/* A checkpoint notes the old snapshot and the new one, as it may die between the two. */
 	struct stamp snapshots[2];
-	bool stamped;		/* 0.1.0 noted only the heir */
+	struct stamp aside;	/* the last save since the restore that could not replace them */
 };
 
 /* Holds the lock of the kept filter @name until the program ends. */
 struct kept kept_lock(const char *name);
 
+/* Whether nothing is there, not even a link that leads nowhere. */
+bool is_absent(const char *path);
 /* Whether it has ever had a snapshot, whether or not that can be reached now. */
 bool kept_before(const struct kept *kept);
 
@@ -52,19 +53,9 @@ char *kept_read_words(const struct kept *kept);
 void kept_write_words(const struct kept *kept, const char *words);
 
 struct lineage lineage_read(const struct kept *kept);
-void lineage_forget(const struct kept *kept);
-
-/* The filter of these @stats is the heir of the snapshots @old and @new, which may be one. */
-void lineage_write(const struct kept *kept, const struct kbloom_stats *stats,
-		   const struct stat *old, const struct stat *new);
-
-bool lineage_has_heir(const struct lineage *lineage, const struct kbloom_stats *stats);
+void lineage_write(const struct kept *kept, const struct lineage *lineage);
+struct stamp stamp_of(const struct stat *status);
+bool stamp_fits(struct stamp stamp, const struct stat *status);
 bool lineage_has_snapshot(const struct lineage *lineage, const struct stat *status);
-
-/* Whether the filter is the heir, and all that it holds has been saved. */
-bool lineage_all_saved(const struct lineage *lineage, const struct kbloom_stats *stats);
-
-/* Rename a file, and see that the new name is on disk. */
-void rename_durably(const char *from, const char *to);
 
 #endif /* KEEP_STATE_H */

@@ -124,6 +124,8 @@ struct bloom_control_args {
  * @hash: a BLOOM_HASH_ value
  * @flags: BLOOM_STATS_ bits
  * @owner: the user that may manage it, or %BLOOM_NO_OWNER
+ * @padding: zero
+ * @changes: rises with all that may change its items, and is never 0
  * @reserved: zero
  */
 struct bloom_stats {
@@ -152,7 +154,9 @@ struct bloom_stats {
 	__u32 hash;
 	__u32 flags;
 	__u32 owner;
-	__u32 reserved[7];
+	__u32 padding;
+	__aligned_u64 changes;
+	__u32 reserved[4];
 };
 
 #define BLOOM_MAX_LAYERS	32
