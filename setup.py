@@ -9,6 +9,10 @@ from setuptools.command.build_ext import build_ext
 
 
 class BuildWithLibrary(build_ext):  # type: ignore[misc]
+    def get_ext_filename(self, fullname: str) -> str:
+        # Python 3.15 would put the platform in the name, where older ones do not look.
+        return os.path.join(*fullname.split(".")) + ".abi3.so"
+
     def build_extension(self, extension: Extension) -> None:
         out = os.path.abspath(self.build_temp)
         archive = os.path.join(out, "libkbloom.a")
