@@ -22,7 +22,7 @@ PyObject *raise_error(int err)
 		error = PyObject_CallFunction(PyExc_OSError, "iN", -err, sentence);
 	if (error) {
 		PyErr_SetObject((PyObject *)Py_TYPE(error), error);
-		Py_DECREF(error);
+		Py_DecRef(error);
 	}
 	return NULL;
 }
@@ -71,7 +71,7 @@ struct handle *handle_get_to_change(struct object *self)
 
 		if (!result)
 			return NULL;
-		Py_DECREF(result);
+		Py_DecRef(result);
 	}
 	return handle_get(self);
 }
@@ -102,7 +102,7 @@ PyObject *object_close(struct object *self, PyObject *unused)
 	int err;
 
 	if (!handle)
-		Py_RETURN_NONE;
+		return Py_NewRef(Py_None);
 	self->handle = NULL;
 	err = without_gil(kbloom_commit(handle->filter));
 	if (err) {
@@ -122,7 +122,7 @@ PyObject *object_abandon(struct object *self, PyObject *unused)
 		handle->abandoned = true;
 		handle_put(handle, 0);
 	}
-	Py_RETURN_NONE;
+	return Py_NewRef(Py_None);
 }
 
 void object_dealloc(struct object *self)
@@ -136,5 +136,5 @@ void object_dealloc(struct object *self)
 		PyErr_WriteUnraisable((PyObject *)class);
 	PyErr_Restore(type, value, traceback);
 	free_object(self);
-	Py_DECREF(class);
+	Py_DecRef((PyObject *)class);
 }

@@ -99,7 +99,7 @@ static bool fill_batch(struct batch *batch, PyObject *iterator)
 		PyObject *owner = PyIter_Next(iterator);
 
 		if (!owner || item_of(owner, item)) {
-			Py_XDECREF(owner);
+			Py_DecRef(owner);
 			return false;
 		}
 		batch->owners[batch->count] = owner;
@@ -141,11 +141,11 @@ static int run_all(struct object *self, int op, struct batch *batch, PyObject *i
 		PyErr_Fetch(&type, &value, &traceback);
 		failed = batch->count ? run_batch(self, op, batch, list) : 0;
 		while (batch->count)
-			Py_DECREF(batch->owners[--batch->count]);
+			Py_DecRef(batch->owners[--batch->count]);
 		if (failed) {
-			Py_XDECREF(type);
-			Py_XDECREF(value);
-			Py_XDECREF(traceback);
+			Py_DecRef(type);
+			Py_DecRef(value);
+			Py_DecRef(traceback);
 			return -1;
 		}
 		PyErr_Restore(type, value, traceback);
@@ -172,7 +172,7 @@ PyObject *object_run(struct object *self, PyObject *args)
 		return PyErr_NoMemory();
 	iterator = PyObject_GetIter(items);
 	failed = !iterator || run_all(self, op, batch, iterator, list);
-	Py_XDECREF(iterator);
+	Py_DecRef(iterator);
 	PyMem_Free(batch);
 	return failed ? NULL : Py_NewRef(Py_None);
 }

@@ -234,7 +234,9 @@ PyMODINIT_FUNC PyInit__native(void)
 		return NULL;
 	handle_type = PyType_FromSpec(&type_spec);
 	if (PyModule_AddObjectRef(module, "Handle", handle_type) ||
-	    PyModule_AddStringConstant(module, "version", kbloom_version()))
-		Py_CLEAR(module);
+	    PyModule_AddStringConstant(module, "version", kbloom_version())) {
+		Py_DecRef(module);
+		return NULL;
+	}
 	return module;
 }

@@ -6,12 +6,28 @@ export PYTHONPATH=$top/build/programs/python:$top/tests/python:$top/examples
 export PYTHONDONTWRITEBYTECODE=1 PIP_NO_INDEX=1 PIP_DISABLE_PIP_VERSION_CHECK=1 no_proxy='*'
 
 python() {
-	/usr/bin/python3 "$@"
+	"${interpreter:-/usr/bin/python3}" "$@"
 }
 
-# unit MODULE: quiet unless it fails.
+# conda_python NAME PACKAGE...: prints an interpreter of conda-forge's, which is renewed monthly.
+conda_python() {
+	echo "$(cached "python-$1" "${*:2} $(date +%Y-%m)" conda_environment "${@:2}")/env/bin/python"
+}
+
+conda_environment() {
+	micromamba create -q -y -p "${*: -1}/env" --override-channels -c conda-forge "${@:1:$#-1}"
+}
+
+copy_checkout() {
+	need git:git
+	mkdir "$1"
+	git -C "$top" ls-files --cached --others --exclude-standard |
+		tar -C "$top" --ignore-failed-read -cT- | tar -xC "$1"
+}
+
+# unit MODULE...: quiet unless it fails.
 unit() {
-	python -X dev -m unittest --buffer "$1" 2>log || fail "$(<log)"
+	python -X dev -m unittest --buffer "$@" 2>log || fail "$(<log)"
 	grep '^Ran [1-9]' log
 }
 
@@ -49,16 +65,34 @@ test_installs_from_a_wheel() {
 
 # The repository is made of a source distribution, which tests that too.
 test_installs_from_a_git_url() {
-	need git:git
-	mkdir tree repository
-	git -C "$top" ls-files --cached --others --exclude-standard |
-		tar -C "$top" --ignore-failed-read -cT- | tar -xC tree
+	copy_checkout tree
+	mkdir repository
 	(cd tree && python -c 'from setuptools import build_meta as b; b.build_sdist("..")' >../log 2>&1)
 	tar -xf kbloom-*.tar.gz -C repository --strip-components=1
 	git -C repository init -q
 	git -C repository add .
 	git -C repository -c user.name=test -c user.email=test@example.org commit -qm test
 	CFLAGS=-O0 installs "git+file://$PWD/repository"
+}
+
+# In the headers of 3.12.1, Py_RETURN_NONE takes no reference, whatever Py_LIMITED_API says.
+test_one_wheel_runs_on_every_python() {
+	local oldest faulty newest builder
+
+	command -v micromamba >/dev/null || skip 'this needs micromamba'
+	oldest=$(conda_python oldest python=3.10)
+	faulty=$(conda_python faulty python=3.12.1 pip setuptools wheel)
+	newest=$(conda_python newest python pip setuptools wheel)
+	copy_checkout tree
+	for builder in "$faulty" "$newest"; do
+		echo "built by $("$builder" -V)"
+		rm -rf ./*.whl unpacked
+		CFLAGS=-O0 "$builder" -m pip wheel -q --no-build-isolation --no-cache-dir ./tree
+		python -m zipfile -e kbloom-*-cp310-abi3-*.whl unpacked
+		PYTHONPATH=$PWD/unpacked:$top/tests/python interpreter=$oldest unit in_memory in_files
+	done
+	echo "built by $(python -V)"
+	interpreter=$newest unit in_memory in_files
 }
 
 test_manual() {

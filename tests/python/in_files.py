@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 import contextlib
 import errno
+import gc
 import logging
 import os
 import pathlib
@@ -8,6 +9,7 @@ import pickle
 import queue
 import resource
 import signal
+import sys
 import tempfile
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -171,3 +173,46 @@ class InFiles(AnyFilter, unittest.TestCase):
 
     def test_is_not_pickled(self):
         self.assertRaisesRegex(TypeError, "copy", pickle.dumps, kbloom.open_file("f"))
+
+    @unittest.skipIf(sys.version_info >= (3, 12), "these objects are immortal")
+    def test_none_true_and_false_keep_their_counts(self):
+        def counts():
+            gc.collect()
+            return [sys.getrefcount(x) for x in (None, True, False)]
+
+        def new():
+            return kbloom.Filter(n=100, kind="fingerprint", seed=1)
+
+        f, closed = new(), new()
+        closed.close()
+        calls = dict(
+            _new=new,
+            _open=lambda: self.assertRaises(OSError, kbloom.open, "./missing"),
+            _open_file=lambda: kbloom.open_file("f").discard_many([]),
+            _from_bytes=f.copy,
+            _run=lambda: (f.update(["a"]), f.contains_many(["a", "b"]), f.claim_many(["a"])),
+            _save=lambda: f.save("saved"),
+            _merge=lambda: f.merge(new()),
+            _seal=lambda: (f.seal(), f.seal(False)),
+            _stats=f.stats,
+            __contains__=lambda: ("a" in f, "b" in f),
+            add=lambda: f.add("a"),
+            claim=lambda: (new().claim("a"), f.claim("a")),
+            discard=lambda: f.discard("a"),
+            clear=f.clear,
+            to_bytes=f.to_bytes,
+            commit=f.commit,
+            close=lambda: (new().close(), closed.close()),
+            abandon=lambda: (new().abandon(), closed.abandon()),
+            closed=lambda: (f.closed, closed.closed),
+        )
+        self.assertEqual(set(calls), set(vars(kbloom._native.Handle)) - {"__doc__", "__module__"})
+        for name, call in calls.items():
+            with self.subTest(name):
+                call()
+                before = counts()
+                for _ in range(200):
+                    call()
+                # The interpreter's caches move the counts a little.
+                for old, now in zip(before, counts()):
+                    self.assertAlmostEqual(old, now, delta=100)
