@@ -73,7 +73,9 @@ uninstall-tools:
 	@rm -rf '$(DESTDIR)$(PREFIX)/share/doc/bloom-tools'
 
 # Kbuild takes every file that it finds, so none may be left from an earlier install.
+# udev looks a rule's group up only when it reads the rule, so the group comes first.
 install-module:
+	$(if $(system),groupadd --force --system bloom)
 	@rm -rf '$(DESTDIR)$(source)'
 	$(call copy,$(module_files))
 	@sed -i 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(version)|' '$(DESTDIR)$(UNITDIR)'/bloom*@.service \
@@ -81,7 +83,6 @@ install-module:
 ifneq ($(system),)
 	$(reload_units)
 	mkdir -p /etc/bloom
-	groupadd --force --system bloom
 	[ ! -d /var/lib/dkms/bloom/$(version) ] || dkms remove bloom/$(version) --all
 	dkms install bloom/$(version) $(KERNELS:%=-k %)
 endif
