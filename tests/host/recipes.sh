@@ -1,12 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # The recipes that need no module, as docs/recipes.md gives them, with smaller filters.
 
 # recipe HEADING [NUMBER]: run that section's first block of commands, or another.
 recipe() {
 	local commands
 
-	# shellcheck disable=SC2154
 	commands=$(awk -v heading="## $1" -v wanted="${2:-1}" '
 		/^## / { inside = $0 == heading }
 		/^```/ { printing = inside && $0 == "```sh" && ++block == wanted; next }
@@ -22,6 +21,20 @@ breach_list() {
 import hashlib
 for i in range($1, $2 + 1):
     print(hashlib.sha1(b'secret-%d' % i).hexdigest().upper(), i, sep=':', end='\r\n')"
+}
+
+# stand_in COMMAND SCRIPT
+stand_in() {
+	mkdir -p bin
+	printf '#!/bin/sh\n%s\n' "$2" >"bin/$1"
+	chmod +x "bin/$1"
+	PATH=$PWD/bin:$PATH
+}
+
+# help_example COMMAND: run the example in its help, with a file for the live filter "urls".
+help_example() {
+	sh -ec "$(bloomctl help "$1" | tail -n1 |
+		sed -E 's/ (-f )?urls/ -F urls/; s/n=([0-9]+)M/n=\1k/; s/--group \w+//')"
 }
 
 test_logs() {
@@ -75,7 +88,13 @@ test_breach_list() {
 	password=secret-1 is 'choose another password' recipe 'A breach list' 2
 	password=secret-1000 is 'choose another password' recipe 'A breach list' 2
 	password=secret-1001 is accepted recipe 'A breach list' 2
-	rm breached.bloom
+	# Other programs print a digest in capitals.
+	stand_in sha1sum "$(type -P sha1sum) | tr a-f A-F"
+	password=secret-1 is 'choose another password' recipe 'A breach list' 2
+	password=secret-1001 is accepted recipe 'A breach list' 2
+	stand_in sha1sum 'exit 1'
+	password=secret-1 is 'cannot check the password now' recipe 'A breach list' 2
+	rm bin/sha1sum breached.bloom
 	password=secret-1 is 'cannot check the password now' recipe 'A breach list' 2 2>/dev/null
 }
 
@@ -89,4 +108,50 @@ test_breach_list_in_parts() {
 	done
 	recipe 'A breach list, built in parts' 2
 	is 3000 bloomctl check -F breached.bloom -d: -k1 --lower -c < <(breach_list 1 5000)
+}
+
+test_the_helps_examples_fit_together() {
+	local digest
+
+	help_example create
+	printf 'https://example.org/%s\n' retry kept | gzip >visited.txt.gz
+	help_example add
+	help_example delete
+	is https://example.org/kept bloomctl check -F urls -i visited.txt.gz
+
+	breach_list 1 1 >pwned-passwords.txt
+	recipe 'A breach list'
+	digest=$(head -c40 pwned-passwords.txt)
+	digest=$digest is 1 help_example check
+	digest=${digest,,} is 1 help_example check
+}
+
+# All but the line that needs root.
+test_the_man_pages_examples() {
+	local i
+
+	for i in 1 2; do
+		seq $i 1000 | gzip >$i.log.gz
+		bloomctl create -F part-$i.bloom n=10k p=1e-9 seed=1
+		seq ${i}000 ${i}999 | bloomctl add -F part-$i.bloom
+	done
+	sed -n 's/n=100M/n=100k/; /^\.Sh EXAMPLES/,/^\.Sh/{/^bloomctl /p}' "$top/man/bloomctl.8" >commands
+	sh -e commands | cmp - <(seq 1000)
+	is 2000 bloomctl check -F all.bloom -c < <(seq 5000)
+}
+
+test_the_sizes_that_the_manual_states() {
+	local words size p bits k lines rows=0
+
+	words=$(grep -om1 'n=900M p=[0-9.]*' "$top/docs/recipes.md")
+	size=$(grep -oP 'The file takes \K[^,]*' "$top/docs/recipes.md")
+	# shellcheck disable=SC2086
+	[[ $(bloomctl size $words) == *" $size,"* ]]
+
+	while IFS='| ' read -r _ p bits k lines; do
+		size=$(bloomctl size n=1M p="$p")
+		[[ $size == *" k=$k "*" $bits bits an item"*"touches $lines cache"* ]] || fail "$size"
+		((++rows))
+	done < <(sed -n '/^## Choosing p/,/^## /{/^| [0-9]/p}' "$top/docs/sizing.md")
+	((rows))
 }
