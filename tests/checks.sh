@@ -35,7 +35,8 @@ skip() {
 }
 
 # run_page FILE PLACE: run the blocks of a Markdown file that follow <!-- test: PLACE -->.
-# In a console block, "# " and "$ " start commands, and the rest is what they print.
+# Each must print just what it states. In a console block, "# " and "$ " start commands, the rest
+# is what they print, and a last "..." stands for more. In Python, it is: print(1 + 1)    # 2
 run_page() {
 	local block
 
@@ -47,17 +48,21 @@ run_page() {
 		NF { marked = $0 == mark }' "$1"
 	for block in .blocks/*; do
 		case $block in
-		*.sh) bash -e "$block" ;;
-		*.python) python3 "$block" ;;
+		*.python)
+			sed -n 's/^ *print(.*)  *# //p' "$block" >.wanted
+			python3 "$block" >.got 2>&1 || fail "$block failed: $(<.got)"
+			;;
 		*.console)
-			sed -n 's/^[#$] //p' "$block" >.commands
-			bash -e .commands >.got
 			sed '/^[#$] /d' "$block" >.wanted
-			# The page may leave out the end.
-			head -n "$(wc -l <.wanted)" .got | diff .wanted -
+			sed -n 's/^[#$] //p' "$block" >.commands
+			bash -e .commands >.got 2>&1 || fail "$block failed: $(<.got)"
 			;;
 		*) fail "$1 has no block to run for '$2', or one in an unknown language" ;;
 		esac
+		if [[ $(tail -n1 .wanted) == ... ]]; then
+			sed -i "$(wc -l <.wanted),\$s/.*/.../; /^\.\.\.\$/q" .got
+		fi
+		diff -u .wanted .got >&2 || fail "$block of $1 does not print what it states"
 	done
 }
 

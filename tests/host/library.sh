@@ -60,9 +60,9 @@ test_the_manuals_examples_build_by_pkg_config() {
 	gcc -static -o static seen.c $(pkg-config --static --cflags --libs kbloom)
 	[[ $(readelf -d shared) == *'[libkbloom.so.0]'* ]]
 	exits 1 'cannot open seen.bloom' ./shared a
-	bloomctl create -F seen.bloom n=1000 p=1e-9
-	is 'a b' ./shared a b a
-	is c ./static a c
+	example "$top/docs/library.md" '^```sh$' '^```$' >commands
+	is "$(sed -n 's/ and / /; s/.*# prints //p' commands | xargs)" bash -e commands
+	is d ./static a c d
 
 	example "$top/man/kbloom.3" '^#include <stdio.h>' '^\.Ed' | sed '1i #include <stdio.h>' >ask.cpp
 	g++ -Wall -Werror -o ask ask.cpp $(pkg-config --cflags --libs kbloom)

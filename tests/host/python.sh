@@ -97,6 +97,7 @@ test_one_wheel_runs_on_every_python() {
 
 test_manual() {
 	PATH=/usr/bin:$PATH run_page "$top/docs/python.md" host
+	is 'apple pear plum' bloomctl check -F seen.bloom apple pear plum fig
 }
 
 test_crawler() {
