@@ -149,7 +149,7 @@ static void merges_back_and_forth_never_fill_it(struct kunit *test)
 	}
 	KUNIT_EXPECT_EQ(test, test_stats(all, 0).items, 4999);
 	KUNIT_EXPECT_EQ(test, test_run(test, all, BLOOM_OP_ASK, 0, 9000, 0), 4999);
-	KUNIT_EXPECT_LT(test, routes_noted(all), all->layers[0]->shape.blocks * BLOOM_ROUTES / 4);
+	KUNIT_EXPECT_LT(test, routes_noted(all), all->layers[0]->shape.blocks * BLOOM_ROUTES / 10);
 	bloom_table_put(all);
 }
 
