@@ -324,7 +324,8 @@ static int put_in_vacancy(struct kb_draft *draft)
 		return link_nameless(draft, AT_FDCWD, path);
 	/* NFS has only links for this, FAT only the rename, and some FUSE mounts neither. */
 	if (!linkat(draft->directory, draft->name, AT_FDCWD, path, 0) ||
-	    !syscall(SYS_renameat2, draft->directory, draft->name, AT_FDCWD, path, RENAME_NOREPLACE))
+	    !syscall(SYS_renameat2, draft->directory, draft->name, AT_FDCWD, path,
+		     RENAME_NOREPLACE))
 		return 0;
 	return put_over_placeholder(draft);
 }

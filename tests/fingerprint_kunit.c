@@ -168,7 +168,8 @@ static void merges_lose_no_look_alike(struct kunit *test)
 		for (i = 0; i < ARRAY_SIZE(hashes); i++) {
 			u32 bits = prandom_u32_state(&random);
 
-			hashes[i] = (u64)((bits % 4 * width + 0x1000) | 0xff) << 32 | bits / 4 % 60 * 2;
+			hashes[i] = (u64)((bits % 4 * width + 0x1000) | 0xff) << 32 |
+				    bits / 4 % 60 * 2;
 			bloom_table_apply(parts[i % 2], BLOOM_OP_ADD, hashes[i], 0);
 		}
 		KUNIT_ASSERT_EQ(test, test_merge(&parts[0], parts[1], false), 0);

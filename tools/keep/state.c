@@ -151,9 +151,10 @@ struct lineage lineage_read(const struct kept *kept)
 	struct lineage lineage = { };
 	struct stamp *old = &lineage.snapshots[0], *new = old + 1, *aside = &lineage.aside;
 
-	sscanf(read_line(kept->lineage) ?: "", "%" PRIu64 " %*s %*s" LINEAGE_FORMAT, &lineage.heir,
-	       &old->inode, &old->size, &old->time, &new->inode, &new->size, &new->time,
-	       &aside->inode, &aside->size, &aside->time, &lineage.changes);
+	if (sscanf(read_line(kept->lineage) ?: "", "%" PRIu64 " %*s %*s" LINEAGE_FORMAT,
+		   &lineage.heir, &old->inode, &old->size, &old->time, &new->inode, &new->size,
+		   &new->time, &aside->inode, &aside->size, &aside->time, &lineage.changes) < 7)
+		return (struct lineage){ };
 	return lineage;
 }
 
