@@ -145,7 +145,7 @@ test_writes_metrics_that_promtool_accepts() {
 	exits 0 '^$' "$promtool" check metrics <got
 
 	mkdir -p sys/class/misc/bloom{,-urls} sys/module/bloom/parameters
-	echo 512 | tee sys/class/misc/bloom{,-urls}/m >sys/module/bloom/parameters/max_bytes
+	echo 512 | tee sys/class/misc/bloom{,-urls}/{m,layers} >sys/module/bloom/parameters/max_bytes
 	unshare -rm true || skip 'live metrics need a user namespace'
 	unshare -rm sh -c 'mount --bind sys /sys && bloomctl stats --all --prometheus' >got
 	grep -qFx 'bloom_max_bytes{device="bloom-urls"} 512' got
