@@ -23,23 +23,25 @@
 /* The flags of chattr(1) that a file's owner may choose. */
 #define CHOSEN_FLAGS	(FS_NODUMP_FL | FS_NOATIME_FL | FS_SYNC_FL | FS_NOCOW_FL | FS_COMPR_FL)
 
-static bool is_same(const struct stat *a, const struct stat *b)
+static bool is_on_nfs(int fd)
 {
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+	struct statfs system;
+
+	return !fstatfs(fd, &system) && system.f_type == NFS_SUPER_MAGIC;
 }
 
 bool kb_is_at(int fd, const char *path)
 {
 	struct stat ours, theirs;
-	bool same = !fstat(fd, &ours) && !stat(path, &theirs) && is_same(&ours, &theirs);
-	/* On NFS, only an open() is sure to see another machine's rename. */
-	int again = same ? kb_open(path, O_RDONLY | O_NONBLOCK) : -ENOENT;
 
-	if (again < 0)
-		return same && again != -ENOENT;
-	same = !fstat(again, &theirs) && is_same(&ours, &theirs);
-	close(again);
-	return same;
+	/*
+	 * NFS trusts a cached name, even in open(), while the file has any link left. It
+	 * asks the server about a name that is to be made, and a directory is never linked.
+	 */
+	if (is_on_nfs(fd) && !link("/", path))
+		return false;
+	return !fstat(fd, &ours) && !stat(path, &theirs) && ours.st_dev == theirs.st_dev &&
+	       ours.st_ino == theirs.st_ino;
 }
 
 /* Closing alone would leave the lock to a child that has the descriptor too. */
@@ -66,10 +68,9 @@ static int let_go_of_name(int fd, int directory, const char *path)
 {
 	const char *slash = strrchr(path, '/');
 	char alias[PATH_MAX + 32];
-	struct statfs system;
 	int other;
 
-	if (fd < 0 || fstatfs(fd, &system) || system.f_type != NFS_SUPER_MAGIC)
+	if (fd < 0 || !is_on_nfs(fd))
 		return fd;
 	snprintf(alias, sizeof(alias), "%.*s.kbloom-%llx.link", slash ? (int)(slash + 1 - path) : 0,
 		 path, get_random_u64());
@@ -95,7 +96,8 @@ static int lock_file(struct kb_place *place, bool to_change, bool wait)
 		return kb_fail_system(fd, "cannot open %s for writing", place->name);
 	fd = let_go_of_name(fd, AT_FDCWD, place->path);
 	place->fd = fd;
-	if (fstat(fd, &status) || !S_ISREG(status.st_mode))
+	/* On NFS and FUSE this fails for a file that was just replaced, which the caller sees to. */
+	if (!fstat(fd, &status) && !S_ISREG(status.st_mode))
 		return kb_fail(-EINVAL, "%s is not a regular file, so it cannot be changed",
 			       place->name);
 	if (!flock(fd, LOCK_EX | (wait ? 0 : LOCK_NB)))
