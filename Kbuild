@@ -4,17 +4,15 @@ obj-m := bloom.o
 
 objects_in = $(sort $(patsubst $(src)/%.c,%.o,$(wildcard $(addprefix $(src)/,$(1)))))
 
-bloom-y := bloom_main.o bloom_core.o $(call objects_in,filter/*.c)
+bloom-y := bloom_main.o bloom_core.o $(call objects_in,filter/*.c filter/kinds/*.c kernel/*.c)
 bloom-y += filter/simd/backend.o filter/simd/portable.o
-bloom-$(CONFIG_X86_64) += filter/simd/avx2.o
-bloom-y += $(filter-out kernel/bpf.o,$(call objects_in,kernel/*.c))
+bloom-$(CONFIG_X86_64) += filter/simd/avx2.o filter/simd/x86.o
 bloom-$(BLOOM_KUNIT) += $(call objects_in,tests/*_kunit.c)
 
 ccflags-y := -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 
 # A module gets BTF, which a kfunc needs, only if the kernel's headers come with its vmlinux.
 ifneq ($(and $(CONFIG_DEBUG_INFO_BTF_MODULES),$(wildcard $(objtree)/vmlinux)),)
-bloom-y += kernel/bpf.o
 ccflags-y += -DCONFIG_BLOOM_BPF=1
 endif
 

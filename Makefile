@@ -52,4 +52,4 @@ install uninstall:
 clean:
 	$(MAKE) -C lib clean
 	rm -rf build tools/bloomctl python/*.egg-info *.ko *.mod *.mod.c Module.symvers modules.order
-	rm -f $(foreach dir,. filter filter/simd kernel tests,$(dir)/*.o $(dir)/.*.o $(dir)/.*.cmd)
+	rm -f $(foreach dir,. filter filter/* kernel tests,$(dir)/*.o $(dir)/.*.o $(dir)/.*.cmd)

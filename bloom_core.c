@@ -20,7 +20,7 @@
  * Bits only ever go from 0 to 1, so a question needs no lock. Adds come one at
  * a time. filter/simd/bits.h does the same as this file, for a batch of items.
  */
-#include "filter/core.h"
+#include "filter/kinds/bloom.h"
 
 /* The bits of one probe of one item. */
 struct spot {
@@ -37,8 +37,7 @@ void bloom_core_prepare(struct bloom_layer *layer, u32 index)
 	u64 state = int_pow(multiplier, index * BLOOM_MAX_PROBES * salts);
 	u32 i, j;
 
-	layer->probe_count = bloom_shape_probes(layer->shape);
-	for (i = 0; i < layer->probe_count; i++) {
+	for (i = 0; i < bloom_shape_probes(layer->shape); i++) {
 		layer->probes[i].bits = bloom_shape_probe_bits(layer->shape, i);
 		for (j = 0; j < salts; j++) {
 			state *= multiplier;
@@ -86,9 +85,9 @@ static __always_inline u32 words_with_bit(const __le64 *block, struct spot spot)
 
 bool bloom_core_has(const struct bloom_layer *layer, u64 hash)
 {
-	const struct bloom_probe *probe;
+	const struct bloom_probe *probe, *end = layer->probes + bloom_shape_probes(layer->shape);
 
-	for (probe = layer->probes; probe < layer->probes + layer->probe_count; probe++) {
+	for (probe = layer->probes; probe < end; probe++) {
 		struct spot spot = locate(layer, probe, hash);
 		const __le64 *block = bloom_layer_block(layer, spot.block);
 
@@ -101,10 +100,10 @@ bool bloom_core_has(const struct bloom_layer *layer, u64 hash)
 /* Returns 1 if all the bits were set already. That makes an add a claim too. */
 int bloom_core_add(struct bloom_layer *layer, u64 hash)
 {
-	const struct bloom_probe *probe;
+	const struct bloom_probe *probe, *end = layer->probes + bloom_shape_probes(layer->shape);
 	u32 word, changed = 0;
 
-	for (probe = layer->probes; probe < layer->probes + layer->probe_count; probe++) {
+	for (probe = layer->probes; probe < end; probe++) {
 		struct spot spot = locate(layer, probe, hash);
 		__le64 *block = bloom_layer_block(layer, spot.block);
 
@@ -124,7 +123,7 @@ int bloom_core_add(struct bloom_layer *layer, u64 hash)
 /* The block of an item's probe number @step, or -1 if it has no more probes. */
 s64 bloom_core_visit(const struct bloom_layer *layer, u64 hash, u32 step)
 {
-	if (step >= layer->probe_count)
+	if (step >= bloom_shape_probes(layer->shape))
 		return -1;
 	return locate(layer, &layer->probes[step], hash).block;
 }

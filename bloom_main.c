@@ -5,10 +5,8 @@
 
 #include "filter/simd/backend.h"
 #include "filter/words.h"
-#include "kernel/bpf.h"
 #include "kernel/file.h"
 #include "kernel/memory.h"
-#include "kernel/node.h"
 #include "kernel/parcel.h"
 #include "kernel/registry.h"
 #include "kernel/sysfs.h"
@@ -86,10 +84,10 @@ static int __init bloom_init(void)
 	bloom_backend = chosen_path ?: bloom_backend_find(NULL);
 	atomic64_cmpxchg(&bloom_max_bytes, 0, ((u64)totalram_pages() << PAGE_SHIFT) / 4);
 
-	table = bloom_table_create(&bloom_parameters, bloom_now(), &why);
+	table = bloom_table_create(&bloom_kernel_host, &bloom_parameters, bloom_now(), &why);
 	if (!IS_ERR(table))
-		table->suspended = suspend;
-	device = IS_ERR(table) ? ERR_CAST(table) : bloom_registry_add("", table, false, &why);
+		table->state->suspended = suspend;
+	device = IS_ERR(table) ? ERR_CAST(table) : bloom_registry_add("", table, &why);
 	if (IS_ERR(device)) {
 		pr_err("%s\n", why.text);
 		bloom_node_exit();

@@ -1,24 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A batch: up to about a thousand items of one text, as parallel arrays. */
+/* A batch: up to about a thousand items, by their offsets and lengths in one text. */
 #ifndef BLOOM_BATCH_H
 #define BLOOM_BATCH_H
 
 #include "hash.h"
-#include "lines.h"
 #include "simd/backend.h"
 
 /* Lanes hash items of up to this many bytes, and any lane may read as far as the longest. */
 #define BLOOM_LANE_BYTES	8192
-/* So a batch's text must be readable this far past its end, and for one byte before its start. */
+/* So a text must be readable this far past the start of its last item. */
 #define BLOOM_TEXT_SLACK(size)	(min_t(u32, size, BLOOM_LANE_BYTES) + 64)
 
-/* Where a split has got to in its text. */
-struct bloom_cursor {
-	u32 line;		/* the start of the first line that is not yet in a batch */
-	u32 scanned;		/* that line has no separator before here */
-	u32 end;
-	u32 marked;		/* the byte that the first of the batch's marks stands for */
+/* Any number of items. With no @lengths, each ends at the next of the @offsets. */
+struct bloom_column {
+	const u8 *data;
+	size_t size;		/* all of which can be read */
+	const u32 *offsets;
+	const u32 *lengths;
+	size_t count;
 };
+
+static inline u32 bloom_column_length(const struct bloom_column *column, size_t i)
+{
+	return column->lengths ? column->lengths[i] : column->offsets[i + 1] - column->offsets[i];
+}
 
 /**
  * struct bloom_batch - items, and all the memory that their way through a filter takes
@@ -33,6 +38,7 @@ struct bloom_cursor {
  * @line_bytes: the mean length of a line, lately
  * @crowded: for so many more batches, expect other writers at the filter's lock
  * @repeats: the last batch claimed only items that were there, so expect more such
+ * @cramped: the text ends too soon after the items for lanes to read them
  * @scratch: for the stages
  * @array_count: how many of @arrays there are
  * @arrays: all of the above. Each is allocated alone, so that sanitizers see its ends.
@@ -49,18 +55,15 @@ struct bloom_batch {
 	u32 line_bytes;
 	u32 crowded;
 	bool repeats;
+	bool cramped;
 	struct bloom_scratch scratch;
 	u32 array_count;
 	void *arrays[32];
 };
 
-struct bloom_batch *bloom_batch_create(u32 text_size);
+struct bloom_batch *bloom_batch_create(const struct bloom_backend *backend, u32 text_size);
 void bloom_batch_destroy(struct bloom_batch *batch);
-void bloom_batch_mark(struct bloom_batch *batch, u8 separator, u32 at, struct bloom_piece piece);
-int bloom_batch_split(struct bloom_batch *batch, const struct bloom_format *format,
-		      struct bloom_cursor *cursor);
-void bloom_batch_cut(struct bloom_batch *batch, const struct bloom_format *format,
-		     struct bloom_cursor *cursor, u32 count);
+int bloom_batch_take(struct bloom_batch *batch, const struct bloom_column *column, size_t first);
 void bloom_batch_hash(struct bloom_batch *batch, const struct bloom_key *key);
 
 #endif /* BLOOM_BATCH_H */

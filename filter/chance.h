@@ -7,9 +7,9 @@
 
 #define BLOOM_CERTAIN		U64_MAX
 
-/* A chance as users read it. */
+/* A number as users read it. */
 struct bloom_decimal {
-	char text[16];
+	char text[24];
 };
 
 static inline u64 bloom_chance_of(u64 value, u64 chance)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * All that filter/ needs from the place where it is built. In a process, the
- * build includes a shim first, which has the same names.
+ * All that filter/ needs from the place where it is built: the kernel's headers,
+ * or in a process a shim that has the same names.
  */
 #ifndef BLOOM_DEPS_H
 #define BLOOM_DEPS_H
@@ -39,6 +39,8 @@
 #include <asm/cpufeature.h>
 #include <asm/fpu/api.h>
 #endif
+#else
+#include "../shim/shim.h"
 #endif /* __KERNEL__ */
 
 #include "../include/uapi/linux/bloom.h"

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A table shared between tasks: every door hands its items in here.
+ * A table shared between tasks. All items come in here, and so does all that is
+ * done to a filter as a whole.
  *
  * Questions take no lock. Writes take the filter's mutex, but do all that they
  * can before. Batches are hashed first, and again in the rare case that the
@@ -8,17 +9,14 @@
  */
 #include "filter.h"
 #include "update.h"
-#include "view.h"
 
 /* Batches for which a writer expects others, once it has met one at the lock. */
 #define CROWDED_BATCHES	16
 
 /* Takes over @table. */
-void bloom_filter_init(struct bloom_filter *filter, const char *name, struct bloom_table *table,
-		       bool sealed)
+void bloom_filter_init(struct bloom_filter *filter, const char *name, struct bloom_table *table)
 {
-	*filter = (struct bloom_filter){ .name = name, .sealed = sealed };
-	atomic64_set(&filter->changes, 1);
+	*filter = (struct bloom_filter){ .name = name };
 	mutex_init(&filter->lock);
 	RCU_INIT_POINTER(filter->table, table);
 }
@@ -29,28 +27,66 @@ void bloom_filter_destroy(struct bloom_filter *filter)
 	mutex_destroy(&filter->lock);
 }
 
-/* Why the filter, however much room it has, refuses one of the operations in @op; or 0. */
-static __always_inline int refusal(const struct bloom_filter *filter,
-				   const struct bloom_table *table, u8 op)
+/* Why a filter, however much room it has, refuses one of the operations in @op; or 0. */
+static __always_inline int refusal(const struct bloom_state *state, const struct bloom_kind *kind,
+				   u8 op)
 {
-	if (READ_ONCE(table->suspended))
+	if (READ_ONCE(state->suspended))
 		return -ENOMEDIUM;
-	if ((op & BLOOM_DELETES) && !table->kind->remove)
+	if ((op & BLOOM_DELETES) && !kind->remove)
 		return -EOPNOTSUPP;
-	return (op & BLOOM_WRITES) && READ_ONCE(filter->sealed) ? -EROFS : 0;
+	return (op & BLOOM_WRITES) && READ_ONCE(state->sealed) ? -EROFS : 0;
+}
+
+/* A table as a reader with no lock found it. */
+struct read {
+	struct bloom_guard guard;
+	const struct bloom_table *table;
+	const struct bloom_state *state;
+	const struct bloom_kind *kind;
+	struct bloom_key key;
+};
+
+static __always_inline struct read begin_read(const struct bloom_filter *filter)
+{
+	struct read read;
+
+	rcu_read_lock();
+	do {
+		read.guard = bloom_filter_guard(filter);
+		read.table = rcu_dereference(filter->table);
+		read.state = read.table->state;
+		read.kind = read.table->kind;
+		read.key = read.table->sizing.key;
+	} while (bloom_is_stale(read.guard));
+	return read;
+}
+
+/* Returns the read's @result, or -ESTALE if it has to be done again. */
+static __always_inline int end_read(const struct read *read, int result)
+{
+	rcu_read_unlock();
+	return bloom_is_stale(read->guard) ? -ESTALE : result;
 }
 
 /* A claim of an item that is there changes nothing, and so needs no lock. */
-static bool may_just_ask(const struct bloom_filter *filter, const struct bloom_table *table, u8 op)
+static __always_inline bool may_just_ask(const struct read *read, u8 op)
 {
-	return op == BLOOM_OP_CLAIM && READ_ONCE(table->takes_claims) &&
-	       !refusal(filter, table, op);
+	return op == BLOOM_OP_CLAIM && READ_ONCE(read->state->takes_claims) &&
+	       !refusal(read->state, read->kind, op);
+}
+
+static void relaid(struct bloom_filter *filter)
+{
+	lockdep_assert_held(&filter->lock);
+	if (filter->relaid)
+		filter->relaid(filter);
 }
 
 /* A table as its writer found it. */
 struct write {
 	struct bloom_table *table;
-	u32 changes;
+	u32 generation;
 	int starved;
 };
 
@@ -58,14 +94,14 @@ static struct write begin_write(struct bloom_filter *filter)
 {
 	struct bloom_table *table = bloom_locked_table(filter);
 
-	return (struct write){ table, table->changes, table->starved };
+	return (struct write){ table, table->state->generation, table->state->starved };
 }
 
 static const char *why_full(const struct bloom_table *table)
 {
-	if (table->starved == -EDQUOT)
+	if (table->state->starved == -EDQUOT)
 		return "max_bytes keeps it from growing";
-	if (table->starved == -ENOMEM)
+	if (table->state->starved == -ENOMEM)
 		return "there is no memory to grow into";
 	if (table->sizing.grow)
 		return "no further layer could keep its rate within p";
@@ -77,9 +113,9 @@ static int end_write(struct bloom_filter *filter, const struct write *write, int
 {
 	const struct bloom_table *table = write->table;
 
-	if (unlikely(table->changes != write->changes))
-		bloom_filter_relaid(filter);
-	if (unlikely(table->starved && !write->starved))
+	if (unlikely(table->state->generation != write->generation))
+		relaid(filter);
+	if (unlikely(table->state->starved && !write->starved))
 		pr_warn_ratelimited("%s is full: %s\n", filter->name, why_full(table));
 	if (unlikely(result == -ENOSPC && !table->sizing.p_stated))
 		pr_warn_ratelimited("%s refuses claims, as its rate is above 1e-6: state a p to allow more\n",
@@ -94,9 +130,11 @@ int bloom_filter_admit(struct bloom_filter *filter, u8 op)
 	struct write write;
 	int err;
 
-	rcu_read_lock();
-	err = refusal(filter, rcu_dereference(filter->table), op);
-	rcu_read_unlock();
+	do {
+		struct read read = begin_read(filter);
+
+		err = end_read(&read, refusal(read.state, read.kind, op));
+	} while (err == -ESTALE);
 	if (err || !(op & BLOOM_ADDS))
 		return err;
 	if (mutex_lock_killable(&filter->lock))
@@ -106,8 +144,8 @@ int bloom_filter_admit(struct bloom_filter *filter, u8 op)
 	return end_write(filter, &write, err);
 }
 
-static noinline int write_one(struct bloom_filter *filter, u8 op, struct bloom_item item,
-			      const struct bloom_key *key, u64 hash)
+static noinline int write_one(struct bloom_filter *filter, u8 op, const void *item, size_t size,
+			      struct bloom_key key, u64 hash)
 {
 	struct write write;
 	int result;
@@ -115,52 +153,88 @@ static noinline int write_one(struct bloom_filter *filter, u8 op, struct bloom_i
 	if (mutex_lock_killable(&filter->lock))
 		return -EINTR;
 	write = begin_write(filter);
-	if (!bloom_key_equal(key, &write.table->sizing.key))
-		hash = bloom_hash(&write.table->sizing.key, item.data, item.size);
-	result = refusal(filter, write.table, op) ?:
+	if (!bloom_key_equal(&key, &write.table->sizing.key))
+		hash = bloom_hash(&write.table->sizing.key, item, size);
+	result = refusal(write.table->state, write.table->kind, op) ?:
 		 bloom_table_apply(write.table, op, hash, bloom_table_now(write.table));
 	if (!result || (result > 0 && op != BLOOM_OP_CLAIM))
-		bloom_filter_changed(filter);
+		bloom_state_changed(write.table->state);
 	return end_write(filter, &write, result > 0 && !(op & BLOOM_ANSWERS) ? 0 : result);
+}
+
+static __always_inline int fetch(struct bloom_filter *filter, u64 hash)
+{
+	/* With NULL come all the blocks. */
+	int (*bring_in)(struct bloom_filter *filter, u64 hash) = smp_load_acquire(&filter->fetch);
+
+	return unlikely(bring_in) ? bring_in(filter, hash) : 0;
+}
+
+/* bloom_filter_one() for a question, and an item that is not too long. It works in any context. */
+int bloom_filter_ask(struct bloom_filter *filter, const void *item, u32 size)
+{
+	int result;
+
+	do {
+		struct read read = begin_read(filter);
+		u64 hash = bloom_hash(&read.key, item, size);
+
+		result = refusal(read.state, read.kind, BLOOM_OP_ASK) ?: fetch(filter, hash) ?:
+			 bloom_table_has(read.table, read.guard, hash);
+		result = end_read(&read, result);
+	} while (result == -ESTALE);
+	return result;
 }
 
 /*
  * Do one item. Returns its answer, which is 0 if it has none, or else -EMSGSIZE,
  * -ENOSPC, an error of refusal(), or -EINTR if the caller is killed.
- * A question can be asked in any context.
  */
 int bloom_filter_one(struct bloom_filter *filter, u8 op, const void *item, size_t size)
 {
-	const struct bloom_table *table;
-	struct bloom_key key;
-	int result = 0;
+	struct read read;
+	bool present;
 	u64 hash;
 
 	if (size > BLOOM_MAX_ITEM)
 		return -EMSGSIZE;
-	rcu_read_lock();
-	table = rcu_dereference(filter->table);
-	key = table->sizing.key;
-	hash = bloom_hash(&key, item, size);
-	if (op == BLOOM_OP_ASK || may_just_ask(filter, table, op))
-		result = refusal(filter, table, op) ?:
-			 bloom_table_has(table, hash, bloom_table_now(table));
-	rcu_read_unlock();
-	if (result || op == BLOOM_OP_ASK)
-		return result;
-	return write_one(filter, op, (struct bloom_item){ item, size }, &key, hash);
+	if (op == BLOOM_OP_ASK)
+		return bloom_filter_ask(filter, item, size);
+	read = begin_read(filter);
+	hash = bloom_hash(&read.key, item, size);
+	present = may_just_ask(&read, op) && bloom_table_has(read.table, read.guard, hash);
+	if (end_read(&read, present) > 0)
+		return 1;
+	return write_one(filter, op, item, size, read.key, hash);
+}
+
+/* After an error, @span is cut to the items that can be answered. */
+static int fetch_all(struct bloom_filter *filter, struct bloom_span *span)
+{
+	u32 i;
+
+	/* Pairs as in fetch(). */
+	for (i = 0; i < span->count && smp_load_acquire(&filter->fetch); i++) {
+		int err = fetch(filter, bloom_span_hash(span, i));
+
+		if (err) {
+			span->count = i;
+			return err;
+		}
+	}
+	return 0;
 }
 
 /* Cut @span before the first item that refusal() has an error for, and return that. */
-static int cut_at_refusal(const struct bloom_filter *filter, const struct bloom_table *table,
+static int cut_at_refusal(const struct bloom_state *state, const struct bloom_kind *kind,
 			  struct bloom_span *span)
 {
 	u32 i;
 
-	if (!refusal(filter, table, span->op))
+	if (!refusal(state, kind, span->op))
 		return 0;
 	for (i = 0; i < span->count; i++) {
-		int err = refusal(filter, table, bloom_span_op(span, i));
+		int err = refusal(state, kind, bloom_span_op(span, i));
 
 		if (err) {
 			span->count = i;
@@ -176,20 +250,19 @@ static bool all_present(const struct bloom_span *span)
 }
 
 /* Do what needs no lock. Returns 0 if that was all, an error, or -EINPROGRESS. */
-static int read_batch(const struct bloom_filter *filter, const struct bloom_table *table,
-		      struct bloom_batch *batch)
+static int read_batch(const struct read *read, struct bloom_batch *batch)
 {
-	struct bloom_view view = bloom_table_view(table, bloom_table_now(table));
+	struct bloom_view view = bloom_guarded_view(read->table, read->guard);
 	struct bloom_span *span = &batch->span;
 
 	if (!(span->op & BLOOM_WRITES)) {
-		int err = cut_at_refusal(filter, table, span);
+		int err = cut_at_refusal(read->state, read->kind, span);
 
 		if (!err)
 			bloom_view_ask(&view, span);
 		return err;
 	}
-	if (batch->repeats && !span->ops && may_just_ask(filter, table, span->op)) {
+	if (batch->repeats && !span->ops && may_just_ask(read, span->op)) {
 		bloom_view_ask(&view, span);
 		if (all_present(span))
 			return 0;
@@ -218,11 +291,11 @@ static int write_batch(struct bloom_filter *filter, struct bloom_batch *batch,
 	write = begin_write(filter);
 	if (!bloom_key_equal(key, &write.table->sizing.key))
 		return end_write(filter, &write, -ESTALE);
-	refused = cut_at_refusal(filter, write.table, span);
+	refused = cut_at_refusal(write.table->state, write.table->kind, span);
 	err = bloom_table_update(write.table, span, bloom_table_now(write.table));
 	batch->repeats = span->op == BLOOM_OP_CLAIM && all_present(span);
 	if (span->count && !batch->repeats)
-		bloom_filter_changed(filter);
+		bloom_state_changed(write.table->state);
 	return end_write(filter, &write, err ?: refused);
 }
 
@@ -232,23 +305,148 @@ static int write_batch(struct bloom_filter *filter, struct bloom_batch *batch,
  */
 int bloom_filter_run(struct bloom_filter *filter, struct bloom_batch *batch)
 {
-	const struct bloom_table *table;
-	struct bloom_key key;
-	int err;
+	struct bloom_span *span = &batch->span;
+	u32 count = span->count;
+	int err, unfetched;
 
 	do {
-		rcu_read_lock();
-		key = rcu_dereference(filter->table)->sizing.key;
-		rcu_read_unlock();
-		bloom_batch_hash(batch, &key);
+		struct read read = begin_read(filter);
+		struct bloom_key key = read.key;
 
-		rcu_read_lock();
-		table = rcu_dereference(filter->table);
-		err = bloom_key_equal(&key, &table->sizing.key) ? read_batch(filter, table, batch) :
-								  -ESTALE;
+		/* A long item takes too long to hash under RCU. */
 		rcu_read_unlock();
+		span->count = count;
+		bloom_batch_hash(batch, &key);
+		unfetched = fetch_all(filter, span);
+		read = begin_read(filter);
+		err = end_read(&read, bloom_key_equal(&key, &read.key) ? read_batch(&read, batch) :
+									 -ESTALE);
 		if (err == -EINPROGRESS)
 			err = write_batch(filter, batch, &key);
 	} while (err == -ESTALE);
+	return err ?: unfetched;
+}
+
+void bloom_filter_seal(struct bloom_filter *filter, bool sealed)
+{
+	mutex_lock(&filter->lock);
+	WRITE_ONCE(bloom_locked_table(filter)->state->sealed, sealed);
+	mutex_unlock(&filter->lock);
+}
+
+/* A suspended filter refuses every item with -ENOMEDIUM. A replacement ends that too. */
+void bloom_filter_suspend(struct bloom_filter *filter, bool suspended)
+{
+	struct bloom_state *state;
+
+	mutex_lock(&filter->lock);
+	state = bloom_locked_table(filter)->state;
+	WRITE_ONCE(state->suspended, suspended);
+	state->generation++;
+	relaid(filter);
+	mutex_unlock(&filter->lock);
+}
+
+/* Some memory is no longer reachable. It may be given back after a grace period. */
+static void retire(struct bloom_filter *filter)
+{
+	/* Pairs with bloom_filter_guard(). */
+	smp_store_release(&filter->retired, filter->retired + 1);
+	/* Pairs with bloom_is_stale(): whoever sees that memory change sees the count too. */
+	smp_mb();
+	relaid(filter);
+}
+
+/* Each batch meets either the old table or the new one. A seal stays. */
+static void unlock_with_table(struct bloom_filter *filter, struct bloom_table *table)
+{
+	struct bloom_table *old = bloom_locked_table(filter);
+
+	table->state->sealed |= old->state->sealed;
+	atomic64_set(&table->state->changes, atomic64_read(&old->state->changes) + 1);
+	rcu_assign_pointer(filter->table, table);
+	retire(filter);
+	mutex_unlock(&filter->lock);
+	synchronize_rcu();
+	bloom_table_put(old);
+}
+
+/* Takes over @table. */
+void bloom_filter_replace(struct bloom_filter *filter, struct bloom_table *table)
+{
+	mutex_lock(&filter->lock);
+	unlock_with_table(filter, table);
+}
+
+static int check_unsealed(struct bloom_filter *filter, struct bloom_why *why)
+{
+	if (!bloom_locked_table(filter)->state->sealed)
+		return 0;
+	return bloom_refuse(why, -EROFS, "%s is sealed", filter->name);
+}
+
+/* The blocks are wiped in place, so this gives -EBUSY while the table is pinned. */
+int bloom_filter_clear(struct bloom_filter *filter, struct bloom_why *why)
+{
+	struct bloom_table *table;
+	u32 count;
+	int err;
+
+	mutex_lock(&filter->lock);
+	table = bloom_locked_table(filter);
+	err = check_unsealed(filter, why);
+	if (!err && refcount_read(&table->users) > 1)
+		err = bloom_refuse(why, -EBUSY, "%s is being saved", filter->name);
+	if (!err) {
+		/* Pairs with the last reader's bloom_table_put(). */
+		smp_mb();
+		count = bloom_table_shrink(table);
+		if (count != table->count) {
+			retire(filter);
+			synchronize_rcu();
+		}
+		bloom_table_wipe(table, count);
+	}
+	mutex_unlock(&filter->lock);
 	return err;
+}
+
+/* Keep the filter's table from being wiped or freed, until bloom_table_put(). */
+struct bloom_table *bloom_filter_pin(struct bloom_filter *filter)
+{
+	struct bloom_table *table;
+
+	mutex_lock(&filter->lock);
+	table = bloom_locked_table(filter);
+	refcount_inc(&table->users);
+	mutex_unlock(&filter->lock);
+	return table;
+}
+
+int bloom_filter_merge(struct bloom_filter *filter, const struct bloom_table *other, bool force,
+		       struct bloom_why *why)
+{
+	struct bloom_table *table, *merged;
+	int err;
+
+	mutex_lock(&filter->lock);
+	table = bloom_locked_table(filter);
+	err = check_unsealed(filter, why);
+	merged = err ? ERR_PTR(err) : bloom_table_merge(table, other, force, why);
+	if (IS_ERR(merged) || merged == table)
+		mutex_unlock(&filter->lock);
+	else
+		unlock_with_table(filter, merged);
+	return PTR_ERR_OR_ZERO(merged);
+}
+
+/* Begin a snapshot, which pins the table. Returns NULL for want of memory. */
+struct bloom_saver *bloom_filter_save(struct bloom_filter *filter)
+{
+	struct bloom_saver *saver;
+
+	mutex_lock(&filter->lock);
+	saver = bloom_saver_create(bloom_locked_table(filter));
+	mutex_unlock(&filter->lock);
+	return saver;
 }

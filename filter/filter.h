@@ -4,50 +4,56 @@
 #define BLOOM_FILTER_H
 
 #include "batch.h"
-#include "table.h"
+#include "snapshot.h"
+#include "view.h"
 
 /**
  * struct bloom_filter - a table, shared
  * @table: the contents
+ * @retired: rises before memory that readers may be looking at is given back
  * @name: for messages
- * @relaid: optional: called under @lock once the layers that count, or whether
- *	they may be asked, have changed, and before any old one is freed
- * @sealed: writes are refused; changes under @lock
- * @changes: counts all that may have changed its items, from 1; rises under @lock
+ * @relaid: optional: called under @lock once the state's generation has changed,
+ *	or the table has, and before any old layer is freed
+ * @fetch: optional: brings in the blocks that a question will read, or fails it.
+ *	It may set itself to NULL once all are in.
  * @lock: makes one task the table's writer. It is what makes a claim atomic.
  */
 struct bloom_filter {
 	struct bloom_table __rcu *table;
+	u32 retired;
 	const char *name;
 	void (*relaid)(struct bloom_filter *filter);
-	bool sealed;
-	atomic64_t changes;
+	int (*fetch)(struct bloom_filter *filter, u64 hash);
 	struct mutex lock;	/* see above */
 };
 
-void bloom_filter_init(struct bloom_filter *filter, const char *name, struct bloom_table *table,
-		       bool sealed);
+void bloom_filter_init(struct bloom_filter *filter, const char *name, struct bloom_table *table);
 void bloom_filter_destroy(struct bloom_filter *filter);
+
 int bloom_filter_one(struct bloom_filter *filter, u8 op, const void *item, size_t size);
+int bloom_filter_ask(struct bloom_filter *filter, const void *item, u32 size);
 int bloom_filter_run(struct bloom_filter *filter, struct bloom_batch *batch);
 int bloom_filter_admit(struct bloom_filter *filter, u8 op);
+
+void bloom_filter_seal(struct bloom_filter *filter, bool sealed);
+void bloom_filter_suspend(struct bloom_filter *filter, bool suspended);
+int bloom_filter_clear(struct bloom_filter *filter, struct bloom_why *why);
+void bloom_filter_replace(struct bloom_filter *filter, struct bloom_table *table);
+struct bloom_table *bloom_filter_pin(struct bloom_filter *filter);
+int bloom_filter_merge(struct bloom_filter *filter, const struct bloom_table *other, bool force,
+		       struct bloom_why *why);
+struct bloom_saver *bloom_filter_save(struct bloom_filter *filter);
 
 static inline struct bloom_table *bloom_locked_table(struct bloom_filter *filter)
 {
 	return rcu_dereference_protected(filter->table, lockdep_is_held(&filter->lock));
 }
 
-static inline void bloom_filter_changed(struct bloom_filter *filter)
+/* For a reader to take before it looks at the table. */
+static inline struct bloom_guard bloom_filter_guard(const struct bloom_filter *filter)
 {
-	lockdep_assert_held(&filter->lock);
-	atomic64_set(&filter->changes, atomic64_read(&filter->changes) + 1);
-}
-
-static inline void bloom_filter_relaid(struct bloom_filter *filter)
-{
-	lockdep_assert_held(&filter->lock);
-	if (filter->relaid)
-		filter->relaid(filter);
+	/* Pairs with retire(). */
+	return (struct bloom_guard){ &filter->retired, smp_load_acquire(&filter->retired) };
 }
 
 #endif /* BLOOM_FILTER_H */

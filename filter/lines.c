@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which formats there are, and what the rules of lines.h will make of an unfinished line. */
+/* Finding the lines of a text, and making a batch of their items. */
 #include "lines.h"
 
 /* The format that a batch's arguments ask for. Returns 0, -EINVAL or -EMSGSIZE. */
@@ -35,4 +35,111 @@ int bloom_line_foresee(const struct bloom_format *format, struct bloom_item star
 			return 0;
 	}
 	return bloom_line_read(format, &start);
+}
+
+/* Mark the separators of a @piece that starts @at bytes, a multiple of 64, after cursor->marked. */
+void bloom_batch_mark(struct bloom_batch *batch, u8 separator, u32 at, struct bloom_piece piece)
+{
+	piece.marks = batch->marks + at / 64;
+	bloom_run_stage(batch->span.backend, mark, &piece, separator);
+}
+
+/* A batch has been cut short: go back to the line of the first item that it has lost. */
+void bloom_batch_cut(struct bloom_batch *batch, const struct bloom_format *format,
+		     struct bloom_cursor *cursor)
+{
+	u32 line = batch->start[batch->span.count];
+
+	while (!format->width && line && batch->text[line - 1] != format->separator)
+		line--;
+	cursor->line = line;
+}
+
+static void split_fixed(struct bloom_batch *batch, u32 width, struct bloom_cursor *cursor)
+{
+	u32 i, count = min((cursor->end - cursor->line) / width, batch->capacity);
+
+	for (i = 0; i < count; i++, cursor->line += width) {
+		batch->start[i] = cursor->line;
+		batch->length[i] = width;
+	}
+	batch->span.count = count;
+	cursor->scanned = count == batch->capacity ? cursor->line : cursor->end;
+}
+
+static void describe_ops(struct bloom_batch *batch, u8 any, u8 all)
+{
+	batch->span.op = any;
+	batch->span.ops = any == all ? NULL : batch->ops;
+}
+
+/* For plain lines that start with different bytes. Returns false if any needs the rules. */
+static bool read_ops(struct bloom_batch *batch)
+{
+	const u8 *before = batch->text - 1;
+	const u32 *start = batch->start;
+	u32 i, count = batch->span.count;
+	u8 *ops = batch->ops, any = 0;
+
+	for (i = 0; i < count; i++) {
+		u8 op = bloom_op(before[start[i]]);
+
+		if (!op)
+			return false;
+		ops[i] = op;
+		any |= op;
+	}
+	describe_ops(batch, any, 0);
+	return true;
+}
+
+/* Take each line through the rules. Returns as bloom_batch_split(). */
+static int read_lines(struct bloom_batch *batch, const struct bloom_format *format,
+		      struct bloom_cursor *cursor)
+{
+	u32 i, kept = 0, count = batch->span.count, prefix = !format->op;
+	u8 any = 0, all = U8_MAX;
+	int op = 0;
+
+	for (i = 0; i < count; i++) {
+		u32 start = batch->start[i] - prefix;
+		struct bloom_item line = { batch->text + start, batch->length[i] + prefix };
+
+		op = bloom_line_read(format, &line);
+		if (op < 0 || (op & BLOOM_DIRECT)) {
+			cursor->line = start;
+			break;
+		}
+		if (!op)
+			continue;
+		batch->start[kept] = line.data - batch->text;
+		batch->length[kept] = line.size;
+		batch->ops[kept++] = op;
+		any |= op;
+		all &= op;
+	}
+	batch->span.count = kept;
+	describe_ops(batch, any, all);
+	return op < 0 ? op : op & BLOOM_DIRECT;
+}
+
+/* Fill @batch with the next items. An error, or BLOOM_DIRECT, is about the line after them. */
+int bloom_batch_split(struct bloom_batch *batch, const struct bloom_format *format,
+		      struct bloom_cursor *cursor)
+{
+	u8 op = format->op ?: bloom_op(batch->text[cursor->line]);
+	u32 todo;
+
+	batch->cramped = false;
+	describe_ops(batch, op, op);
+	if (format->width) {
+		split_fixed(batch, format->width, cursor);
+		return 0;
+	}
+	todo = bloom_run_stage(batch->span.backend, split, batch, format, cursor);
+	/* Only a line that began in an earlier chunk can be too long. */
+	if (!op || (todo & BLOOM_SPLIT_ODD) || batch->length[0] > BLOOM_MAX_ITEM ||
+	    ((todo & BLOOM_SPLIT_MIXED) && !read_ops(batch)))
+		return read_lines(batch, format, cursor);
+	return 0;
 }

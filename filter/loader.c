@@ -3,58 +3,25 @@
  * From a snapshot's bytes, in pieces of any size, to a table. The table is not
  * handed out before the last checksum has passed.
  */
-#include "loader.h"
-#include "memory.h"
+#include "snapshot.h"
 
-/* Time has gone on since the save, as far as the two wall clocks tell. It never goes back. */
-static u64 age_now(const struct bloom_header *header)
-{
-	u64 all_expired = BLOOM_WINDOW_LAYERS * bloom_turn_length(&header->sizing);
-	u64 now = ktime_get_real_ns();
-
-	return header->age + min(now - min(now, header->saved_at), all_expired);
-}
-
-/* The table that @header describes, with no items and no load yet. Fails with ERR_PTR(). */
-struct bloom_table *bloom_header_table(const struct bloom_header *header, struct bloom_why *why)
-{
-	struct bloom_table *table = bloom_table_alloc(&header->sizing);
-	u32 i, j;
-
-	if (!table)
-		goto no_memory;
-	table->origin = bloom_now() - age_now(header);
-	for (i = 0; i < header->count; i++) {
-		const struct bloom_header_layer *saved = &header->layers[i];
-
-		if (bloom_table_add_layer(table, saved->shape, saved->n))
-			goto destroy;
-		atomic64_set(&table->layers[i]->turn, saved->turn);
-		for (j = 0; j < ARRAY_SIZE(saved->renewed); j++)
-			atomic64_set(&table->layers[i]->renewed[j], saved->renewed[j]);
-	}
-	return table;
-
-destroy:
-	bloom_table_put(table);
-no_memory:
-	return ERR_PTR(bloom_refuse(why, -ENOMEM, "the memory for the snapshot could not be had"));
-}
-
-/* @expected is the size of what will come, or 0 if that is not known. NULL for want of memory. */
-struct bloom_loader *bloom_loader_create(u64 expected, bool check_only)
+/*
+ * With no @host, the snapshot is only checked. @expected is the size of what will
+ * come, or 0 if that is not known. Returns NULL for want of memory.
+ */
+struct bloom_loader *bloom_loader_create(struct bloom_host *host, u64 expected)
 {
 	struct bloom_loader *loader = kzalloc(sizeof(*loader), GFP_KERNEL_ACCOUNT);
 
 	if (!loader)
 		return NULL;
-	loader->buffer = kvmalloc(check_only ? BLOOM_PIECE : BLOOM_PART, GFP_KERNEL_ACCOUNT);
+	loader->buffer = kvmalloc(host ? BLOOM_PART : BLOOM_PIECE, GFP_KERNEL_ACCOUNT);
 	if (!loader->buffer) {
 		kfree(loader);
 		return NULL;
 	}
 	loader->expected = expected;
-	loader->check_only = check_only;
+	loader->host = host;
 	loader->piece = loader->buffer;
 	/* The header tells how much more it needs. */
 	loader->piece_size = 1;
@@ -76,20 +43,15 @@ static int begin_table(struct bloom_loader *loader)
 {
 	const struct bloom_header *header = &loader->header;
 	struct bloom_table *table;
-	u64 bytes = 0;
 	int err = 0;
-	u32 i;
 
 	if (header->version == 1)
 		xxh64_update(&loader->found, loader->piece, loader->piece_size - sizeof(__le64));
 	if (loader->expected)
 		err = bloom_header_check_size(header, loader->expected, &loader->why);
-	if (err || loader->check_only)
+	if (err || !loader->host)
 		return err;
-	for (i = 0; i < header->count; i++)
-		bytes += bloom_memory_size(header->layers[i].shape);
-	err = bloom_memory_check(bytes, "the snapshot", &loader->why);
-	table = err ? ERR_PTR(err) : bloom_header_table(header, &loader->why);
+	table = bloom_table_like(loader->host, &header->state, "the snapshot", &loader->why);
 	if (IS_ERR(table))
 		return PTR_ERR(table);
 	loader->table = table;
@@ -99,9 +61,10 @@ static int begin_table(struct bloom_loader *loader)
 static int judge_blocks(struct bloom_loader *loader, u64 offset)
 {
 	const struct bloom_header *header = &loader->header;
-	const struct bloom_header_layer *layer = &header->layers[loader->layer];
-	size_t i, size = loader->piece_size;
-	size_t used = min_t(u64, size, layer->offset + bloom_shape_bytes(layer->shape) - offset);
+	u64 end = header->offsets[loader->layer] +
+		  bloom_shape_bytes(header->state.layers[loader->layer].shape);
+	const struct bloom_kind *kind = bloom_kinds[header->state.sizing.kind];
+	size_t i, size = loader->piece_size, used = min_t(u64, size, end - offset);
 
 	if (memchr_inv(loader->piece + used, 0, size - used))
 		return bloom_snapshot_damaged(&loader->why, "a layer's padding is not zero");
@@ -112,9 +75,8 @@ static int judge_blocks(struct bloom_loader *loader, u64 offset)
 
 		xxh64_update(&loader->found, &sum, sizeof(sum));
 	}
-	loader->loads[loader->layer] +=
-		bloom_kinds[header->sizing.kind].count(loader->piece, used / BLOOM_BLOCK_BYTES);
-	loader->layer += loader->done == bloom_header_layer_end(header, loader->layer);
+	loader->loads[loader->layer] += kind->count(loader->piece, used / BLOOM_BLOCK_BYTES);
+	loader->layer += loader->done == header->offsets[loader->layer + 1];
 	return 0;
 }
 
@@ -137,7 +99,7 @@ static int judge_tail(struct bloom_loader *loader)
 	u64 loads[BLOOM_MAX_LAYERS];
 	int err = bloom_tail_read(&loader->header, loader->piece, loads, &loader->why);
 
-	if (!err && memcmp(loads, loader->loads, loader->header.count * sizeof(*loads)))
+	if (!err && memcmp(loads, loader->loads, loader->header.state.count * sizeof(*loads)))
 		return bloom_snapshot_damaged(&loader->why, "its tail does not match its blocks");
 	return err;
 }
@@ -149,12 +111,12 @@ static void next_piece(struct bloom_loader *loader)
 	size_t most = BLOOM_PART;
 
 	loader->piece = loader->buffer;
-	if (loader->layer < header->count) {
-		end = bloom_header_layer_end(header, loader->layer);
+	if (loader->layer < header->state.count) {
+		end = header->offsets[loader->layer + 1];
 		most = BLOOM_PIECE;
 		if (loader->table)
-			loader->piece = loader->table->layers[loader->layer]->blocks +
-					(loader->done - header->layers[loader->layer].offset);
+			loader->piece = loader->table->layers[loader->layer].blocks +
+					(loader->done - header->offsets[loader->layer]);
 	}
 	loader->piece_size = min_t(u64, end - loader->done, most);
 	loader->piece_done = 0;
@@ -232,7 +194,7 @@ struct bloom_table *bloom_loader_finish(struct bloom_loader *loader, struct bloo
 		return ERR_PTR(loader->err);
 	}
 	for (i = 0; table && i < table->count; i++)
-		atomic64_set(&table->layers[i]->load, loader->loads[i]);
+		atomic64_set(&table->state->layers[i].load, loader->loads[i]);
 	loader->table = NULL;
 	loader->err = bloom_refuse(&loader->why, -EALREADY, "the snapshot has been used");
 	return table;

@@ -11,6 +11,12 @@ struct bloom_room {
 	u64 claims;
 };
 
+/* For a table that bloom_table_make_room() has got ready. */
+static inline struct bloom_layer *bloom_open_layer(const struct bloom_table *table)
+{
+	return (struct bloom_layer *)&table->layers[table->state->open];
+}
+
 int bloom_table_make_room(struct bloom_table *table, u64 now, u8 op, struct bloom_room *room);
 void bloom_table_note_room(struct bloom_table *table);
 struct bloom_room bloom_view_room(const struct bloom_view *view);

@@ -3,32 +3,10 @@
  * From a table to a snapshot's bytes, a piece at a time. Writers carry on
  * meanwhile. No item ever moves, so each that stays throughout is saved.
  */
-#include "saver.h"
-
-static void describe(struct bloom_header *header, const struct bloom_table *table)
-{
-	u32 i, j;
-
-	header->sizing = table->sizing;
-	header->count = table->count;
-	if (table->sizing.window) {
-		header->age = bloom_now() - table->origin;
-		header->saved_at = ktime_get_real_ns();
-	}
-	for (i = 0; i < table->count; i++) {
-		const struct bloom_layer *layer = table->layers[i];
-		struct bloom_header_layer *saved = &header->layers[i];
-
-		saved->shape = layer->shape;
-		saved->n = layer->n;
-		saved->turn = atomic64_read(&layer->turn);
-		for (j = 0; j < ARRAY_SIZE(saved->renewed); j++)
-			saved->renewed[j] = atomic64_read(&layer->renewed[j]);
-	}
-}
+#include "snapshot.h"
 
 /* Pins @table, which must have no writer during this call. Returns NULL for want of memory. */
-struct bloom_saver *bloom_saver_create(struct bloom_table *table, bool sealed)
+struct bloom_saver *bloom_saver_create(struct bloom_table *table)
 {
 	struct bloom_saver *saver = kzalloc(sizeof(*saver), GFP_KERNEL_ACCOUNT);
 	struct bloom_header *header;
@@ -41,8 +19,11 @@ struct bloom_saver *bloom_saver_create(struct bloom_table *table, bool sealed)
 	if (!saver->piece)
 		goto destroy;
 	header = &saver->header;
-	header->sealed = sealed;
-	describe(header, table);
+	header->state = *table->state;
+	if (table->sizing.window) {
+		header->age = bloom_now() - table->origin;
+		header->saved_at = ktime_get_real_ns();
+	}
 	bloom_header_write(header, saver->piece);
 	saver->sums = kvmalloc(header->tail_offset - header->sums_offset,
 			       GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
@@ -65,9 +46,9 @@ void bloom_saver_destroy(struct bloom_saver *saver)
 static size_t copy_blocks(struct bloom_saver *saver)
 {
 	const struct bloom_header *header = &saver->header;
-	const struct bloom_layer *layer = saver->table->layers[saver->layer];
-	u64 left = bloom_header_layer_end(header, saver->layer) - saver->done;
-	size_t i, at = saver->done - header->layers[saver->layer].offset;
+	const struct bloom_layer *layer = &saver->table->layers[saver->layer];
+	u64 left = header->offsets[saver->layer + 1] - saver->done;
+	size_t i, at = saver->done - header->offsets[saver->layer];
 	size_t size = min_t(u64, left, BLOOM_PIECE);
 
 	/* The layer's memory has zeros after its blocks, as far as the snapshot does. */

@@ -1,11 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From the words that were given to the ones that were not. */
-#include "fit.h"
-#include "formulas.h"
 #include "sizing.h"
 
 #define DEFAULT_N	1000000
-#define DEFAULT_P	(BLOOM_CERTAIN / 100)
+
+const struct bloom_kind *const bloom_kinds[BLOOM_KINDS] = {
+	[BLOOM_KIND_BLOOM] = &bloom_kind_bloom,
+	[BLOOM_KIND_FINGERPRINT] = &bloom_kind_fingerprint,
+};
+
+/*
+ * Fullness is judged by the bits set, and a given number of items sets more
+ * or fewer. This many items cover some four standard deviations of that.
+ */
+u64 bloom_with_slack(u64 items, u32 k)
+{
+	u64 slack = 3ULL * int_sqrt64(div_u64(items, k)) + 2;
+
+	return min(items, U64_MAX - slack) + slack;
+}
 
 /* The shape of each layer that a resolved sizing starts with. */
 struct bloom_shape bloom_sizing_shape(const struct bloom_sizing *sizing)
@@ -15,30 +28,16 @@ struct bloom_shape bloom_sizing_shape(const struct bloom_sizing *sizing)
 	return (struct bloom_shape){ blocks, sizing->k };
 }
 
-/* The rate of one such layer at n items. */
-u64 bloom_sizing_rate(const struct bloom_sizing *sizing)
-{
-	struct bloom_shape shape = bloom_sizing_shape(sizing);
-
-	if (sizing->kind == BLOOM_KIND_BLOOM)
-		return bloom_shape_rate(shape, sizing->n);
-	return bloom_kinds[sizing->kind].rate(shape, sizing->n);
-}
-
-static u64 rate_of_layers(const struct bloom_sizing *sizing, u64 items)
-{
-	return bloom_chance_any(bloom_shape_rate(bloom_sizing_shape(sizing), items),
-				bloom_sizing_layers(sizing));
-}
-
-static int derive_m(struct bloom_sizing *sizing, struct bloom_why *why)
+/* Derive m and k from n and p. */
+int bloom_sizing_fit(struct bloom_sizing *sizing, struct bloom_why *why)
 {
 	u32 layers = bloom_sizing_layers(sizing);
 	u64 rate = div_u64(bloom_first_share(sizing->p), layers);
 	struct bloom_shape shape = { .k = sizing->k };
 	struct bloom_decimal p;
 
-	if (!bloom_kinds[sizing->kind].fit(&shape, sizing->n, rate))
+	sizing->n = bloom_sizing_has(sizing, BLOOM_WORD_N) ? sizing->n : DEFAULT_N;
+	if (!bloom_kinds[sizing->kind]->fit(&shape, sizing->n, rate))
 		return bloom_refuse(why, -ENOMEM,
 				    "n=%llu at p=%s%s needs more than one layer can hold",
 				    sizing->n, bloom_chance_text(sizing->p, &p),
@@ -48,90 +47,17 @@ static int derive_m(struct bloom_sizing *sizing, struct bloom_why *why)
 	return 0;
 }
 
-static int derive_n(struct bloom_sizing *sizing, struct bloom_why *why)
-{
-	u64 rate = div_u64(sizing->p, bloom_sizing_layers(sizing));
-	struct bloom_decimal p;
-
-	sizing->k = sizing->k ?: bloom_best_k_for_rate(bloom_sizing_shape(sizing).blocks, rate);
-	sizing->n = bloom_shape_capacity(bloom_sizing_shape(sizing), rate);
-	if (!sizing->n)
-		return bloom_refuse(why, -EINVAL,
-				    "m=%llu with k=%u cannot hold even one item at p=%s",
-				    sizing->m, sizing->k, bloom_chance_text(sizing->p, &p));
-	/* Adds will stop at p, and must not stop before n, however the bits fall. */
-	if (sizing->strict)
-		sizing->n -= min(bloom_with_slack(sizing->n, sizing->k) - sizing->n, sizing->n - 1);
-	return 0;
-}
-
-static int derive_p(struct bloom_sizing *sizing, struct bloom_why *why)
-{
-	struct bloom_decimal got, p;
-	u64 rate, unlucky;
-
-	if (!sizing->k)
-		sizing->k = bloom_best_k_for_items(bloom_sizing_shape(sizing).blocks, sizing->n);
-	rate = rate_of_layers(sizing, sizing->n);
-	unlucky = rate_of_layers(sizing, bloom_with_slack(sizing->n, sizing->k));
-	if (!sizing->p_stated)
-		sizing->p = clamp_t(u64, unlucky, BLOOM_MIN_P, BLOOM_MAX_P);
-	if (rate > sizing->p)
-		return bloom_refuse(why, -EINVAL,
-				    "m=%llu with n=%llu and k=%u gives a rate of %s, above %sp=%s",
-				    sizing->m, sizing->n, sizing->k, bloom_chance_text(rate, &got),
-				    sizing->p_stated ? "" : "the highest allowed, ",
-				    bloom_chance_text(sizing->p, &p));
-	return 0;
-}
-
-static int choose_p(struct bloom_sizing *sizing, struct bloom_why *why)
-{
-	bool has_m = bloom_sizing_has(sizing, BLOOM_WORD_M);
-	bool has_k = bloom_sizing_has(sizing, BLOOM_WORD_K);
-	bool has_p = bloom_sizing_has(sizing, BLOOM_WORD_P);
-
-	sizing->p_stated = true;
-	if (sizing->kind == BLOOM_KIND_FINGERPRINT) {
-		if (has_m || has_k || (has_p && sizing->p != BLOOM_MIN_P))
-			return bloom_refuse(why, -EINVAL,
-					    "%s does not go with kind=fingerprint, which is sized by n alone and has p=1e-9",
-					    has_m ? "m" : has_k ? "k" : "p");
-		sizing->p = BLOOM_MIN_P;
-	} else if (!has_p) {
-		sizing->p_stated = !has_m && !has_k && !bloom_sizing_has(sizing, BLOOM_WORD_N);
-		sizing->p = sizing->p_stated ? BLOOM_SAFE_P : DEFAULT_P;
-	}
-	sizing->strict = sizing->p_stated;
-	return 0;
-}
-
 /* Check the given words against each other, and derive all others but the seed. */
 int bloom_sizing_resolve(struct bloom_sizing *sizing, struct bloom_why *why)
 {
 	bool has_m = bloom_sizing_has(sizing, BLOOM_WORD_M);
-	bool has_n = bloom_sizing_has(sizing, BLOOM_WORD_N);
-	u32 layers = bloom_sizing_layers(sizing);
-	int err = choose_p(sizing, why);
 
-	if (err)
-		return err;
 	if (!bloom_sizing_has(sizing, BLOOM_WORD_GROW))
 		sizing->grow = !has_m && !sizing->window;
 	else if (sizing->grow && (has_m || sizing->window))
 		return bloom_refuse(why, -EINVAL, "grow=1 contradicts %s, which fixes the size",
 				    has_m ? "m" : "window");
-	if (!has_m) {
-		sizing->n = has_n ? sizing->n : DEFAULT_N;
-		return derive_m(sizing, why);
-	}
-
-	if (sizing->m > (u64)BLOOM_MAX_BLOCKS * BLOOM_BLOCK_BITS * layers)
-		return bloom_refuse(why, -ENOMEM,
-				    "m=%llu needs more than the 256 GiB that one layer can have",
-				    sizing->m);
-	sizing->m = bloom_shape_bits(bloom_sizing_shape(sizing)) * layers;
-	return has_n ? derive_p(sizing, why) : derive_n(sizing, why);
+	return bloom_kinds[sizing->kind]->resolve(sizing, why);
 }
 
 /* Set @stats to those of an empty filter of a resolved sizing, but for its memory. */
@@ -142,7 +68,7 @@ void bloom_sizing_describe(const struct bloom_sizing *sizing, struct bloom_stats
 		.n = sizing->n,
 		.first_n = sizing->n,
 		.p = sizing->p,
-		.k = sizing->kind == BLOOM_KIND_BLOOM ? sizing->k : 0,
+		.k = bloom_kinds[sizing->kind]->has_k ? sizing->k : 0,
 		.window = sizing->window,
 		.layers = bloom_sizing_layers(sizing),
 		.kind = sizing->kind,
@@ -152,4 +78,85 @@ void bloom_sizing_describe(const struct bloom_sizing *sizing, struct bloom_stats
 			 (sizing->strict ? BLOOM_STATS_STRICT : 0),
 		.owner = BLOOM_NO_OWNER,
 	};
+}
+
+static int parse_hash(const char *text, u32 *hash, struct bloom_why *why)
+{
+	for (*hash = 0; *hash < BLOOM_HASHES; ++*hash)
+		if (!strcmp(text, bloom_hash_names[*hash]))
+			return 0;
+	return bloom_refuse(why, -EINVAL, "hash=%.40s is neither jhash nor siphash", text);
+}
+
+static int parse_kind(const char *text, u32 *kind, struct bloom_why *why)
+{
+	for (*kind = 0; *kind < BLOOM_KINDS; ++*kind)
+		if (!strcmp(text, bloom_kinds[*kind]->name))
+			return 0;
+	return bloom_refuse(why, -EINVAL, "kind=%.40s is neither bloom nor fingerprint", text);
+}
+
+/* Give @word the value @text. A word that is given again takes its last value. */
+int bloom_sizing_set(struct bloom_sizing *sizing, const char *word, const char *text,
+		     struct bloom_why *why)
+{
+	static const char *const words[] = {
+		[BLOOM_WORD_M] = "m", [BLOOM_WORD_K] = "k",
+		[BLOOM_WORD_N] = "n", [BLOOM_WORD_P] = "p",
+		[BLOOM_WORD_GROW] = "grow", [BLOOM_WORD_WINDOW] = "window",
+		[BLOOM_WORD_HASH] = "hash", [BLOOM_WORD_SEED] = "seed",
+		[BLOOM_WORD_KIND] = "kind",
+	};
+	unsigned int which = 0;
+	u64 k = 0;
+	int err;
+
+	while (strcmp(word, words[which]))
+		if (++which == ARRAY_SIZE(words))
+			return bloom_refuse(why, -EINVAL,
+					    "%.40s is not a sizing word: those are m, k, n, p, grow, window, hash, seed and kind",
+					    word);
+	if (!text || !*text)
+		return bloom_refuse(why, -EINVAL, "%s needs a value, as in %s=VALUE", word, word);
+	sizing->given |= 1U << which;
+
+	switch (which) {
+	case BLOOM_WORD_M:
+		return bloom_parse_count(word, text, 1, U64_MAX, &sizing->m, why);
+	case BLOOM_WORD_N:
+		return bloom_parse_count(word, text, 1, U64_MAX, &sizing->n, why);
+	case BLOOM_WORD_SEED:
+		return bloom_parse_count(word, text, 0, U64_MAX, &sizing->key.seed, why);
+	case BLOOM_WORD_P:
+		return bloom_parse_rate(text, &sizing->p, why);
+	case BLOOM_WORD_HASH:
+		return parse_hash(text, &sizing->key.hash, why);
+	case BLOOM_WORD_KIND:
+		return parse_kind(text, &sizing->kind, why);
+	case BLOOM_WORD_GROW:
+		return bloom_parse_switch(word, text, &sizing->grow, why);
+	case BLOOM_WORD_WINDOW:
+		return bloom_parse_window(text, &sizing->window, why);
+	default:
+		err = bloom_parse_count(word, text, 1, BLOOM_MAX_K, &k, why);
+		sizing->k = k;
+		return err;
+	}
+}
+
+/* Read WORD=VALUE pairs with white space between them. @words is cut up. */
+int bloom_sizing_parse(struct bloom_sizing *sizing, char *words, struct bloom_why *why)
+{
+	int err = 0;
+
+	while (words && !err) {
+		char *text = strsep(&words, " \t\r\n");
+
+		if (*text) {
+			const char *word = strsep(&text, "=");
+
+			err = bloom_sizing_set(sizing, word, text, why);
+		}
+	}
+	return err;
 }

@@ -5,14 +5,16 @@
 
 #include "chance.h"
 #include "hash.h"
-#include "kind.h"
-#include "why.h"
+#include "kinds/kind.h"
+#include "words.h"
 
-#define BLOOM_MIN_P		(BLOOM_CERTAIN / 1000000000)
-#define BLOOM_MAX_P		(BLOOM_CERTAIN / 4)
 /* The highest rate at which a filter takes claims if nobody has chosen its p. */
 #define BLOOM_SAFE_P		(BLOOM_CERTAIN / 1000000)
-#define BLOOM_MAX_WINDOW	(3650U * 24 * 60 * 60)
+
+#define BLOOM_KINDS		2
+
+/* By their BLOOM_KIND_ values. */
+extern const struct bloom_kind *const bloom_kinds[BLOOM_KINDS];
 
 enum bloom_word {
 	BLOOM_WORD_M,
@@ -57,9 +59,13 @@ static inline u64 bloom_first_share(u64 p)
 	return div_u64(p, 100) * 92;
 }
 
+int bloom_sizing_set(struct bloom_sizing *sizing, const char *word, const char *text,
+		     struct bloom_why *why);
+int bloom_sizing_parse(struct bloom_sizing *sizing, char *words, struct bloom_why *why);
 int bloom_sizing_resolve(struct bloom_sizing *sizing, struct bloom_why *why);
 struct bloom_shape bloom_sizing_shape(const struct bloom_sizing *sizing);
-u64 bloom_sizing_rate(const struct bloom_sizing *sizing);
+int bloom_sizing_fit(struct bloom_sizing *sizing, struct bloom_why *why);
+u64 bloom_with_slack(u64 items, u32 k);
 void bloom_sizing_describe(const struct bloom_sizing *sizing, struct bloom_stats *stats);
 
 #endif /* BLOOM_SIZING_H */

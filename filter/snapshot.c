@@ -3,7 +3,6 @@
  * The snapshot format: its header, checksums and tail, to bytes and back.
  * Nothing in a header is believed before its checksum has passed.
  */
-#include "fingerprint_layer.h"
 #include "snapshot.h"
 
 #define MAGIC		"\211BLOOM\r\n"
@@ -46,7 +45,7 @@ int bloom_snapshot_damaged(struct bloom_why *why, const char *how)
 /* The bytes that the header's checksum covers, and follows. */
 static size_t summed_size(const struct bloom_header *header)
 {
-	return sizeof(struct head) + header->count * sizeof(struct record);
+	return sizeof(struct head) + header->state.count * sizeof(struct record);
 }
 
 static size_t header_size(const struct bloom_header *header)
@@ -59,35 +58,36 @@ static void lay_out(struct bloom_header *header)
 	u64 offset = header_size(header);
 	u32 i;
 
-	for (i = 0; i < header->count; i++) {
-		u64 bytes = bloom_shape_bytes(header->layers[i].shape);
+	for (i = 0; i < header->state.count; i++) {
+		u64 bytes = bloom_shape_bytes(header->state.layers[i].shape);
 
-		header->layers[i].offset = offset;
+		header->offsets[i] = offset;
 		offset += header->version == 1 ? bytes : ALIGN(bytes, BLOOM_PART);
 	}
+	header->offsets[i] = offset;
 	header->sums_offset = offset;
 	if (header->version == 1) {
 		header->tail_offset = offset + sizeof(__le64);
 		header->size = header->tail_offset;
 	} else {
 		header->tail_offset = bloom_part_sum_offset(header, offset);
-		header->size = header->tail_offset + (header->count + 1) * sizeof(__le64);
+		header->size = header->tail_offset + (header->state.count + 1) * sizeof(__le64);
 	}
 }
 
 /* Fill BLOOM_PART @bytes, and work out the rest of @header from its sizing and layers. */
 void bloom_header_write(struct bloom_header *header, u8 *bytes)
 {
-	const struct bloom_sizing *sizing = &header->sizing;
+	const struct bloom_sizing *sizing = &header->state.sizing;
 	struct head *head = memset(bytes, 0, BLOOM_PART);
 	u32 i, j;
 
 	header->version = BLOOM_SNAPSHOT_VERSION;
 	memcpy(head->magic, MAGIC, sizeof(head->magic));
 	head->version = cpu_to_le32(header->version);
-	head->layers = cpu_to_le32(header->count);
+	head->layers = cpu_to_le32(header->state.count);
 	head->flags = cpu_to_le32((sizing->grow ? FLAG_GROW : 0) |
-				  (header->sealed ? FLAG_SEALED : 0) |
+				  (header->state.sealed ? FLAG_SEALED : 0) |
 				  (sizing->p_stated ? FLAG_P_STATED : 0) |
 				  (sizing->strict ? FLAG_STRICT : 0));
 	head->hash = cpu_to_le16(sizing->key.hash);
@@ -97,16 +97,16 @@ void bloom_header_write(struct bloom_header *header, u8 *bytes)
 	head->window = cpu_to_le64(sizing->window);
 	head->age = cpu_to_le64(header->age);
 	head->saved_at = cpu_to_le64(header->saved_at);
-	for (i = 0; i < header->count; i++) {
-		const struct bloom_header_layer *layer = &header->layers[i];
+	for (i = 0; i < header->state.count; i++) {
+		const struct bloom_record *layer = &header->state.layers[i];
 		struct record *record = &head->records[i];
 
 		record->blocks = cpu_to_le32(layer->shape.blocks);
 		record->k = cpu_to_le32(layer->shape.k);
 		record->n = cpu_to_le64(layer->n);
-		record->turn = cpu_to_le64(layer->turn);
+		record->turn = cpu_to_le64(atomic64_read(&layer->turn));
 		for (j = 0; j < ARRAY_SIZE(layer->renewed); j++)
-			record->renewed[j] = cpu_to_le64(layer->renewed[j]);
+			record->renewed[j] = cpu_to_le64(atomic64_read(&layer->renewed[j]));
 	}
 	header->sum = xxh64(bytes, summed_size(header), 0);
 	put_unaligned_le64(header->sum, bytes + summed_size(header));
@@ -115,34 +115,34 @@ void bloom_header_write(struct bloom_header *header, u8 *bytes)
 
 static void decode(struct bloom_header *header, const struct head *head)
 {
-	struct bloom_sizing *sizing = &header->sizing;
+	struct bloom_sizing *sizing = &header->state.sizing;
 	u32 i, j, flags = le32_to_cpu(head->flags);
 
-	for (i = 0; i < header->count; i++) {
-		struct bloom_header_layer *layer = &header->layers[i];
+	for (i = 0; i < header->state.count; i++) {
+		struct bloom_record *layer = &header->state.layers[i];
 		const struct record *record = &head->records[i];
 
 		layer->shape.blocks = le32_to_cpu(record->blocks);
 		layer->shape.k = le32_to_cpu(record->k);
 		layer->n = le64_to_cpu(record->n);
-		layer->turn = le64_to_cpu(record->turn);
+		atomic64_set(&layer->turn, le64_to_cpu(record->turn));
 		for (j = 0; j < ARRAY_SIZE(layer->renewed); j++)
-			layer->renewed[j] = le64_to_cpu(record->renewed[j]);
+			atomic64_set(&layer->renewed[j], le64_to_cpu(record->renewed[j]));
 	}
 	*sizing = (struct bloom_sizing){
-		.k = header->layers[0].shape.k,
-		.n = header->layers[0].n,
+		.k = header->state.layers[0].shape.k,
+		.n = header->state.layers[0].n,
 		.p = le64_to_cpu(head->p),
 		.window = min_t(u64, le64_to_cpu(head->window), U32_MAX),
 		.kind = le16_to_cpu(head->kind),
 		.grow = flags & FLAG_GROW,
-		/* When version 1 was current, claims went on up to p, and adds for ever. */
+		/* In version 1, claims go on up to p, and adds for ever. */
 		.p_stated = (flags & FLAG_P_STATED) || header->version == 1,
 		.strict = flags & FLAG_STRICT,
 		.key = { le64_to_cpu(head->seed), le16_to_cpu(head->hash) },
 	};
-	sizing->m = bloom_shape_bits(header->layers[0].shape) * bloom_sizing_layers(sizing);
-	header->sealed = flags & FLAG_SEALED;
+	sizing->m = bloom_shape_bits(header->state.layers[0].shape) * bloom_sizing_layers(sizing);
+	header->state.sealed = flags & FLAG_SEALED;
 	header->age = le64_to_cpu(head->age);
 	header->saved_at = le64_to_cpu(head->saved_at);
 }
@@ -150,27 +150,27 @@ static void decode(struct bloom_header *header, const struct head *head)
 /* Returns the name of a field that no filter could have saved, or NULL. */
 static const char *absurd_layer(const struct bloom_header *header, u32 index)
 {
-	const struct bloom_header_layer *layer = &header->layers[index];
-	const struct bloom_sizing *sizing = &header->sizing;
-	bool buckets = sizing->kind == BLOOM_KIND_FINGERPRINT;
-	u64 latest = index, bits = bloom_shape_bits(layer->shape);
-	u32 i, place = layer->turn;
+	const struct bloom_record *layer = &header->state.layers[index];
+	const struct bloom_sizing *sizing = &header->state.sizing;
+	const char *absurd = bloom_kinds[sizing->kind]->absurd(sizing, layer->shape);
+	u64 latest = index, turn = atomic64_read(&layer->turn);
+	u64 bits = bloom_shape_bits(layer->shape);
+	u32 i, place = turn;
 
+	if (absurd)
+		return absurd;
 	if (sizing->window) {
-		latest = div64_u64(header->age, bloom_turn_length(sizing));
-		div_u64_rem(layer->turn, BLOOM_WINDOW_LAYERS, &place);
+		latest = div64_u64(header->age, bloom_turn_length(sizing->window));
+		div_u64_rem(turn, BLOOM_WINDOW_LAYERS, &place);
 	}
-	if (layer->shape.blocks < (buckets ? BLOOM_MIN_BUCKETS : 1) ||
-	    (sizing->window && layer->shape.blocks != header->layers[0].shape.blocks))
+	if (sizing->window && layer->shape.blocks != header->state.layers[0].shape.blocks)
 		return "size";
-	if (!layer->shape.k || layer->shape.k > (buckets ? 1 : BLOOM_MAX_K))
-		return "k";
 	if (!layer->n || layer->n > bits)
 		return "n";
-	if (place != index || layer->turn > latest)
+	if (place != index || turn > latest)
 		return "turn";
 	for (i = 0; i < ARRAY_SIZE(layer->renewed); i++)
-		if (layer->renewed[i] > (sizing->window ? bits : 0))
+		if ((u64)atomic64_read(&layer->renewed[i]) > (sizing->window ? bits : 0))
 			return "count of renewed items";
 	return NULL;
 }
@@ -179,7 +179,7 @@ static const char *absurd_layer(const struct bloom_header *header, u32 index)
 static const char *absurd_field(const struct bloom_header *header, u32 flags)
 {
 	u32 i, known = FLAG_GROW | FLAG_SEALED;
-	const struct bloom_sizing *sizing = &header->sizing;
+	const struct bloom_sizing *sizing = &header->state.sizing;
 	const char *absurd = NULL;
 
 	if (header->version > 1)
@@ -188,20 +188,28 @@ static const char *absurd_field(const struct bloom_header *header, u32 flags)
 		return "hash";
 	if (sizing->kind >= (header->version > 1 ? BLOOM_KINDS : 1))
 		return "kind";
-	if ((flags & ~known) || (sizing->kind == BLOOM_KIND_FINGERPRINT && !sizing->strict))
+	if (flags & ~known)
 		return "set of flags";
-	if (sizing->p < BLOOM_MIN_P ||
-	    sizing->p > (sizing->kind == BLOOM_KIND_FINGERPRINT ? BLOOM_MIN_P : BLOOM_MAX_P))
+	if (sizing->p < BLOOM_MIN_P || sizing->p > BLOOM_MAX_P)
 		return "p";
 	if (sizing->window > (sizing->grow ? 0 : BLOOM_MAX_WINDOW))
 		return "window";
 	if (sizing->window ? header->age > MAX_AGE : header->age || header->saved_at)
 		return "time";
-	if (!sizing->grow && header->count != bloom_sizing_layers(sizing))
+	if (!sizing->grow && header->state.count != bloom_sizing_layers(sizing))
 		return "number of layers";
-	for (i = 0; i < header->count && !absurd; i++)
+	for (i = 0; i < header->state.count && !absurd; i++)
 		absurd = absurd_layer(header, i);
 	return absurd;
+}
+
+/* Time has gone on since the save, as far as the two wall clocks tell. It never goes back. */
+static u64 age_now(const struct bloom_header *header)
+{
+	u64 all_expired = BLOOM_WINDOW_LAYERS * bloom_turn_length(header->state.sizing.window);
+	u64 now = ktime_get_real_ns();
+
+	return header->age + min(now - min(now, header->saved_at), all_expired);
 }
 
 /*
@@ -221,12 +229,12 @@ int bloom_header_read(struct bloom_header *header, const u8 *bytes, size_t size,
 	if (size < sizeof(*head))
 		return sizeof(*head);
 	header->version = le32_to_cpu(head->version);
-	header->count = le32_to_cpu(head->layers);
+	header->state.count = le32_to_cpu(head->layers);
 	if (!header->version || header->version > BLOOM_SNAPSHOT_VERSION)
 		return bloom_refuse(why, -EPROTONOSUPPORT,
 				    "the snapshot is of version %u, and this release reads versions 1 to %u",
 				    header->version, BLOOM_SNAPSHOT_VERSION);
-	if (!header->count || header->count > BLOOM_MAX_LAYERS)
+	if (!header->state.count || header->state.count > BLOOM_MAX_LAYERS)
 		return bloom_snapshot_damaged(why, "its number of layers is impossible");
 	if (size < header_size(header))
 		return header_size(header);
@@ -241,6 +249,7 @@ int bloom_header_read(struct bloom_header *header, const u8 *bytes, size_t size,
 	if (absurd)
 		return bloom_refuse(why, -EBADMSG, "the snapshot's header has an impossible %s",
 				    absurd);
+	header->state.origin = bloom_now() - age_now(header);
 	lay_out(header);
 	return 0;
 }
@@ -270,9 +279,9 @@ __le64 bloom_part_sum(const struct bloom_header *header, u64 offset, const void 
 /* The tail has each layer's load, which a save knows only once it has copied the blocks. */
 void bloom_tail_write(const struct bloom_header *header, const u64 *loads, u8 *bytes)
 {
-	size_t i, size = header->count * sizeof(__le64);
+	size_t i, size = header->state.count * sizeof(__le64);
 
-	for (i = 0; i < header->count; i++)
+	for (i = 0; i < header->state.count; i++)
 		put_unaligned_le64(loads[i], bytes + i * sizeof(__le64));
 	put_unaligned_le64(xxh64(bytes, size, header->sum), bytes + size);
 }
@@ -280,14 +289,14 @@ void bloom_tail_write(const struct bloom_header *header, const u64 *loads, u8 *b
 int bloom_tail_read(const struct bloom_header *header, const u8 *bytes, u64 *loads,
 		    struct bloom_why *why)
 {
-	size_t i, size = header->count * sizeof(__le64);
-	u32 places = bloom_kinds[header->sizing.kind].places;
+	size_t i, size = header->state.count * sizeof(__le64);
+	u32 places = bloom_kinds[header->state.sizing.kind]->places;
 
 	if (get_unaligned_le64(bytes + size) != xxh64(bytes, size, header->sum))
 		return bloom_snapshot_damaged(why, "its tail does not match its checksum");
-	for (i = 0; i < header->count; i++) {
+	for (i = 0; i < header->state.count; i++) {
 		loads[i] = get_unaligned_le64(bytes + i * sizeof(__le64));
-		if (loads[i] > (u64)header->layers[i].shape.blocks * places)
+		if (loads[i] > (u64)header->state.layers[i].shape.blocks * places)
 			return bloom_snapshot_damaged(why, "its tail has an impossible load");
 	}
 	return 0;

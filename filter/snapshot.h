@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The snapshot format, which docs/snapshots.md describes: its header, checksums and tail. */
+/* Snapshots: the format, which docs/snapshots.md describes, and loading and saving it. */
 #ifndef BLOOM_SNAPSHOT_H
 #define BLOOM_SNAPSHOT_H
 
@@ -15,12 +15,10 @@
 /**
  * struct bloom_header - a snapshot's header, and where all else lies
  * @version: of the format
- * @sizing: the filter's
- * @sealed: whether it was
+ * @state: as much of the filter's as is saved
  * @age: in a window, the time since turn 0 began
  * @saved_at: and the time since 1970
- * @count: of layers
- * @layers: each one's record, and the offset of its blocks
+ * @offsets: where each layer's blocks begin, and then where the last one's end
  * @sum: the header's checksum
  * @sums_offset: where the parts' checksums begin; in version 1, the last checksum
  * @tail_offset: where the tail begins; in version 1, which has none, the end
@@ -28,29 +26,15 @@
  */
 struct bloom_header {
 	u32 version;
-	struct bloom_sizing sizing;
-	bool sealed;
+	struct bloom_state state;
 	u64 age;
 	u64 saved_at;
-	u32 count;
-	struct bloom_header_layer {
-		struct bloom_shape shape;
-		u64 n;
-		u64 turn;
-		u64 renewed[BLOOM_WINDOW_LAYERS - 1];
-		u64 offset;
-	} layers[BLOOM_MAX_LAYERS];
+	u64 offsets[BLOOM_MAX_LAYERS + 1];
 	u64 sum;
 	u64 sums_offset;
 	u64 tail_offset;
 	u64 size;
 };
-
-/* Where the blocks of layer @i end, with their padding. */
-static inline u64 bloom_header_layer_end(const struct bloom_header *header, u32 i)
-{
-	return i + 1 < header->count ? header->layers[i + 1].offset : header->sums_offset;
-}
 
 /* The checksum of the part at @offset is the 8 bytes at this offset. */
 static inline u64 bloom_part_sum_offset(const struct bloom_header *header, u64 offset)
@@ -68,5 +52,44 @@ __le64 bloom_part_sum(const struct bloom_header *header, u64 offset, const void 
 void bloom_tail_write(const struct bloom_header *header, const u64 *loads, u8 *bytes);
 int bloom_tail_read(const struct bloom_header *header, const u8 *bytes, u64 *loads,
 		    struct bloom_why *why);
+
+struct bloom_loader {
+	struct bloom_header header;	/* once header.size is not 0 */
+	struct bloom_table *table;
+	struct bloom_host *host;	/* or NULL if the snapshot is only checked */
+	u64 expected;			/* bytes in all, or 0 if that is not known */
+	u64 done;
+	u32 layer;			/* whose blocks come next */
+	u64 loads[BLOOM_MAX_LAYERS];
+
+	u8 *piece;			/* is judged as soon as it is whole */
+	size_t piece_size, piece_done;
+	u8 *buffer;			/* for a piece that is no part of the table */
+	struct xxh64_state found;	/* version 1: of all so far; 2: of the sums as worked out */
+	struct xxh64_state stated;	/* version 2: of the sums as read */
+
+	int err;			/* the snapshot is refused for good, and */
+	struct bloom_why why;
+};
+
+struct bloom_loader *bloom_loader_create(struct bloom_host *host, u64 expected);
+void *bloom_loader_space(struct bloom_loader *loader, size_t *size);
+int bloom_loader_take(struct bloom_loader *loader, size_t size);
+struct bloom_table *bloom_loader_finish(struct bloom_loader *loader, struct bloom_why *why);
+void bloom_loader_destroy(struct bloom_loader *loader);
+
+struct bloom_saver {
+	struct bloom_table *table;
+	struct bloom_header header;	/* header.size tells how much will come */
+	u64 done;
+	u32 layer;			/* whose blocks come next */
+	u64 loads[BLOOM_MAX_LAYERS];
+	__le64 *sums;
+	u8 *piece;
+};
+
+struct bloom_saver *bloom_saver_create(struct bloom_table *table);
+const void *bloom_saver_next(struct bloom_saver *saver, size_t *size);
+void bloom_saver_destroy(struct bloom_saver *saver);
 
 #endif /* BLOOM_SNAPSHOT_H */

@@ -1,13 +1,39 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A span: the hashes of some items, on their way through one layer. */
+/* The operations, and a span: the hashes of some items, on their way through one layer. */
 #ifndef BLOOM_SPAN_H
 #define BLOOM_SPAN_H
 
-#include "op.h"
+#include "deps.h"
 
-/* Stages work in whole groups, and may run this far past an array's last item. */
-#define BLOOM_SLACK		32
-#define BLOOM_BATCH_ITEMS	(1024 - BLOOM_SLACK)
+/* An operation is held as its properties. ORed together, they describe a mix of operations. */
+enum {
+	BLOOM_ADDS	= BIT(0),
+	BLOOM_ANSWERS	= BIT(1),
+	BLOOM_CLAIMS	= BIT(2),	/* its caller drops an item that is answered 1 */
+	BLOOM_DELETES	= BIT(3),
+
+	BLOOM_DIRECT	= BIT(4),	/* of a line: the write itself gives its answer */
+	BLOOM_WRITES	= BLOOM_ADDS | BLOOM_DELETES,
+
+	BLOOM_OP_ADD	= BLOOM_ADDS,
+	BLOOM_OP_ASK	= BLOOM_ANSWERS,
+	BLOOM_OP_CLAIM	= BLOOM_ADDS | BLOOM_ANSWERS | BLOOM_CLAIMS,
+	BLOOM_OP_DELETE	= BLOOM_DELETES,
+};
+
+/* The operation that users write as @code, or 0 if there is none. */
+static inline u8 bloom_op(u32 code)
+{
+	static const u8 ops[256] = {
+		[BLOOM_ADD] = BLOOM_OP_ADD,
+		[BLOOM_ASK] = BLOOM_OP_ASK,
+		[BLOOM_CLAIM] = BLOOM_OP_CLAIM,
+		[BLOOM_DELETE] = BLOOM_OP_DELETE,
+	};
+
+	return code < ARRAY_SIZE(ops) ? ops[code] : 0;
+}
+
 /* A block is prefetched this many items ahead of its use. */
 #define BLOOM_AHEAD		32
 
@@ -84,6 +110,27 @@ static inline u32 bloom_span_until(const struct bloom_span *span, u8 properties)
 	while (i < span->count && !(bloom_span_op(span, i) & properties))
 		i++;
 	return i;
+}
+
+struct bloom_traffic {
+	u64 adds;		/* with the claims that were answered 0 */
+	u64 queries;		/* questions and claims */
+	u64 hits;		/* those answered 1 */
+	u64 deletes;
+};
+
+/* Count @count items of one operation, of which @hits were answered 1. */
+static inline void bloom_traffic_count(struct bloom_traffic *traffic, u8 op, u32 count, u32 hits)
+{
+	if (op & BLOOM_ANSWERS) {
+		traffic->queries += count;
+		traffic->hits += hits;
+		count -= hits;
+	}
+	if (op & BLOOM_ADDS)
+		traffic->adds += count;
+	if (op & BLOOM_DELETES)
+		traffic->deletes += count;
 }
 
 #endif /* BLOOM_SPAN_H */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The statistics that a filter's contents decide. */
-#include "memory.h"
 #include "room.h"
 #include "stats.h"
 
@@ -16,10 +15,11 @@ static u64 own_items(const struct bloom_view *view, const struct bloom_layer *la
 	if (table->sizing.grow)
 		return mul_u64_u64_shr(items, div64_u64(U64_MAX, (~older_rate >> 32) | 1), 32);
 	for (i = 0; age + i + 1 < view->count; i++)
-		items -= min_t(u64, items, atomic64_read(&layer->renewed[i]));
+		items -= min_t(u64, items, atomic64_read(&layer->record->renewed[i]));
 	return items;
 }
 
+/* @table must keep its layers meanwhile. What only a live filter has is left 0. */
 void bloom_table_stats(const struct bloom_table *table, u64 now, struct bloom_stats *stats)
 {
 	struct bloom_view view = bloom_table_view(table, now);
@@ -28,17 +28,17 @@ void bloom_table_stats(const struct bloom_table *table, u64 now, struct bloom_st
 	u64 blocks = 0;
 	u32 age;
 
-	sizing.k = table->layers[view.newest]->shape.k;
+	sizing.k = table->layers[view.newest].shape.k;
 	bloom_sizing_describe(&sizing, stats);
 	stats->layers = view.count;
 	for (age = view.count; age--;) {
-		const struct bloom_layer *layer = table->layers[bloom_view_index(&view, age)];
+		const struct bloom_layer *layer = &table->layers[bloom_view_index(&view, age)];
 		u64 load = bloom_layer_load(layer);
 
 		blocks += layer->shape.blocks;
-		stats->bytes += bloom_memory_size(layer->shape);
-		if (sizing.grow && layer != table->layers[0])
-			stats->n += layer->n;
+		stats->bytes += table->host->size(layer->shape);
+		if (sizing.grow && layer != table->layers)
+			stats->n += layer->record->n;
 		if (!bloom_view_layer(&view, age))
 			continue;
 		stats->bits_set += load;
@@ -50,17 +50,25 @@ void bloom_table_stats(const struct bloom_table *table, u64 now, struct bloom_st
 	stats->room = room.claims;
 	if (!room.adds)
 		stats->flags |= BLOOM_STATS_FULL;
-	if (READ_ONCE(table->suspended))
+	if (READ_ONCE(table->state->suspended))
 		stats->flags |= BLOOM_STATS_SUSPENDED;
+	if (READ_ONCE(table->state->sealed))
+		stats->flags |= BLOOM_STATS_SEALED;
+	stats->changes = atomic64_read(&table->state->changes);
 }
 
-/* What only a live filter has, such as its name and its traffic, is left 0. */
-void bloom_filter_stats(struct bloom_filter *filter, struct bloom_stats *stats)
+/* A row's @value, as sysfs shows it. It may come from a module of a later release. */
+const char *bloom_statistic_text(enum bloom_statistic_type type, u64 value,
+				 struct bloom_decimal *out)
 {
-	rcu_read_lock();
-	bloom_table_stats(rcu_dereference(filter->table), bloom_now(), stats);
-	rcu_read_unlock();
-	stats->changes = atomic64_read(&filter->changes);
-	if (READ_ONCE(filter->sealed))
-		stats->flags |= BLOOM_STATS_SEALED;
+	if (type == BLOOM_AS_RATE)
+		return bloom_chance_text(value, out);
+	if (type == BLOOM_AS_HASH)
+		return value < BLOOM_HASHES ? bloom_hash_names[value] : "unknown";
+	if (type == BLOOM_AS_KIND)
+		return value < BLOOM_KINDS ? bloom_kinds[value]->name : "unknown";
+	if (type == BLOOM_AS_USER && value == BLOOM_NO_OWNER)
+		return "-1";
+	snprintf(out->text, sizeof(out->text), "%llu", value);
+	return out->text;
 }

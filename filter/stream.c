@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * From bytes to operations: input is taken a chunk at a time, and its whole
- * lines are done. A long chunk goes through in batches, and a short one line by line.
+ * From columns and from text to operations. Text is taken a chunk at a time, and its
+ * whole lines are done. A long chunk goes through in batches, and a short one line by line.
  */
-#include "bytes.h"
 #include "stream.h"
 
 /* Less text than this does not repay the setting up of a batch. */
@@ -40,7 +39,7 @@ static int fit_buffer(struct bloom_stream *stream, u32 bytes)
 	if (bytes <= stream->size &&
 	    (stream->size <= 2 * BLOOM_STREAM_CHUNK || bytes > stream->size / 8))
 		return 0;
-	/* The part beyond a power of two holds a short line, or a chunk after the longest. */
+	/* A power of two and an eighth, so that a whole chunk fits after an unfinished line. */
 	size = max(bytes, 256U);
 	size = roundup_pow_of_two(size - size / 9 - 127);
 	size += size / 8 + 144;
@@ -60,7 +59,7 @@ static int fit_batch(struct bloom_stream *stream, u32 size)
 	if (size < BATCH_FROM || (stream->batch && size <= stream->batch->text_size))
 		return 0;
 	bloom_batch_destroy(stream->batch);
-	stream->batch = bloom_batch_create(roundup_pow_of_two(size));
+	stream->batch = bloom_batch_create(bloom_backend, roundup_pow_of_two(size));
 	return stream->batch ? 0 : -ENOMEM;
 }
 
@@ -89,7 +88,8 @@ void bloom_stream_copy(struct bloom_stream *stream, u32 at, const u8 *from, u32 
 
 static int reserve_one(struct bloom_stream *stream, u8 op)
 {
-	int room = op & BLOOM_ANSWERS ? stream->sink->reserve(stream->sink, 1) : 1;
+	bool queued = (op & (BLOOM_ANSWERS | BLOOM_DIRECT)) == BLOOM_ANSWERS;
+	int room = queued ? stream->sink->reserve(stream->sink, 1) : 1;
 
 	return room > 0 ? 0 : room ?: -EAGAIN;
 }
@@ -102,12 +102,16 @@ static __always_inline int run_line(struct bloom_stream *stream, const u8 *text,
 	if (op <= 0)
 		return op;
 	result = reserve_one(stream, op) ?:
-		 bloom_filter_one(stream->filter, op, line.data, line.size);
+		 bloom_filter_one(stream->filter, op & ~BLOOM_DIRECT, line.data, line.size);
 	if (result < 0)
 		return result;
-	if (op & BLOOM_ANSWERS)
-		stream->sink->put(stream->sink, &(u8){ result }, 1);
 	bloom_traffic_count(&stream->traffic, op, 1, result);
+	if (op & BLOOM_DIRECT) {
+		if (op & BLOOM_CLAIMS ? result : !result)
+			return result ? -EEXIST : -ENOENT;
+	} else if (op & BLOOM_ANSWERS) {
+		stream->sink->put(stream->sink, &(u8){ result }, 1);
+	}
 	stream->items++;
 	return 0;
 }
@@ -149,55 +153,77 @@ static int reserve_many(struct bloom_stream *stream, const struct bloom_span *sp
 	return i;
 }
 
-static int run_batch(struct bloom_stream *stream, struct bloom_cursor *cursor)
+/* Do the batch. An error, which is -EAGAIN if the sink is full, cuts it to what was done. */
+static int run_batch(struct bloom_stream *stream)
 {
-	struct bloom_batch *batch = stream->batch;
-	struct bloom_span *span = &batch->span;
-	int err = bloom_batch_split(batch, &stream->format, cursor), refusal, fitting;
-	u32 answers;
+	struct bloom_span *span = &stream->batch->span;
+	int refusal, fitting = span->count ? reserve_many(stream, span) : 0;
+	int err = fitting == span->count ? 0 : min(fitting, 0) ?: -EAGAIN;
+	u32 answers, next;
 
-	fitting = span->count ? reserve_many(stream, span) : 0;
-	if (fitting != span->count) {
-		bloom_batch_cut(batch, &stream->format, cursor, max(fitting, 0));
-		err = fitting < 0 ? fitting : -EAGAIN;
-	}
+	span->count = max(fitting, 0);
 	if (!span->count)
 		return err;
-
-	refusal = bloom_filter_run(stream->filter, batch);
-	if (refusal)
-		bloom_batch_cut(batch, &stream->format, cursor, span->count);
+	/* Hashing fills its last lanes with what follows the items, but a cut needs this one. */
+	next = stream->batch->start[fitting];
+	refusal = bloom_filter_run(stream->filter, stream->batch);
+	stream->batch->start[fitting] = next;
 	answers = bloom_run_stage(span->backend, tally, span, &stream->traffic);
 	if (answers)
 		stream->sink->put(stream->sink, span->answers, answers);
 	stream->items += span->count;
+	cond_resched();
 	return refusal ?: err;
 }
 
+/* Do the format's operation on @column, from stream->items on. An error is about that item. */
+int bloom_stream_run_column(struct bloom_stream *stream, const struct bloom_column *column)
+{
+	int err = fit_batch(stream, SZ_4K);
+
+	while (!err && stream->items < column->count) {
+		stream->batch->span.op = stream->format.op;
+		stream->batch->span.ops = NULL;
+		err = bloom_batch_take(stream->batch, column, stream->items) ?: run_batch(stream);
+	}
+	return err;
+}
+
+/* Returns an error, or BLOOM_DIRECT at a line that cannot go in a batch. */
 static noinline int run_batches(struct bloom_stream *stream, const u8 *text,
 				struct bloom_cursor *cursor)
 {
 	struct bloom_piece new = { text + cursor->scanned, cursor->end - cursor->scanned };
-	int err = 0;
+	struct bloom_batch *batch = stream->batch;
+	int stop = 0, err;
 
-	stream->batch->text = text;
+	batch->text = text;
 	cursor->marked = cursor->scanned;
 	if (!stream->marked && !stream->format.width)
-		bloom_batch_mark(stream->batch, stream->format.separator, 0, new);
-	while (!err && cursor->scanned < cursor->end) {
-		err = run_batch(stream, cursor);
-		cond_resched();
+		bloom_batch_mark(batch, stream->format.separator, 0, new);
+	while (!stop && cursor->scanned < cursor->end) {
+		stop = bloom_batch_split(batch, &stream->format, cursor);
+		err = run_batch(stream);
+		if (err) {
+			bloom_batch_cut(batch, &stream->format, cursor);
+			return err;
+		}
 	}
-	return err;
+	return stop;
 }
 
 /* Do the whole lines of @text. After an error, cursor->line is the one that it is about. */
 static __always_inline int run_text(struct bloom_stream *stream, const u8 *text,
 				    struct bloom_cursor *cursor)
 {
-	if (cursor->end - cursor->scanned < BATCH_FROM)
-		return run_lines(stream, text, cursor);
-	return run_batches(stream, text, cursor);
+	if (cursor->end - cursor->scanned >= BATCH_FROM) {
+		int stop = run_batches(stream, text, cursor);
+
+		if (stop <= 0)
+			return stop;
+		cursor->scanned = cursor->line;
+	}
+	return run_lines(stream, text, cursor);
 }
 
 /* Refuse an unfinished line now if it is bound to be, since close() could not say so. */
@@ -298,4 +324,38 @@ int bloom_stream_run(struct bloom_stream *stream, const u8 *text, size_t size, s
 	*done -= stream->held;
 	stream->held = 0;
 	return err;
+}
+
+/*
+ * Only find the first @most separators of @text, for a format that has no rules for lines.
+ * @ends, unless it is NULL, gets the offset after each. Returns how many there are in
+ * the *@size bytes, which it cuts to whole cache lines, or to 0 for want of memory.
+ */
+size_t bloom_stream_find(struct bloom_stream *stream, const u8 *text, u32 *size, u32 *ends,
+			 size_t most)
+{
+	struct bloom_batch *batch;
+	size_t i, found = 0;
+	u32 some;
+	u64 at;
+
+	*size -= *size % ALIGNMENT;
+	if (*size < BATCH_FROM || fit_batch(stream, min_t(u32, *size, BLOOM_STREAM_CHUNK)))
+		*size = 0;
+	batch = stream->batch;
+	for (at = 0; at < *size && found < most; at += BLOOM_STREAM_CHUNK) {
+		struct bloom_cursor cursor = { .end = min_t(u32, *size - at, BLOOM_STREAM_CHUNK) };
+
+		batch->text = text + at;
+		bloom_batch_mark(batch, stream->format.separator, 0,
+				 (struct bloom_piece){ batch->text, cursor.end });
+		for (; cursor.scanned < cursor.end && found < most; found += some) {
+			bloom_run_stage(batch->span.backend, split, batch, &stream->format,
+					&cursor);
+			some = min_t(size_t, batch->span.count, most - found);
+			for (i = 0; ends && i < some; i++)
+				ends[found + i] = at + batch->scratch.ends[i + 1] + 1;
+		}
+	}
+	return found;
 }

@@ -1,14 +1,45 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A stream turns bytes, however they are cut up, into a filter's operations. */
+/* A stream takes columns, or text however it is cut up, to a filter, and its answers to a sink. */
 #ifndef BLOOM_STREAM_H
 #define BLOOM_STREAM_H
 
 #include "filter.h"
-#include "sink.h"
-#include "traffic.h"
+#include "lines.h"
 
 /* The most bytes at a time: enough long lines for those of like length to fill a vector. */
 #define BLOOM_STREAM_CHUNK	SZ_128K
+
+/**
+ * struct bloom_sink - a taker of answers
+ * @reserve: make room for up to @count more, so that none is lost once it is
+ *	known. Returns how many of them fit, or an error.
+ * @put: take @count of those, which are a byte each
+ */
+struct bloom_sink {
+	int (*reserve)(struct bloom_sink *sink, u32 count);
+	void (*put)(struct bloom_sink *sink, const u8 *answers, u32 count);
+};
+
+/* Store @count answers as bits, from bit number @at on. The bytes' numbers wrap by @mask. */
+static inline void bloom_pack_answers(u8 *bits, size_t mask, size_t at, const u8 *answers,
+				      u32 count)
+{
+	/* A product with this has the low bit of each byte in its top byte. */
+	const u64 gather = 0x0102040810204080;
+
+	while (count) {
+		u8 *byte = &bits[at / 8 & mask];
+
+		if (at % 8 || count < 8) {
+			WRITE_ONCE(*byte, (at % 8 ? *byte : 0) | *answers++ << at % 8);
+			at++;
+			count--;
+			continue;
+		}
+		for (; count >= 8; count -= 8, at += 8, answers += 8)
+			bits[at / 8 & mask] = get_unaligned_le64(answers) * gather >> 56;
+	}
+}
 
 /**
  * struct bloom_stream - one writer's input
@@ -47,5 +78,15 @@ void bloom_stream_copy(struct bloom_stream *stream, u32 at, const u8 *from, u32 
 int bloom_stream_take(struct bloom_stream *stream, u32 size, u32 *refused);
 int bloom_stream_finish(struct bloom_stream *stream);
 int bloom_stream_run(struct bloom_stream *stream, const u8 *text, size_t size, size_t *done);
+int bloom_stream_run_column(struct bloom_stream *stream, const struct bloom_column *column);
+size_t bloom_stream_find(struct bloom_stream *stream, const u8 *text, u32 *size, u32 *ends,
+			 size_t most);
+
+/* What the rules are bound to make of the unfinished line, as bloom_line_foresee() tells it. */
+static inline int bloom_stream_held_op(const struct bloom_stream *stream)
+{
+	return bloom_line_foresee(&stream->format,
+				  (struct bloom_item){ stream->text, stream->held });
+}
 
 #endif /* BLOOM_STREAM_H */

@@ -1,59 +1,108 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A table's life: making it and its layers, wiping them, and freeing them. */
-#include "memory.h"
 #include "table.h"
-
-/* A table with no layers yet. */
-struct bloom_table *bloom_table_alloc(const struct bloom_sizing *sizing)
-{
-	struct bloom_table *table = kzalloc(sizeof(*table), GFP_KERNEL);
-
-	if (table) {
-		table->sizing = *sizing;
-		table->kind = &bloom_kinds[sizing->kind];
-		refcount_set(&table->users, 1);
-	}
-	return table;
-}
 
 /* Have the next write work out again which layer takes new items, and how many. */
 void bloom_table_reconsider(struct bloom_table *table)
 {
-	table->open = NULL;
-	atomic64_set(&table->wanted, 0);
-	WRITE_ONCE(table->starved, 0);
-	WRITE_ONCE(table->takes_claims, false);
+	struct bloom_state *state = table->state;
+
+	state->open = BLOOM_NO_LAYER;
+	atomic64_set(&state->wanted, 0);
+	WRITE_ONCE(state->starved, 0);
+	WRITE_ONCE(state->takes_claims, false);
 }
 
-/* Fails as bloom_memory_get() does. */
+/* Lead to the @blocks of a layer that the state has. @salts is its place in a snapshot. */
+void bloom_table_attach(struct bloom_table *table, u32 index, void *blocks, u32 salts)
+{
+	struct bloom_record *record = &table->state->layers[index];
+	struct bloom_layer *layer = &table->layers[index];
+
+	*layer = (struct bloom_layer){ blocks, record->shape, record, table->probes[index] };
+	if (table->kind->prepare)
+		table->kind->prepare(layer, salts);
+}
+
+static void set_count(struct bloom_table *table, u32 count)
+{
+	table->state->count = count;
+	table->state->generation++;
+	/* Pairs with bloom_table_view(). */
+	smp_store_release(&table->count, count);
+}
+
+/* Fails as the host's get_blocks() does. */
 int bloom_table_add_layer(struct bloom_table *table, struct bloom_shape shape, u64 n)
 {
-	struct bloom_layer *layer = kmalloc(sizeof(*layer), GFP_KERNEL);
-	void *blocks = layer ? bloom_memory_get(shape) : ERR_PTR(-ENOMEM);
+	void *blocks = table->host->get_blocks(table->host, shape);
+	u32 index = table->count;
 
-	if (IS_ERR(blocks)) {
-		kfree(layer);
+	if (IS_ERR(blocks))
 		return PTR_ERR(blocks);
-	}
-	bloom_layer_init(layer, table->kind, blocks, shape, table->count);
-	layer->n = n;
-	atomic64_set(&layer->turn, table->count);
-	table->layers[table->count] = layer;
-	/* Pairs with bloom_table_view(). */
-	smp_store_release(&table->count, table->count + 1);
-	table->changes++;
+	table->state->layers[index] = (struct bloom_record){ .shape = shape, .n = n };
+	atomic64_set(&table->state->layers[index].turn, index);
+	bloom_table_attach(table, index, blocks, index);
+	set_count(table, index + 1);
 	bloom_table_reconsider(table);
 	return 0;
 }
 
-static void free_layer(struct bloom_layer *layer)
+static void free_layer(struct bloom_table *table, u32 index)
 {
-	bloom_memory_put(layer->blocks, layer->shape);
-	kfree(layer);
+	table->host->put_blocks(table->host, table->layers[index].blocks,
+				table->layers[index].shape);
+}
+
+void bloom_table_put(struct bloom_table *table)
+{
+	struct bloom_host *host = table->host;
+	u32 i;
+
+	if (!refcount_dec_and_test(&table->users))
+		return;
+	for (i = 0; i < table->count; i++)
+		free_layer(table, i);
+	if (table->state)
+		host->put(host, table->state);
+	host->put(host, table);
+}
+
+/* A table with no layers yet, or NULL. */
+static struct bloom_table *new_table(struct bloom_host *host, const struct bloom_sizing *sizing,
+				     u64 origin)
+{
+	struct bloom_table *table = host->get(host, sizeof(*table));
+
+	if (!table)
+		return NULL;
+	table->host = host;
+	refcount_set(&table->users, 1);
+	table->state = host->get(host, sizeof(*table->state));
+	if (!table->state) {
+		bloom_table_put(table);
+		return NULL;
+	}
+	table->kind = bloom_kinds[sizing->kind];
+	table->sizing = *sizing;
+	table->origin = origin;
+	table->state->sizing = *sizing;
+	table->state->origin = origin;
+	bloom_state_changed(table->state);
+	return table;
+}
+
+static struct bloom_table *no_memory(struct bloom_table *table, const char *what,
+				     struct bloom_why *why)
+{
+	if (table)
+		bloom_table_put(table);
+	return ERR_PTR(bloom_refuse(why, -ENOMEM, "the memory for %s could not be had", what));
 }
 
 /* Resolve @sizing, and make an empty table of it. Fails with ERR_PTR(). */
-struct bloom_table *bloom_table_create(struct bloom_sizing *sizing, u64 now, struct bloom_why *why)
+struct bloom_table *bloom_table_create(struct bloom_host *host, struct bloom_sizing *sizing,
+				       u64 now, struct bloom_why *why)
 {
 	bool by_m = bloom_sizing_has(sizing, BLOOM_WORD_M);
 	u32 layers = bloom_sizing_layers(sizing);
@@ -66,32 +115,39 @@ struct bloom_table *bloom_table_create(struct bloom_sizing *sizing, u64 now, str
 	if (!bloom_sizing_has(sizing, BLOOM_WORD_SEED))
 		sizing->key.seed = get_random_u64();
 	snprintf(what, sizeof(what), "%s=%llu", by_m ? "m" : "n", by_m ? sizing->m : sizing->n);
-	err = bloom_memory_check(bloom_memory_size(bloom_sizing_shape(sizing)) * layers, what, why);
-	if (err)
-		return ERR_PTR(err);
-
-	table = bloom_table_alloc(sizing);
-	if (!table)
-		goto no_memory;
-	table->origin = now - (layers - 1) * bloom_turn_length(sizing);
-	while (table->count < layers)
-		if (bloom_table_add_layer(table, bloom_sizing_shape(sizing), sizing->n))
-			goto destroy;
-	return table;
-
-destroy:
-	bloom_table_put(table);
-no_memory:
-	return ERR_PTR(bloom_refuse(why, -ENOMEM, "the memory for %s could not be had", what));
+	if (host->check(host, host->size(bloom_sizing_shape(sizing)) * layers, what, why))
+		return ERR_PTR(-ENOMEM);
+	table = new_table(host, sizing, now - (layers - 1) * bloom_turn_length(sizing->window));
+	while (table && !err && table->count < layers)
+		err = bloom_table_add_layer(table, bloom_sizing_shape(sizing), sizing->n);
+	return table && !err ? table : no_memory(table, what, why);
 }
 
-void bloom_table_put(struct bloom_table *table)
+/*
+ * A table with a copy of @state, and blocks of zeros for the caller to fill. With a name
+ * for @what it is, it is refused if the memory for all that is short. Fails with ERR_PTR().
+ */
+struct bloom_table *bloom_table_like(struct bloom_host *host, const struct bloom_state *state,
+				     const char *what, struct bloom_why *why)
 {
-	if (!refcount_dec_and_test(&table->users))
-		return;
-	while (table->count)
-		free_layer(table->layers[--table->count]);
-	kfree(table);
+	struct bloom_table *table;
+	u64 bytes = 0;
+	int err = 0;
+	u32 i;
+
+	for (i = 0; i < state->count; i++)
+		bytes += host->size(state->layers[i].shape);
+	if (what && host->check(host, bytes, what, why))
+		return ERR_PTR(-ENOMEM);
+	table = new_table(host, &state->sizing, state->origin);
+	for (i = 0; table && !err && i < state->count; i++)
+		err = bloom_table_add_layer(table, state->layers[i].shape, state->layers[i].n);
+	if (!table || err)
+		return no_memory(table, what ?: "the filter", why);
+	memcpy(table->state->layers, state->layers, sizeof(state->layers));
+	table->state->sealed = state->sealed;
+	table->state->suspended = state->suspended;
+	return table;
 }
 
 void bloom_table_wipe_layer(struct bloom_layer *layer)
@@ -100,11 +156,11 @@ void bloom_table_wipe_layer(struct bloom_layer *layer)
 	void *at = layer->blocks;
 	u32 i;
 
-	for (i = 0; i < ARRAY_SIZE(layer->renewed); i++)
-		atomic64_set(&layer->renewed[i], 0);
+	for (i = 0; i < ARRAY_SIZE(layer->record->renewed); i++)
+		atomic64_set(&layer->record->renewed[i], 0);
 	if (!bloom_layer_load(layer))
 		return;
-	atomic64_set(&layer->load, 0);
+	atomic64_set(&layer->record->load, 0);
 	for (; left; left -= piece, at += piece) {
 		piece = min_t(size_t, left, SZ_256K);
 		memset(at, 0, piece);
@@ -117,7 +173,7 @@ u32 bloom_table_shrink(struct bloom_table *table)
 {
 	u32 count = table->count;
 
-	WRITE_ONCE(table->count, bloom_sizing_layers(&table->sizing));
+	set_count(table, bloom_sizing_layers(&table->sizing));
 	return count;
 }
 
@@ -127,8 +183,9 @@ void bloom_table_wipe(struct bloom_table *table, u32 old_count)
 	u32 i;
 
 	for (i = 0; i < table->count; i++)
-		bloom_table_wipe_layer(table->layers[i]);
+		bloom_table_wipe_layer(&table->layers[i]);
 	for (; i < old_count; i++)
-		free_layer(table->layers[i]);
+		free_layer(table, i);
+	bloom_state_changed(table->state);
 	bloom_table_reconsider(table);
 }

@@ -1,64 +1,127 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A table: a filter's layers, under one sizing and seed. */
+/*
+ * A table: a filter's contents, under one sizing and seed.
+ *
+ * All that is known about them lies in the state, which has no pointers. The
+ * table adds the ways to the memory, which a host supplies.
+ */
 #ifndef BLOOM_TABLE_H
 #define BLOOM_TABLE_H
 
 #include "sizing.h"
 
+#define BLOOM_NO_LAYER	U32_MAX
+
 /**
- * struct bloom_table - the contents of a filter
+ * struct bloom_state - everything about a table but its blocks
  * @sizing: what it was created with; never changes
- * @kind: the functions of its kind
  * @origin: in a window, the time at which turn 0 began
+ * @generation: rises whenever other layers count, or they may no longer be asked
+ * @count: of layers
+ * @sealed: writes are refused
  * @suspended: it lacks items that it should have, and must give no answers
  * @takes_claims: as of the last write, a claim would not be refused
- * @count: the layers in use
- * @layers: oldest first; in a window, as a ring
- * @users: its filter, and each save or merge that is reading it
- * @open: the layer that takes new items, or NULL if that has to be worked out
+ * @gap: keeps what writers change out of the cache line that readers need
+ * @starved: 0, or why it is full: -EDQUOT or -ENOMEM for want of memory, or
+ *	-ENOSPC if no memory would help
+ * @open: the layer that takes new items, or %BLOOM_NO_LAYER if that has to be worked out
  * @limit: the most load that @open may have
  * @claim_limit: claims need room below this one too
  * @wanted: the bytes that growth last asked for in vain, or 0
- * @starved: 0, or why it is full: -EDQUOT or -ENOMEM for want of memory, or
- *	-ENOSPC if no memory would help
- * @changes: counts each new layer and each turn
+ * @changes: counts all that may have changed its items, from 1
+ * @layers: oldest first; in a window, as a ring
  *
- * Readers need RCU alone. All changes are made by one writer at a time.
+ * Readers take no lock. All changes are made by one writer at a time.
+ */
+struct bloom_state {
+	struct bloom_sizing sizing;
+	u64 origin;
+	u32 generation;
+	u32 count;
+	bool sealed;
+	bool suspended;
+	bool takes_claims;
+	u8 gap[64];
+	s32 starved;
+	u32 open;
+	u64 limit;
+	u64 claim_limit;
+	atomic64_t wanted;
+	atomic64_t changes;
+	struct bloom_record layers[BLOOM_MAX_LAYERS];
+};
+
+/**
+ * struct bloom_host - who supplies a table's memory: the module, or a handle in a process
+ * @size: what the blocks of @shape really take: a multiple of 4 KiB
+ * @check: whether so many more bytes of blocks could be had now. Returns 0, -EDQUOT
+ *	for a limit that was set, or -ENOMEM. Unless @why is NULL, it tells that of @what.
+ * @get_blocks: zeroed, and aligned to a page. Fails with ERR_PTR() of those errors, or of -EINTR.
+ * @put_blocks: give them back
+ * @get: zeroed memory for a table or its state, or NULL
+ * @put: give that back
+ *
+ * A reader may still look at memory that has been given back. So either the
+ * host has RCU, or that memory stays readable, whatever it then holds.
+ */
+struct bloom_host {
+	u64 (*size)(struct bloom_shape shape);
+	int (*check)(struct bloom_host *host, u64 bytes, const char *what, struct bloom_why *why);
+	void *(*get_blocks)(struct bloom_host *host, struct bloom_shape shape);
+	void (*put_blocks)(struct bloom_host *host, void *blocks, struct bloom_shape shape);
+	void *(*get)(struct bloom_host *host, size_t size);
+	void (*put)(struct bloom_host *host, void *memory);
+};
+
+/**
+ * struct bloom_table - a state, and the ways to its layers
+ * @sizing: a copy of the state's, as are @origin and @count, for readers to have at hand
+ * @kind: the functions of its kind
+ * @origin: see @sizing
+ * @count: see @sizing
+ * @state: the state
+ * @layers: in the state's order
+ * @probes: those of each layer
+ * @host: whose memory all of this is
+ * @users: its filter, and each save or merge that is reading it
  */
 struct bloom_table {
 	struct bloom_sizing sizing;
 	const struct bloom_kind *kind;
 	u64 origin;
-	bool suspended;
-	bool takes_claims;
 	u32 count;
-	struct bloom_layer *layers[BLOOM_MAX_LAYERS];
+	struct bloom_state *state;
+	struct bloom_layer layers[BLOOM_MAX_LAYERS];
+	struct bloom_probe probes[BLOOM_MAX_LAYERS][BLOOM_MAX_PROBES];
+	struct bloom_host *host;
 	refcount_t users;
-
-	struct bloom_layer *open;
-	u64 limit;
-	u64 claim_limit;
-	atomic64_t wanted;
-	int starved;
-	u32 changes;
 };
 
-struct bloom_table *bloom_table_alloc(const struct bloom_sizing *sizing);
-int bloom_table_add_layer(struct bloom_table *table, struct bloom_shape shape, u64 n);
-struct bloom_table *bloom_table_create(struct bloom_sizing *sizing, u64 now, struct bloom_why *why);
+struct bloom_table *bloom_table_create(struct bloom_host *host, struct bloom_sizing *sizing,
+				       u64 now, struct bloom_why *why);
+struct bloom_table *bloom_table_like(struct bloom_host *host, const struct bloom_state *state,
+				     const char *what, struct bloom_why *why);
 void bloom_table_put(struct bloom_table *table);
+void bloom_table_attach(struct bloom_table *table, u32 index, void *blocks, u32 salts);
+int bloom_table_add_layer(struct bloom_table *table, struct bloom_shape shape, u64 n);
 void bloom_table_reconsider(struct bloom_table *table);
 void bloom_table_wipe_layer(struct bloom_layer *layer);
 u32 bloom_table_shrink(struct bloom_table *table);
 void bloom_table_wipe(struct bloom_table *table, u32 old_count);
 
+/* Note that the items may have changed. */
+static inline void bloom_state_changed(struct bloom_state *state)
+{
+	atomic64_set(&state->changes, atomic64_read(&state->changes) + 1);
+}
+
 /*
  * A window's layer takes adds for one turn, and is asked for two more. So it
  * outlives each add by a whole window at least, and by one and a half at most.
  */
-static inline u64 bloom_turn_length(const struct bloom_sizing *sizing)
+static inline u64 bloom_turn_length(u32 window)
 {
-	return (u64)sizing->window * (NSEC_PER_SEC / (BLOOM_WINDOW_LAYERS - 1));
+	return (u64)window * (NSEC_PER_SEC / (BLOOM_WINDOW_LAYERS - 1));
 }
 
 /* Goes on during suspend, cannot be set, and can be read in any context. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Adds, claims and deletes, by a table's one writer.
+ * Adds, claims, deletes and merges, by a table's one writer.
  *
  * A new item goes into the open layer. One that another layer holds stays
  * there, but in a window a plain add renews it: it goes into the open layer too.
@@ -20,7 +20,7 @@ static u8 op_if_held(const struct bloom_table *table, u8 op)
 /* So that the statistics count an item once, though @layer and one @turns older both have it. */
 static void count_renewed(struct bloom_layer *layer, u32 turns, s64 change)
 {
-	atomic64_t *renewed = &layer->renewed[turns - 1];
+	atomic64_t *renewed = &layer->record->renewed[turns - 1];
 
 	atomic64_set(renewed, max_t(s64, atomic64_read(renewed) + change, 0));
 }
@@ -46,6 +46,7 @@ static void delete(const struct bloom_view *view, u64 hash)
 static __always_inline int update_one(const struct bloom_view *view, u8 op, u64 hash)
 {
 	const struct bloom_table *table = view->table;
+	struct bloom_layer *layer = bloom_open_layer(table);
 	u32 holder;
 	int had;
 
@@ -53,12 +54,12 @@ static __always_inline int update_one(const struct bloom_view *view, u8 op, u64 
 		delete(view, hash);
 		return 0;
 	}
-	holder = view->count > 1 ? bloom_view_find(view, table->open, hash) : 0;
+	holder = view->count > 1 ? bloom_view_find(view, table->state->open, hash) : 0;
 	if (!((holder ? op_if_held(table, op) : op) & BLOOM_ADDS))
-		return holder || table->kind->has(table->open, hash);
-	had = table->kind->add(table->open, hash);
+		return holder || table->kind->has(layer, hash);
+	had = table->kind->add(layer, hash);
 	if (holder && !had)
-		count_renewed(table->open, holder - 1, 1);
+		count_renewed(layer, holder - 1, 1);
 	return had ?: !!holder;
 }
 
@@ -82,15 +83,16 @@ static u32 update_by_layers(const struct bloom_view *view, const struct bloom_sp
 {
 	const struct bloom_table *table = view->table;
 	u8 *holders = span->scratch->holders, *answers = span->answers, any_held = 0;
+	struct bloom_layer *layer = bloom_open_layer(table);
 	u8 *ops = span->scratch->open_ops;
 	struct bloom_span open = *span;
 	u32 i, done, count = span->count;
 
-	bloom_view_find_all(view, table->open, span, holders);
+	bloom_view_find_all(view, table->state->open, span, holders);
 	for (i = 0; i < count; i++)
 		any_held |= holders[i];
 	if (!any_held)
-		return table->kind->update(table->open, span);
+		return table->kind->update(layer, span);
 
 	for (i = 0; i < count; i++) {
 		u8 op = bloom_span_op(span, i);
@@ -99,10 +101,10 @@ static u32 update_by_layers(const struct bloom_view *view, const struct bloom_sp
 	}
 	open.ops = ops;
 	open.op |= BLOOM_OP_ASK;
-	done = table->kind->update(table->open, &open);
+	done = table->kind->update(layer, &open);
 	for (i = 0; i < done; i++) {
 		if (holders[i] && (ops[i] & BLOOM_ADDS) && !answers[i])
-			count_renewed(table->open, holders[i] - 1, 1);
+			count_renewed(layer, holders[i] - 1, 1);
 		answers[i] |= !!holders[i];
 	}
 	return done;
@@ -113,7 +115,7 @@ static u32 update_span(const struct bloom_view *view, const struct bloom_span *s
 	if (span->count < STAGES_FROM)
 		return update_each(view, span);
 	if (view->count == 1)
-		return view->table->kind->update(view->table->open, span);
+		return view->kind->update(bloom_open_layer(view->table), span);
 	if (!(span->op & BLOOM_DELETES))
 		return update_by_layers(view, span);
 	bloom_view_prefetch(view, span);
@@ -181,4 +183,116 @@ int bloom_table_update(struct bloom_table *table, struct bloom_span *span, u64 n
 	}
 	span->count = done;
 	return err;
+}
+
+static int check_single(const struct bloom_table *table, const char *what, struct bloom_why *why)
+{
+	if (READ_ONCE(table->count) == 1)
+		return 0;
+	return bloom_refuse(why, -EINVAL, "the %s %s, so it cannot be merged", what,
+			    table->sizing.window ? "has a window" : "has grown past one layer");
+}
+
+/* The first word that keeps two filters from being merged, or NULL. */
+static const char *difference(const struct bloom_sizing *a, const struct bloom_sizing *b)
+{
+	if (a->kind != b->kind)
+		return "kind";
+	/* Where n follows from m, releases may differ in it. */
+	if (a->n != b->n && (a->grow || a->m != b->m))
+		return "n";
+	if (a->p != b->p)
+		return "p";
+	if (a->m != b->m || a->k != b->k)
+		return a->m != b->m ? "m" : "k";
+	if (a->grow != b->grow)
+		return "grow";
+	if (a->key.hash != b->key.hash)
+		return "hash";
+	return a->key.seed != b->key.seed ? "seed" : NULL;
+}
+
+static int check_alike(const struct bloom_table *table, const struct bloom_table *other,
+		       struct bloom_why *why)
+{
+	const char *word = difference(&table->sizing, &other->sizing);
+
+	if (!word)
+		return 0;
+	return bloom_refuse(why, -EINVAL,
+			    "the snapshot's %s is not the filter's: both need the same sizing and seed",
+			    word);
+}
+
+static int check_rate(const struct bloom_table *table, u64 load, struct bloom_why *why)
+{
+	u64 rate = table->kind->rate(table->layers[0].shape, load);
+	struct bloom_decimal got, p;
+
+	if (rate <= table->sizing.p)
+		return 0;
+	return bloom_refuse(why, -ERANGE, "the merged rate would be %s, above p=%s",
+			    bloom_chance_text(rate, &got), bloom_chance_text(table->sizing.p, &p));
+}
+
+/* Of a table that has one layer. Fails with ERR_PTR(). */
+static struct bloom_table *copy_table(const struct bloom_table *table, struct bloom_why *why)
+{
+	struct bloom_table *copy = bloom_table_like(table->host, table->state,
+						    "a copy to merge into", why);
+	size_t at, piece, size = bloom_shape_bytes(table->layers[0].shape);
+
+	for (at = 0; !IS_ERR(copy) && at < size; at += piece) {
+		piece = min_t(size_t, size - at, SZ_256K);
+		memcpy(copy->layers[0].blocks + at, table->layers[0].blocks + at, piece);
+		cond_resched();
+	}
+	return copy;
+}
+
+static struct bloom_table *merge_into_copy(const struct bloom_table *table,
+					   const struct bloom_table *other, bool force,
+					   struct bloom_why *why)
+{
+	struct bloom_table *copy = copy_table(table, why);
+	int err;
+
+	if (IS_ERR(copy))
+		return copy;
+	err = copy->kind->merge(&copy->layers[0], &other->layers[0]);
+	/* If @other has a writer, that may have deleted what an item of ours had made way for. */
+	if (!err && refcount_read(&other->users) > 1)
+		err = copy->kind->merge(&copy->layers[0], &table->layers[0]);
+	if (err == -ENOSPC)
+		bloom_refuse(why, err,
+			     "the items of both do not fit: make each part with the n of the whole");
+	if (!err && !force)
+		err = check_rate(copy, bloom_layer_load(&copy->layers[0]), why);
+	if (!err)
+		return copy;
+	bloom_table_put(copy);
+	return ERR_PTR(err);
+}
+
+/*
+ * The caller is @table's one writer. Returns a table that has the items of both: @table
+ * itself, or a new one to take its place. A failure, with ERR_PTR(), changes nothing.
+ */
+struct bloom_table *bloom_table_merge(struct bloom_table *table, const struct bloom_table *other,
+				      bool force, struct bloom_why *why)
+{
+	const struct bloom_kind *kind = table->kind;
+	int err = check_single(table, "filter", why) ?: check_single(other, "snapshot", why) ?:
+		  check_alike(table, other, why);
+
+	if (!err && !kind->merged_load)
+		return merge_into_copy(table, other, force, why);
+	if (!err && !force)
+		err = check_rate(table, kind->merged_load(table->layers, other->layers), why);
+	if (err)
+		return ERR_PTR(err);
+	kind->merge(&table->layers[0], &other->layers[0]);
+	bloom_state_changed(table->state);
+	bloom_table_reconsider(table);
+	return table;
 }

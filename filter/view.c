@@ -3,52 +3,54 @@
 #include "simd/backend.h"
 #include "view.h"
 
-/* The layer of @age, unless it is @skip, or has nothing to find. */
-static const struct bloom_layer *to_search(const struct bloom_view *view, u32 age,
-					   const struct bloom_layer *skip)
+/* Copy the layer of @age. Returns false if the view has gone stale. */
+static bool copy_layer(const struct bloom_view *view, u32 age, struct bloom_layer *layer)
 {
-	const struct bloom_layer *layer = bloom_view_layer(view, age);
-
-	return layer && layer != skip && bloom_layer_load(layer) ? layer : NULL;
+	*layer = view->table->layers[bloom_view_index(view, age)];
+	return !bloom_is_stale(view->guard);
 }
 
-/* An item's holder: 1 more than the age of the youngest layer but @skip that has it, or 0. */
-u32 bloom_view_find(const struct bloom_view *view, const struct bloom_layer *skip, u64 hash)
+/* The same, and also false if the layer is @skip, or has nothing to find. */
+static bool to_search(const struct bloom_view *view, u32 age, u32 skip, struct bloom_layer *layer)
 {
+	return bloom_view_index(view, age) != skip && copy_layer(view, age, layer) &&
+	       !bloom_view_expired(view, layer, age) && bloom_layer_load(layer);
+}
+
+/* An item's holder: 1 more than the age of the youngest layer that has it, or 0. */
+u32 bloom_view_find(const struct bloom_view *view, u32 skip, u64 hash)
+{
+	struct bloom_layer layer;
 	u32 age;
 
-	for (age = 0; age < view->count; age++) {
-		const struct bloom_layer *layer = to_search(view, age, skip);
-
-		if (layer && view->table->kind->has(layer, hash))
+	for (age = 0; age < view->count; age++)
+		if (to_search(view, age, skip, &layer) && view->kind->has(&layer, hash))
 			return age + 1;
-	}
 	return 0;
 }
 
-bool bloom_layers_have(const struct bloom_table *table, u64 hash, u64 now)
+bool bloom_layers_have(const struct bloom_table *table, struct bloom_guard guard, u64 hash)
 {
-	struct bloom_view view = bloom_table_view(table, now);
+	struct bloom_view view = bloom_guarded_view(table, guard);
 
-	return bloom_view_find(&view, NULL, hash);
+	return bloom_view_find(&view, BLOOM_NO_LAYER, hash);
 }
 
 /* The holder of each item of @span. Each layer is asked only for those that are still sought. */
-void bloom_view_find_all(const struct bloom_view *view, const struct bloom_layer *skip,
-			 const struct bloom_span *span, u8 *holders)
+void bloom_view_find_all(const struct bloom_view *view, u32 skip, const struct bloom_span *span,
+			 u8 *holders)
 {
 	const struct bloom_scratch *scratch = span->scratch;
 	struct bloom_span sought = *span;
+	struct bloom_layer layer;
 	u32 age;
 
 	memset(holders, 0, span->count);
 	sought.answers = scratch->found;
 	for (age = 0; age < view->count && sought.count; age++) {
-		const struct bloom_layer *layer = to_search(view, age, skip);
-
-		if (!layer)
+		if (!to_search(view, age, skip, &layer))
 			continue;
-		view->table->kind->ask(layer, &sought);
+		view->kind->ask(&layer, &sought);
 		sought.count = bloom_run_stage(span->backend, set_aside, &sought, holders, age + 1);
 		sought.high = scratch->sought_high;
 		sought.low = scratch->sought_low;
@@ -59,12 +61,13 @@ void bloom_view_ask(const struct bloom_view *view, const struct bloom_span *span
 {
 	u8 *answers = span->answers;
 	u32 i, count = span->count;
+	struct bloom_layer layer;
 
-	if (view->count == 1) {
-		view->table->kind->ask(view->table->layers[0], span);
+	if (view->count == 1 && copy_layer(view, 0, &layer)) {
+		view->kind->ask(&layer, span);
 		return;
 	}
-	bloom_view_find_all(view, NULL, span, answers);
+	bloom_view_find_all(view, BLOOM_NO_LAYER, span, answers);
 	for (i = 0; i < count; i++)
 		answers[i] = !!answers[i];
 }
@@ -72,26 +75,27 @@ void bloom_view_ask(const struct bloom_view *view, const struct bloom_span *span
 /* Bring into the cache what an update of @span will touch. */
 void bloom_view_prefetch(const struct bloom_view *view, const struct bloom_span *span)
 {
-	const struct bloom_layer *newest = view->table->layers[view->newest];
+	struct bloom_layer newest;
 
 	if (view->count > 1)
-		bloom_view_find_all(view, newest, span, span->scratch->holders);
-	view->table->kind->fetch(newest, span);
+		bloom_view_find_all(view, view->newest, span, span->scratch->holders);
+	if (view->count && copy_layer(view, 0, &newest))
+		view->kind->warm(&newest, span);
 }
 
-/* The false-positive rate of all layers but @skip, together. */
-u64 bloom_view_rate(const struct bloom_view *view, const struct bloom_layer *skip)
+/* The false-positive rate of the layers together. */
+u64 bloom_view_rate(const struct bloom_view *view, u32 skip)
 {
-	const struct bloom_kind *kind = view->table->kind;
+	struct bloom_layer layer;
 	u64 rate = 0;
 	u32 age;
 
 	for (age = view->count; age--;) {
-		const struct bloom_layer *layer = to_search(view, age, skip);
+		if (to_search(view, age, skip, &layer)) {
+			u64 own = view->kind->rate(layer.shape, bloom_layer_load(&layer));
 
-		if (!layer)
-			continue;
-		rate = bloom_chance_either(rate, kind->rate(layer->shape, bloom_layer_load(layer)));
+			rate = bloom_chance_either(rate, own);
+		}
 	}
 	return rate;
 }

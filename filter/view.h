@@ -1,16 +1,38 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A view: a table's layers at one moment, and the questions that they answer together. */
+/*
+ * A view: a table's layers at one moment, and the questions that they answer together.
+ *
+ * This is the one reader, for a table of this host and for a mapping of another's.
+ * It takes no lock, so the table may be given up, and its memory used again, while
+ * it looks. A counter tells of that. The reader follows no pointer before it has
+ * seen the counter unchanged, and its caller looks once more before using an answer.
+ */
 #ifndef BLOOM_VIEW_H
 #define BLOOM_VIEW_H
 
 #include "table.h"
 
+/* A counter, and its value before a reader began. One that nothing can disturb has none. */
+struct bloom_guard {
+	const u32 *counter;
+	u32 value;
+};
+
+static inline bool bloom_is_stale(struct bloom_guard guard)
+{
+	/* What has been read so far comes before the counter that vouches for it. */
+	smp_rmb();
+	return guard.counter && unlikely(READ_ONCE(*guard.counter) != guard.value);
+}
+
 /**
  * struct bloom_view - which layers count now, by their age
  * @table: the table
+ * @kind: its kind
+ * @guard: tells when the view is stale
  * @count: its layers
  * @newest: the index of the layer of age 0
- * @turn: that layer's turn
+ * @turn: that layer's turn in a window, and otherwise 0
  *
  * Layers take turns at being the newest. Growth starts the next turn when the
  * layers are full, and adds one. A window starts it by the clock, and reuses
@@ -18,6 +40,8 @@
  */
 struct bloom_view {
 	const struct bloom_table *table;
+	const struct bloom_kind *kind;
+	struct bloom_guard guard;
 	u32 count;
 	u32 newest;
 	u64 turn;
@@ -25,15 +49,27 @@ struct bloom_view {
 
 static inline struct bloom_view bloom_table_view(const struct bloom_table *table, u64 now)
 {
-	/* Pairs with bloom_table_add_layer(). */
-	u32 count = smp_load_acquire(&table->count);
-	struct bloom_view view = { table, count, count - 1, count - 1 };
+	/* Pairs with set_count(). */
+	u32 count = smp_load_acquire(&table->count), window = READ_ONCE(table->sizing.window);
+	struct bloom_view view = { table, table->kind, { }, count, count - 1 };
 
-	if (table->sizing.window) {
-		view.turn = max(view.turn, div64_u64(now - table->origin,
-						     bloom_turn_length(&table->sizing)));
+	if (window) {
+		view.turn = max_t(u64, BLOOM_WINDOW_LAYERS - 1,
+				  div64_u64(now - table->origin, bloom_turn_length(window)));
 		div_u64_rem(view.turn, BLOOM_WINDOW_LAYERS, &view.newest);
 	}
+	return view;
+}
+
+/* The view of now, for a reader with no lock. A stale one has no layers. */
+static inline struct bloom_view bloom_guarded_view(const struct bloom_table *table,
+						   struct bloom_guard guard)
+{
+	struct bloom_view view = bloom_table_view(table, bloom_table_now(table));
+
+	view.guard = guard;
+	if (bloom_is_stale(guard))
+		view.count = 0;
 	return view;
 }
 
@@ -43,31 +79,44 @@ static inline u32 bloom_view_index(const struct bloom_view *view, u32 age)
 	return view->newest - age + (age > view->newest ? view->count : 0);
 }
 
-/* That layer, or NULL if what it holds has expired. */
-static inline struct bloom_layer *bloom_view_layer(const struct bloom_view *view, u32 age)
+/* Whether what @layer holds, which is of that @age, has expired. */
+static inline bool bloom_view_expired(const struct bloom_view *view,
+				      const struct bloom_layer *layer, u32 age)
 {
-	struct bloom_layer *layer = view->table->layers[bloom_view_index(view, age)];
-
-	if (!view->table->sizing.window)
-		return layer;
 	/* Pairs with begin_turn(): with the new turn come the wiped blocks. */
-	return atomic64_read_acquire(&layer->turn) >= view->turn - age ? layer : NULL;
+	return view->turn && atomic64_read_acquire(&layer->record->turn) < view->turn - age;
 }
 
-bool bloom_layers_have(const struct bloom_table *table, u64 hash, u64 now);
-u32 bloom_view_find(const struct bloom_view *view, const struct bloom_layer *skip, u64 hash);
-void bloom_view_find_all(const struct bloom_view *view, const struct bloom_layer *skip,
-			 const struct bloom_span *span, u8 *holders);
+/* The layer of @age, or NULL if it has expired. This is for a view that cannot go stale. */
+static inline struct bloom_layer *bloom_view_layer(const struct bloom_view *view, u32 age)
+{
+	const struct bloom_layer *layer = &view->table->layers[bloom_view_index(view, age)];
+
+	return bloom_view_expired(view, layer, age) ? NULL : (struct bloom_layer *)layer;
+}
+
+/* Each @skip is the index of a layer to leave out, or BLOOM_NO_LAYER. */
+u32 bloom_view_find(const struct bloom_view *view, u32 skip, u64 hash);
+void bloom_view_find_all(const struct bloom_view *view, u32 skip, const struct bloom_span *span,
+			 u8 *holders);
+u64 bloom_view_rate(const struct bloom_view *view, u32 skip);
 void bloom_view_ask(const struct bloom_view *view, const struct bloom_span *span);
 void bloom_view_prefetch(const struct bloom_view *view, const struct bloom_span *span);
-u64 bloom_view_rate(const struct bloom_view *view, const struct bloom_layer *skip);
+bool bloom_layers_have(const struct bloom_table *table, struct bloom_guard guard, u64 hash);
 
-static inline bool bloom_table_has(const struct bloom_table *table, u64 hash, u64 now)
+/* One question. The answer counts only if @guard is not stale afterwards. */
+static __always_inline bool bloom_table_has(const struct bloom_table *table,
+					    struct bloom_guard guard, u64 hash)
 {
-	/* Pairs with bloom_table_add_layer(). */
-	if (smp_load_acquire(&table->count) == 1)
-		return table->kind->has(table->layers[0], hash);
-	return bloom_layers_have(table, hash, now);
+	const struct bloom_kind *kind;
+	struct bloom_layer layer;
+
+	/* Pairs with set_count(). */
+	if (smp_load_acquire(&table->count) != 1)
+		return bloom_layers_have(table, guard, hash);
+	kind = table->kind;
+	layer = table->layers[0];
+	return !bloom_is_stale(guard) && kind->has(&layer, hash);
 }
 
 #endif /* BLOOM_VIEW_H */

@@ -1,6 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What users type: sizing words, counts and names. */
+/* Numbers and names as users type them, and the sentence that they get with an error. */
 #include "words.h"
+
+/* Returns @err. */
+int bloom_refuse(struct bloom_why *why, int err, const char *fmt, ...)
+{
+	va_list args;
+
+	if (!why)
+		return err;
+	va_start(args, fmt);
+	vsnprintf(why->text, sizeof(why->text), fmt, args);
+	va_end(args);
+	return err;
+}
 
 struct unit {
 	const char *suffix;
@@ -112,7 +125,7 @@ int bloom_parse_count(const char *word, const char *text, u64 min, u64 max, u64 
 	return 0;
 }
 
-static int parse_rate(const char *text, u64 *chance, struct bloom_why *why)
+int bloom_parse_rate(const char *text, u64 *chance, struct bloom_why *why)
 {
 	struct number number;
 	int err = parse_number(text, rate_units, &number);
@@ -132,94 +145,26 @@ static int parse_rate(const char *text, u64 *chance, struct bloom_why *why)
 	return 0;
 }
 
-static int parse_hash(const char *text, u32 *hash, struct bloom_why *why)
+int bloom_parse_window(const char *text, u32 *seconds, struct bloom_why *why)
 {
-	for (*hash = 0; *hash < BLOOM_HASHES; ++*hash)
-		if (!strcmp(text, bloom_hash_names[*hash]))
-			return 0;
-	return bloom_refuse(why, -EINVAL, "hash=%.40s is neither jhash nor siphash", text);
+	u64 value;
+
+	if (parse_whole(text, time_units, 1, BLOOM_MAX_WINDOW, &value))
+		return bloom_refuse(why, -EINVAL,
+				    "window=%.40s is not whole seconds from 1s to 3650d, such as 90s, 15m, 1h or 7d",
+				    text);
+	*seconds = value;
+	return 0;
 }
 
-static int parse_kind(const char *text, u32 *kind, struct bloom_why *why)
+int bloom_parse_switch(const char *word, const char *text, bool *on, struct bloom_why *why)
 {
-	for (*kind = 0; *kind < BLOOM_KINDS; ++*kind)
-		if (!strcmp(text, bloom_kinds[*kind].name))
-			return 0;
-	return bloom_refuse(why, -EINVAL, "kind=%.40s is neither bloom nor fingerprint", text);
-}
+	u64 value;
 
-/* Give @word the value @text. A word that is given again takes its last value. */
-int bloom_sizing_set(struct bloom_sizing *sizing, const char *word, const char *text,
-		     struct bloom_why *why)
-{
-	static const char *const words[] = {
-		[BLOOM_WORD_M] = "m", [BLOOM_WORD_K] = "k",
-		[BLOOM_WORD_N] = "n", [BLOOM_WORD_P] = "p",
-		[BLOOM_WORD_GROW] = "grow", [BLOOM_WORD_WINDOW] = "window",
-		[BLOOM_WORD_HASH] = "hash", [BLOOM_WORD_SEED] = "seed",
-		[BLOOM_WORD_KIND] = "kind",
-	};
-	unsigned int which = 0;
-	u64 value = 0;
-	int err = 0;
-
-	while (strcmp(word, words[which]))
-		if (++which == ARRAY_SIZE(words))
-			return bloom_refuse(why, -EINVAL,
-					    "%.40s is not a sizing word: those are m, k, n, p, grow, window, hash, seed and kind",
-					    word);
-	if (!text || !*text)
-		return bloom_refuse(why, -EINVAL, "%s needs a value, as in %s=VALUE", word, word);
-	sizing->given |= 1U << which;
-
-	switch (which) {
-	case BLOOM_WORD_M:
-		return bloom_parse_count(word, text, 1, U64_MAX, &sizing->m, why);
-	case BLOOM_WORD_N:
-		return bloom_parse_count(word, text, 1, U64_MAX, &sizing->n, why);
-	case BLOOM_WORD_SEED:
-		return bloom_parse_count(word, text, 0, U64_MAX, &sizing->key.seed, why);
-	case BLOOM_WORD_P:
-		return parse_rate(text, &sizing->p, why);
-	case BLOOM_WORD_HASH:
-		return parse_hash(text, &sizing->key.hash, why);
-	case BLOOM_WORD_KIND:
-		return parse_kind(text, &sizing->kind, why);
-	case BLOOM_WORD_K:
-		err = bloom_parse_count(word, text, 1, BLOOM_MAX_K, &value, why);
-		sizing->k = value;
-		break;
-	case BLOOM_WORD_GROW:
-		if (parse_whole(text, count_units, 0, 1, &value))
-			err = bloom_refuse(why, -EINVAL, "grow=%.40s is neither 0 nor 1", text);
-		sizing->grow = value;
-		break;
-	case BLOOM_WORD_WINDOW:
-		if (parse_whole(text, time_units, 1, BLOOM_MAX_WINDOW, &value))
-			err = bloom_refuse(why, -EINVAL,
-					   "window=%.40s is not whole seconds from 1s to 3650d, such as 90s, 15m, 1h or 7d",
-					   text);
-		sizing->window = value;
-		break;
-	}
-	return err;
-}
-
-/* Read WORD=VALUE pairs with white space between them. @words is cut up. */
-int bloom_sizing_parse(struct bloom_sizing *sizing, char *words, struct bloom_why *why)
-{
-	int err = 0;
-
-	while (words && !err) {
-		char *text = strsep(&words, " \t\r\n");
-
-		if (*text) {
-			const char *word = strsep(&text, "=");
-
-			err = bloom_sizing_set(sizing, word, text, why);
-		}
-	}
-	return err;
+	if (parse_whole(text, count_units, 0, 1, &value))
+		return bloom_refuse(why, -EINVAL, "%s=%.40s is neither 0 nor 1", word, text);
+	*on = value;
+	return 0;
 }
 
 int bloom_check_name(const char *name, struct bloom_why *why)

@@ -223,6 +223,49 @@ int kbloom_run_items(struct kbloom *filter, int op, const struct kbloom_item *it
 		     unsigned char *answers, size_t *done);
 
 /**
+ * struct kbloom_column - items that lie in one piece of memory
+ * @data: that memory. Any of it may be read, also between the items.
+ * @size: its size
+ * @offsets: where each item starts
+ * @lengths: their sizes. If this is NULL, each item ends at the next offset,
+ *	of which there is then one more.
+ * @count: how many items there are
+ */
+struct kbloom_column {
+	const void *data;
+	size_t size;
+	const uint32_t *offsets;
+	const uint32_t *lengths;
+	size_t count;
+};
+
+/**
+ * kbloom_run_column() - do one operation on a column's items, in order
+ * @filter: a handle. One that is not live reads the items where they lie.
+ * @op: as in &struct kbloom_batch
+ * @column: the items
+ * @answers: as for kbloom_run_items()
+ * @done: returns the number of items done, also after a failure
+ *
+ * Return: as kbloom_run(). An item that does not lie within the data is -EINVAL.
+ */
+int kbloom_run_column(struct kbloom *filter, int op, const struct kbloom_column *column,
+		      unsigned char *answers, size_t *done);
+
+/**
+ * kbloom_find_lines() - find the separators in a text, with vectors where the CPU has them
+ * @text: the text
+ * @size: its size
+ * @separator: the byte that ends a line
+ * @ends: returns the offset after each separator; or NULL, to count them
+ * @most: how many to look for
+ *
+ * Return: how many were found.
+ */
+size_t kbloom_find_lines(const void *text, uint32_t size, unsigned char separator, uint32_t *ends,
+			 size_t most);
+
+/**
  * kbloom_line_item() - find the item in a line of text
  * @line: the line, without its line feed
  * @size: its size
@@ -264,6 +307,7 @@ struct kbloom_item kbloom_line_item(const void *line, size_t size);
  * @suspended: it refuses everything; see kbloom_suspend()
  * @p_stated: claims go on until it is full, and not only while @fpr is within 1e-6
  * @strict: it refuses adds too when it is full
+ * @can_delete: its kind can
  * @room: new items that claims are sure to be given; 0 only if the next would be refused
  * @changes: rises with all that may change its items; 0 if the module is too old to tell
  * @reserved: zero, for later releases
@@ -299,6 +343,7 @@ struct kbloom_stats {
 	bool suspended;
 	bool p_stated;
 	bool strict;
+	bool can_delete;
 	uint64_t room;
 	uint64_t changes;
 	uint64_t reserved[6];
@@ -312,6 +357,40 @@ struct kbloom_stats {
  * Return: 0.
  */
 int kbloom_stats(struct kbloom *filter, struct kbloom_stats *stats);
+
+enum kbloom_type { KBLOOM_COUNT, KBLOOM_BITS, KBLOOM_FLAG, KBLOOM_RATE, KBLOOM_WORD };
+
+/**
+ * struct kbloom_statistic - one field of a &struct kbloom_stats, for a program that reports all
+ * @name: the field's
+ * @metric: its name for Prometheus, after "bloom_"; or NULL
+ * @help: a sentence that explains it
+ * @live_only: it is 0 unless the filter is live
+ * @type: tells where its value is
+ * @count: of a %KBLOOM_COUNT, a %KBLOOM_FLAG, or %KBLOOM_BITS, whose metric is in bytes
+ * @rate: of a %KBLOOM_RATE
+ * @word: of a %KBLOOM_WORD
+ */
+struct kbloom_statistic {
+	const char *name;
+	const char *metric;
+	const char *help;
+	bool live_only;
+	enum kbloom_type type;
+	uint64_t count;
+	double rate;
+	const char *word;
+};
+
+/**
+ * kbloom_statistic() - go through the statistics that are worth reporting
+ * @stats: from kbloom_stats(), kbloom_list() or kbloom_find()
+ * @index: which of them, from 0
+ * @out: returns it
+ *
+ * Return: %false if @index is past the last.
+ */
+bool kbloom_statistic(const struct kbloom_stats *stats, size_t index, struct kbloom_statistic *out);
 
 /**
  * kbloom_size() - work out what sizing words would give, without making a filter
@@ -397,7 +476,7 @@ int kbloom_load(struct kbloom *filter, int fd);
 /**
  * kbloom_merge() - add all of another filter's items
  * @filter: a handle
- * @other: a handle of any sort. Both filters need the same sizing and seed,
+ * @other: any handle. Both filters need the same sizing and seed,
  *	one layer and no window.
  * @flags: %KBLOOM_FORCE allows a result whose rate is above p, which is otherwise -ERANGE
  *
@@ -453,6 +532,23 @@ int kbloom_remove(const char *name);
  * Return: how many there are in @stats.
  */
 int kbloom_list(struct kbloom_stats *stats, size_t most);
+
+/**
+ * kbloom_find() - read the statistics of one live filter without opening it, which anybody may
+ * @name: as for kbloom_open()
+ * @stats: returns them
+ *
+ * Return: 0, or -ENOENT.
+ */
+int kbloom_find(const char *name, struct kbloom_stats *stats);
+
+/**
+ * kbloom_node_path() - tell which node kbloom_open() would open
+ * @name: as for kbloom_open()
+ *
+ * Return: its path, for the caller to free().
+ */
+char *kbloom_node_path(const char *name);
 
 /**
  * kbloom_set_owner() - let a user manage a live filter, which needs CAP_SYS_ADMIN

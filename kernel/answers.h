@@ -5,7 +5,7 @@
 
 #include <linux/uio.h>
 
-#include "../filter/sink.h"
+#include "../filter/stream.h"
 
 /* A queue of answers, one bit each. Its user does the locking. */
 struct bloom_answers {

@@ -19,7 +19,7 @@ static void relaid(struct bloom_filter *filter)
 }
 
 /* Takes over @table, even if it fails. The registry gives it its node. */
-struct bloom_device *bloom_device_create(const char *name, struct bloom_table *table, bool sealed)
+struct bloom_device *bloom_device_create(const char *name, struct bloom_table *table)
 {
 	struct bloom_device *device = kzalloc(sizeof(*device), GFP_KERNEL);
 
@@ -34,7 +34,7 @@ struct bloom_device *bloom_device_create(const char *name, struct bloom_table *t
 	strscpy(device->name, name, sizeof(device->name));
 	snprintf(device->path, sizeof(device->path), "/dev/bloom%s%s", *name ? "-" : "",
 		 device->name);
-	bloom_filter_init(&device->filter, device->path, table, sealed);
+	bloom_filter_init(&device->filter, device->path, table);
 	device->filter.relaid = relaid;
 	bloom_map_show(device->map, table);
 	init_waitqueue_head(&device->saved);
@@ -98,9 +98,13 @@ int bloom_device_one(struct bloom_device *device, u8 op, const void *item, size_
 void bloom_device_stats(struct bloom_device *device, struct bloom_stats *stats)
 {
 	kuid_t owner = READ_ONCE(device->owner);
+	const struct bloom_table *table;
 	int cpu;
 
-	bloom_filter_stats(&device->filter, stats);
+	rcu_read_lock();
+	table = rcu_dereference(device->filter.table);
+	bloom_table_stats(table, bloom_table_now(table), stats);
+	rcu_read_unlock();
 	strscpy(stats->name, device->name, sizeof(stats->name));
 	stats->id = device->id;
 	stats->max_bytes = atomic64_read(&bloom_max_bytes);

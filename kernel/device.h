@@ -9,7 +9,6 @@
 #include <linux/wait.h>
 
 #include "../filter/filter.h"
-#include "../filter/traffic.h"
 #include "map.h"
 
 /**
@@ -47,7 +46,7 @@ static inline struct bloom_device *bloom_device_of(struct bloom_filter *filter)
 	return container_of(filter, struct bloom_device, filter);
 }
 
-struct bloom_device *bloom_device_create(const char *name, struct bloom_table *table, bool sealed);
+struct bloom_device *bloom_device_create(const char *name, struct bloom_table *table);
 void bloom_device_destroy(struct bloom_device *device);
 bool bloom_device_hold(struct bloom_device *device);
 void bloom_device_release(struct bloom_device *device);

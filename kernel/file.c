@@ -1,126 +1,146 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * An open device. How it was opened decides where its answers go:
+ * An open device, which is one conversation: it has one queue of answers.
+ * How it was opened decides who reads them:
  *
- *	read-write	to their askers, as with a socket
- *	write-only	into a parcel, which it leaves behind when it is closed
- *	read-only	it has none, and reads the parcel that it collects
+ *	read-write	anybody, in order, as from a socket
+ *	write-only	nobody; they are left behind in a parcel when it is closed
+ *	read-only	anybody, once the first read has collected such a parcel
  *
- * Many tasks may share it. writers.c and askers.c keep them apart, and all the
- * locking and waiting is here.
+ * Tasks that share a read-write file take turns at its queue.
  */
 #include <linux/module.h>
 #include <linux/poll.h>
 
-#include "feed.h"
 #include "file.h"
 #include "ioctl.h"
+#include "items.h"
 #include "parcel.h"
 #include "registry.h"
 #include "writers.h"
 
-/* How long a thread waits for a sign of how its process works. */
-#define DOUBT_TIME	(2 * HZ)
-/* A process can close the file and exit later, which wakes nobody. */
+/* How long a question waits for another thread that makes no progress. */
+#define PATIENCE	(2 * HZ)
+/* A task's exit wakes nobody, so those who wait for one look again this often. */
 #define EXIT_CHECK_TIME	(HZ / 10)
 
 /**
  * struct bloom_file - an open device
  * @device: the device
  * @mapped: its node, once it has been mapped
+ * @opener: the process that opened it, if it is write-only
+ * @user: as whom
+ * @exit_check: wakes @wait
  * @lock: for all the rest. It is held for one chunk at most, and never to wait.
  * @wait: for any change. Sleepers join it before they unlock, so waking needs no barrier.
- * @writing: a write has unlocked in its middle, and others must wait for its end
- * @threads: how they work
- * @doubts: of the threads that are waiting to find that out
  * @writers: their unfinished lines
- * @askers: their answers, if it is read-write
- * @parcel: the answers, if it is not
- * @err: follows the answers of a collected parcel
+ * @sink: takes their answers to @answers
+ * @answers: the queue
+ * @asker: the thread that put the newest there, if it is read-write
+ * @pauses: of that thread, between two chunks of a write
+ * @other_threads: the bytes of answers that come before that thread's
+ * @other_processes: those of them that come before its process's
+ * @parcel: where the answers will go, if it is write-only and has asked
+ * @collected: it is read-only, and has its answers
+ * @err: follows those
  */
 struct bloom_file {
 	struct bloom_device *device;
 	struct mapped_node *mapped;
+	struct pid *opener;
+	kuid_t user;
+	struct delayed_work exit_check;
+
 	struct mutex lock;	/* see above */
 	wait_queue_head_t wait;
-	bool writing;
-	enum bloom_threads threads;
-	struct list_head doubts;
 	struct bloom_writers writers;
-	struct bloom_askers askers;
+	struct bloom_sink sink;
+	struct bloom_answers answers;
+	struct task_struct *asker;
+	u32 pauses;
+	u32 other_threads;
+	u32 other_processes;
 	struct bloom_parcel *parcel;
+	bool collected;
 	int err;
 };
-
-struct doubt {
-	struct list_head link;
-	struct pid *process;
-	int direction;		/* READ or WRITE */
-};
-
-static bool is_duplex(const struct file *file)
-{
-	return (file->f_mode & FMODE_READ) && (file->f_mode & FMODE_WRITE);
-}
 
 static bool may_wait(const struct kiocb *iocb)
 {
 	return !(iocb->ki_filp->f_flags & O_NONBLOCK) && !(iocb->ki_flags & IOCB_NOWAIT);
 }
 
-static void wake(struct bloom_file *bf, __poll_t events)
+static void wake(struct bloom_file *bf)
 {
 	/* Under the lock; see struct bloom_file. */
 	if (unlikely(waitqueue_active(&bf->wait)))
-		wake_up_interruptible_poll(&bf->wait, events);
+		wake_up_interruptible(&bf->wait);
 }
 
-/* Unlock, sleep until something changes or @timeout, and lock again. */
-static int sleep_unlocked(struct bloom_file *bf, long timeout)
+static void bloom_file_check_exits(struct work_struct *work)
+{
+	wake_up_interruptible(&container_of(work, struct bloom_file, exit_check.work)->wait);
+}
+
+/* Unlock, sleep until something changes, and lock again. */
+static int sleep_unlocked(struct bloom_file *bf)
 {
 	DEFINE_WAIT_FUNC(wait, woken_wake_function);
 
 	add_wait_queue(&bf->wait, &wait);
 	mutex_unlock(&bf->lock);
-	wait_woken(&wait, TASK_INTERRUPTIBLE, timeout);
+	wait_woken(&wait, TASK_INTERRUPTIBLE, MAX_SCHEDULE_TIMEOUT);
 	remove_wait_queue(&bf->wait, &wait);
 	mutex_lock(&bf->lock);
 	return signal_pending(current) ? -ERESTARTSYS : 0;
 }
 
-/*
- * What this call means depends on whether the threads work apart or together.
- * Threads that take turns cannot call again before it has returned, so wait for
- * another to do so. Returns 0 once it is known, or else -EBUSY or -ERESTARTSYS.
- */
-static int doubt_threads(struct bloom_file *bf, int direction)
+static bool has_flag(const struct task_struct *task, unsigned int flag)
 {
-	struct doubt doubt = { .process = bloom_caller().process, .direction = direction };
-	unsigned long end = jiffies + DOUBT_TIME;
-	int err = 0;
-
-	list_add(&doubt.link, &bf->doubts);
-	while (!err && bf->threads == BLOOM_THREADS_UNKNOWN) {
-		long left = end - jiffies;
-
-		err = left > 0 ? sleep_unlocked(bf, left) : -EBUSY;
-	}
-	list_del(&doubt.link);
-	return err;
+	/* Those that matter here are never cleared, so a stale read only makes the answer late. */
+	return data_race(task->flags) & flag;
 }
 
-/* A call begins. If another thread's is waiting in doubt, they work apart. */
-static void end_doubts(struct bloom_file *bf, int direction)
+/* A worker of io_uring may be acting for any thread of its process. */
+static bool is_me(struct task_struct *task)
 {
-	struct doubt *doubt;
+	if (likely(task == current))
+		return true;
+	return same_thread_group(task, current) &&
+	       (has_flag(task, PF_IO_WORKER) || has_flag(current, PF_IO_WORKER));
+}
 
-	list_for_each_entry(doubt, &bf->doubts, link) {
-		if (doubt->process == bloom_caller().process && doubt->direction == direction &&
-		    bf->threads == BLOOM_THREADS_UNKNOWN) {
-			bf->threads = BLOOM_THREADS_APART;
-			wake_up_interruptible(&bf->wait);
-		}
+/* Whether the queue is a living other's, so that the current thread's questions must wait. */
+static bool is_taken(const struct bloom_file *bf)
+{
+	if (!bf->asker || is_me(bf->asker) || !(bloom_answers_unread(&bf->answers) || bf->pauses))
+		return false;
+	if (same_thread_group(bf->asker, current))
+		return !has_flag(bf->asker, PF_EXITING);
+	return !bloom_process_exited(bf->asker);
+}
+
+static int reserve_answers(struct bloom_sink *sink, u32 count)
+{
+	struct bloom_file *bf = container_of(sink, struct bloom_file, sink);
+
+	if (unlikely(bf->opener && !bf->parcel))
+		bf->parcel = bloom_parcel_create(&bf->device->filter, bf->opener, bf->user);
+	return is_taken(bf) ? 0 : bloom_answers_reserve(&bf->answers, count);
+}
+
+static void put_answers(struct bloom_sink *sink, const u8 *each, u32 count)
+{
+	struct bloom_file *bf = container_of(sink, struct bloom_file, sink);
+
+	if (unlikely(bf->asker != current) && !bf->opener) {
+		if (bf->asker && !is_me(bf->asker))
+			bf->other_threads = bloom_answers_unread_halves(&bf->answers);
+		if (bf->asker && !same_thread_group(bf->asker, current))
+			bf->other_processes = bf->other_threads;
+		bloom_keep_task(&bf->asker, current);
 	}
+	bloom_answers_put(&bf->answers, each, count);
 }
 
 static int bloom_file_open(struct inode *inode, struct file *file)
@@ -131,88 +151,67 @@ static int bloom_file_open(struct inode *inode, struct file *file)
 	if (IS_ERR(device))
 		return PTR_ERR(device);
 	bf = kzalloc(sizeof(*bf), GFP_KERNEL_ACCOUNT);
-	if (!bf)
-		goto no_memory;
-	if ((file->f_mode & FMODE_WRITE) && !is_duplex(file)) {
-		bf->parcel = bloom_parcel_create(&device->filter);
-		if (!bf->parcel)
-			goto no_memory;
+	if (!bf) {
+		bloom_device_release(device);
+		return -ENOMEM;
 	}
 	bf->device = device;
+	bf->opener = file->f_mode & FMODE_READ ? NULL : get_pid(task_tgid(current));
+	bf->user = current_euid();
+	INIT_DELAYED_WORK(&bf->exit_check, bloom_file_check_exits);
 	mutex_init(&bf->lock);
 	init_waitqueue_head(&bf->wait);
-	INIT_LIST_HEAD(&bf->doubts);
-	bloom_askers_init(&bf->askers);
-	bloom_writers_init(&bf->writers, &device->filter, &bf->askers,
-			   bf->parcel ? &bloom_parcel_answers(bf->parcel)->sink : NULL);
+	bf->writers = (struct bloom_writers){
+		LIST_HEAD_INIT(bf->writers.list), &device->filter, &bf->sink
+	};
+	bf->sink = (struct bloom_sink){ reserve_answers, put_answers };
+	bloom_answers_init(&bf->answers, BLOOM_MAX_UNREAD);
 	file->private_data = bf;
 	file->f_mode |= FMODE_NOWAIT;
 	return stream_open(inode, file);
-
-no_memory:
-	kfree(bf);
-	bloom_device_release(device);
-	return -ENOMEM;
 }
 
-/* Called by each process that closes the file, so also by one that dies. */
-static int bloom_file_flush(struct file *file, fl_owner_t id)
+/* Whether a question could be written now. */
+static bool is_writable(struct bloom_file *bf)
 {
-	struct bloom_file *bf = file->private_data;
-
-	if (!(current->flags & PF_EXITING))
-		return 0;
-	if (bloom_process_killed(bloom_caller().process))
-		bloom_writers_note_killed(&bf->writers);
-	/* What it leaves may be another's to read. */
-	wake_up_interruptible_poll(&bf->wait, EPOLLIN | EPOLLRDNORM);
-	return 0;
+	if (!is_taken(bf))
+		return bloom_answers_unread(&bf->answers) < BLOOM_MAX_UNREAD;
+	schedule_delayed_work(&bf->exit_check, EXIT_CHECK_TIME);
+	return false;
 }
 
-/* Wait for this write's turn. Fails with ERR_PTR(). */
-static struct bloom_writer *begin_write(struct bloom_file *bf, struct kiocb *iocb,
-					struct iov_iter *from)
+static int await_writable(struct bloom_file *bf)
 {
-	struct bloom_writer *writer;
+	u32 progress = bf->answers.written + bf->answers.read;
+	unsigned long end = jiffies + PATIENCE;
 	int err = 0;
 
-	end_doubts(bf, WRITE);
-	while (!err) {
-		if (unlikely(bf->writing)) {
-			err = may_wait(iocb) || bloom_askers_have_room(&bf->askers) ?
-			      sleep_unlocked(bf, MAX_SCHEDULE_TIMEOUT) : -EAGAIN;
-			continue;
+	while (!err && !is_writable(bf)) {
+		if (progress != bf->answers.written + bf->answers.read) {
+			progress = bf->answers.written + bf->answers.read;
+			end = jiffies + PATIENCE;
 		}
-		writer = bloom_writers_find(&bf->writers, &bf->threads, from);
-		err = PTR_ERR_OR_ZERO(writer);
-		if (likely(!err))
-			return writer;
-		if (err == -EBUSY)
-			err = doubt_threads(bf, WRITE);
-		if (err == -EBUSY && bloom_writers_share_buffer(&bf->writers, from)) {
-			bf->threads = BLOOM_THREADS_TOGETHER;
-			err = 0;
-		}
+		err = is_taken(bf) && time_after_eq(jiffies, end) ? -EBUSY : sleep_unlocked(bf);
 	}
-	bloom_writers_turn_away(&bf->writers, bf->threads, err);
-	return ERR_PTR(err);
+	return err;
 }
 
-/* Between two chunks of a write: let readers in, and if it is @full, wait for them. */
-static int pause_write(struct bloom_file *bf, bool full)
+/* Between two chunks of a write: let others in, and if it is @blocked, wait for them. */
+static int pause_write(struct bloom_file *bf, bool blocked)
 {
+	bool asks = bf->asker == current && bloom_answers_unread(&bf->answers);
 	int err = 0;
 
-	bf->writing = true;
-	wake(bf, EPOLLIN | EPOLLRDNORM);
-	if (!full) {
+	bf->pauses += asks;
+	wake(bf);
+	if (blocked) {
+		err = await_writable(bf);
+	} else {
 		mutex_unlock(&bf->lock);
 		cond_resched();
 		mutex_lock(&bf->lock);
 	}
-	while (full && !err && !bloom_askers_have_room(&bf->askers))
-		err = sleep_unlocked(bf, MAX_SCHEDULE_TIMEOUT);
-	bf->writing = false;
+	bf->pauses -= asks;
 	return err;
 }
 
@@ -227,7 +226,7 @@ static int feed(struct bloom_file *bf, struct bloom_stream *stream, struct kiocb
 		err = bloom_feed(stream, from);
 		if (likely(!iov_iter_count(from)))
 			break;
-		if (err == -EAGAIN && bf->parcel)
+		if (err == -EAGAIN && bf->opener)
 			return -ENOBUFS;
 		if (!err || (err == -EAGAIN && may_wait(iocb)))
 			err = pause_write(bf, err);
@@ -235,6 +234,9 @@ static int feed(struct bloom_file *bf, struct bloom_stream *stream, struct kiocb
 		if (!err && signal_pending(current) && size - iov_iter_count(from) > stream->held)
 			err = -ERESTARTSYS;
 	} while (!err);
+	/* This write could not answer a line that it does not finish. */
+	if (!err && stream->held && (max(bloom_stream_held_op(stream), 0) & BLOOM_DIRECT))
+		return -EINVAL;
 	return err;
 }
 
@@ -249,15 +251,13 @@ static ssize_t bloom_file_write(struct kiocb *iocb, struct iov_iter *from)
 		return 0;
 	if (mutex_lock_killable(&bf->lock))
 		return -EINTR;
-	writer = begin_write(bf, iocb, from);
+	writer = bloom_writer_begin(&bf->writers, from);
 	if (IS_ERR(writer)) {
 		done = PTR_ERR(writer);
 	} else {
 		err = writer->broken ?: feed(bf, &writer->stream, iocb, from);
-		if (unlikely(err))
-			done = bloom_writers_stop(&bf->writers, writer, done - iov_iter_count(from),
-						  err);
-		wake(bf, EPOLLIN | EPOLLRDNORM);
+		done = bloom_writer_end(&bf->writers, writer, done - iov_iter_count(from), err);
+		wake(bf);
 	}
 	mutex_unlock(&bf->lock);
 	return done;
@@ -265,43 +265,50 @@ static ssize_t bloom_file_write(struct kiocb *iocb, struct iov_iter *from)
 
 static ssize_t read_parcel(struct bloom_file *bf, struct iov_iter *to)
 {
-	if (!bf->parcel) {
-		struct bloom_parcel *parcel = bloom_parcel_collect(&bf->device->filter, &bf->err);
+	int err = bf->collected ? 0 : bloom_parcel_collect(&bf->device->filter, &bf->answers,
+							   &bf->err);
 
-		if (IS_ERR(parcel))
-			return PTR_ERR(parcel);
-		bf->parcel = parcel;
-	}
-	return bloom_answers_get_text(bloom_parcel_answers(bf->parcel), to) ?: bf->err;
+	bf->collected = !err;
+	return err ?: bloom_answers_get_text(&bf->answers, to) ?: bf->err;
 }
 
-/* With nothing to read: returns 0 once that may have changed, or an error. */
-static int await_answers(struct bloom_file *bf, struct kiocb *iocb)
+/* The writer that has exited in the middle of a question, which a reader may so end; or NULL. */
+static struct bloom_writer *left_question(struct bloom_file *bf)
 {
-	if (bloom_writers_settle(&bf->writers, bf->threads)) {
-		wake(bf, EPOLLIN | EPOLLRDNORM);
-		return 0;
-	}
-	if (!may_wait(iocb))
-		return -EAGAIN;
-	return sleep_unlocked(bf, bf->askers.unread || bloom_writers_unfinished(&bf->writers) ?
-				  EXIT_CHECK_TIME : MAX_SCHEDULE_TIMEOUT);
+	struct bloom_writer *writer = bloom_writers_open_question(&bf->writers);
+
+	if (!writer || bloom_process_exited(writer->task))
+		return writer;
+	schedule_delayed_work(&bf->exit_check, EXIT_CHECK_TIME);
+	return NULL;
 }
 
 static ssize_t read_answers(struct bloom_file *bf, struct kiocb *iocb, struct iov_iter *to)
 {
-	ssize_t done;
+	struct bloom_writer *writer;
+	ssize_t done = 0;
+	u32 gone;
 
-	end_doubts(bf, READ);
-	do {
-		done = bloom_askers_read(&bf->askers, &bf->threads, to);
-		if (unlikely(done == -EBUSY))
-			done = doubt_threads(bf, READ);
-		else if (unlikely(!done))
-			done = await_answers(bf, iocb);
-		else
-			wake(bf, EPOLLOUT | EPOLLWRNORM);
-	} while (!done);
+	while (unlikely(!bloom_answers_unread(&bf->answers))) {
+		writer = is_taken(bf) ? NULL : left_question(bf);
+		done = writer ? bloom_writer_finish(&bf->writers, writer) :
+		       may_wait(iocb) ? sleep_unlocked(bf) : -EAGAIN;
+		if (done)
+			return done;
+	}
+	/* One who has asked would take what exited askers have left for its own. */
+	gone = is_me(bf->asker) ? bf->other_threads :
+	       same_thread_group(bf->asker, current) ? bf->other_processes : 0;
+	if (unlikely(gone)) {
+		bf->answers.read += gone;
+		done = -ENOTUNIQ;
+	} else {
+		done = bloom_answers_get_text(&bf->answers, to);
+		gone = max_t(ssize_t, done, 0);
+	}
+	bf->other_threads -= min(bf->other_threads, gone);
+	bf->other_processes -= min(bf->other_processes, gone);
+	wake(bf);
 	return done;
 }
 
@@ -314,7 +321,8 @@ static ssize_t bloom_file_read(struct kiocb *iocb, struct iov_iter *to)
 		return 0;
 	if (mutex_lock_killable(&bf->lock))
 		return -EINTR;
-	done = is_duplex(iocb->ki_filp) ? read_answers(bf, iocb, to) : read_parcel(bf, to);
+	done = iocb->ki_filp->f_mode & FMODE_WRITE ? read_answers(bf, iocb, to) :
+						     read_parcel(bf, to);
 	mutex_unlock(&bf->lock);
 	return done;
 }
@@ -324,15 +332,13 @@ static __poll_t bloom_file_poll(struct file *file, poll_table *table)
 	struct bloom_file *bf = file->private_data;
 	__poll_t events = 0;
 
-	if (!is_duplex(file))
+	if (bf->opener || !(file->f_mode & FMODE_WRITE))
 		return DEFAULT_POLLMASK;
 	poll_wait(file, &bf->wait, table);
 	mutex_lock(&bf->lock);
-	if (bloom_askers_readable(&bf->askers, bf->threads) ||
-	    (bloom_writers_settle(&bf->writers, bf->threads) &&
-	     bloom_askers_readable(&bf->askers, bf->threads)))
+	if (bloom_answers_unread(&bf->answers) || (!is_taken(bf) && left_question(bf)))
 		events |= EPOLLIN | EPOLLRDNORM;
-	if (bloom_askers_have_room(&bf->askers))
+	if (is_writable(bf))
 		events |= EPOLLOUT | EPOLLWRNORM;
 	mutex_unlock(&bf->lock);
 	return events;
@@ -355,15 +361,20 @@ static int bloom_file_mmap(struct file *file, struct vm_area_struct *area)
 static int bloom_file_release(struct inode *inode, struct file *file)
 {
 	struct bloom_file *bf = file->private_data;
-	int err = bloom_writers_destroy(&bf->writers);
+	struct bloom_writer *writer, *next;
 
-	if (bf->parcel && (file->f_mode & FMODE_WRITE) &&
-	    (err || bloom_answers_unread(bloom_parcel_answers(bf->parcel))))
-		bloom_parcel_leave(bf->parcel, err);
-	else if (bf->parcel)
-		bloom_parcel_destroy(bf->parcel);
+	cancel_delayed_work_sync(&bf->exit_check);
+	bloom_keep_task(&bf->asker, NULL);
+	list_for_each_entry_safe_reverse(writer, next, &bf->writers.list, link)
+		bloom_writer_finish(&bf->writers, writer);
+	if (bf->opener && bf->writers.err && !bf->parcel)
+		bf->parcel = bloom_parcel_create(&bf->device->filter, bf->opener, bf->user);
+	if (bf->parcel)
+		bloom_parcel_leave(bf->parcel, &bf->answers, bf->writers.err);
 
-	bloom_askers_destroy(&bf->askers);
+	bloom_answers_destroy(&bf->answers);
+	bloom_keep_task(&bf->asker, NULL);
+	put_pid(bf->opener);
 	mutex_destroy(&bf->lock);
 	bloom_map_release(bf->device->map, bf->mapped);
 	bloom_device_release(bf->device);
@@ -380,6 +391,5 @@ const struct file_operations bloom_file_operations = {
 	.unlocked_ioctl = bloom_file_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 	.mmap = bloom_file_mmap,
-	.flush = bloom_file_flush,
 	.release = bloom_file_release,
 };

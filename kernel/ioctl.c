@@ -1,12 +1,332 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Every ioctl of a device: the small ones, and the way to the others. */
+/*
+ * The ioctls that describe and manage filters.
+ *
+ * Snapshots travel through a file descriptor of their own, so userspace moves
+ * them with read() and write(), to or from anything, and closing it early
+ * abandons the work.
+ */
+#include <linux/anon_inodes.h>
 #include <linux/capability.h>
 #include <linux/cred.h>
+#include <linux/module.h>
 #include <linux/uaccess.h>
+#include <linux/uio.h>
 
-#include "batch.h"
-#include "control.h"
+#include "../filter/words.h"
 #include "ioctl.h"
+#include "items.h"
+#include "memory.h"
+#include "registry.h"
+
+/* Too large for the stack. */
+struct call {
+	struct bloom_control_args args;
+	struct bloom_control_args __user *user;
+	struct bloom_why why;
+};
+
+static u64 known_flags(unsigned int command)
+{
+	if (command == BLOOM_IOC_MERGE)
+		return BLOOM_MERGE_FORCE;
+	return command == BLOOM_IOC_SUSPEND ? BLOOM_SUSPEND_DISCARD : 0;
+}
+
+/* Whether the caller may do @command to @device. No capability in a user namespace counts. */
+static bool is_allowed(struct bloom_device *device, unsigned int command)
+{
+	bool changes_registry = command == BLOOM_IOC_CREATE || command == BLOOM_IOC_CREATE_FROM ||
+				command == BLOOM_IOC_REMOVE;
+
+	return (!changes_registry && uid_eq(current_euid(), READ_ONCE(device->owner))) ||
+	       capable(CAP_SYS_ADMIN);
+}
+
+static struct call *begin_call(unsigned int command, struct bloom_control_args __user *user)
+{
+	struct bloom_control_args *args;
+	struct call *call;
+	int err = 0;
+
+	call = kzalloc(sizeof(*call), GFP_KERNEL);
+	if (!call)
+		return ERR_PTR(-ENOMEM);
+	call->user = user;
+	args = &call->args;
+	if (copy_from_user(args, user, sizeof(*args)))
+		err = -EFAULT;
+	else if (!memchr(args->name, 0, sizeof(args->name)) ||
+		 !memchr(args->words, 0, sizeof(args->words)) ||
+		 (args->flags & ~known_flags(command)))
+		err = -EINVAL;
+	if (!err)
+		return call;
+	kfree(call);
+	return ERR_PTR(err);
+}
+
+static int end_call(struct call *call, int result)
+{
+	static_assert(sizeof(call->why.text) == sizeof(call->args.why));
+
+	if (result < 0 && copy_to_user(call->user->why, call->why.text, strlen(call->why.text) + 1))
+		result = -EFAULT;
+	kfree(call);
+	return result;
+}
+
+struct transfer {
+	struct bloom_device *device;
+	unsigned int command;		/* that began it */
+	bool force;
+	char name[BLOOM_MAX_NAME + 1];
+
+	struct mutex lock;		/* for the rest */
+	struct bloom_loader *loader;
+	struct bloom_saver *saver;
+	const void *unread;		/* of the saver's last piece */
+	size_t unread_size;
+};
+
+/* This and load_piece() return the bytes moved, 0 at the end, or an error. */
+static ssize_t save_piece(struct transfer *transfer, struct iov_iter *to)
+{
+	size_t size;
+
+	if (!transfer->unread_size)
+		transfer->unread = bloom_saver_next(transfer->saver, &transfer->unread_size);
+	if (!transfer->unread_size)
+		return 0;
+	size = copy_to_iter(transfer->unread, transfer->unread_size, to);
+	transfer->unread += size;
+	transfer->unread_size -= size;
+	return size ?: -EFAULT;
+}
+
+static ssize_t load_piece(struct transfer *transfer, struct iov_iter *from)
+{
+	size_t size;
+	void *space = bloom_loader_space(transfer->loader, &size);
+
+	size = copy_from_iter(space, size, from);
+	return bloom_loader_take(transfer->loader, size) ?: (ssize_t)size ?: -EFAULT;
+}
+
+static ssize_t transfer_io(struct kiocb *iocb, struct iov_iter *iter)
+{
+	struct transfer *transfer = iocb->ki_filp->private_data;
+	ssize_t moved = 0, done = 0;
+
+	if (mutex_lock_interruptible(&transfer->lock))
+		return -ERESTARTSYS;
+	while (iov_iter_count(iter) && !(done && signal_pending(current))) {
+		moved = transfer->saver ? save_piece(transfer, iter) : load_piece(transfer, iter);
+		if (moved <= 0)
+			break;
+		done += moved;
+		cond_resched();
+	}
+	mutex_unlock(&transfer->lock);
+	/* A refusal is about the whole snapshot, so no count goes before it. */
+	return moved < 0 && !(moved == -EFAULT && done) ? moved : done;
+}
+
+static int commit(struct transfer *transfer, struct bloom_why *why)
+{
+	struct bloom_filter *filter = &transfer->device->filter;
+	struct bloom_table *table;
+	int err;
+
+	mutex_lock(&transfer->lock);
+	table = bloom_loader_finish(transfer->loader, why);
+	mutex_unlock(&transfer->lock);
+	if (IS_ERR(table))
+		return PTR_ERR(table);
+
+	switch (transfer->command) {
+	case BLOOM_IOC_LOAD:
+		bloom_filter_replace(filter, table);
+		return 0;
+	case BLOOM_IOC_MERGE:
+		err = bloom_filter_merge(filter, table, transfer->force, why);
+		bloom_table_put(table);
+		return err;
+	default:
+		return PTR_ERR_OR_ZERO(bloom_registry_add(transfer->name, table, why));
+	}
+}
+
+static long transfer_ioctl(struct file *file, unsigned int command, unsigned long argument)
+{
+	struct transfer *transfer = file->private_data;
+	struct call *call;
+
+	if (command != BLOOM_IOC_COMMIT || transfer->command == BLOOM_IOC_SAVE)
+		return -ENOTTY;
+	if (!is_allowed(transfer->device, transfer->command))
+		return -EPERM;
+	call = begin_call(command, (void __user *)argument);
+	return IS_ERR(call) ? PTR_ERR(call) : end_call(call, commit(transfer, &call->why));
+}
+
+static void end_transfer(struct transfer *transfer)
+{
+	if (transfer->loader)
+		bloom_loader_destroy(transfer->loader);
+	if (transfer->saver) {
+		bloom_saver_destroy(transfer->saver);
+		atomic_inc_return(&transfer->device->saves_ended);
+		wake_up_all(&transfer->device->saved);
+	}
+	bloom_device_release(transfer->device);
+	mutex_destroy(&transfer->lock);
+	kfree(transfer);
+}
+
+static int transfer_release(struct inode *inode, struct file *file)
+{
+	end_transfer(file->private_data);
+	return 0;
+}
+
+static const struct file_operations transfer_operations = {
+	.owner = THIS_MODULE,
+	.read_iter = transfer_io,
+	.write_iter = transfer_io,
+	.splice_write = iter_file_splice_write,
+	.unlocked_ioctl = transfer_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+	.release = transfer_release,
+};
+
+/* Returns the new descriptor. */
+static int begin_transfer(struct bloom_device *device, unsigned int command, struct call *call)
+{
+	struct transfer *transfer = kzalloc(sizeof(*transfer), GFP_KERNEL_ACCOUNT);
+	bool saving = command == BLOOM_IOC_SAVE;
+	int fd;
+
+	if (!transfer)
+		return -ENOMEM;
+	/* This cannot fail, as the caller's own file holds it. */
+	bloom_device_hold(device);
+	transfer->device = device;
+	transfer->command = command;
+	transfer->force = call->args.flags & BLOOM_MERGE_FORCE;
+	strscpy(transfer->name, call->args.name, sizeof(transfer->name));
+	mutex_init(&transfer->lock);
+	if (saving)
+		transfer->saver = bloom_filter_save(&device->filter);
+	else
+		transfer->loader = bloom_loader_create(&bloom_kernel_host, call->args.size);
+	if (!transfer->saver && !transfer->loader)
+		fd = -ENOMEM;
+	else if (saving && put_user(transfer->saver->header.size, &call->user->size))
+		fd = -EFAULT;
+	else
+		fd = anon_inode_getfd("[bloom snapshot]", &transfer_operations, transfer,
+				      O_CLOEXEC | (saving ? O_RDONLY : O_WRONLY));
+	if (fd < 0)
+		end_transfer(transfer);
+	return fd;
+}
+
+static struct bloom_table *new_table(char *words, struct bloom_why *why)
+{
+	struct bloom_sizing sizing = { };
+	int err = bloom_sizing_parse(&sizing, words, why);
+
+	if (err)
+		return ERR_PTR(err);
+	return bloom_table_create(&bloom_kernel_host, &sizing, bloom_now(), why);
+}
+
+static int create(struct call *call)
+{
+	int err = bloom_registry_check_name(call->args.name, &call->why);
+	struct bloom_table *table = err ? ERR_PTR(err) : new_table(call->args.words, &call->why);
+
+	if (IS_ERR(table))
+		return PTR_ERR(table);
+	return PTR_ERR_OR_ZERO(bloom_registry_add(call->args.name, table, &call->why));
+}
+
+/* Suspend @filter, and free its items by putting the smallest table in their place. */
+static int discard(struct bloom_filter *filter, struct call *call)
+{
+	struct bloom_table *table;
+
+	bloom_filter_suspend(filter, true);
+	strscpy(call->args.words, "n=1 p=1e-6", sizeof(call->args.words));
+	table = new_table(call->args.words, &call->why);
+	if (IS_ERR(table))
+		return PTR_ERR(table);
+	table->state->suspended = true;
+	bloom_filter_replace(filter, table);
+	return 0;
+}
+
+/* The blocks are wiped in place, so saves must first be done with them. */
+static int clear(struct bloom_device *device, struct bloom_why *why)
+{
+	for (;;) {
+		int ended = atomic_read_acquire(&device->saves_ended);
+		int err = bloom_filter_clear(&device->filter, why);
+
+		if (err != -EBUSY)
+			return err;
+		if (wait_event_interruptible(device->saved,
+					     atomic_read(&device->saves_ended) != ended))
+			return -ERESTARTSYS;
+	}
+}
+
+static int dispatch(struct bloom_device *device, unsigned int command, struct call *call)
+{
+	switch (command) {
+	case BLOOM_IOC_CREATE:
+		return create(call);
+	case BLOOM_IOC_REMOVE:
+		return bloom_registry_remove(call->args.name, &call->why);
+	case BLOOM_IOC_CLEAR:
+		return clear(device, &call->why);
+	case BLOOM_IOC_SEAL:
+	case BLOOM_IOC_UNSEAL:
+		bloom_filter_seal(&device->filter, command == BLOOM_IOC_SEAL);
+		return 0;
+	case BLOOM_IOC_SUSPEND:
+	case BLOOM_IOC_RESUME:
+		if (call->args.flags & BLOOM_SUSPEND_DISCARD)
+			return discard(&device->filter, call);
+		bloom_filter_suspend(&device->filter, command == BLOOM_IOC_SUSPEND);
+		return 0;
+	case BLOOM_IOC_CREATE_FROM:
+		return bloom_registry_check_name(call->args.name, &call->why) ?:
+		       begin_transfer(device, command, call);
+	case BLOOM_IOC_SAVE:
+	case BLOOM_IOC_LOAD:
+	case BLOOM_IOC_MERGE:
+		return begin_transfer(device, command, call);
+	default:
+		return -ENOTTY;
+	}
+}
+
+static int control(struct bloom_device *device, unsigned int command,
+		   struct bloom_control_args __user *user)
+{
+	struct call *call;
+
+	if (command != BLOOM_IOC_CONTROL(_IOC_NR(command)))
+		return -ENOTTY;
+	if (!is_allowed(device, command))
+		return -EPERM;
+	call = begin_call(command, user);
+	if (IS_ERR(call))
+		return PTR_ERR(call);
+	return end_call(call, dispatch(device, command, call));
+}
 
 static int get_stats(struct bloom_device *device, struct bloom_stats __user *user)
 {
@@ -59,6 +379,6 @@ long bloom_ioctl(struct bloom_device *device, fmode_t mode, unsigned int command
 	case BLOOM_IOC_SET_OWNER:
 		return set_owner(device, argument);
 	default:
-		return bloom_control(device, command, argument);
+		return control(device, command, argument);
 	}
 }

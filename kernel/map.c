@@ -40,7 +40,7 @@ struct mapped_node {
  * @table: the filter's
  * @err: why it is not shown, or 0
  * @count: the layers that are shown
- * @layers: those
+ * @blocks: theirs
  * @starts: the first page of each, and then the end of the last
  */
 struct bloom_map {
@@ -53,7 +53,7 @@ struct bloom_map {
 	const struct bloom_table *table;
 	int err;
 	u32 count;
-	const struct bloom_layer *layers[BLOOM_MAX_LAYERS];
+	const void *blocks[BLOOM_MAX_LAYERS];
 	pgoff_t starts[BLOOM_MAX_LAYERS + 1];
 };
 
@@ -104,22 +104,22 @@ static u64 offset_of(const struct bloom_map *map, u32 layer)
 /* Show @table as it is now, which must not change meanwhile. What is hidden may then be freed. */
 void bloom_map_show(struct bloom_map *map, const struct bloom_table *table)
 {
-	int err = table->suspended ? -ENOMEDIUM :
+	int err = table->state->suspended ? -ENOMEDIUM :
 		  table->sizing.key.hash != BLOOM_HASH_JHASH ? -EOPNOTSUPP : 0;
 	u32 i = 0, count = err ? 0 : table->count;
 	struct mapped_node *node;
 
 	down_write(&map->lock);
 	next_generation(map);
-	while (i < min(count, map->count) && map->layers[i] == table->layers[i])
+	while (i < min(count, map->count) && map->blocks[i] == table->layers[i].blocks)
 		i++;
 	if (i < max(count, map->count))
 		list_for_each_entry(node, &map->nodes, link)
 			unmap_mapping_range(node->mappings, offset_of(map, i), 0, true);
 	for (; i < count; i++) {
-		u64 bytes = bloom_shape_bytes(table->layers[i]->shape);
+		u64 bytes = bloom_shape_bytes(table->layers[i].shape);
 
-		map->layers[i] = table->layers[i];
+		map->blocks[i] = table->layers[i].blocks;
 		map->starts[i + 1] = map->starts[i] + (PAGE_ALIGN(bytes) >> PAGE_SHIFT);
 	}
 	map->table = table;
@@ -131,7 +131,8 @@ void bloom_map_show(struct bloom_map *map, const struct bloom_table *table)
 /* Have the generation change when the turn of @view ends. So readers need no clock. */
 static void watch_turn(struct bloom_map *map, const struct bloom_view *view, u32 *generation)
 {
-	u64 end = map->table->origin + (view->turn + 1) * bloom_turn_length(&map->table->sizing);
+	const struct bloom_table *table = map->table;
+	u64 end = table->origin + (view->turn + 1) * bloom_turn_length(table->sizing.window);
 
 	/* The timer may be due for the last turn, and about to be moved before it has fired. */
 	if (end != map->turn_end)
@@ -145,8 +146,8 @@ static void list_layer(const struct bloom_map *map, u32 index, struct bloom_layo
 {
 	layout->layers[layout->count++] = (struct bloom_layout_layer){
 		.offset = offset_of(map, index),
-		.blocks = map->layers[index]->shape.blocks,
-		.k = map->layers[index]->shape.k,
+		.blocks = map->table->layers[index].shape.blocks,
+		.k = map->table->layers[index].shape.k,
 		.index = index,
 	};
 }
@@ -195,7 +196,7 @@ static unsigned long frame_at(const struct bloom_map *map, pgoff_t page)
 		return page_to_pfn(virt_to_page(map->generation));
 	for (i = 0; i < map->count; i++)
 		if (page < map->starts[i + 1])
-			return vmalloc_to_pfn(map->layers[i]->blocks +
+			return vmalloc_to_pfn(map->blocks[i] +
 					      ((page - map->starts[i]) << PAGE_SHIFT));
 	return page_to_pfn(ZERO_PAGE(0));
 }

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The memory of layers, and the one limit on all of it. */
+/* The module as the host of tables: their memory, and the one limit on all of it. */
 #include <linux/mm.h>
 #include <linux/spinlock.h>
 #include <linux/vmalloc.h>
 
+#include "../filter/words.h"
 #include "memory.h"
 
 #define HUGE_PAGE	(IS_ENABLED(CONFIG_HAVE_ARCH_HUGE_VMALLOC) ? PMD_SIZE : PAGE_SIZE)
@@ -26,7 +27,7 @@ u64 bloom_memory_round(u64 bytes, u64 huge_page)
 	return ALIGN(bytes, bytes >= HUGE_FROM * huge_page ? huge_page : PAGE_SIZE);
 }
 
-u64 bloom_memory_size(struct bloom_shape shape)
+static u64 size_of(struct bloom_shape shape)
 {
 	return bloom_memory_round(bloom_shape_bytes(shape), HUGE_PAGE);
 }
@@ -39,23 +40,15 @@ static u64 available(void)
 	return bytes - min_t(u64, bytes, atomic64_read(&pending));
 }
 
-int bloom_memory_allows(u64 bytes)
+static int check(struct bloom_host *host, u64 bytes, const char *what, struct bloom_why *why)
 {
-	if (bloom_memory_used() + bytes > (u64)atomic64_read(&bloom_max_bytes))
-		return -EDQUOT;
-	return bytes > available() ? -ENOMEM : 0;
-}
+	u64 most = atomic64_read(&bloom_max_bytes);
 
-int bloom_memory_check(u64 bytes, const char *what, struct bloom_why *why)
-{
-	int err = bloom_memory_allows(bytes);
-
-	if (err == -EDQUOT)
-		return bloom_refuse(why, -ENOMEM,
+	if (bloom_memory_used() + bytes > most)
+		return bloom_refuse(why, -EDQUOT,
 				    "%s needs %llu bytes, but max_bytes=%llu and filters hold %llu already",
-				    what, bytes, (u64)atomic64_read(&bloom_max_bytes),
-				    bloom_memory_used());
-	if (err)
+				    what, bytes, most, bloom_memory_used());
+	if (bytes > available())
 		return bloom_refuse(why, -ENOMEM,
 				    "%s needs %llu bytes, but only %llu are available",
 				    what, bytes, available());
@@ -67,7 +60,7 @@ static int reserve(u64 bytes)
 	int err;
 
 	spin_lock(&reserving);
-	err = bloom_memory_allows(bytes);
+	err = check(&bloom_kernel_host, bytes, NULL, NULL);
 	if (!err) {
 		atomic64_add(bytes, &held);
 		atomic64_add(bytes, &pending);
@@ -76,11 +69,11 @@ static int reserve(u64 bytes)
 	return err;
 }
 
-void *bloom_memory_get(struct bloom_shape shape)
+static void *get_blocks(struct bloom_host *host, struct bloom_shape shape)
 {
 	/* Not charged to a cgroup: a filter is the machine's, whoever makes it grow. */
 	const gfp_t gfp = GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN | __GFP_RETRY_MAYFAIL;
-	u64 bytes = bloom_memory_size(shape);
+	u64 bytes = size_of(shape);
 	int err = reserve(bytes);
 	void *blocks;
 
@@ -96,8 +89,20 @@ void *bloom_memory_get(struct bloom_shape shape)
 	return ERR_PTR(fatal_signal_pending(current) ? -EINTR : -ENOMEM);
 }
 
-void bloom_memory_put(void *blocks, struct bloom_shape shape)
+static void put_blocks(struct bloom_host *host, void *blocks, struct bloom_shape shape)
 {
 	vfree(blocks);
-	atomic64_sub(bloom_memory_size(shape), &held);
+	atomic64_sub(size_of(shape), &held);
 }
+
+static void *get(struct bloom_host *host, size_t size)
+{
+	return kvzalloc(size, GFP_KERNEL);
+}
+
+static void put(struct bloom_host *host, void *memory)
+{
+	kvfree(memory);
+}
+
+struct bloom_host bloom_kernel_host = { size_of, check, get_blocks, put_blocks, get, put };

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The one limit on all filters' memory. filter/memory.h declares the rest. */
+/* The module as the host of tables, and the one limit on all their memory. */
 #ifndef BLOOM_KERNEL_MEMORY_H
 #define BLOOM_KERNEL_MEMORY_H
 
-#include "../filter/memory.h"
+#include "../filter/table.h"
 
+extern struct bloom_host bloom_kernel_host;
 extern atomic64_t bloom_max_bytes;
 
 u64 bloom_memory_used(void);

@@ -10,16 +10,23 @@
 #include <linux/cred.h>
 #include <linux/hashtable.h>
 #include <linux/pid_namespace.h>
+#include <linux/sched/signal.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
-#include "caller.h"
 #include "parcel.h"
+#include "writers.h"
 
 #define LIFETIME	(60 * HZ)
 #define USER_PARCELS	1024
 #define USER_BYTES	SZ_32M
+#define GENERATIONS	32
+#define UNRELATED	UINT_MAX
+
+/* Under RCU. The line ends at the idle task, which is its own parent. */
+#define for_each_ancestor(task, from) \
+	for (task = (from); task->pid; task = rcu_dereference(task->real_parent))
 
 struct bloom_parcel {
 	struct hlist_node link;
@@ -29,7 +36,7 @@ struct bloom_parcel {
 	unsigned int distance;	/* from the reader that is looking */
 	int err;
 	struct bloom_answers answers;
-	struct bloom_lineage lineage;	/* of the opener */
+	struct pid *owners[GENERATIONS];	/* the opener, and its ancestors */
 };
 
 /* By user, newest first. */
@@ -39,36 +46,37 @@ static DEFINE_MUTEX(parcels_lock);
 static void bloom_parcel_sweep(struct work_struct *work);
 static DECLARE_DELAYED_WORK(sweeper, bloom_parcel_sweep);
 
-/* An empty parcel from the current process. */
-struct bloom_parcel *bloom_parcel_create(const struct bloom_filter *filter)
+/* The ancestors are noted at the first question, since an orphan gets another parent. */
+struct bloom_parcel *bloom_parcel_create(const struct bloom_filter *filter, struct pid *opener,
+					 kuid_t user)
 {
-	struct bloom_parcel *parcel = kzalloc(sizeof(*parcel), GFP_KERNEL_ACCOUNT);
+	struct bloom_parcel *parcel = kzalloc(sizeof(*parcel), GFP_KERNEL_ACCOUNT | __GFP_NOFAIL);
+	struct task_struct *task;
+	int i = 1;
 
-	if (!parcel)
-		return NULL;
 	parcel->filter = filter;
-	parcel->user = current_euid();
-	bloom_answers_init(&parcel->answers, BLOOM_MAX_UNREAD);
-	bloom_lineage_init(&parcel->lineage);
+	parcel->user = user;
+	parcel->owners[0] = get_pid(opener);
+	rcu_read_lock();
+	task = pid_task(opener, PIDTYPE_TGID) ?: current;
+	for_each_ancestor(task, rcu_dereference(task->real_parent)) {
+		parcel->owners[i] = get_task_pid(task, PIDTYPE_TGID);
+		if (parcel->owners[i] && ++i == GENERATIONS)
+			break;
+	}
+	rcu_read_unlock();
 	return parcel;
 }
 
-struct bloom_answers *bloom_parcel_answers(struct bloom_parcel *parcel)
+static void destroy(struct bloom_parcel *parcel)
 {
-	return &parcel->answers;
-}
+	int i;
 
-void bloom_parcel_destroy(struct bloom_parcel *parcel)
-{
 	hash_del(&parcel->link);
-	bloom_lineage_destroy(&parcel->lineage);
+	for (i = 0; i < GENERATIONS; i++)
+		put_pid(parcel->owners[i]);
 	bloom_answers_destroy(&parcel->answers);
 	kfree(parcel);
-}
-
-static struct pid *opener_of(const struct bloom_parcel *parcel)
-{
-	return parcel->lineage.processes[0];
 }
 
 static bool expired(const struct bloom_parcel *parcel)
@@ -87,7 +95,7 @@ static bool discard(const struct bloom_filter *filter)
 	mutex_lock(&parcels_lock);
 	hash_for_each_safe(parcels, bucket, next, parcel, link) {
 		if (expired(parcel) || parcel->filter == filter)
-			bloom_parcel_destroy(parcel);
+			destroy(parcel);
 		cond_resched();
 	}
 	remain = !hash_empty(parcels);
@@ -111,22 +119,27 @@ void bloom_parcel_exit(void)
 	cancel_delayed_work_sync(&sweeper);
 }
 
-/* Leave @parcel to be collected, with @err to follow its answers. A user's oldest make way. */
-void bloom_parcel_leave(struct bloom_parcel *parcel, int err)
+/* Leave @parcel with what @answers holds, and @err to follow. A user's oldest make way. */
+void bloom_parcel_leave(struct bloom_parcel *parcel, struct bloom_answers *answers, int err)
 {
-	size_t count = 1, bytes = parcel->answers.size;
+	size_t count = 1, bytes = answers->size;
 	struct bloom_parcel *old;
 	struct hlist_node *next;
 
+	if (!err && !bloom_answers_unread(answers)) {
+		destroy(parcel);
+		return;
+	}
+	swap(parcel->answers, *answers);
 	parcel->err = err;
 	parcel->expires = jiffies + LIFETIME;
 	mutex_lock(&parcels_lock);
 	hash_for_each_possible_safe(parcels, old, next, link, __kuid_val(parcel->user)) {
 		if (!uid_eq(old->user, parcel->user))
 			continue;
-		if ((old->filter == parcel->filter && opener_of(old) == opener_of(parcel)) ||
+		if ((old->filter == parcel->filter && old->owners[0] == parcel->owners[0]) ||
 		    ++count > USER_PARCELS) {
-			bloom_parcel_destroy(old);
+			destroy(old);
 		} else if (bytes + old->answers.size > USER_BYTES) {
 			/* Its reader is told so, and does not go on to somebody else's. */
 			bloom_answers_destroy(&old->answers);
@@ -141,20 +154,48 @@ void bloom_parcel_leave(struct bloom_parcel *parcel, int err)
 	schedule_delayed_work(&sweeper, LIFETIME);
 }
 
-/* How many generations above the current process @parcel's owner is, or BLOOM_UNRELATED. */
-static unsigned int distance(const struct bloom_parcel *parcel)
+/* Under RCU: the first of @parcel's owners that still lives, or NULL. */
+static struct task_struct *heir(const struct bloom_parcel *parcel)
 {
-	/* Every container descends from the host's init, which inherits what nobody collects. */
-	if (ns_of_pid(opener_of(parcel)) != task_active_pid_ns(current))
-		return BLOOM_UNRELATED;
-	return bloom_ancestor_distance(bloom_lineage_heir(&parcel->lineage));
+	int i;
+
+	for (i = 0; i < GENERATIONS; i++) {
+		struct task_struct *task = pid_task(parcel->owners[i], PIDTYPE_TGID);
+
+		if (task && !bloom_process_exited(task))
+			return task;
+	}
+	return NULL;
 }
 
-/* Take the current process's parcel, and the *@err that follows it. Fails with ERR_PTR(). */
-struct bloom_parcel *bloom_parcel_collect(const struct bloom_filter *filter, int *err)
+/* How many generations above the current process that heir is, or UNRELATED. */
+static unsigned int distance(const struct bloom_parcel *parcel)
 {
-	struct bloom_parcel *parcel, *found = ERR_PTR(-ENODATA);
-	unsigned int nearest = BLOOM_UNRELATED, count = 0;
+	unsigned int generations = 0, found = UNRELATED;
+	struct task_struct *task, *owner;
+
+	/* Every container descends from the host's init, which inherits what nobody collects. */
+	if (ns_of_pid(parcel->owners[0]) != task_active_pid_ns(current))
+		return UNRELATED;
+	rcu_read_lock();
+	owner = heir(parcel);
+	for_each_ancestor(task, current) {
+		if (owner && same_thread_group(task, owner)) {
+			found = generations;
+			break;
+		}
+		generations++;
+	}
+	rcu_read_unlock();
+	return found;
+}
+
+/* Take the current process's parcel into the empty @answers, with the *@last error that follows. */
+int bloom_parcel_collect(const struct bloom_filter *filter, struct bloom_answers *answers,
+			 int *last)
+{
+	unsigned int nearest = UNRELATED, count = 0;
+	struct bloom_parcel *parcel;
 	kuid_t user = current_euid();
 	struct hlist_node *next;
 
@@ -163,25 +204,22 @@ struct bloom_parcel *bloom_parcel_collect(const struct bloom_filter *filter, int
 		bool mine = uid_eq(parcel->user, user) && parcel->filter == filter;
 
 		/* Noted, since an owner may exit between this pass and the next. */
-		parcel->distance = mine && !expired(parcel) ? distance(parcel) : BLOOM_UNRELATED;
+		parcel->distance = mine && !expired(parcel) ? distance(parcel) : UNRELATED;
 		if (parcel->distance < nearest)
 			count = 0;
 		nearest = min(nearest, parcel->distance);
-		count += nearest < BLOOM_UNRELATED && parcel->distance == nearest;
+		count += nearest < UNRELATED && parcel->distance == nearest;
 		cond_resched();
 	}
 	hash_for_each_possible_safe(parcels, parcel, next, link, __kuid_val(user)) {
 		if (!count || parcel->distance != nearest)
 			continue;
 		if (count == 1) {
-			hash_del(&parcel->link);
-			found = parcel;
-			*err = parcel->err;
-		} else {
-			bloom_parcel_destroy(parcel);
-			found = ERR_PTR(-ENOTUNIQ);
+			swap(parcel->answers, *answers);
+			*last = parcel->err;
 		}
+		destroy(parcel);
 	}
 	mutex_unlock(&parcels_lock);
-	return found;
+	return count == 1 ? 0 : count ? -ENOTUNIQ : -ENODATA;
 }

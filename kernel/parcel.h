@@ -8,11 +8,11 @@
 struct bloom_filter;
 struct bloom_parcel;
 
-struct bloom_parcel *bloom_parcel_create(const struct bloom_filter *filter);
-struct bloom_answers *bloom_parcel_answers(struct bloom_parcel *parcel);
-void bloom_parcel_destroy(struct bloom_parcel *parcel);
-void bloom_parcel_leave(struct bloom_parcel *parcel, int err);
-struct bloom_parcel *bloom_parcel_collect(const struct bloom_filter *filter, int *err);
+struct bloom_parcel *bloom_parcel_create(const struct bloom_filter *filter, struct pid *opener,
+					 kuid_t user);
+void bloom_parcel_leave(struct bloom_parcel *parcel, struct bloom_answers *answers, int err);
+int bloom_parcel_collect(const struct bloom_filter *filter, struct bloom_answers *answers,
+			 int *last);
 void bloom_parcel_forget(const struct bloom_filter *filter);
 void bloom_parcel_exit(void);
 

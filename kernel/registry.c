@@ -1,15 +1,104 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Devices by name, each with its node. */
+#include <linux/cdev.h>
 #include <linux/device.h>
 #include <linux/hashtable.h>
 #include <linux/jhash.h>
+#include <linux/random.h>
 #include <linux/slab.h>
 
 #include "../filter/simd/backend.h"
 #include "../filter/words.h"
-#include "node.h"
 #include "parcel.h"
 #include "registry.h"
+
+/*
+ * Device nodes. The first, the default filter's, is a plain misc device.
+ *
+ * The misc core gives a freed minor to the very next device, so a container's
+ * node of a removed filter would reach that one. The other nodes are therefore
+ * in the misc class, for sysfs and udev, but under a major of their own, whose
+ * million minors are used in turn. Callers take turns too, by the registry's lock.
+ */
+static struct miscdevice template = { .minor = MISC_DYNAMIC_MINOR };
+static struct miscdevice *first;
+static dev_t numbers;
+static struct cdev *named;
+static u32 last_minor;
+
+int bloom_node_init(const struct file_operations *fops, const struct attribute_group **groups)
+{
+	template.fops = fops;
+	template.groups = groups;
+	/* The module is likely to get the same major at its next load. */
+	last_minor = get_random_u32();
+	return alloc_chrdev_region(&numbers, 0, MINORMASK + 1, KBUILD_MODNAME);
+}
+
+void bloom_node_exit(void)
+{
+	if (named)
+		cdev_del(named);
+	unregister_chrdev_region(numbers, MINORMASK + 1);
+}
+
+/* This waits for the first named filter: a load that fails frees the module under any open(). */
+static int serve_numbers(void)
+{
+	struct cdev *cdev = cdev_alloc();
+	int err;
+
+	if (!cdev)
+		return -ENOMEM;
+	cdev->owner = template.fops->owner;
+	cdev->ops = template.fops;
+	err = cdev_add(cdev, numbers, MINORMASK + 1);
+	if (err)
+		kobject_put(&cdev->kobj);
+	else
+		named = cdev;
+	return err;
+}
+
+static dev_t next_number(void)
+{
+	for (;;) {
+		dev_t number = numbers + (++last_minor & MINORMASK);
+		struct device *user = class_find_device_by_devt(first->this_device->class, number);
+
+		if (!user)
+			return number;
+		put_device(user);
+	}
+}
+
+/* Its device has @node as its driver's data, as the misc class expects. */
+static int add_node(struct miscdevice *node, const char *name)
+{
+	int err;
+
+	*node = template;
+	node->name = name;
+	if (!first) {
+		first = node;
+		return misc_register(node);
+	}
+	err = named ? 0 : serve_numbers();
+	if (err)
+		return err;
+	node->this_device = device_create_with_groups(first->this_device->class, NULL,
+						      next_number(), node, node->groups,
+						      "%s", name);
+	return PTR_ERR_OR_ZERO(node->this_device);
+}
+
+static void remove_node(struct miscdevice *node)
+{
+	if (node == first)
+		misc_deregister(node);
+	else
+		device_unregister(node->this_device);
+}
 
 /* Read under RCU, as a packet may ask for a name. */
 static DEFINE_HASHTABLE(devices, 6);
@@ -97,7 +186,7 @@ static void announce(struct bloom_device *device)
 	pr_info("%s: m=%llu k=%u n=%llu p=%s grow=%d window=%u hash=%s kind=%s, %llu bytes, %s path\n",
 		device->path, stats.m, stats.k, stats.n, bloom_chance_text(stats.p, &p),
 		!!(stats.flags & BLOOM_STATS_GROW), stats.window, bloom_hash_names[stats.hash],
-		bloom_kinds[stats.kind].name, stats.bytes, bloom_backend->name);
+		bloom_kinds[stats.kind]->name, stats.bytes, bloom_backend->name);
 }
 
 static int publish(struct bloom_device *device, struct bloom_why *why)
@@ -108,7 +197,7 @@ static int publish(struct bloom_device *device, struct bloom_why *why)
 	err = check_free(device->name, why);
 	if (err)
 		goto unlock;
-	err = bloom_node_add(&device->misc, kbasename(device->path));
+	err = add_node(&device->misc, kbasename(device->path));
 	if (err) {
 		bloom_refuse(why, err, "%s could not be registered", device->path);
 		goto unlock;
@@ -122,10 +211,10 @@ unlock:
 }
 
 /* Takes over @table, even if it fails. Only the default filter is sure to outlive the call. */
-struct bloom_device *bloom_registry_add(const char *name, struct bloom_table *table, bool sealed,
+struct bloom_device *bloom_registry_add(const char *name, struct bloom_table *table,
 					struct bloom_why *why)
 {
-	struct bloom_device *device = bloom_device_create(name, table, sealed);
+	struct bloom_device *device = bloom_device_create(name, table);
 	int err;
 
 	if (!device)
@@ -143,7 +232,7 @@ static void destroy(struct bloom_device *device)
 	lockdep_assert_held(&devices_lock);
 	hash_del_rcu(&device->link);
 	device_count--;
-	bloom_node_remove(&device->misc);
+	remove_node(&device->misc);
 	bloom_parcel_forget(&device->filter);
 	synchronize_rcu();
 	bloom_device_destroy(device);

@@ -8,46 +8,14 @@
 #include <linux/moduleparam.h>
 #include <linux/sysfs.h>
 
+#include "../filter/stats.h"
 #include "../filter/words.h"
 #include "sysfs.h"
 
-#define DECIMAL(chance)	bloom_chance_text(chance, &(struct bloom_decimal){ })
-#define FLAG(name)	!!(s->flags & BLOOM_STATS_##name)
-
-#define STATISTICS(WORD, STAT)								\
-	WORD(m, 0444, "%llu", s->m, "bits")						\
-	WORD(k, 0444, "%u", s->k, "bits set per item, 1 to 64")				\
-	WORD(n, 0444, "%llu", s->n, "items expected (default 1M)")			\
-	WORD(p, 0444, "%s", DECIMAL(s->p), "false-positive rate")			\
-	WORD(grow, 0444, "%d", FLAG(GROW), "add room past n, 0 or 1")			\
-	WORD(window, 0444, "%u", s->window, "forget after this long, as in 15m")	\
-	WORD(kind, 0444, "%s", bloom_kinds[s->kind].name, "bloom or fingerprint")	\
-	WORD(hash, 0444, "%s", bloom_hash_names[s->hash], "jhash or siphash")		\
-	WORD(seed, 0400, "%llu", seed_of(device), "hash key (default random)")		\
-	STAT(adds, 0444, "%llu", s->adds, "adds done")					\
-	STAT(queries, 0444, "%llu", s->queries, "questions and claims")			\
-	STAT(hits, 0444, "%llu", s->hits, "those answered 1")				\
-	STAT(deletes, 0444, "%llu", s->deletes, "deletes done")				\
-	STAT(changes, 0444, "%llu", s->changes, "rises when the items may change")	\
-	STAT(items, 0444, "%llu", s->items, "distinct items, estimated")		\
-	STAT(bits_set, 0444, "%llu", s->bits_set, "bits that are 1")			\
-	STAT(fill, 0444, "%s", DECIMAL(s->fill), "their share")				\
-	STAT(fpr, 0444, "%s", DECIMAL(s->fpr), "the false-positive rate now")		\
-	STAT(bytes, 0444, "%llu", s->bytes, "memory held")				\
-	STAT(layers, 0444, "%u", s->layers, "arrays that it is in")			\
-	STAT(first_n, 0444, "%llu", s->first_n, "n before any growth")			\
-	STAT(room, 0444, "%llu", s->room, "new items that claims are sure to get")	\
-	STAT(p_stated, 0444, "%d", FLAG(P_STATED), "claims go on until it is full")	\
-	STAT(strict, 0444, "%d", FLAG(STRICT), "adds are refused when it is full")	\
-	STAT(suspended, 0444, "%d", FLAG(SUSPENDED), "every item is refused")		\
-	STAT(owner, 0444, "%lld", owner_of(s), "the user that may manage it, or -1")	\
-	STAT(id, 0444, "%llu", s->id, "tells it from others of its name")		\
-	STAT(full, 0444, "%d", FLAG(FULL), "no item more fits within p")		\
-	STAT(sealed, 0444, "%d", FLAG(SEALED), "writes are refused")
-
 struct statistic {
 	struct device_attribute attribute;
-	int (*print)(struct bloom_device *device, const struct bloom_stats *s, char *page);
+	enum bloom_statistic_type type;
+	u64 (*value)(struct bloom_device *device, const struct bloom_stats *s);
 };
 
 struct bloom_sizing bloom_parameters;
@@ -72,17 +40,15 @@ static u64 seed_of(struct bloom_device *device)
 	return seed;
 }
 
-static s64 owner_of(const struct bloom_stats *stats)
-{
-	return stats->owner == BLOOM_NO_OWNER ? -1 : (s64)stats->owner;
-}
-
 static int print(const struct statistic *statistic, struct bloom_device *device, char *page)
 {
+	struct bloom_decimal text;
 	struct bloom_stats stats;
+	u64 value;
 
 	bloom_device_stats(device, &stats);
-	return statistic->print(device, &stats, page);
+	value = statistic->value(device, &stats);
+	return sysfs_emit(page, "%s\n", bloom_statistic_text(statistic->type, value, &text));
 }
 
 static ssize_t show(struct device *dev, struct device_attribute *attribute, char *page)
@@ -129,27 +95,35 @@ static const struct kernel_param_ops stat_ops = {
 	.get = get_parameter,
 };
 
-#define DEFINE(name, mode, format, value, ops, description)				\
-	static int print_##name(struct bloom_device *device, const struct bloom_stats *s,	\
-				char *page);						\
+#define DEFINE(name, mode, expression, type, ops, help)					\
+	static u64 value_of_##name(struct bloom_device *device, const struct bloom_stats *s);	\
 	static struct statistic statistic_##name = {					\
-		__ATTR(name, mode, show, NULL), print_##name				\
+		__ATTR(name, mode, show, NULL), BLOOM_AS_##type, value_of_##name	\
 	};										\
 	module_param_cb(name, ops, &statistic_##name, mode);				\
-	MODULE_PARM_DESC(name, description);						\
-	static int print_##name(struct bloom_device *device, const struct bloom_stats *s,	\
-				char *page)						\
+	MODULE_PARM_DESC(name, help);							\
+	static u64 value_of_##name(struct bloom_device *device, const struct bloom_stats *s)	\
 	{										\
-		return sysfs_emit(page, format "\n", value);				\
+		return expression;							\
 	}
-#define DEFINE_WORD(name, mode, format, value, description) \
-	DEFINE(name, mode, format, value, &word_ops, description)
-#define DEFINE_STAT(name, mode, format, value, description) \
-	DEFINE(name, mode, format, value, &stat_ops, "read only: " description)
-#define LIST(name, ...)	&statistic_##name.attribute.attr,
 
-STATISTICS(DEFINE_WORD, DEFINE_STAT)
+/* What a row becomes depends on its scope. bloom_main.c has those of the module. */
+#define DEFINE_ROW(name, value, type, scope, metric, help) DEFINE_##scope(name, value, type, help)
+#define DEFINE_WORD(name, value, type, help) DEFINE(name, 0444, value, type, &word_ops, help)
+#define DEFINE_ANY(name, value, type, help) \
+	DEFINE(name, 0444, value, type, &stat_ops, "Read only. " help)
+#define DEFINE_LIVE			DEFINE_ANY
+#define DEFINE_MODULE(...)
+#define LIST_ROW(name, value, type, scope, ...) LIST_##scope(name)
+#define LIST_WORD(name)			&statistic_##name.attribute.attr,
+#define LIST_ANY			LIST_WORD
+#define LIST_LIVE			LIST_WORD
+#define LIST_MODULE(name)
 
-static struct attribute *attributes[] = { STATISTICS(LIST, LIST) NULL };
+BLOOM_STATISTICS(DEFINE_ROW)
+/* A secret, and so no statistic. */
+DEFINE(seed, 0400, seed_of(device), COUNT, &word_ops, "The hash's key; random by default.")
+
+static struct attribute *attributes[] = { BLOOM_STATISTICS(LIST_ROW) LIST_WORD(seed) NULL };
 static const struct attribute_group group = { .attrs = attributes };
 const struct attribute_group *bloom_sysfs_groups[] = { &group, NULL };

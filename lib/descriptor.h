@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "../filter/deps.h"
+
 int kb_above_stdio(int fd);
 int kb_open_at(int directory, const char *path, int flags);
 ssize_t kb_read(int fd, void *bytes, size_t size);

@@ -3,7 +3,7 @@
 #ifndef KB_ERROR_H
 #define KB_ERROR_H
 
-#include "../filter/why.h"
+#include "../filter/words.h"
 
 /* Each leaves a sentence for kbloom_error(), and returns the negative errno @err. */
 __printf(2, 3) int kb_fail(int err, const char *fmt, ...);

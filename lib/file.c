@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Filters by their paths: opening a file as a filter, and saving any filter to one. */
-#include "../filter/loader.h"
+#include "../filter/snapshot.h"
 #include "descriptor.h"
 #include "error.h"
 #include "local.h"
@@ -21,27 +21,6 @@ static int read_header(int fd, const char *path, u64 file_size, struct bloom_hea
 	return result ? kb_fail_why(result, path, &why) : 0;
 }
 
-static struct kb_local *open_in_parts(int fd, const char *path, const struct bloom_header *header)
-{
-	struct bloom_why why;
-	struct bloom_table *table = bloom_header_table(header, &why);
-	struct kb_local *local;
-	struct kb_parts *parts;
-
-	if (IS_ERR(table))
-		return ERR_PTR(kb_fail_why(PTR_ERR(table), path, &why));
-	local = kb_local_create(path, table, header->sealed);
-	if (IS_ERR(local))
-		return local;
-	parts = kb_parts_open(fd, header, &local->filter);
-	if (IS_ERR(parts)) {
-		kb_local_destroy(local);
-		return (void *)parts;
-	}
-	local->parts = parts;
-	return local;
-}
-
 /* A pipe, and a snapshot of version 1, have to be read whole. */
 static struct kb_local *read_as_needed(int fd, const char *path)
 {
@@ -52,7 +31,7 @@ static struct kb_local *read_as_needed(int fd, const char *path)
 	if (err)
 		return ERR_PTR(err);
 	if (size && header.version > 1)
-		return open_in_parts(fd, path, &header);
+		return kb_local_in_parts(fd, path, &header);
 	return kb_local_read(&(struct kb_input){ .fd = fd, .name = path });
 }
 
@@ -116,7 +95,7 @@ struct kbloom *kbloom_open_file(const char *path, unsigned int flags)
 
 static int write_to(struct kbloom *filter, int fd, const char *path)
 {
-	return filter->sort->write(filter, &(struct kb_output){ .fd = fd, .name = path });
+	return filter->ops->write(filter, &(struct kb_output){ .fd = fd, .name = path });
 }
 
 /* A pipe or a device is not a thing to replace. */

@@ -1,9 +1,70 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The public functions that take any handle, and only pass it on to its sort. */
+/* What all handles share: the public functions that only pass a call on, and forks. */
 #include "../filter/simd/backend.h"
 #include "error.h"
-#include "fork.h"
-#include "items.h"
+#include "handle.h"
+
+/*
+ * A child has only the thread that forked. So a fork waits until no other
+ * thread is in the middle of a change, and the child forgets what they held.
+ */
+static pthread_mutex_t handles_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_once_t hooks_once = PTHREAD_ONCE_INIT;
+static struct kbloom *handles;
+
+static void before_fork(void)
+{
+	struct kbloom *handle;
+
+	pthread_mutex_lock(&handles_lock);
+	for (handle = handles; handle; handle = handle->next)
+		mutex_lock(handle->lock);
+}
+
+static void unlock_all(void)
+{
+	struct kbloom *handle;
+
+	for (handle = handles; handle; handle = handle->next)
+		mutex_unlock(handle->lock);
+	pthread_mutex_unlock(&handles_lock);
+}
+
+static void in_child(void)
+{
+	struct kbloom *handle;
+
+	for (handle = handles; handle; handle = handle->next)
+		if (handle->ops->forked)
+			handle->ops->forked(handle);
+	unlock_all();
+}
+
+static void set_hooks(void)
+{
+	pthread_atfork(before_fork, unlock_all, in_child);
+}
+
+void kb_enlist(struct kbloom *handle)
+{
+	pthread_once(&hooks_once, set_hooks);
+	pthread_mutex_lock(&handles_lock);
+	handle->next = handles;
+	handle->link = &handles;
+	if (handles)
+		handles->link = &handle->next;
+	handles = handle;
+	pthread_mutex_unlock(&handles_lock);
+}
+
+static void kb_delist(struct kbloom *handle)
+{
+	pthread_mutex_lock(&handles_lock);
+	*handle->link = handle->next;
+	if (handle->next)
+		handle->next->link = handle->link;
+	pthread_mutex_unlock(&handles_lock);
+}
 
 static_assert(KBLOOM_MAX_ITEM == BLOOM_MAX_ITEM && KBLOOM_MAX_NAME == BLOOM_MAX_NAME);
 static_assert(BLOOM_MAX_FILTERS + 1 == KBLOOM_MAX_FILTERS);
@@ -19,69 +80,40 @@ const char *kbloom_version(void)
 	return KBLOOM_RELEASE;
 }
 
-int kbloom_ask(struct kbloom *filter, const void *item, size_t size)
-{
-	if (unlikely(size > BLOOM_MAX_ITEM))
-		return kb_refused(filter, KBLOOM_ASK, -EMSGSIZE);
-	return filter->sort->ask(filter, item, size);
-}
-
-static int change(struct kbloom *filter, int op, const void *item, size_t size)
-{
-	if (unlikely(size > BLOOM_MAX_ITEM))
-		return kb_refused(filter, op, -EMSGSIZE);
-	return filter->sort->change(filter, op, item, size);
-}
-
-int kbloom_add(struct kbloom *filter, const void *item, size_t size)
-{
-	return change(filter, KBLOOM_ADD, item, size);
-}
-
-int kbloom_claim(struct kbloom *filter, const void *item, size_t size)
-{
-	return change(filter, KBLOOM_CLAIM, item, size);
-}
-
-int kbloom_delete(struct kbloom *filter, const void *item, size_t size)
-{
-	return change(filter, KBLOOM_DELETE, item, size);
-}
-
 int kbloom_stats(struct kbloom *filter, struct kbloom_stats *stats)
 {
-	return filter->sort->stats(filter, stats);
+	return filter->ops->stats(filter, stats);
 }
 
 int kbloom_clear(struct kbloom *filter)
 {
-	return filter->sort->clear(filter);
+	return filter->ops->clear(filter);
 }
 
 int kbloom_seal(struct kbloom *filter, bool sealed)
 {
-	return filter->sort->seal(filter, sealed);
+	return filter->ops->seal(filter, sealed);
 }
 
 int kbloom_load(struct kbloom *filter, int fd)
 {
-	return filter->sort->load(filter, fd);
+	return filter->ops->load(filter, fd);
 }
 
 int kbloom_merge(struct kbloom *filter, struct kbloom *other, unsigned int flags)
 {
-	return kb_check_flags(flags, KBLOOM_FORCE) ?: filter->sort->merge(filter, other, flags);
+	return kb_check_flags(flags, KBLOOM_FORCE) ?: filter->ops->merge(filter, other, flags);
 }
 
 int kbloom_write(struct kbloom *filter, int fd)
 {
-	return filter->sort->write(filter, &(struct kb_output){ .fd = fd });
+	return filter->ops->write(filter, &(struct kb_output){ .fd = fd });
 }
 
 void *kbloom_to_bytes(struct kbloom *filter, size_t *size)
 {
 	struct kb_output output = { .to_memory = true };
-	int err = filter->sort->write(filter, &output);
+	int err = filter->ops->write(filter, &output);
 
 	if (err) {
 		free(output.bytes);
@@ -93,7 +125,7 @@ void *kbloom_to_bytes(struct kbloom *filter, size_t *size)
 
 int kbloom_commit(struct kbloom *filter)
 {
-	return filter->sort->commit ? filter->sort->commit(filter) : 0;
+	return filter->ops->commit ? filter->ops->commit(filter) : 0;
 }
 
 void kbloom_abandon(struct kbloom *filter)
@@ -101,7 +133,7 @@ void kbloom_abandon(struct kbloom *filter)
 	if (!filter)
 		return;
 	kb_delist(filter);
-	filter->sort->destroy(filter);
+	filter->ops->destroy(filter);
 }
 
 void kbloom_close(struct kbloom *filter)

@@ -1,22 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Batches as callers give them, and the sentence for an item that is refused. */
-#include "../filter/sink.h"
+/* Items: as callers give them, and on their way to a filter in this process. */
+#include "../filter/stream.h"
 #include "error.h"
 #include "items.h"
-
-/* Scattered items are copied into a text of this size, which stays in the cache. */
-#define PACKED_BYTES	SZ_64K
-#define PACKED_ITEMS	4096
-/* No UTF-8 has this byte. */
-#define SEPARATOR	0xff
-/* So many items of one size are worth a batch of their own, which needs no separators. */
-#define LONG_RUN	64
 
 static int explain_full(struct kbloom *handle, int op)
 {
 	struct kbloom_stats stats = { .p_stated = true };
 
-	handle->sort->stats(handle, &stats);
+	handle->ops->stats(handle, &stats);
 	if (op == KBLOOM_CLAIM && !stats.p_stated)
 		return kb_fail(-ENOSPC,
 			       "%s refuses claims, as its rate is above 1e-6: state a p when you make it",
@@ -49,12 +41,43 @@ int kb_refused(struct kbloom *handle, int op, int err)
 		return kb_fail(err, "an item is longer than the limit of %d bytes", BLOOM_MAX_ITEM);
 	case -ENOBUFS:
 		return kb_fail(err, "there is no room for more answers");
+	case -EINVAL:
+		return kb_fail(err, "an item of the column does not lie within its data");
 	default:
 		return kb_fail_system(err, "%s", handle->name);
 	}
 }
 
-/* What is left of @batch, as the ioctl takes it. Its next answer must begin a byte. */
+int kbloom_ask(struct kbloom *filter, const void *item, size_t size)
+{
+	if (unlikely(size > BLOOM_MAX_ITEM))
+		return kb_refused(filter, KBLOOM_ASK, -EMSGSIZE);
+	return filter->ops->ask(filter, item, size);
+}
+
+static int change(struct kbloom *filter, int op, const void *item, size_t size)
+{
+	if (unlikely(size > BLOOM_MAX_ITEM))
+		return kb_refused(filter, op, -EMSGSIZE);
+	return filter->ops->change(filter, op, item, size);
+}
+
+int kbloom_add(struct kbloom *filter, const void *item, size_t size)
+{
+	return change(filter, KBLOOM_ADD, item, size);
+}
+
+int kbloom_claim(struct kbloom *filter, const void *item, size_t size)
+{
+	return change(filter, KBLOOM_CLAIM, item, size);
+}
+
+int kbloom_delete(struct kbloom *filter, const void *item, size_t size)
+{
+	return change(filter, KBLOOM_DELETE, item, size);
+}
+
+/* What is left of @batch, as the ioctl takes it. Its answers go to the start of a byte. */
 struct bloom_batch_args kb_batch_rest(const struct kbloom_batch *batch)
 {
 	size_t used = min(batch->done / 8, batch->answers_size);
@@ -78,69 +101,6 @@ static int find_format(const struct kbloom_batch *batch, struct bloom_format *fo
 	return bloom_format_init(format, &args);
 }
 
-/* Of a batch that is known to be sound. */
-struct bloom_format kb_batch_format(const struct kbloom_batch *batch)
-{
-	struct bloom_format format;
-
-	find_format(batch, &format);
-	return format;
-}
-
-/* The line at offset *@at, which then moves past it. */
-static struct bloom_item next_line(const struct kbloom_batch *batch, size_t *at)
-{
-	const u8 *start = batch->text + *at;
-	size_t left = batch->size - *at, size = batch->width;
-
-	if (!size) {
-		const u8 *end = memchr(start, batch->separator, left);
-
-		size = end ? end - start : left;
-	}
-	*at += min(size + !batch->width, left);
-	return (struct bloom_item){ start, size };
-}
-
-/* The lines that are left. */
-size_t kb_batch_count(const struct kbloom_batch *batch)
-{
-	size_t at = batch->done_size, count;
-
-	for (count = 0; at < batch->size; count++)
-		next_line(batch, &at);
-	return count;
-}
-
-/* Do the next items of @batch by @one, until there are none or @most are done in all. */
-int kb_run_singly(struct kbloom *handle, struct kbloom_batch *batch, size_t most,
-		  int (*one)(struct kbloom *handle, int op, const void *item, size_t size))
-{
-	struct bloom_format format = kb_batch_format(batch);
-	bool answered = format.op & BLOOM_ANSWERS;
-	size_t at = batch->done_size;
-
-	for (; at < batch->size && batch->done < most; batch->done_size = at) {
-		struct bloom_item item = next_line(batch, &at);
-		int result = bloom_line_read(&format, &item);
-
-		if (!result)
-			continue;
-		if (result > 0 && answered && batch->done / 8 >= batch->answers_size)
-			result = -ENOBUFS;
-		if (result < 0)
-			return kb_refused(handle, batch->op, result);
-		result = one(handle, batch->op, item.data, item.size);
-		if (result < 0)
-			return result;
-		if (answered)
-			bloom_pack_answers(batch->answers, SIZE_MAX, batch->done,
-					   &(u8){ result }, 1);
-		batch->done++;
-	}
-	return 0;
-}
-
 static int check_op(int op)
 {
 	return bloom_op(op) ? 0 : kb_fail(-EINVAL, "%d is not an operation", op);
@@ -159,92 +119,35 @@ int kbloom_run(struct kbloom *filter, struct kbloom_batch *batch)
 	err = find_format(batch, &format);
 	if (err == -EINVAL)
 		return kb_fail(err, "items of one width must fill their text, and cannot be lines");
-	return err ? kb_refused(filter, batch->op, err) : filter->sort->run(filter, batch);
+	return err ? kb_refused(filter, batch->op, err) : filter->ops->run(filter, batch);
 }
 
-/* How many of @count items, from the first on, have its size and fit in a text. */
-static size_t run_of_one_size(const struct kbloom_item *items, size_t count)
+static int run_items(struct kbloom *filter, struct kb_items *items, size_t *done)
 {
-	size_t i = 0, size = items->size;
+	int err = check_op(items->op) ?: items->count ? filter->ops->run_items(filter, items) : 0;
 
-	count = size ? min(count, PACKED_BYTES / size) : 0;
-	while (i < count && items[i].size == size)
-		i++;
-	return i;
-}
-
-static void pack_by_width(struct kbloom_batch *batch, u8 *text, const struct kbloom_item *items,
-			  size_t count)
-{
-	size_t i, width = items->size;
-
-	for (i = 0; i < count; i++)
-		memcpy(text + i * width, items[i].data, width);
-	batch->width = width;
-	batch->size = count * width;
-}
-
-/* Stops at an item that has the separator in it, or does not fit. */
-static void pack_by_separator(struct kbloom_batch *batch, u8 *text, const struct kbloom_item *items,
-			      size_t count)
-{
-	const struct kbloom_item *item;
-	size_t used = 0;
-
-	for (item = items; item < items + count && item->size < PACKED_BYTES - used; item++) {
-		if (item->size) {
-			if (memchr(item->data, SEPARATOR, item->size))
-				break;
-			memcpy(text + used, item->data, item->size);
-		}
-		used += item->size;
-		text[used++] = SEPARATOR;
-	}
-	batch->width = 0;
-	batch->size = used;
-}
-
-/* Make @batch's text of the first of @count items, and of as many more as can go with it. */
-static void pack(struct kbloom_batch *batch, u8 *text, const struct kbloom_item *items,
-		 size_t count)
-{
-	size_t run = run_of_one_size(items, count);
-
-	batch->text = text;
-	batch->done_size = 0;
-	if (run >= min_t(size_t, count, LONG_RUN))
-		pack_by_width(batch, text, items, run);
-	else
-		pack_by_separator(batch, text, items, count);
-	if (batch->size)
-		return;
-	batch->text = items->data;
-	batch->width = items->size;
-	batch->size = items->size;
+	*done = items->done;
+	return err;
 }
 
 int kbloom_run_items(struct kbloom *filter, int op, const struct kbloom_item *items, size_t count,
 		     unsigned char *answers, size_t *done)
 {
-	struct kbloom_batch batch = {
+	return run_items(filter, &(struct kb_items){ op, items, { }, count, answers }, done);
+}
+
+int kbloom_run_column(struct kbloom *filter, int op, const struct kbloom_column *column,
+		      unsigned char *answers, size_t *done)
+{
+	struct kb_items items = {
 		.op = op,
-		.separator = SEPARATOR,
+		.column = { column->data ?: "", column->size, column->offsets, column->lengths,
+			    column->count },
+		.count = column->count,
 		.answers = answers,
-		.answers_size = answers ? DIV_ROUND_UP(count, 8) : 0,
 	};
-	u8 *text = malloc(PACKED_BYTES);
-	int err = text ? check_op(op) : kb_no_memory();
 
-	while (!err && batch.done < count) {
-		size_t some = min_t(size_t, count - batch.done, PACKED_ITEMS);
-
-		pack(&batch, text, items + batch.done, some);
-		err = batch.width > BLOOM_MAX_ITEM ? kb_refused(filter, op, -EMSGSIZE) :
-						     filter->sort->run(filter, &batch);
-	}
-	free(text);
-	*done = batch.done;
-	return err;
+	return run_items(filter, &items, done);
 }
 
 struct kbloom_item kbloom_line_item(const void *line, size_t size)
@@ -253,4 +156,155 @@ struct kbloom_item kbloom_line_item(const void *line, size_t size)
 
 	bloom_line_trim(&item);
 	return (struct kbloom_item){ item.data, item.size };
+}
+
+static pthread_once_t key_once = PTHREAD_ONCE_INIT;
+static pthread_key_t key;
+static bool have_key;
+
+/* The caller's answers. */
+struct answers {
+	struct bloom_sink sink;
+	u8 *bits;
+	size_t done;
+	u64 most;
+};
+
+static int reserve(struct bloom_sink *sink, u32 count)
+{
+	struct answers *answers = container_of(sink, struct answers, sink);
+
+	return min_t(u64, count, answers->most - answers->done);
+}
+
+static void put(struct bloom_sink *sink, const u8 *some, u32 count)
+{
+	struct answers *answers = container_of(sink, struct answers, sink);
+
+	bloom_pack_answers(answers->bits, SIZE_MAX, answers->done, some, count);
+	answers->done += count;
+}
+
+static void free_stream(void *stream)
+{
+	bloom_stream_destroy(stream);
+	free(stream);
+}
+
+static void make_key(void)
+{
+	have_key = !pthread_key_create(&key, free_stream);
+}
+
+/* Each thread keeps one, for its buffers. It is NULL for want of memory. */
+static struct bloom_stream *own_stream(struct bloom_filter *filter, struct bloom_sink *sink,
+				       struct bloom_format format)
+{
+	struct bloom_stream *stream;
+
+	pthread_once(&key_once, make_key);
+	if (!have_key)
+		return NULL;
+	stream = pthread_getspecific(key);
+	if (!stream) {
+		stream = calloc(1, sizeof(*stream));
+		if (!stream || pthread_setspecific(key, stream)) {
+			free(stream);
+			return NULL;
+		}
+	}
+	stream->filter = filter;
+	stream->sink = sink;
+	stream->format = format;
+	stream->items = 0;
+	return stream;
+}
+
+size_t kbloom_find_lines(const void *text, uint32_t size, unsigned char separator, uint32_t *ends,
+			 size_t most)
+{
+	struct bloom_format format = { .op = BLOOM_OP_ASK, .separator = separator };
+	struct bloom_stream *stream = own_stream(NULL, NULL, format);
+	u32 at = stream ? size : 0;
+	size_t found = stream ? bloom_stream_find(stream, text, &at, ends, most) : 0;
+	const void *next;
+
+	/* What is left is too short for vectors. */
+	while (found < most && at < size && (next = memchr(text + at, separator, size - at))) {
+		at = next - text + 1;
+		if (ends)
+			ends[found] = at;
+		found++;
+	}
+	return found;
+}
+
+/* This and kb_stream_items() fail with a bare errno. */
+int kb_stream_batch(struct bloom_filter *filter, struct kbloom_batch *batch)
+{
+	struct answers answers = {
+		.sink = { reserve, put },
+		.bits = batch->answers,
+		.most = 8 * min_t(u64, batch->answers_size, U64_MAX / 8),
+	};
+	struct bloom_format format;
+	struct bloom_stream *stream;
+	int err;
+
+	find_format(batch, &format);
+	stream = own_stream(filter, &answers.sink, format);
+	if (!stream)
+		return -ENOMEM;
+	err = bloom_stream_run(stream, batch->text, batch->size, &batch->done_size);
+	batch->done = stream->items;
+	return err == -EAGAIN ? -ENOBUFS : err;
+}
+
+/* Scattered items are copied side by side, as lanes read past the end of each. */
+struct gathered {
+	u32 offsets[KB_PACKED_ITEMS + 1];
+	u8 data[KB_PACKED_BYTES + 2 * BLOOM_LANE_BYTES];
+};
+
+/* The next of @items, as a column. One that is too long to copy makes a column by itself. */
+static struct bloom_column gather(const struct kb_items *items, struct gathered *to)
+{
+	const struct kbloom_item *item = items->array + items->done;
+	size_t i, count = min_t(size_t, items->count - items->done, KB_PACKED_ITEMS);
+	u32 used = 0;
+
+	to->offsets[0] = 0;
+	for (i = 0; i < count && item[i].size <= KB_PACKED_BYTES - used; i++) {
+		if (item[i].size)
+			memcpy(to->data + used, item[i].data, item[i].size);
+		used += item[i].size;
+		to->offsets[i + 1] = used;
+	}
+	if (i)
+		return (struct bloom_column){ to->data, sizeof(to->data), to->offsets, NULL, i };
+	to->offsets[1] = min_t(size_t, item->size, U32_MAX);
+	return (struct bloom_column){ item->data, item->size, to->offsets, NULL, 1 };
+}
+
+int kb_stream_items(struct bloom_filter *filter, struct kb_items *items)
+{
+	struct answers answers = {
+		.sink = { reserve, put },
+		.bits = items->answers,
+		.most = items->answers ? items->count : 0,
+	};
+	struct bloom_stream *stream = own_stream(filter, &answers.sink,
+						 (struct bloom_format){ bloom_op(items->op) });
+	struct gathered *gathered = items->array ? malloc(sizeof(*gathered)) : NULL;
+	int err = stream && (gathered || !items->array) ? 0 : -ENOMEM;
+
+	while (!err && items->done < items->count) {
+		struct bloom_column column = gathered ? gather(items, gathered) : items->column;
+
+		stream->items = 0;
+		err = bloom_stream_run_column(stream, &column);
+		items->done += stream->items;
+	}
+	free(gathered);
+	return err == -EAGAIN ? -ENOBUFS : err;
 }

@@ -1,15 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Handles of live filters. A single question looks at a mapping, and all else is an ioctl. */
 #include <sys/ioctl.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
-#include "control.h"
+#include "descriptor.h"
 #include "error.h"
-#include "figures.h"
-#include "fork.h"
+#include "handle.h"
 #include "items.h"
 #include "mapping.h"
 #include "node.h"
+#include "stats.h"
+
+#define COPY_BYTES	SZ_256K
+#define SEND_BYTES	(8 * SZ_2M)
+/* The ioctl takes a text, so items are joined by this byte, which no UTF-8 has. */
+#define SEPARATOR	0xff
+/* So many items of one size are worth a batch of their own, which needs no separators. */
+#define LONG_RUN	64
 
 struct live {
 	struct kbloom handle;
@@ -66,26 +74,165 @@ static int live_ask(struct kbloom *handle, const void *item, u32 size)
 	return result == KB_UNMAPPED ? one_by_ioctl(handle, KBLOOM_ASK, item, size) : result;
 }
 
+/* The ioctl's answers begin a byte. So after a short call, a small one fills up the last byte. */
+static int fill_byte(struct kbloom *handle, struct kbloom_batch *batch)
+{
+	struct kbloom_batch few = *batch;
+	size_t wanted = 8 - batch->done % 8, left = batch->size - batch->done_size;
+	size_t found = 0;
+	u8 answers = 0;
+	u32 ends[8];
+	int err;
+
+	few.text += batch->done_size;
+	few.size = batch->width ? min(left, wanted * batch->width) : min_t(size_t, left, INT_MAX);
+	if (!batch->width)
+		found = kbloom_find_lines(few.text, few.size, batch->separator, ends, wanted);
+	few.size = found ? ends[found - 1] : few.size;
+	few.answers = &answers;
+	few.answers_size = 1;
+	few.done = 0;
+	few.done_size = 0;
+	err = run_some(handle, &few);
+	batch->answers[batch->done / 8] |= answers << batch->done % 8;
+	batch->done += few.done;
+	batch->done_size += few.done_size;
+	return err;
+}
+
+/* From the batch's done and done_size on. */
 static int live_run(struct kbloom *handle, struct kbloom_batch *batch)
 {
 	bool answered = bloom_op(batch->op) & BLOOM_ANSWERS;
 	int err;
 
-	/* The ioctl's answers begin a byte, so after a short call single items fill up the last. */
 	do
-		err = answered && batch->done % 8 ?
-		      kb_run_singly(handle, batch, ALIGN(batch->done, 8), one_by_ioctl) :
-		      run_some(handle, batch);
+		err = (answered && batch->done % 8 ? fill_byte : run_some)(handle, batch);
 	while (!err && batch->done_size < batch->size);
+	return err;
+}
+
+/* How many of @count items, from the first on, have its size and fit in a text. */
+static size_t run_of_one_size(const struct kbloom_item *items, size_t count)
+{
+	size_t i = 0, size = items->size;
+
+	count = size ? min(count, KB_PACKED_BYTES / size) : 0;
+	while (i < count && items[i].size == size)
+		i++;
+	return i;
+}
+
+static void pack_by_width(struct kbloom_batch *batch, u8 *text, const struct kbloom_item *items,
+			  size_t count)
+{
+	size_t i, width = items->size;
+
+	for (i = 0; i < count; i++)
+		memcpy(text + i * width, items[i].data, width);
+	batch->width = width;
+	batch->size = count * width;
+}
+
+/* Stops at an item that has the separator in it, or does not fit. */
+static void pack_by_separator(struct kbloom_batch *batch, u8 *text, const struct kbloom_item *items,
+			      size_t count)
+{
+	const struct kbloom_item *item;
+	size_t used = 0;
+
+	for (item = items; count-- && item->size < KB_PACKED_BYTES - used; item++) {
+		if (item->size) {
+			if (memchr(item->data, SEPARATOR, item->size))
+				break;
+			memcpy(text + used, item->data, item->size);
+		}
+		used += item->size;
+		text[used++] = SEPARATOR;
+	}
+	batch->width = 0;
+	batch->size = used;
+}
+
+/* Make @batch's text of the first of @count items, and of as many more as can go with it. */
+static void pack(struct kbloom_batch *batch, u8 *text, const struct kbloom_item *items,
+		 size_t count)
+{
+	size_t run = run_of_one_size(items, count);
+
+	batch->text = text;
+	batch->done_size = 0;
+	if (run >= min_t(size_t, count, LONG_RUN))
+		pack_by_width(batch, text, items, run);
+	else
+		pack_by_separator(batch, text, items, count);
+	if (batch->size)
+		return;
+	batch->text = items->data;
+	batch->width = items->size;
+	batch->size = items->size;
+}
+
+/* List up to @count items of @column from @first on, as far as they lie within its data. */
+static size_t list_items(const struct bloom_column *column, size_t first, size_t count,
+			 struct kbloom_item *items)
+{
+	size_t i;
+
+	for (i = 0; i < count; i++) {
+		u32 start = column->offsets[first + i];
+		u32 length = bloom_column_length(column, first + i);
+
+		if ((u64)start + length > column->size)
+			break;
+		items[i] = (struct kbloom_item){ column->data + start, length };
+	}
+	return i;
+}
+
+static int live_run_items(struct kbloom *handle, struct kb_items *items)
+{
+	struct kbloom_batch batch = {
+		.op = items->op,
+		.separator = SEPARATOR,
+		.answers = items->answers,
+		.answers_size = items->answers ? DIV_ROUND_UP(items->count, 8) : 0,
+	};
+	struct {
+		u8 text[KB_PACKED_BYTES];
+		struct kbloom_item list[KB_PACKED_ITEMS];
+	} *buffer = malloc(sizeof(*buffer));
+	int err = buffer ? 0 : kb_no_memory();
+	const struct kbloom_item *next = NULL;
+	size_t some = 0;
+
+	while (!err && items->done < items->count) {
+		if (items->array || !some) {
+			some = min_t(size_t, items->count - items->done, KB_PACKED_ITEMS);
+			next = items->array ? items->array + items->done : buffer->list;
+			if (!items->array)
+				some = list_items(&items->column, items->done, some, buffer->list);
+		}
+		if (some)
+			pack(&batch, buffer->text, next, some);
+		if (!some || batch.width > BLOOM_MAX_ITEM)
+			err = kb_refused(handle, items->op, some ? -EMSGSIZE : -EINVAL);
+		else
+			err = live_run(handle, &batch);
+		next += batch.done - items->done;
+		some -= batch.done - items->done;
+		items->done = batch.done;
+	}
+	free(buffer);
 	return err;
 }
 
 static int live_stats(struct kbloom *handle, struct kbloom_stats *stats)
 {
-	struct bloom_stats figures;
+	struct bloom_stats told;
 
-	if (!ioctl(fd_of(handle), BLOOM_IOC_STATS, &figures)) {
-		kb_convert_stats(stats, &figures);
+	if (!ioctl(fd_of(handle), BLOOM_IOC_STATS, &told)) {
+		kb_convert_stats(stats, &told);
 		stats->live = true;
 		return 0;
 	}
@@ -94,39 +241,125 @@ static int live_stats(struct kbloom *handle, struct kbloom_stats *stats)
 	return kb_fail_system(-errno, "cannot read the statistics of %s", handle->name);
 }
 
-static int control(struct kbloom *handle, unsigned long command, u64 flags)
+/* Returns the ioctl's result. */
+static int control(int fd, unsigned long command, struct bloom_control_args *args)
 {
-	return kb_control(fd_of(handle), command, &(struct bloom_control_args){ .flags = flags });
+	int result;
+
+	do
+		result = ioctl(fd, command, args);
+	while (result < 0 && errno == EINTR);
+	if (result >= 0)
+		return result;
+	if (*args->why)
+		return kb_fail(-errno, "%.*s", (int)sizeof(args->why), args->why);
+	if (errno == EPERM)
+		return kb_fail(-EPERM, "this needs root (CAP_SYS_ADMIN)");
+	if (errno == ENOTTY)
+		return kb_module_too_old();
+	return kb_fail_system(-errno, "the bloom module refuses");
+}
+
+/* Returns the descriptor that the snapshot travels through. */
+static int begin_transfer(int fd, unsigned long command, struct bloom_control_args *args)
+{
+	int transfer = control(fd, command, args);
+
+	if (transfer < 0)
+		return transfer;
+	transfer = kb_above_stdio(transfer);
+	return transfer < 0 ? kb_fail_system(transfer, "cannot move a snapshot") : transfer;
+}
+
+/* Pass all that is left in @from on to @output. */
+static int copy(int from, struct kb_output *output)
+{
+	u8 *buffer = malloc(COPY_BYTES);
+	int err = buffer ? 0 : kb_no_memory();
+	ssize_t got;
+
+	while (!err && (got = kb_read(from, buffer, COPY_BYTES)))
+		err = got < 0 ? kb_read_failed(got, NULL) : kb_output_put(output, buffer, got);
+	free(buffer);
+	return err;
+}
+
+/* After a snapshot has been written, with the result @err. The commit explains a refusal too. */
+static int end_sending(struct kb_output *output, int err)
+{
+	if (!err || output->failed)
+		err = control(output->fd, BLOOM_IOC_COMMIT, &(struct bloom_control_args){ });
+	close(output->fd);
+	return err;
+}
+
+/* Do a @command that takes the snapshot in @from. */
+static int send_snapshot(int fd, unsigned long command, struct bloom_control_args *args, int from)
+{
+	struct kb_output output = { .size = kb_bytes_left(from) };
+	ssize_t sent;
+
+	/* Told the size, the module refuses a cut file before it allocates anything. */
+	args->size = output.size;
+	output.fd = begin_transfer(fd, command, args);
+	if (output.fd < 0)
+		return output.fd;
+	/* This saves a copy. What follows takes a pipe too, and tells whose an error is. */
+	while (output.size && (sent = sendfile(output.fd, from, NULL, SEND_BYTES)) > 0)
+		kb_progress(output.done += sent, output.size);
+	return end_sending(&output, copy(from, &output));
+}
+
+static int manage(struct kbloom *handle, unsigned long command, u64 flags)
+{
+	return control(fd_of(handle), command, &(struct bloom_control_args){ .flags = flags });
 }
 
 static int live_clear(struct kbloom *handle)
 {
-	return control(handle, BLOOM_IOC_CLEAR, 0);
+	return manage(handle, BLOOM_IOC_CLEAR, 0);
 }
 
 static int live_seal(struct kbloom *handle, bool sealed)
 {
-	return control(handle, sealed ? BLOOM_IOC_SEAL : BLOOM_IOC_UNSEAL, 0);
+	return manage(handle, sealed ? BLOOM_IOC_SEAL : BLOOM_IOC_UNSEAL, 0);
 }
 
 static int live_load(struct kbloom *handle, int fd)
 {
-	return kb_control_send(fd_of(handle), BLOOM_IOC_LOAD, &(struct bloom_control_args){ }, fd);
+	return send_snapshot(fd_of(handle), BLOOM_IOC_LOAD, &(struct bloom_control_args){ }, fd);
 }
 
 static int live_merge(struct kbloom *handle, struct kbloom *other, bool force)
 {
-	return kb_control_merge(fd_of(handle), other, force);
+	struct bloom_control_args args = { .flags = force ? BLOOM_MERGE_FORCE : 0 };
+	struct kb_output output = { .fd = begin_transfer(fd_of(handle), BLOOM_IOC_MERGE, &args) };
+
+	return output.fd < 0 ? output.fd : end_sending(&output, other->ops->write(other, &output));
 }
 
 static int live_write(struct kbloom *handle, struct kb_output *output)
 {
-	return kb_control_save(fd_of(handle), output);
+	struct bloom_control_args args = { };
+	int err, from = begin_transfer(fd_of(handle), BLOOM_IOC_SAVE, &args);
+
+	if (from < 0)
+		return from;
+	err = kb_output_begin(output, args.size) ?: copy(from, output);
+	close(from);
+	return err;
 }
 
-static struct bloom_table *live_pin(struct kbloom *handle)
+static struct bloom_table *live_pin(struct kbloom *handle, struct bloom_host *host)
 {
-	return kb_control_copy(fd_of(handle));
+	int from = begin_transfer(fd_of(handle), BLOOM_IOC_SAVE, &(struct bloom_control_args){ });
+	struct bloom_table *table;
+
+	if (from < 0)
+		return ERR_PTR(from);
+	table = kb_input_table(&(struct kb_input){ .fd = from }, host);
+	close(from);
+	return table;
 }
 
 static void live_destroy(struct kbloom *handle)
@@ -138,10 +371,11 @@ static void live_destroy(struct kbloom *handle)
 	free(live);
 }
 
-static const struct kb_sort live_sort = {
+static const struct kb_ops live_ops = {
 	.ask = live_ask,
 	.change = one_by_ioctl,
 	.run = live_run,
+	.run_items = live_run_items,
 	.stats = live_stats,
 	.clear = live_clear,
 	.seal = live_seal,
@@ -162,14 +396,14 @@ struct kbloom *kbloom_open(const char *name)
 		return kb_null(err);
 	}
 	kb_mapping_init(&live->mapping, live->node.fd);
-	live->handle = (struct kbloom){ &live_sort, live->node.path, &live->mapping.lock };
+	live->handle = (struct kbloom){ &live_ops, live->node.path, &live->mapping.lock };
 	kb_enlist(&live->handle);
 	return &live->handle;
 }
 
 static int check_live(const struct kbloom *handle)
 {
-	if (handle->sort == &live_sort)
+	if (handle->ops == &live_ops)
 		return 0;
 	return kb_fail(-EOPNOTSUPP, "this is for live filters, and %s is not one", handle->name);
 }
@@ -194,10 +428,45 @@ int kbloom_set_owner(struct kbloom *filter, int64_t uid)
 int kbloom_suspend(struct kbloom *filter, unsigned int flags)
 {
 	return check_live(filter) ?: kb_check_flags(flags, KBLOOM_DISCARD) ?:
-	       control(filter, BLOOM_IOC_SUSPEND, flags ? BLOOM_SUSPEND_DISCARD : 0);
+	       manage(filter, BLOOM_IOC_SUSPEND, flags ? BLOOM_SUSPEND_DISCARD : 0);
 }
 
 int kbloom_resume(struct kbloom *filter)
 {
-	return check_live(filter) ?: control(filter, BLOOM_IOC_RESUME, 0);
+	return check_live(filter) ?: manage(filter, BLOOM_IOC_RESUME, 0);
+}
+
+/* Do a @command about the filter of that @name, through the default filter's node. */
+static int control_by_name(unsigned long command, const char *name, const char *words, int from)
+{
+	struct bloom_control_args args = { };
+	struct kb_node node;
+	int err;
+
+	if (snprintf(args.words, sizeof(args.words), "%s", words) >= sizeof(args.words))
+		return kb_fail(-EINVAL, "the sizing words are longer than %zu bytes",
+			       sizeof(args.words) - 1);
+	err = kb_check_name(name) ?: kb_node_open(&node, "");
+	if (err)
+		return err;
+	snprintf(args.name, sizeof(args.name), "%s", name);
+	err = command == BLOOM_IOC_CREATE_FROM ? send_snapshot(node.fd, command, &args, from) :
+						 control(node.fd, command, &args);
+	close(node.fd);
+	return err;
+}
+
+int kbloom_create(const char *name, const char *words)
+{
+	return control_by_name(BLOOM_IOC_CREATE, name, words ?: "", -1);
+}
+
+int kbloom_create_from(const char *name, int fd)
+{
+	return control_by_name(BLOOM_IOC_CREATE_FROM, name, "", fd);
+}
+
+int kbloom_remove(const char *name)
+{
+	return control_by_name(BLOOM_IOC_REMOVE, name, "", -1);
 }

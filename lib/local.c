@@ -2,16 +2,13 @@
 /* Handles whose filter is in this process: private ones, and files. */
 #include <unistd.h>
 
-#include "../filter/admin.h"
+#include "../filter/filter.h"
 #include "../filter/stats.h"
-#include "../filter/view.h"
 #include "error.h"
-#include "figures.h"
-#include "fork.h"
+#include "handle.h"
 #include "items.h"
 #include "local.h"
-#include "reader.h"
-#include "streams.h"
+#include "stats.h"
 
 static struct kb_local *local_of(struct kbloom *handle)
 {
@@ -39,28 +36,27 @@ static int local_change(struct kbloom *handle, int op, const void *item, size_t 
 	return result < 0 ? kb_refused(handle, op, result) : result;
 }
 
-static noinline int ask_memory(struct bloom_filter *filter, const void *item, u32 size)
-{
-	struct kb_reader reader = kb_read_lock();
-	const struct bloom_table *table = rcu_dereference(filter->table);
-	u64 hash = bloom_hash(&table->sizing.key, item, size);
-	bool found = bloom_table_has(table, hash, bloom_table_now(table));
-
-	kb_read_unlock(reader);
-	return found;
-}
-
+/* The only failures are those of a file's parts, which explain themselves. */
 static int local_ask(struct kbloom *handle, const void *item, u32 size)
 {
-	struct kb_local *local = local_of(handle);
-
-	return local->parts ? kb_parts_ask(local->parts, item, size) :
-			      ask_memory(&local->filter, item, size);
+	return bloom_filter_ask(&local_of(handle)->filter, item, size);
 }
 
-static int ask_in_batch(struct kbloom *handle, int op, const void *item, size_t size)
+static int end_many(struct kb_local *local, int op, int err)
 {
-	return local_ask(handle, item, size);
+	bool of_items = err == -EMSGSIZE || err == -ENOBUFS || err == -EINVAL || err == -ENOMEM;
+
+	kb_writer_after(local->writer, bloom_op(op));
+	return err && (of_items || !local->parts) ? kb_refused(&local->handle, op, err) : err;
+}
+
+/* About how many items @batch has. */
+static size_t count_items(const struct kbloom_batch *batch)
+{
+	if (batch->width)
+		return batch->size / batch->width;
+	return kbloom_find_lines(batch->text, min_t(size_t, batch->size, INT_MAX), batch->separator,
+				 NULL, SIZE_MAX);
 }
 
 static int local_run(struct kbloom *handle, struct kbloom_batch *batch)
@@ -68,25 +64,38 @@ static int local_run(struct kbloom *handle, struct kbloom_batch *batch)
 	struct kb_local *local = local_of(handle);
 	int err = begin(local, bloom_op(batch->op));
 
-	if (err)
-		return err;
-	if (local->parts && !kb_parts_all_in(local->parts)) {
-		kb_parts_expect(local->parts, kb_batch_count(batch));
-		if (!kb_parts_all_in(local->parts))
-			return kb_run_singly(handle, batch, SIZE_MAX, ask_in_batch);
-	}
-	err = kb_stream_run(&local->filter, batch);
-	kb_writer_after(local->writer, bloom_op(batch->op));
-	return err ? kb_refused(handle, batch->op, err) : 0;
+	if (!err && READ_ONCE(local->filter.fetch))
+		kb_parts_expect(local->parts, count_items(batch));
+	return err ?: end_many(local, batch->op, kb_stream_batch(&local->filter, batch));
+}
+
+static int local_run_items(struct kbloom *handle, struct kb_items *items)
+{
+	struct kb_local *local = local_of(handle);
+	int err = begin(local, bloom_op(items->op));
+
+	if (!err && READ_ONCE(local->filter.fetch))
+		kb_parts_expect(local->parts, items->count);
+	return err ?: end_many(local, items->op, kb_stream_items(&local->filter, items));
 }
 
 static int local_stats(struct kbloom *handle, struct kbloom_stats *stats)
 {
-	struct bloom_stats figures;
+	struct bloom_filter *filter = &local_of(handle)->filter;
+	const struct bloom_table *table;
+	struct bloom_stats found;
 
-	bloom_filter_stats(&local_of(handle)->filter, &figures);
-	kb_convert_stats(stats, &figures);
+	mutex_lock(&filter->lock);
+	table = bloom_locked_table(filter);
+	bloom_table_stats(table, bloom_table_now(table), &found);
+	mutex_unlock(&filter->lock);
+	kb_convert_stats(stats, &found);
 	return 0;
+}
+
+static int fetch(struct bloom_filter *filter, u64 hash)
+{
+	return kb_parts_fetch(container_of(filter, struct kb_local, filter)->parts, hash);
 }
 
 static int local_clear(struct kbloom *handle)
@@ -119,11 +128,12 @@ static int local_load(struct kbloom *handle, int fd)
 	struct kb_local *local = local_of(handle);
 	struct kb_input input = { .fd = fd };
 	int err = begin(local, BLOOM_WRITES);
-	struct bloom_table *table = err ? ERR_PTR(err) : kb_input_table(&input);
+	struct bloom_host *host = &local->memory.host;
+	struct bloom_table *table = err ? ERR_PTR(err) : kb_input_table(&input, host);
 
 	if (IS_ERR(table))
 		return PTR_ERR(table);
-	bloom_filter_replace(&local->filter, table, input.sealed);
+	bloom_filter_replace(&local->filter, table);
 	kb_writer_after(local->writer, BLOOM_WRITES);
 	return 0;
 }
@@ -132,7 +142,8 @@ static int local_merge(struct kbloom *handle, struct kbloom *other, bool force)
 {
 	struct kb_local *local = local_of(handle);
 	int err = begin(local, BLOOM_ADDS);
-	struct bloom_table *table = err ? ERR_PTR(err) : other->sort->pin(other);
+	struct bloom_host *host = &local->memory.host;
+	struct bloom_table *table = err ? ERR_PTR(err) : other->ops->pin(other, host);
 	struct bloom_why why;
 
 	if (IS_ERR(table))
@@ -162,7 +173,7 @@ static int local_write(struct kbloom *handle, struct kb_output *output)
 	return read_all(local_of(handle)) ?: kb_output_filter(output, &local_of(handle)->filter);
 }
 
-static struct bloom_table *local_pin(struct kbloom *handle)
+static struct bloom_table *local_pin(struct kbloom *handle, struct bloom_host *host)
 {
 	int err = read_all(local_of(handle));
 
@@ -188,7 +199,7 @@ void kb_local_destroy(struct kb_local *local)
 		kb_parts_close(local->parts);
 	if (local->writer)
 		kb_writer_close(local->writer);
-	bloom_filter_destroy(&local->filter);
+	kb_memory_destroy(&local->memory);
 	free(local->origin);
 	free(local);
 }
@@ -198,10 +209,11 @@ static void local_destroy(struct kbloom *handle)
 	kb_local_destroy(local_of(handle));
 }
 
-static const struct kb_sort local_sort = {
+static const struct kb_ops local_ops = {
 	.ask = local_ask,
 	.change = local_change,
 	.run = local_run,
+	.run_items = local_run_items,
 	.stats = local_stats,
 	.clear = local_clear,
 	.seal = local_seal,
@@ -216,41 +228,72 @@ static const struct kb_sort local_sort = {
 
 const char *kb_origin_of(struct kbloom *handle)
 {
-	return handle->sort == &local_sort ? local_of(handle)->origin : NULL;
+	return handle->ops == &local_ops ? local_of(handle)->origin : NULL;
 }
 
 /* The file that this process may commit through @handle, or NULL. */
 struct kb_writer *kb_writer_of(struct kbloom *handle)
 {
-	if (handle->sort != &local_sort || local_of(handle)->read_only)
+	if (handle->ops != &local_ops || local_of(handle)->read_only)
 		return NULL;
 	return local_of(handle)->writer;
 }
 
-/* Takes over @table. This and the next fail with ERR_PTR(), and pass on one that they are given. */
-struct kb_local *kb_local_create(const char *name, struct bloom_table *table, bool sealed)
+/* A handle with no filter yet, or NULL. */
+static struct kb_local *create(const char *name)
 {
-	size_t size = strlen(name) + 1;
-	struct kb_local *local;
+	struct kb_local *local = calloc(1, sizeof(*local) + strlen(name) + 1);
 
-	if (IS_ERR(table))
-		return (void *)table;
-	local = calloc(1, sizeof(*local) + size);
-	if (!local) {
-		bloom_table_put(table);
-		return ERR_PTR(kb_no_memory());
+	if (local) {
+		memcpy(local->name, name, strlen(name));
+		kb_memory_init(&local->memory);
+		local->handle = (struct kbloom){ &local_ops, local->name, &local->filter.lock };
 	}
-	memcpy(local->name, name, size);
-	bloom_filter_init(&local->filter, local->name, table, sealed);
-	local->handle = (struct kbloom){ &local_sort, local->name, &local->filter.lock };
 	return local;
 }
 
-struct kb_local *kb_local_read(struct kb_input *input)
+/* Give @local its @table. If that is an ERR_PTR(), so is the result. */
+static struct kb_local *with_table(struct kb_local *local, struct bloom_table *table)
 {
-	struct bloom_table *table = kb_input_table(input);
+	if (IS_ERR(table)) {
+		kb_local_destroy(local);
+		return (void *)table;
+	}
+	bloom_filter_init(&local->filter, local->name, table);
+	return local;
+}
 
-	return kb_local_create(input->name ?: "the filter", table, input->sealed);
+/* This and the next fail with ERR_PTR(). */
+struct kb_local *kb_local_read(const struct kb_input *input)
+{
+	struct kb_local *local = create(input->name ?: "the filter");
+
+	return local ? with_table(local, kb_input_table(input, &local->memory.host)) :
+		       ERR_PTR(kb_no_memory());
+}
+
+/* The file @fd, which begins with @header. Unless this fails, it takes over @fd. */
+struct kb_local *kb_local_in_parts(int fd, const char *path, const struct bloom_header *header)
+{
+	struct kb_local *local = create(path);
+	struct bloom_table *table;
+	struct kb_parts *parts;
+	struct bloom_why why;
+
+	if (!local)
+		return ERR_PTR(kb_no_memory());
+	table = bloom_table_like(&local->memory.host, &header->state, NULL, &why);
+	if (IS_ERR(table))
+		kb_fail_why(PTR_ERR(table), path, &why);
+	local = with_table(local, table);
+	if (IS_ERR(local))
+		return local;
+	local->filter.fetch = fetch;
+	parts = kb_parts_open(fd, header, &local->filter);
+	if (IS_ERR(parts))
+		return with_table(local, (void *)parts);
+	local->parts = parts;
+	return local;
 }
 
 /* What a public function returns for @local, which is ready or is an ERR_PTR(). */
@@ -266,15 +309,17 @@ struct kbloom *kbloom_new(const char *words)
 {
 	struct bloom_sizing sizing;
 	struct bloom_table *table;
+	struct kb_local *local;
 	struct bloom_why why;
 	int err = kb_parse_words(words, &sizing);
 
-	if (err)
-		return kb_null(err);
-	table = bloom_table_create(&sizing, bloom_now(), &why);
+	local = err ? NULL : create("the filter");
+	if (!local)
+		return kb_null(err ?: kb_no_memory());
+	table = bloom_table_create(&local->memory.host, &sizing, bloom_now(), &why);
 	if (IS_ERR(table))
-		return kb_null(kb_fail_why(PTR_ERR(table), NULL, &why));
-	return kb_local_handle(kb_local_create("the filter", table, false));
+		kb_fail_why(PTR_ERR(table), NULL, &why);
+	return kb_local_handle(with_table(local, table));
 }
 
 struct kbloom *kbloom_read(int fd)

@@ -3,8 +3,9 @@
 #ifndef KB_LOCAL_H
 #define KB_LOCAL_H
 
+#include "handle.h"
+#include "memory.h"
 #include "parts.h"
-#include "sort.h"
 #include "writer.h"
 
 /**
@@ -14,6 +15,7 @@
  * @writer: for a file that is open for writing; or NULL
  * @origin: the real path of the file that it was opened from, or NULL
  * @read_only: NULL, or why it takes no changes, as the rest of a sentence
+ * @memory: that of its tables
  * @filter: the filter
  * @name: what messages call it
  */
@@ -23,12 +25,13 @@ struct kb_local {
 	struct kb_writer *writer;
 	char *origin;
 	const char *read_only;
+	struct kb_memory memory;
 	struct bloom_filter filter;
 	char name[];
 };
 
-struct kb_local *kb_local_create(const char *name, struct bloom_table *table, bool sealed);
-struct kb_local *kb_local_read(struct kb_input *input);
+struct kb_local *kb_local_read(const struct kb_input *input);
+struct kb_local *kb_local_in_parts(int fd, const char *path, const struct bloom_header *header);
 void kb_local_destroy(struct kb_local *local);
 struct kbloom *kb_local_handle(struct kb_local *local);
 const char *kb_origin_of(struct kbloom *handle);

@@ -1,155 +1,91 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Asking a live filter through a mapping, by the protocol of struct bloom_layout. */
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 
-#include "../filter/hash.h"
-#include "../filter/kind.h"
+#include "../filter/view.h"
 #include "mapping.h"
-#include "reader.h"
-
-/* The layout that gave an answer has changed meanwhile. */
-#define STALE	(-ESTALE)
-
-/**
- * struct kb_layout - one generation of a filter's layers
- * @generation: which
- * @count: of layers
- * @kind: their functions, or NULL if this generation is asked by the ioctl
- * @key: for an item's hash
- * @base: the mapping, which the next generation may take over; or NULL
- * @size: its size
- * @layers: their blocks lie in it
- */
-struct kb_layout {
-	u32 generation;
-	u32 count;
-	const struct bloom_kind *kind;
-	struct bloom_key key;
-	void *base;
-	size_t size;
-	struct bloom_layer layers[];
-};
 
 void kb_mapping_init(struct kb_mapping *mapping, int fd)
 {
-	*mapping = (struct kb_mapping){ .fd = fd };
+	*mapping = (struct kb_mapping){ .table.state = &mapping->state, .fd = fd };
+	kb_memory_init(&mapping->memory);
 	mutex_init(&mapping->lock);
-}
-
-/* Free @layout, but for a mapping that its @heir uses. */
-static void free_layout(struct kb_layout *layout, const struct kb_layout *heir)
-{
-	if (layout && layout->base && (!heir || heir->base != layout->base))
-		munmap(layout->base, layout->size);
-	free(layout);
 }
 
 void kb_mapping_destroy(struct kb_mapping *mapping)
 {
-	free_layout(rcu_dereference_protected(mapping->layout, true), NULL);
-	if (mapping->generation)
-		munmap((void *)mapping->generation, sizeof(*mapping->generation));
+	kb_memory_destroy(&mapping->memory);
 	mutex_destroy(&mapping->lock);
 }
 
-static void *map(int fd, u64 size)
+static bool lay_out(struct kb_mapping *mapping, const struct bloom_layout *layout)
 {
-	void *base = size > SIZE_MAX ? MAP_FAILED : mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
-
-	return base == MAP_FAILED ? NULL : base;
-}
-
-static void map_layers(struct kb_layout *layout, const struct bloom_layout *told, int fd,
-		       const struct kb_layout *old)
-{
-	bool fits = old && old->base && old->size >= told->size;
+	void *base = kb_memory_map(&mapping->memory, mapping->fd, layout->size);
+	struct bloom_table *table = &mapping->table;
 	u32 i;
 
-	layout->generation = told->generation;
-	layout->base = fits ? old->base : map(fd, told->size);
-	layout->size = fits ? old->size : told->size;
-	if (!layout->base)
-		return;
-	layout->count = told->count;
-	layout->kind = &bloom_kinds[told->kind];
-	layout->key = (struct bloom_key){ told->seed, BLOOM_HASH_JHASH };
-	for (i = 0; i < told->count; i++) {
-		const struct bloom_layout_layer *layer = &told->layers[i];
+	if (!base || layout->kind >= BLOOM_KINDS)
+		return false;
+	table->kind = bloom_kinds[layout->kind];
+	table->sizing.key = (struct bloom_key){ layout->seed, BLOOM_HASH_JHASH };
+	table->count = layout->count;
+	for (i = 0; i < layout->count; i++) {
+		/* A layout has the newest layer first, and a table has it last. */
+		const struct bloom_layout_layer *layer = &layout->layers[layout->count - 1 - i];
 
-		bloom_layer_init(&layout->layers[i], layout->kind, layout->base + layer->offset,
-				 (struct bloom_shape){ layer->blocks, layer->k }, layer->index);
+		/* The module does not show its loads, so no layer counts as empty. */
+		mapping->state.layers[i] = (struct bloom_record){
+			.shape = { layer->blocks, layer->k },
+			.load = { 1 },
+		};
+		bloom_table_attach(table, i, base + layer->offset, layer->index);
 	}
-}
-
-/* Returns NULL for want of memory. */
-static struct kb_layout *fetch_layout(const struct kb_mapping *mapping, const struct kb_layout *old)
-{
-	/* A refusal holds for this generation, read first so that no later one is missed. */
-	u32 generation = smp_load_acquire(mapping->generation);
-	struct bloom_layout told = { };
-	bool usable = !ioctl(mapping->fd, BLOOM_IOC_LAYOUT, &told) && told.kind < BLOOM_KINDS;
-	struct kb_layout *layout;
-
-	layout = calloc(1, sizeof(*layout) + told.count * sizeof(*layout->layers));
-	if (layout)
-		layout->generation = generation;
-	if (layout && usable)
-		map_layers(layout, &told, mapping->fd, old);
-	return layout;
+	return true;
 }
 
 static void renew(struct kb_mapping *mapping)
 {
-	struct kb_layout *layout, *old = rcu_dereference_protected(mapping->layout, true);
+	const u32 *counter = mapping->counter ?:
+			     kb_memory_map(&mapping->memory, mapping->fd, sizeof(*counter));
+	struct bloom_layout layout = { };
+	u32 generation;
 
-	if (!mapping->generation)
-		mapping->generation = map(mapping->fd, sizeof(*mapping->generation));
-	if (!mapping->generation) {
+	if (!counter) {
 		WRITE_ONCE(mapping->impossible, true);
 		return;
 	}
-	if (old && old->generation == READ_ONCE(*mapping->generation))
+	/* A refusal holds for this generation, read first so that no later one is missed. */
+	generation = smp_load_acquire(counter);
+	if (mapping->counter && generation == mapping->generation)
 		return;
-	layout = fetch_layout(mapping, old);
-	if (!layout)
-		return;
-	old = rcu_replace_pointer(mapping->layout, layout, true);
-	if (old)
-		synchronize_rcu();
-	free_layout(old, layout);
+	if (!ioctl(mapping->fd, BLOOM_IOC_LAYOUT, &layout))
+		generation = layout.generation;
+	WRITE_ONCE(mapping->usable, layout.size && lay_out(mapping, &layout));
+	/* Both pair with try_table(). */
+	smp_store_release(&mapping->generation, generation);
+	/* As above. */
+	smp_store_release(&mapping->counter, counter);
 }
 
-static __always_inline int look_at(const struct kb_layout *layout, const void *item, u32 size)
+/* Returns an answer, KB_UNMAPPED, or -ESTALE if the table has to be renewed. */
+static __always_inline int try_table(struct kb_mapping *mapping, const void *item, u32 size)
 {
-	u64 hash = bloom_hash(&layout->key, item, size);
-	u32 i;
+	const struct bloom_table *table = &mapping->table;
+	struct bloom_guard guard;
+	int result = KB_UNMAPPED;
 
-	for (i = 0; i < layout->count; i++)
-		if (layout->kind->has(&layout->layers[i], hash))
-			return 1;
-	return 0;
+	/* Both pair with renew(). */
+	guard.counter = smp_load_acquire(&mapping->counter);
+	/* As above. */
+	guard.value = smp_load_acquire(&mapping->generation);
+	if (unlikely(!guard.counter))
+		return -ESTALE;
+	if (likely(READ_ONCE(mapping->usable)))
+		result = bloom_table_has(table, guard, bloom_hash(&table->sizing.key, item, size));
+	return bloom_is_stale(guard) ? -ESTALE : result;
 }
 
-/* Returns an answer, KB_UNMAPPED or STALE. */
-static __always_inline int try_layout(struct kb_mapping *mapping, const void *item, u32 size)
-{
-	struct kb_reader reader = kb_read_lock();
-	const struct kb_layout *layout = rcu_dereference(mapping->layout);
-	int result = STALE;
-
-	if (likely(layout)) {
-		result = likely(layout->kind) ? look_at(layout, item, size) : KB_UNMAPPED;
-		/* The blocks are read before the generation that vouches for them. */
-		smp_rmb();
-		if (unlikely(READ_ONCE(*mapping->generation) != layout->generation))
-			result = STALE;
-	}
-	kb_read_unlock(reader);
-	return result;
-}
-
-/* While one thread renews the layout, the others use the ioctl, and so nobody waits. */
+/* While one thread renews the table, the others use the ioctl, and so nobody waits. */
 static noinline int renew_and_try(struct kb_mapping *mapping, const void *item, u32 size)
 {
 	int result;
@@ -158,14 +94,14 @@ static noinline int renew_and_try(struct kb_mapping *mapping, const void *item, 
 		return KB_UNMAPPED;
 	renew(mapping);
 	mutex_unlock(&mapping->lock);
-	result = try_layout(mapping, item, size);
-	return result == STALE ? KB_UNMAPPED : result;
+	result = try_table(mapping, item, size);
+	return result == -ESTALE ? KB_UNMAPPED : result;
 }
 
 /* Returns 1, 0 or KB_UNMAPPED. */
 int kb_mapping_ask(struct kb_mapping *mapping, const void *item, u32 size)
 {
-	int result = try_layout(mapping, item, size);
+	int result = try_table(mapping, item, size);
 
-	return likely(result != STALE) ? result : renew_and_try(mapping, item, size);
+	return likely(result != -ESTALE) ? result : renew_and_try(mapping, item, size);
 }

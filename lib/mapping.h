@@ -3,25 +3,31 @@
 #ifndef KB_MAPPING_H
 #define KB_MAPPING_H
 
-#include "../filter/deps.h"
+#include "memory.h"
 
-/* An answer that is no answer: the caller has to use the ioctl. */
+/* Returned in place of an answer: the caller has to use the ioctl. */
 #define KB_UNMAPPED	(-EAGAIN)
 
-struct kb_layout;
-
 /**
- * struct kb_mapping - a filter's layers, as this process sees them
- * @layout: NULL until the first question
- * @generation: the first page, which tells whether the layout still holds
- * @impossible: not even that can be mapped
+ * struct kb_mapping - a live filter's layers, as this process sees them
+ * @counter: the module's generation, in the first page; NULL until the first question
+ * @generation: the one that @table is of. That is rewritten only once @counter has left it.
+ * @usable: that generation can be asked through @table
+ * @impossible: not even the first page can be mapped
+ * @table: leads to the mapped blocks
+ * @state: for @table
+ * @memory: holds the mappings
  * @fd: the filter's node
- * @lock: for changing the above. Questions need RCU alone.
+ * @lock: for changing the above. Questions take none.
  */
 struct kb_mapping {
-	struct kb_layout __rcu *layout;
-	const u32 *generation;
+	const u32 *counter;
+	u32 generation;
+	bool usable;
 	bool impossible;
+	struct bloom_table table;
+	struct bloom_state state;
+	struct kb_memory memory;
 	int fd;
 	struct mutex lock;	/* see above */
 };

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reaching a live filter through its node, and explaining why that fails. */
+/* Finding live filters by their nodes and in sysfs, and explaining why that fails. */
+#include <glob.h>
 #include <linux/major.h>
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
@@ -8,6 +9,113 @@
 #include "descriptor.h"
 #include "error.h"
 #include "node.h"
+#include "stats.h"
+
+#define DEVICES		"/sys/class/misc/"
+#define PARAMETERS	"/sys/module/bloom/parameters/"
+
+/* What /dev and sysfs call the filter of that @name. */
+static struct kb_text device_name(const char *name)
+{
+	struct kb_text device;
+
+	snprintf(device.text, sizeof(device.text), "bloom%s%.*s", *name ? "-" : "", BLOOM_MAX_NAME,
+		 name);
+	return device;
+}
+
+/* One @file of the filter of that @name, or for NULL of the module. With none, @value is empty. */
+static bool read_sysfs(const char *name, const char *file, struct kb_text *value)
+{
+	char path[128];
+	ssize_t got;
+	int fd;
+
+	if (name)
+		snprintf(path, sizeof(path), DEVICES "%s/%s", device_name(name).text, file);
+	else
+		snprintf(path, sizeof(path), PARAMETERS "%s", file);
+	*value = (struct kb_text){ };
+	fd = kb_open(path, O_RDONLY);
+	if (fd < 0)
+		return false;
+	got = kb_read(fd, value->text, sizeof(value->text) - 1);
+	close(fd);
+	*strchrnul(value->text, '\n') = '\0';
+	return got > 0;
+}
+
+/* Returns 1 and the filter's @name, 0 for another driver's device, or -1 if sysfs does not say. */
+static int identify(dev_t device, struct kb_text *name)
+{
+	char link[48], target[256] = "";
+	const char *base;
+
+	snprintf(link, sizeof(link), "/sys/dev/char/%u:%u", major(device), minor(device));
+	if (readlink(link, target, sizeof(target) - 1) < 0)
+		return -1;
+	base = strstr(target, "/misc/bloom");
+	if (!base)
+		return 0;
+	base += strlen("/misc/bloom");
+	snprintf(name->text, sizeof(name->text), "%s", base + !!*base);
+	return !*base || *base == '-';
+}
+
+/* Returns false if the filter is not there, or is removed meanwhile. */
+static bool read_stats(struct kbloom_stats *stats, const char *name)
+{
+	kb_collect_stats(stats, name, read_sysfs);
+	return stats->m && read_sysfs(name, "m", &(struct kb_text){ });
+}
+
+static bool has_sysfs(void)
+{
+	return !access(DEVICES, F_OK);
+}
+
+static int no_module(const char *preface)
+{
+	return kb_fail(-ENOENT, "%sthe bloom module is not loaded: run 'modprobe bloom' as root",
+		       preface);
+}
+
+int kb_module_too_old(void)
+{
+	return kb_fail(-ENOTTY, "the loaded bloom module is too old for this: reload it");
+}
+
+static int by_name(const void *a, const void *b)
+{
+	const struct kbloom_stats *first = a, *second = b;
+
+	return strcmp(first->name, second->name);
+}
+
+int kbloom_list(struct kbloom_stats *stats, size_t most)
+{
+	size_t i, count = 1;
+	glob_t found;
+	int result;
+
+	if (!most)
+		return 0;
+	if (!has_sysfs())
+		return kb_fail(-ENOENT, "there is no /sys here, so the live filters cannot be listed");
+	if (!read_stats(stats, ""))
+		return no_module("");
+	if (!stats->layers)
+		return kb_module_too_old();
+	result = glob(DEVICES "bloom-*", 0, NULL, &found);
+	if (result)
+		return result == GLOB_NOMATCH ? 1 : kb_no_memory();
+	for (i = 0; i < found.gl_pathc && count < most; i++)
+		count += read_stats(&stats[count], found.gl_pathv[i] + strlen(DEVICES "bloom-"));
+	globfree(&found);
+	/* glob() sorts by the program's locale. */
+	qsort(stats, count, sizeof(*stats), by_name);
+	return count;
+}
 
 /* The kernel hands out no lower major to a driver that asks for any. */
 #define FIRST_DYNAMIC_MAJOR	234
@@ -38,16 +146,16 @@ static int missing(const char *name, const char *path, const char *impostor)
 	if (impostor)
 		snprintf(preface, sizeof(preface), "%.50s is %s: run 'rm %.50s'. Also, ", path,
 			 impostor, path);
-	if (kb_sysfs_read(name, "dev", &number)) {
+	if (read_sysfs(name, "dev", &number)) {
 		*strchrnul(number.text, ':') = ' ';
 		return kb_fail(-ENOENT, "%sthe filter has no node: run 'mknod -m 600 %s c %.24s'",
 			       preface, path, number.text);
 	}
-	if (!kb_has_sysfs())
+	if (!has_sysfs())
 		return kb_fail(-ENOENT, "%sthere is no %s, and no /sys to tell why: a container must be given the node",
 			       preface, path);
-	if (!kb_sysfs_read("", "dev", &number))
-		return kb_no_module(preface);
+	if (!read_sysfs("", "dev", &number))
+		return no_module(preface);
 	return kb_fail(-ENOENT,
 		       "%sthere is no filter named %s: see 'bloomctl list', or make it with 'bloomctl create'",
 		       preface, name);
@@ -80,12 +188,35 @@ static bool answers_as_bloom(const struct kb_node *node)
 static int find_path(struct kb_node *node, const char *name)
 {
 	if (!strchr(name, '/')) {
-		snprintf(node->path, sizeof(node->path), "/dev/%s", kb_device_name(name).text);
+		snprintf(node->path, sizeof(node->path), "/dev/%s", device_name(name).text);
 		return *name ? kb_check_name(name) : 0;
 	}
 	if (snprintf(node->path, sizeof(node->path), "%s", name) >= sizeof(node->path))
 		return kb_fail_system(-ENAMETOOLONG, "cannot open %.100s...", name);
 	return 0;
+}
+
+char *kbloom_node_path(const char *name)
+{
+	struct kb_node node;
+	int err = find_path(&node, name);
+
+	return err ? kb_null(err) : strdup(node.path) ?: kb_null(kb_no_memory());
+}
+
+int kbloom_find(const char *name, struct kbloom_stats *stats)
+{
+	struct kb_text identity;
+	struct stat status;
+
+	if (!strchr(name, '/')) {
+		if ((!*name || !kb_check_name(name)) && read_stats(stats, name))
+			return 0;
+	} else if (!stat(name, &status) && S_ISCHR(status.st_mode) &&
+		   identify(status.st_rdev, &identity) > 0 && read_stats(stats, identity.text)) {
+		return 0;
+	}
+	return kb_fail(-ENOENT, "sysfs knows of no live filter '%.100s'", name);
 }
 
 /* @name is as for kbloom_open(). */
@@ -105,7 +236,7 @@ int kb_node_open(struct kb_node *node, const char *name)
 	if (!S_ISCHR(status.st_mode))
 		return missing(name, path, "a plain file, left by a write before the device existed");
 	/* Some devices act on being opened, so look first. */
-	ours = may_be_ours(status.st_rdev) ? kb_sysfs_identify(status.st_rdev, &identity) : 0;
+	ours = may_be_ours(status.st_rdev) ? identify(status.st_rdev, &identity) : 0;
 	if (!ours)
 		return missing(name, path, stranger);
 

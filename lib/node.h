@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Reaching a live filter through its node, and explaining why that fails. */
+/* Finding live filters by their nodes and in sysfs, and explaining why that fails. */
 #ifndef KB_NODE_H
 #define KB_NODE_H
 
-#include "sysfs.h"
+#include <kbloom.h>
+#include <limits.h>
+
+int kb_module_too_old(void);
 
 /**
  * struct kb_node - an open node

@@ -8,27 +8,26 @@
  */
 #include <sys/mman.h>
 
-#include "../filter/memory.h"
-#include "../filter/view.h"
 #include "descriptor.h"
 #include "error.h"
+#include "memory.h"
 #include "parts.h"
 #include "snapshots.h"
 
 #define PART_BLOCKS	(BLOOM_PART / BLOOM_BLOCK_BYTES)
 /* The most parts in one read: a word of the bitmap, and little enough to stay in the cache. */
 #define GROUP		32
-/* One part in so many. A part costs several times as much alone, and spoils a huge page. */
+/* A layer is read whole once an eighth of it is needed: single parts cost far more each. */
 #define SWEEP_SHARE	8
 
 /**
- * struct shelf - the parts of one layer
+ * struct layer_parts - the parts of one layer
  * @count: how many there are
  * @missing: how many are not in yet
  * @swept: all that could be read in bulk have been
  * @in: a bit for each that has been read and checked, and never changes again
  */
-struct shelf {
+struct layer_parts {
 	u32 count;
 	u32 missing;
 	bool swept;
@@ -39,8 +38,8 @@ struct shelf {
 struct kb_parts {
 	struct bloom_filter *filter;
 	const struct bloom_table *table;
-	unsigned long missing;	/* from all the shelves */
-	struct shelf shelves[BLOOM_MAX_LAYERS];
+	unsigned long missing;	/* from all layers */
+	struct layer_parts layers[BLOOM_MAX_LAYERS];
 	int fd;
 	struct bloom_header header;
 	u8 tail[BLOOM_MAX_TAIL];
@@ -81,26 +80,26 @@ static int check_same_file(const struct kb_parts *parts)
 	return err;
 }
 
-static bool is_in(const struct shelf *shelf, u32 part)
+static bool is_in(const struct layer_parts *some, u32 part)
 {
 	/* Pairs with read_run(). */
-	return smp_load_acquire(&shelf->in[part / GROUP]) >> part % GROUP & 1;
+	return smp_load_acquire(&some->in[part / GROUP]) >> part % GROUP & 1;
 }
 
-static bool is_whole(const struct shelf *shelf)
+static bool is_whole(const struct layer_parts *some)
 {
 	/* Pairs with read_run(). */
-	return !smp_load_acquire(&shelf->missing);
+	return !smp_load_acquire(&some->missing);
 }
 
 /* Read @count parts of one group, none of which is in. Those that are sound come in. */
 static int read_run(struct kb_parts *parts, u32 index, u32 first, u32 count)
 {
 	const struct bloom_header *header = &parts->header;
-	u64 offset = header->layers[index].offset + (u64)first * BLOOM_PART;
-	u8 *bytes = bloom_layer_block(parts->table->layers[index], first * PART_BLOCKS);
-	struct shelf *shelf = &parts->shelves[index];
-	u32 i, *word = &shelf->in[first / GROUP], sound = 0;
+	u64 offset = header->offsets[index] + (u64)first * BLOOM_PART;
+	u8 *bytes = bloom_layer_block(&parts->table->layers[index], first * PART_BLOCKS);
+	struct layer_parts *some = &parts->layers[index];
+	u32 i, *word = &some->in[first / GROUP], sound = 0;
 	__le64 sums[GROUP];
 	int err;
 
@@ -118,23 +117,25 @@ static int read_run(struct kb_parts *parts, u32 index, u32 first, u32 count)
 	/* Whoever sees any of these sees the parts' bytes. */
 	smp_store_release(word, *word | sound);
 	/* As above. */
-	smp_store_release(&shelf->missing, shelf->missing - hweight64(sound));
-	/* As above. */
-	smp_store_release(&parts->missing, parts->missing - hweight64(sound));
+	smp_store_release(&some->missing, some->missing - hweight64(sound));
+	parts->missing -= hweight64(sound);
+	if (!parts->missing)
+		/* As above. */
+		smp_store_release(&parts->filter->fetch, NULL);
 	return err;
 }
 
 /* Bring in the parts from @first to just before @end, which are of one group. */
 static noinline int fetch(struct kb_parts *parts, u32 index, u32 first, u32 end)
 {
-	const struct shelf *shelf = &parts->shelves[index];
+	const struct layer_parts *some = &parts->layers[index];
 	int err = 0;
 	u32 next;
 
 	mutex_lock(&parts->filter->lock);
 	for (; first < end; first = next + 1) {
 		next = first;
-		while (next < end && !is_in(shelf, next))
+		while (next < end && !is_in(some, next))
 			next++;
 		if (next > first)
 			err = read_run(parts, index, first, next - first) ?: err;
@@ -151,17 +152,18 @@ static int fetch_for(struct kb_parts *parts, u32 index, u64 hash)
 	s64 block;
 	u32 step;
 
-	for (step = 0; !err && (block = table->kind->visit(table->layers[index], hash, step)) >= 0;
+	for (step = 0; !err && (block = table->kind->visit(&table->layers[index], hash, step)) >= 0;
 	     step++) {
 		u32 part = (u32)block / PART_BLOCKS;
 
-		if (unlikely(!is_in(&parts->shelves[index], part)))
+		if (unlikely(!is_in(&parts->layers[index], part)))
 			err = fetch(parts, index, part, part + 1);
 	}
 	return err;
 }
 
-static noinline int fetch_and_ask(struct kb_parts *parts, u64 hash)
+/* Bring in all that a question will read, which ends at the first layer that has the item. */
+int kb_parts_fetch(struct kb_parts *parts, u64 hash)
 {
 	const struct bloom_table *table = parts->table;
 	struct bloom_view view = bloom_table_view(table, bloom_table_now(table));
@@ -172,56 +174,44 @@ static noinline int fetch_and_ask(struct kb_parts *parts, u64 hash)
 		const struct bloom_layer *layer = bloom_view_layer(&view, age);
 		u32 index = bloom_view_index(&view, age);
 
-		if (layer && !is_whole(&parts->shelves[index]))
+		if (layer && !is_whole(&parts->layers[index]))
 			result = fetch_for(parts, index, hash);
 		if (layer && !result)
 			result = table->kind->has(layer, hash);
 	}
-	return result;
-}
-
-bool kb_parts_all_in(const struct kb_parts *parts)
-{
-	/* Pairs with read_run(). */
-	return !smp_load_acquire(&parts->missing);
-}
-
-int kb_parts_ask(struct kb_parts *parts, const void *item, u32 size)
-{
-	const struct bloom_table *table = parts->table;
-	u64 hash = bloom_hash(&table->sizing.key, item, size);
-
-	if (kb_parts_all_in(parts))
-		return bloom_table_has(table, hash, bloom_table_now(table));
-	return fetch_and_ask(parts, hash);
+	/* ESTALE, which NFS may give, would have the question asked again for ever. */
+	return result == -ESTALE ? -EIO : min(result, 0);
 }
 
 static int advise(const struct bloom_layer *layer, int advice)
 {
-	return madvise(layer->blocks, bloom_memory_size(layer->shape), advice);
+	return madvise(layer->blocks, kb_blocks_size(layer->shape), advice);
 }
 
 /* Read a layer in bulk. With @strict, stop at damage; without, leave that to its questions. */
 static int sweep(struct kb_parts *parts, u32 index, bool strict)
 {
-	struct shelf *shelf = &parts->shelves[index];
-	u64 offset = parts->header.layers[index].offset;
+	struct layer_parts *some = &parts->layers[index];
+	u64 offset = parts->header.offsets[index];
 	int err = 0;
 	u32 first;
 
-	advise(parts->table->layers[index], MADV_HUGEPAGE);
-	for (first = 0; first < shelf->count && !(err && strict); first += GROUP) {
-		err = fetch(parts, index, first, min(first + GROUP, shelf->count));
+	advise(&parts->table->layers[index], MADV_HUGEPAGE);
+	for (first = 0; first < some->count && !(err && strict); first += GROUP) {
+		err = fetch(parts, index, first, min(first + GROUP, some->count));
 		if (strict)
 			kb_progress(offset + (u64)first * BLOOM_PART, parts->header.size);
 	}
-	WRITE_ONCE(shelf->swept, true);
+	WRITE_ONCE(some->swept, true);
 	return err;
 }
 
-static u64 layer_bytes(const struct kb_parts *parts)
+/* Whether all the parts fit in memory. */
+static int check_memory(const struct kb_parts *parts, struct bloom_why *why)
 {
-	return parts->header.sums_offset - BLOOM_PART;
+	struct bloom_host *host = parts->table->host;
+
+	return host->check(host, parts->header.sums_offset - BLOOM_PART, parts->filter->name, why);
 }
 
 /* Read in bulk each layer that has been, or is about to be, touched in many of its parts. */
@@ -229,13 +219,13 @@ void kb_parts_expect(struct kb_parts *parts, size_t questions)
 {
 	u32 index;
 
-	for (index = 0; index < parts->header.count; index++) {
-		const struct shelf *shelf = &parts->shelves[index];
-		u64 visits = (u64)questions * max(parts->table->layers[index]->probe_count, 1U);
-		u32 missing = READ_ONCE(shelf->missing);
+	for (index = 0; index < parts->table->count; index++) {
+		const struct layer_parts *some = &parts->layers[index];
+		u64 visits = (u64)questions * bloom_shape_probes(parts->table->layers[index].shape);
+		u32 missing = READ_ONCE(some->missing);
 
-		if (missing && shelf->count - missing + visits >= shelf->count / SWEEP_SHARE &&
-		    !READ_ONCE(shelf->swept) && !bloom_memory_allows(layer_bytes(parts)))
+		if (missing && some->count - missing + visits >= some->count / SWEEP_SHARE &&
+		    !READ_ONCE(some->swept) && !check_memory(parts, NULL))
 			sweep(parts, index, false);
 	}
 }
@@ -243,13 +233,13 @@ void kb_parts_expect(struct kb_parts *parts, size_t questions)
 int kb_parts_read_all(struct kb_parts *parts)
 {
 	struct bloom_why why;
-	int err = bloom_memory_check(layer_bytes(parts), parts->filter->name, &why);
+	int err = check_memory(parts, &why);
 	u32 index;
 
 	if (err)
 		return kb_fail_why(err, NULL, &why);
-	for (index = 0; index < parts->header.count && !err; index++)
-		if (!is_whole(&parts->shelves[index]))
+	for (index = 0; index < parts->table->count && !err; index++)
+		if (!is_whole(&parts->layers[index]))
 			err = sweep(parts, index, true);
 	return err;
 }
@@ -267,27 +257,27 @@ static int read_tail(struct kb_parts *parts)
 	err = bloom_tail_read(&parts->header, parts->tail, loads, &why);
 	if (err)
 		return kb_fail_why(err, parts->filter->name, &why);
-	for (index = 0; index < parts->header.count; index++)
-		atomic64_set(&parts->table->layers[index]->load, loads[index]);
+	for (index = 0; index < parts->table->count; index++)
+		atomic64_set(&parts->table->layers[index].record->load, loads[index]);
 	return 0;
 }
 
-static int make_shelf(struct shelf *shelf, const struct bloom_layer *layer)
+static int list_parts(struct layer_parts *some, const struct bloom_layer *layer)
 {
-	shelf->count = bloom_memory_size(layer->shape) / BLOOM_PART;
-	shelf->missing = shelf->count;
-	shelf->in = calloc(DIV_ROUND_UP(shelf->count, GROUP), sizeof(*shelf->in));
+	some->count = kb_blocks_size(layer->shape) / BLOOM_PART;
+	some->missing = some->count;
+	some->in = calloc(DIV_ROUND_UP(some->count, GROUP), sizeof(*some->in));
 	/* A huge page would take 2 MiB for one part. */
 	advise(layer, MADV_NOHUGEPAGE);
-	return shelf->in ? 0 : kb_no_memory();
+	return some->in ? 0 : kb_no_memory();
 }
 
 static void free_parts(struct kb_parts *parts)
 {
 	u32 index;
 
-	for (index = 0; index < parts->header.count; index++)
-		free(parts->shelves[index].in);
+	for (index = 0; index < parts->table->count; index++)
+		free(parts->layers[index].in);
 	free(parts);
 }
 
@@ -298,20 +288,22 @@ static void free_parts(struct kb_parts *parts)
 struct kb_parts *kb_parts_open(int fd, const struct bloom_header *header,
 			       struct bloom_filter *filter)
 {
-	struct kb_parts *parts = calloc(1, sizeof(*parts));
+	struct kb_parts *parts = malloc(sizeof(*parts));
 	u32 index;
 	int err;
 
 	if (!parts)
 		return ERR_PTR(kb_no_memory());
-	parts->filter = filter;
-	parts->table = rcu_dereference_protected(filter->table, true);
-	parts->fd = fd;
-	parts->header = *header;
+	*parts = (struct kb_parts){
+		.filter = filter,
+		.table = rcu_dereference_protected(filter->table, true),
+		.fd = fd,
+		.header = *header,
+	};
 	err = read_tail(parts);
-	for (index = 0; index < header->count && !err; index++) {
-		err = make_shelf(&parts->shelves[index], parts->table->layers[index]);
-		parts->missing += parts->shelves[index].count;
+	for (index = 0; index < parts->table->count && !err; index++) {
+		err = list_parts(&parts->layers[index], &parts->table->layers[index]);
+		parts->missing += parts->layers[index].count;
 	}
 	if (!err)
 		return parts;

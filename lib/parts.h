@@ -11,8 +11,7 @@ struct kb_parts;
 struct kb_parts *kb_parts_open(int fd, const struct bloom_header *header,
 			       struct bloom_filter *filter);
 void kb_parts_close(struct kb_parts *parts);
-int kb_parts_ask(struct kb_parts *parts, const void *item, u32 size);
-bool kb_parts_all_in(const struct kb_parts *parts);
+int kb_parts_fetch(struct kb_parts *parts, u64 hash);
 void kb_parts_expect(struct kb_parts *parts, size_t questions);
 int kb_parts_read_all(struct kb_parts *parts);
 

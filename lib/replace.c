@@ -45,7 +45,7 @@ bool kb_is_at(int fd, const char *path)
 }
 
 /* Closing alone would leave the lock to a child that has the descriptor too. */
-void kb_unlock(int fd)
+static void kb_unlock(int fd)
 {
 	if (fd < 0)
 		return;
@@ -96,7 +96,7 @@ static int lock_file(struct kb_place *place, bool to_change, bool wait)
 		return kb_fail_system(fd, "cannot open %s for writing", place->name);
 	fd = let_go_of_name(fd, AT_FDCWD, place->path);
 	place->fd = fd;
-	/* On NFS and FUSE this fails for a file that was just replaced, which the caller sees to. */
+	/* On NFS and FUSE this fails for a file that was just replaced; the caller starts over. */
 	if (!fstat(fd, &status) && !S_ISREG(status.st_mode))
 		return kb_fail(-EINVAL, "%s is not a regular file, so it cannot be changed",
 			       place->name);

@@ -35,7 +35,6 @@ struct kb_draft {
 
 int kb_place_lock(struct kb_place *place, const char *name, bool to_change, bool wait);
 bool kb_is_at(int fd, const char *path);
-void kb_unlock(int fd);
 int kb_place_lost(const struct kb_place *place);
 void kb_place_leave(struct kb_place *place);
 int kb_draft_begin(struct kb_draft *draft, const struct kb_place *place);

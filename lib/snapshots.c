@@ -2,8 +2,8 @@
 /* Whole snapshots, to and from descriptors and memory. */
 #include <kbloom.h>
 
-#include "../filter/admin.h"
-#include "../filter/loader.h"
+#include "../filter/filter.h"
+#include "../filter/snapshot.h"
 #include "descriptor.h"
 #include "error.h"
 #include "snapshots.h"
@@ -35,11 +35,11 @@ static ssize_t get(const struct kb_input *input, u64 done, void *space, size_t s
 	return size;
 }
 
-/* Returns the snapshot's version. With no @table to return, it is only checked. */
-static int load(struct kb_input *input, struct bloom_table **table)
+/* Returns the snapshot's version. With no @host for a @table, it is only checked. */
+static int load(const struct kb_input *input, struct bloom_host *host, struct bloom_table **table)
 {
 	u64 expected = input->bytes ? input->size : kb_bytes_left(input->fd);
-	struct bloom_loader *loader = bloom_loader_create(expected, !table);
+	struct bloom_loader *loader = bloom_loader_create(host, expected);
 	struct bloom_table *loaded;
 	struct bloom_why why;
 	ssize_t got;
@@ -64,23 +64,22 @@ static int load(struct kb_input *input, struct bloom_table **table)
 		result = loader->header.version;
 	if (table)
 		*table = loaded;
-	input->sealed = loader->header.sealed;
 	bloom_loader_destroy(loader);
 	return result;
 }
 
 /* Fails with ERR_PTR(). */
-struct bloom_table *kb_input_table(struct kb_input *input)
+struct bloom_table *kb_input_table(const struct kb_input *input, struct bloom_host *host)
 {
 	struct bloom_table *table = NULL;
-	int result = load(input, &table);
+	int result = load(input, host, &table);
 
 	return result < 0 ? ERR_PTR(result) : table;
 }
 
 int kbloom_verify(int fd)
 {
-	return load(&(struct kb_input){ .fd = fd }, NULL);
+	return load(&(struct kb_input){ .fd = fd }, NULL, NULL);
 }
 
 int kb_output_begin(struct kb_output *output, u64 size)

@@ -11,14 +11,12 @@
  * @bytes: memory,
  * @size: and how much of it
  * @name: for messages, or NULL
- * @sealed: returns whether the snapshot is of a sealed filter
  */
 struct kb_input {
 	int fd;
 	const u8 *bytes;
 	size_t size;
 	const char *name;
-	bool sealed;
 };
 
 /**
@@ -43,7 +41,7 @@ struct kb_output {
 
 void kb_progress(u64 done, u64 total);
 int kb_read_failed(int err, const char *name);
-struct bloom_table *kb_input_table(struct kb_input *input);
+struct bloom_table *kb_input_table(const struct kb_input *input, struct bloom_host *host);
 int kb_output_begin(struct kb_output *output, u64 size);
 int kb_output_put(struct kb_output *output, const void *bytes, size_t size);
 int kb_output_filter(struct kb_output *output, struct bloom_filter *filter);

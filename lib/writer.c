@@ -12,10 +12,10 @@ static void take_outline(struct bloom_filter *filter, struct kb_outline *outline
 
 	mutex_lock(&filter->lock);
 	table = bloom_locked_table(filter);
-	*outline = (struct kb_outline){ filter->sealed, table->count };
+	*outline = (struct kb_outline){ table->state->sealed, table->count };
 	for (i = 0; i < table->count; i++) {
-		outline->loads[i] = bloom_layer_load(table->layers[i]);
-		outline->turns[i] = atomic64_read(&table->layers[i]->turn);
+		outline->loads[i] = bloom_layer_load(&table->layers[i]);
+		outline->turns[i] = atomic64_read(&table->layers[i].record->turn);
 	}
 	mutex_unlock(&filter->lock);
 }
@@ -80,7 +80,7 @@ int kb_writer_commit(struct kb_writer *writer, bool always)
 	if (always || (removed && READ_ONCE(writer->added)) ||
 	    memcmp(&now, &writer->committed, sizeof(now)))
 		err = replace_file(writer);
-	/* No filter has no layers, so after a failure the next commit writes too. */
+	/* An empty outline matches no filter, so after a failure the next commit tries again. */
 	writer->committed = err ? (struct kb_outline){ } : now;
 	mutex_unlock(&writer->lock);
 	return err;

@@ -13,7 +13,7 @@ source := /usr/src/bloom-$(version)
 system := $(if $(DESTDIR),,$(filter 0,$(shell id -u)))
 
 module_source := Kbuild VERSION $(filter-out %.mod.c,$(wildcard bloom*.[ch] filter/*.[ch] \
-	filter/simd/*.[ch] kernel/*.[ch] include/uapi/linux/*.h))
+	filter/*/*.[ch] kernel/*.[ch] include/uapi/linux/*.h))
 units := $(wildcard packaging/systemd/*@.*)
 
 # Each entry is FILE:DIRECTORY. lib/Makefile installs the library itself.

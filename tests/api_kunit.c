@@ -4,7 +4,7 @@
 #include <linux/timer.h>
 
 #include "../bloom.h"
-#include "../filter/admin.h"
+#include "../filter/filter.h"
 #include "../kernel/registry.h"
 #include "kunit.h"
 
@@ -13,7 +13,7 @@ static struct bloom_filter *create(struct kunit *test, const char *words)
 	struct bloom_why why;
 
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, bloom_registry_add("kunit", test_table(test, words, 0),
-							      false, &why));
+							      &why));
 	return bloom_get("kunit");
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The kind that deletes. */
-#include "../filter/fingerprint.h"
+#include "../filter/kinds/fingerprint.h"
 #include "../kernel/memory.h"
 #include "kunit.h"
 
@@ -9,8 +9,8 @@ static u32 routes_noted(const struct bloom_table *table)
 	u32 i, number, routes = 0;
 
 	for (i = 0; i < table->count; i++) {
-		for (number = 0; number < table->layers[i]->shape.blocks; number++) {
-			struct bloom_bucket *bucket = bloom_layer_block(table->layers[i], number);
+		for (number = 0; number < table->layers[i].shape.blocks; number++) {
+			struct bloom_bucket *bucket = bloom_layer_block(&table->layers[i], number);
 
 			routes += hweight32(le32_to_cpu(bucket->routes));
 		}
@@ -31,7 +31,7 @@ static void expect_to_drain(struct kunit *test, struct bloom_table *table, u32 c
 static void endless_churn_neither_grows_nor_fills(struct kunit *test)
 {
 	struct bloom_table *table = test_table(test, "kind=fingerprint n=5000 seed=1", 0);
-	u32 first, blocks = table->layers[0]->shape.blocks;
+	u32 first, blocks = table->layers[0].shape.blocks;
 
 	test_run(test, table, BLOOM_OP_ADD, 0, 5000, 0);
 	for (first = 0; first < 200000; first += 50) {
@@ -98,6 +98,7 @@ static struct bloom_table *part(struct kunit *test, u32 seed, u32 first, u32 cou
 	struct bloom_table *table = test_table(test, "kind=fingerprint n=5000", 0);
 
 	table->sizing.key.seed = seed;
+	table->state->sizing = table->sizing;
 	/* Backwards, so that the same items are not guests in both parts. */
 	while (first && count)
 		bloom_table_apply(table, BLOOM_OP_ADD, test_hash(table, first + --count), 0);
@@ -149,7 +150,7 @@ static void merges_back_and_forth_never_fill_it(struct kunit *test)
 	}
 	KUNIT_EXPECT_EQ(test, test_stats(all, 0).items, 4999);
 	KUNIT_EXPECT_EQ(test, test_run(test, all, BLOOM_OP_ASK, 0, 9000, 0), 4999);
-	KUNIT_EXPECT_LT(test, routes_noted(all), all->layers[0]->shape.blocks * BLOOM_ROUTES / 10);
+	KUNIT_EXPECT_LT(test, routes_noted(all), all->layers[0].shape.blocks * BLOOM_ROUTES / 10);
 	bloom_table_put(all);
 }
 
@@ -162,7 +163,7 @@ static void merges_lose_no_look_alike(struct kunit *test)
 	prandom_seed_state(&random, 1);
 	for (round = 0; round < 200; round++) {
 		struct bloom_table *parts[2] = { part(test, 1, 0, 0), part(test, 1, 0, 0) };
-		u32 width = U32_MAX / parts[0]->layers[0]->shape.blocks;
+		u32 width = U32_MAX / parts[0]->layers[0].shape.blocks;
 		u64 hashes[100];
 
 		for (i = 0; i < ARRAY_SIZE(hashes); i++) {
@@ -174,7 +175,7 @@ static void merges_lose_no_look_alike(struct kunit *test)
 		}
 		KUNIT_ASSERT_EQ(test, test_merge(&parts[0], parts[1], false), 0);
 		for (i = 0; i < ARRAY_SIZE(hashes); i++)
-			KUNIT_ASSERT_TRUE(test, bloom_table_has(parts[0], hashes[i], 0));
+			KUNIT_ASSERT_TRUE(test, test_has(parts[0], hashes[i], 0));
 		bloom_table_put(parts[0]);
 		bloom_table_put(parts[1]);
 	}
@@ -191,7 +192,7 @@ static void a_failed_merge_changes_nothing(struct kunit *test)
 							7ULL << 32 | 2 * i, 0), 0);
 	KUNIT_EXPECT_EQ(test, test_merge(&table, other, true), -ENOSPC);
 	for (i = 0; i < 800; i++)
-		KUNIT_ASSERT_EQ(test, bloom_table_has(table, 7ULL << 32 | 2 * i, 0), i % 2 == 0);
+		KUNIT_ASSERT_EQ(test, test_has(table, 7ULL << 32 | 2 * i, 0), i % 2 == 0);
 	bloom_table_put(table);
 	bloom_table_put(other);
 }
@@ -208,7 +209,7 @@ static void predicted_rate_is_the_measured_one(struct kunit *test)
 	for (i = 0; i < 20000; i++)
 		bloom_table_apply(table, BLOOM_OP_ADD, test_hash(table, i) & narrow, 0);
 	for (i = 0; i < questions; i++) {
-		hits += bloom_table_has(table, test_hash(table, 20000 + i) & narrow, 0);
+		hits += test_has(table, test_hash(table, 20000 + i) & narrow, 0);
 		cond_resched();
 	}
 	expected = bloom_chance_of((u64)questions << 24, test_stats(table, 0).fpr);
@@ -235,7 +236,7 @@ static void chosen_collisions_are_refused_unharmed(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, taken, 56 * BLOOM_SLOTS);
 	KUNIT_EXPECT_EQ(test, routes_noted(table), 55);
 	for (i = 0; i < 900; i++)
-		KUNIT_EXPECT_EQ(test, bloom_table_has(table, 7ULL << 32 | 2 * i, 0), i < taken);
+		KUNIT_EXPECT_EQ(test, test_has(table, 7ULL << 32 | 2 * i, 0), i < taken);
 	bloom_table_put(table);
 }
 

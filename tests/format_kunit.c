@@ -89,7 +89,7 @@ static void check_hashes(struct kunit *test, const char *backend)
 	for (round = 0; round < 42; round++) {
 		struct bloom_key key = { SEED, round % 11 == 10 };
 
-		b->span->count = 1 + prandom_u32_state(&random) % BLOOM_BATCH_ITEMS;
+		b->span->count = 1 + prandom_u32_state(&random) % b->batch->capacity;
 		for (i = 0; i < b->span->count; i++) {
 			u32 most = longest[round % ARRAY_SIZE(longest)];
 
@@ -131,6 +131,8 @@ static void bits_are_pinned(struct kunit *test)
 
 /* One layer three times over: for the stages, for single items, and for the reference. */
 struct triplet {
+	struct bloom_record records[2];
+	struct bloom_probe probes[BLOOM_MAX_PROBES];
 	const struct bloom_kind *kind;
 	struct bloom_layer batched, single;
 	struct reference_layer reference;
@@ -140,7 +142,7 @@ static bool by_reference(struct triplet *t, u64 hash, bool add)
 {
 	struct reference_hash halves = { hash >> 32, hash };
 
-	if (t->kind == &bloom_kinds[BLOOM_KIND_BLOOM])
+	if (t->kind == bloom_kinds[BLOOM_KIND_BLOOM])
 		return reference_bits(&t->reference, halves, add);
 	return reference_buckets(&t->reference, halves, add);
 }
@@ -197,9 +199,11 @@ static void check_layer(struct kunit *test, struct test_batch *b, u32 kind,
 	struct rnd_state random;
 
 	KUNIT_ASSERT_TRUE(test, t && memory);
-	t->kind = &bloom_kinds[kind];
-	bloom_layer_init(&t->batched, t->kind, memory, shape, index);
-	bloom_layer_init(&t->single, t->kind, memory + bytes, shape, index);
+	t->kind = bloom_kinds[kind];
+	t->batched = (struct bloom_layer){ memory, shape, &t->records[0], t->probes };
+	t->single = (struct bloom_layer){ memory + bytes, shape, &t->records[1], t->probes };
+	if (t->kind->prepare)
+		t->kind->prepare(&t->single, index);
 	t->reference = (struct reference_layer){ memory + 2 * bytes, shape.blocks, shape.k, index };
 	prandom_seed_state(&random, shape.k + shape.blocks);
 	for (round = 0; round < ARRAY_SIZE(rounds); round++) {

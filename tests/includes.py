@@ -17,11 +17,12 @@ ALLOWED = {
     "bloom.h": (ABI,),
     "bloom_core.c": ("filter/", ABI),
     "bloom_main.c": KERNEL,
-    "filter/": ("filter/", ABI),
+    "filter/": ("filter/", "shim/", ABI),
     "include/": (),
     "kernel/": KERNEL,
     "lib/": ("lib/", "filter/", "include/"),
     "python/": ("python/", "include/kbloom.h"),
+    "shim/": ("shim/",),
     "tools/": ("tools/", "include/kbloom.h"),
 }
 
@@ -40,7 +41,7 @@ def includes(path: str) -> Iterator[str]:
 
 def unit(path: str) -> str:
     # bloom_core.c stands apart from its header.
-    return "filter/core" if path == "bloom_core.c" else os.path.splitext(path)[0]
+    return "filter/kinds/bloom" if path == "bloom_core.c" else os.path.splitext(path)[0]
 
 
 def complaints(paths: list[str]) -> Iterator[str]:

@@ -6,12 +6,11 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
-#include "../filter/merge.h"
-#include "../filter/simd/backend.h"
+#include "../filter/batch.h"
 #include "../filter/stats.h"
 #include "../filter/update.h"
 #include "../filter/view.h"
-#include "../filter/words.h"
+#include "../kernel/memory.h"
 
 #define TEST_TEXT	(BLOOM_LANE_BYTES + 1024)
 #define SECONDS(count)	((u64)(count) * NSEC_PER_SEC)
@@ -37,11 +36,10 @@ static inline struct test_batch *test_batch(struct kunit *test, const char *back
 	if (!bloom_backend_find(backend))
 		kunit_skip(test, "this CPU has no %s", backend);
 	KUNIT_ASSERT_TRUE(test, b && text);
-	b->batch = bloom_batch_create(TEST_TEXT);
+	b->batch = bloom_batch_create(bloom_backend_find(backend), TEST_TEXT);
 	KUNIT_ASSERT_NOT_NULL(test, b->batch);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, test_free_batch, b->batch), 0);
 	b->span = &b->batch->span;
-	b->span->backend = bloom_backend_find(backend);
 	b->text = text + 1;
 	b->batch->text = b->text;
 	return b;
@@ -63,7 +61,7 @@ static inline struct bloom_table *test_table(struct kunit *test, const char *wor
 	struct bloom_why why;
 
 	KUNIT_ASSERT_EQ(test, test_parse(&sizing, words, &why), 0);
-	table = bloom_table_create(&sizing, now, &why);
+	table = bloom_table_create(&bloom_kernel_host, &sizing, now, &why);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, table);
 	return table;
 }
@@ -85,6 +83,13 @@ static inline bool test_full(const struct bloom_table *table, u64 now)
 static inline u64 test_hash(const struct bloom_table *table, u32 item)
 {
 	return bloom_hash(&table->sizing.key, &(__le32){ cpu_to_le32(item) }, 4);
+}
+
+static inline bool test_has(const struct bloom_table *table, u64 hash, u64 now)
+{
+	struct bloom_view view = bloom_table_view(table, now);
+
+	return bloom_view_find(&view, BLOOM_NO_LAYER, hash);
 }
 
 /* Fill the batch with @op for @count items from @first on, and hash them. */
@@ -135,7 +140,7 @@ static inline struct test_result test_try(struct kunit *test, struct bloom_table
 		struct bloom_view view = bloom_table_view(table, now);
 
 		test_prepare(b, table, op, first + result.done,
-			     min_t(u32, count - result.done, BLOOM_BATCH_ITEMS));
+			     min_t(u32, count - result.done, b->batch->capacity));
 		if (op == BLOOM_OP_ASK)
 			bloom_view_ask(&view, b->span);
 		else

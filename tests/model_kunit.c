@@ -71,7 +71,7 @@ static void write_some(struct writer *writer, u32 first, u32 count)
 static void ask_one(struct model *model, u32 item)
 {
 	u64 added = atomic64_read_acquire(&model->added[item]), now = atomic64_read(&model->now);
-	bool answer = bloom_table_has(model->table, test_hash(model->table, item), now);
+	bool answer = test_has(model->table, test_hash(model->table, item), now);
 
 	judge(model, answer, added, now, atomic64_read(&model->now), false);
 }

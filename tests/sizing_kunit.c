@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sizing words, and what is derived from them. */
-#include "../filter/formulas.h"
+#include "../filter/kinds/bloom.h"
 #include "../kernel/memory.h"
 #include "kunit.h"
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The stages that are no part of the snapshot format, on each back end. */
+#include "../filter/lines.h"
 #include "kunit.h"
 
 static void check_long_items(struct kunit *test, struct test_batch *b)
@@ -28,7 +29,7 @@ static void check_split(struct kunit *test, struct test_batch *b)
 
 		for (i = 0; i < TEST_TEXT; i++)
 			b->text[i] = prandom_u32_state(&random) % mean ? i | 1 : '\n';
-		memset(batch->marks, 0xff, (TEST_TEXT / 64 + BLOOM_MARKS_SLACK) * sizeof(u64));
+		memset(batch->marks, 0xff, TEST_TEXT / 8 + b->span->backend->stages->slack);
 		bloom_batch_mark(batch, '\n', 0, (struct bloom_piece){ b->text, cursor.end });
 		/* Any expectation of the lines' length is only that. */
 		batch->line_bytes = round % 4 * 20;
@@ -57,9 +58,9 @@ static void check_tally(struct kunit *test, struct test_batch *b)
 	for (round = 0; round < 100; round++) {
 		struct bloom_traffic got = { }, wanted = { };
 
-		b->span->count = round * 10 + round % 3;
+		b->span->count = min(round * 10 + round % 3, b->batch->capacity);
 		test_mix(b, mixes[round % ARRAY_SIZE(mixes)], &random);
-		for (i = 0; i < BLOOM_BATCH_ITEMS + BLOOM_SLACK; i++)
+		for (i = 0; i < b->batch->capacity + b->span->backend->stages->slack; i++)
 			answers[i] = prandom_u32_state(&random) % 2;
 		for (i = 0; i < b->span->count; i++) {
 			u8 op = b->span->ops[i];

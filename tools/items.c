@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "items.h"
-#include "items/pipeline.h"
-#include "items/rescue.h"
+#include "items/claim.h"
+#include "items/job.h"
 #include "stop.h"
 
 #define MAX_CLAIM_P		1e-4
@@ -36,11 +36,6 @@ static void hint_at_slips(const struct options *options)
 			return;
 		}
 	}
-}
-
-static bool can_delete(const struct kbloom_stats *stats)
-{
-	return !strcmp(stats->kind, "fingerprint");
 }
 
 static void check_loss(const struct target *target, const struct kbloom_stats *stats)
@@ -77,7 +72,7 @@ static enum overlap overlap_of(int op, const struct kbloom_stats *stats)
 /* Returns the exit status. What must not be lost comes first, as standard error may be stuck. */
 static int finish(struct job *job, struct worker *workers, const struct kbloom_stats *stats)
 {
-	char *rescued = rescue_unwritten(workers, can_delete(stats));
+	char *rescued = rescue_unwritten(workers, stats->can_delete);
 	bool trouble = !target_commit(&job->target);
 	int error = job->output.error;
 
@@ -123,7 +118,7 @@ static int run_items(const struct options *options, int op)
 		check_loss(&job.target, &stats);
 	job.overlap = overlap_of(op, &stats);
 	job.defers_claims = job.selects == SELECT_NEW && job.target.is_file &&
-			    !can_delete(&stats) && !stats.sealed;
+			    !stats.can_delete && !stats.sealed;
 	job.shows_progress = !job.syntax.arguments && (options->argc || !isatty(STDIN_FILENO)) &&
 			     (job.selects == SELECT_NOTHING || !isatty(STDOUT_FILENO));
 

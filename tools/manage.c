@@ -9,7 +9,7 @@
 #include "manage.h"
 #include "report.h"
 #include "snapshot.h"
-#include "words.h"
+#include "target.h"
 
 void check_managed(int result, const char *verb, const char *name)
 {

@@ -1,17 +1,112 @@
 // SPDX-License-Identifier: GPL-2.0
-/* stats, list and size: figures for people. */
+/* stats, list and size: for people, and as JSON or for Prometheus. */
 #include <errno.h>
+#include <iconv.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "metrics.h"
 #include "report.h"
 #include "stats.h"
 #include "target.h"
-#include "words.h"
+
+static void print_value(const struct kbloom_statistic *statistic)
+{
+	if (statistic->type == KBLOOM_WORD)
+		printf("\"%s\"", statistic->word);
+	else if (statistic->type == KBLOOM_RATE)
+		printf("%g", statistic->rate);
+	else
+		printf("%" PRIu64, statistic->count);
+}
+
+/* Neither format has a way to write other bytes. */
+static void check_utf8(const char *file)
+{
+	char *in = (char *)file, *copy = text_of("%s", file), *out = copy;
+	size_t left = strlen(file), room = left;
+	iconv_t converter = iconv_open("UTF-8", "UTF-8");
+
+	if (converter == (iconv_t)-1 || iconv(converter, &in, &left, &out, &room))
+		die("the name %s is not UTF-8, as this format needs: %m", file);
+	iconv_close(converter);
+	free(copy);
+}
+
+/* The two formats differ only in that JSON escapes every control character. */
+static void print_string(const char *text, bool json)
+{
+	putchar('"');
+	for (; *text; text++) {
+		if (*text == '"' || *text == '\\')
+			printf("\\%c", *text);
+		else if (*text == '\n')
+			printf("\\n");
+		else if (json && (unsigned char)*text < ' ')
+			printf("\\u%04x", *text);
+		else
+			putchar(*text);
+	}
+	putchar('"');
+}
+
+static void print_json(const struct kbloom_stats *stats, const char *file)
+{
+	struct kbloom_statistic statistic;
+
+	check_utf8(file ?: "");
+	printf("{\"name\":");
+	print_string(file ?: stats->name, true);
+	for (size_t i = 0; kbloom_statistic(stats, i, &statistic); i++) {
+		printf(",\"%s\":", statistic.name);
+		print_value(&statistic);
+	}
+	puts("}");
+}
+
+static void print_heading(const char *metric, const char *help)
+{
+	printf("# HELP bloom_%s %s\n# TYPE bloom_%s %s\n", metric, help, metric,
+	       strstr(metric, "_total") ? "counter" : "gauge");
+}
+
+/* All but the closing brace, so that more labels may follow. */
+static void print_series(const char *metric, const struct kbloom_stats *stats, const char *file)
+{
+	char *node = node_of(stats->name);
+
+	printf("bloom_%s{%s=", metric, file ? "file" : "device");
+	print_string(file ?: node + strlen("/dev/"), false);
+	free(node);
+}
+
+static void print_prometheus(const struct kbloom_stats *stats, size_t count, const char *file)
+{
+	struct kbloom_statistic statistic;
+	size_t i;
+
+	check_utf8(file ?: "");
+	print_heading("info", "The filter's kind and hash; always 1.");
+	for (i = 0; i < count; i++) {
+		print_series("info", &stats[i], file);
+		printf(",kind=\"%s\",hash=\"%s\"} 1\n", stats[i].kind, stats[i].hash);
+	}
+	for (size_t index = 0; kbloom_statistic(stats, index, &statistic); index++) {
+		if (!statistic.metric || (file && statistic.live_only))
+			continue;
+		print_heading(statistic.metric, statistic.help);
+		for (i = 0; i < count; i++) {
+			kbloom_statistic(&stats[i], index, &statistic);
+			statistic.count /= statistic.type == KBLOOM_BITS ? 8 : 1;
+			print_series(statistic.metric, &stats[i], file);
+			printf("} ");
+			print_value(&statistic);
+			putchar('\n');
+		}
+	}
+}
 
 /* A grown filter is worth making anew if that saves half its memory, and at least this much. */
 #define MIN_SAVING	(256 << 10)
@@ -25,40 +120,24 @@ static size_t read_all(struct kbloom_stats stats[KBLOOM_MAX_FILTERS])
 	return count;
 }
 
-/* The list is open to all, and so serves those who may not open the node. */
-static bool read_listed(const char *name, struct kbloom_stats *stats)
-{
-	struct kbloom_stats all[KBLOOM_MAX_FILTERS];
-	int count = name ? kbloom_list(all, ARRAY_SIZE(all)) : 0;
-
-	while (count-- > 0) {
-		if (!strcmp(all[count].name, name)) {
-			*stats = all[count];
-			return true;
-		}
-	}
-	return false;
-}
-
 static struct kbloom_stats read_one(const struct options *options)
 {
 	struct kbloom_stats stats;
 	struct target target;
 
-	if (!options->file && !kbloom_open(options->filter)) {
-		const char *name = errno == ENOENT ? options->filter :
-						     filter_behind(node_of(options->filter));
-
-		if (read_listed(name, &stats))
-			return stats;
-	}
+	/* sysfs is open to all, and so serves those who may not open the node. */
+	if (!options->file && !kbloom_open(options->filter) &&
+	    !kbloom_find(errno == ENOENT || errno == EINVAL ? options->filter :
+							     node_of(options->filter), &stats))
+		return stats;
 	target = target_open(options, TARGET_READ);
 	return target_stats(&target);
 }
 
-static bool is_bloom(const struct kbloom_stats *stats)
+/* Items set k bits each, where another kind would store them in slots. */
+static bool has_bits(const struct kbloom_stats *stats)
 {
-	return !strcmp(stats->kind, "bloom");
+	return stats->k;
 }
 
 static double textbook_rate(double bits, double k, double items)
@@ -74,10 +153,10 @@ static double textbook_bits(double items, double rate)
 static void print_sizing(const struct kbloom_stats *stats)
 {
 	printf("sizing:   ");
-	if (is_bloom(stats))
+	if (has_bits(stats))
 		printf("m=%" PRIu64 " k=%u ", stats->m, stats->k);
 	printf("n=%" PRIu64 " p=%g hash=%s\n", stats->n, stats->p, stats->hash);
-	printf("kind:     %s, which %s delete\n", stats->kind, is_bloom(stats) ? "cannot" : "can");
+	printf("kind:     %s, which %s delete\n", stats->kind, stats->can_delete ? "can" : "cannot");
 	if (stats->window)
 		printf("mode:     forgets items %" PRIu64 " to %.10g s after their last add\n",
 		       stats->window, stats->window * 1.5);
@@ -93,7 +172,7 @@ static bool has_grown(const struct kbloom_stats *stats)
 static void print_if_outgrown(const struct kbloom_stats *stats)
 {
 	const char *words = text_of("n=%" PRIu64 " p=%g%s", stats->items, stats->p,
-				    is_bloom(stats) ? "" : " kind=fingerprint");
+				    has_bits(stats) ? "" : text_of(" kind=%s", stats->kind));
 	struct kbloom_stats fresh;
 
 	if (has_grown(stats) && stats->items > stats->first_n && kbloom_size(words, &fresh) >= 0 &&
@@ -113,14 +192,14 @@ static void print_summary(const struct kbloom_stats *stats, const char *file)
 	if (has_grown(stats))
 		printf(", grown from a first n of %" PRIu64, stats->first_n);
 	printf("\nmemory:   %s, %.1f%% of its %s\n", human_bytes(stats->bytes), 100 * stats->fill,
-	       is_bloom(stats) ? "bits set" : "slots taken");
+	       has_bits(stats) ? "bits set" : "slots taken");
 	printf("items:    about %" PRIu64 ", ", stats->items);
 	if (has_grown(stats))
 		printf("%.1f times the first n\n", load);
 	else
 		printf("%.1f%% of n\n", 100 * load);
 	printf("fpr:      %.3g", stats->fpr);
-	if (is_bloom(stats) && stats->layers == 1)
+	if (has_bits(stats) && stats->layers == 1)
 		printf(" (one textbook array of this m and k: %.3g)",
 		       textbook_rate(stats->m, stats->k, stats->items));
 	putchar('\n');
@@ -179,7 +258,7 @@ int run_size(const struct options *options)
 {
 	struct kbloom_stats stats = words_size("", words_join(options->argv, options->argc));
 	/* A block takes up to eight of an item's bits, and a fingerprint lies in one. */
-	unsigned int lines = is_bloom(&stats) ? (stats.k + 7) / 8 : 1;
+	unsigned int lines = has_bits(&stats) ? (stats.k + 7) / 8 : 1;
 
 	print_sizing(&stats);
 	printf("memory:   %s, %.1f bits an item, %.2f times the textbook's\n",

@@ -1,11 +1,112 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The filter that a command works on: a live one (-f) or a file (-F). */
+/* The filter that a command is about, and what the system knows of live ones. */
 #include <errno.h>
+#include <kbloom.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "report.h"
 #include "target.h"
+
+char *node_of(const char *filter)
+{
+	char *path = kbloom_node_path(filter);
+
+	if (!path)
+		die("%s", kbloom_error());
+	return path;
+}
+
+bool filter_exists(const char *name)
+{
+	return !strchr(name, '/') && !kbloom_find(name, &(struct kbloom_stats){ });
+}
+
+char *filter_behind(const char *node)
+{
+	char *path = text_of("%s%s", *node == '/' ? "" : "./", node);
+	struct kbloom_stats stats;
+	int error = kbloom_find(path, &stats);
+
+	free(path);
+	return error ? NULL : text_of("%s", stats.name);
+}
+
+static bool run_program(const char *const *command)
+{
+	pid_t child;
+	int status;
+
+	return !posix_spawnp(&child, command[0], NULL, NULL, (char **)command, environ) &&
+	       waitpid(child, &status, 0) == child && !status;
+}
+
+void load_module(void)
+{
+	static const char *const command[] = { "modprobe", "bloom", NULL };
+
+	if (!filter_exists("") && !run_program(command))
+		die("cannot load the module: 'modprobe bloom' failed");
+}
+
+static void udevadm(const char *command, const char *option, const char *device)
+{
+	if (!access("/run/udev/control", F_OK))
+		run_program((const char *const[]){ "udevadm", command, option, device, NULL });
+}
+
+void wait_for_udev(void)
+{
+	udevadm("settle", "--timeout=30", NULL);
+}
+
+void rerun_udev(const char *name)
+{
+	udevadm("trigger", "--action=add", text_of("/sys/class/misc/%s", basename(node_of(name))));
+	wait_for_udev();
+}
+
+char *words_join(char *const *words, int count)
+{
+	char *text;
+	size_t size;
+	FILE *stream = open_memstream(&text, &size);
+	int i;
+
+	for (i = 0; stream && i < count; i++)
+		fprintf(stream, "%s%s", i ? " " : "", words[i]);
+	if (!stream || fclose(stream))
+		die("out of memory");
+	return text;
+}
+
+static struct kbloom_stats size(const char *where, const char *words, bool must_choose)
+{
+	struct kbloom_stats stats;
+	int chosen = kbloom_size(words, &stats);
+
+	if (chosen < 0)
+		die("%s%s", where, kbloom_error());
+	if (must_choose && !chosen)
+		die("%sgive p, the false-positive rate that you can bear (as in n=1M p=1e-6), or m, or kind=fingerprint",
+		    where);
+	return stats;
+}
+
+struct kbloom_stats words_size(const char *where, const char *words)
+{
+	return size(where, words, false);
+}
+
+struct kbloom_stats words_size_new(const char *where, const char *words)
+{
+	return size(where, words, true);
+}
 
 void say_waiting(const char *path)
 {

@@ -1,12 +1,37 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The filter that a command works on: a live one (-f) or a file (-F). */
+/* The filter that a command is about, and what the system knows of live ones. */
 #ifndef TARGET_H
 #define TARGET_H
 
 #include <kbloom.h>
+#include <stdbool.h>
 
-#include "node.h"
 #include "options.h"
+
+/* The path of a filter's node, as a new string. @filter is as for kbloom_open(). */
+char *node_of(const char *filter);
+
+/* Whether there is a live filter of this name; "" is the default. It is false with no module. */
+bool filter_exists(const char *name);
+
+/* The name of the filter that a node leads to, whatever the node is called, or NULL. */
+char *filter_behind(const char *node);
+
+void load_module(void);
+
+/* udev sets a new node's group and mode, and must have finished before anybody else does. */
+void wait_for_udev(void);
+/* Have its rules do so again, for the filter @name. */
+void rerun_udev(const char *name);
+
+/* A new string of all @count of them, with a space between each two. */
+char *words_join(char *const *words, int count);
+
+/* What they would give. Dies if they are bad, with a message that starts with @where. */
+struct kbloom_stats words_size(const char *where, const char *words);
+
+/* The same, and also dies unless they choose the rate or the memory, as a new filter's must. */
+struct kbloom_stats words_size_new(const char *where, const char *words);
 
 #define MAX_BYTES_PATH	"/sys/module/bloom/parameters/max_bytes"
 

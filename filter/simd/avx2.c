@@ -5,8 +5,8 @@
  * The compiler may use vector registers anywhere in this file, so it is only
  * ever called between kernel_fpu_begin() and kernel_fpu_end().
  */
-#include "../batch.h"
-#include "../fingerprint.h"
+#include "../kinds/fingerprint.h"
+#include "../lines.h"
 #include "backend.h"
 
 #define STAGES		bloom_avx2_stages
@@ -216,6 +216,30 @@ static __always_inline u32v note_changes(u32v same, u64v old, u64v new, u32 part
 }
 
 #define count_changes(same)	ones_in(signs(same) ^ 0xff)
+
+/* Looks up the ones of each half byte. That is worth 5% in checking a snapshot. */
+#define count_ones count_ones
+static u32 count_ones(const void *words, u32 count)
+{
+	const u32v ones = u32v_list(0x02010100, 0x03020201, 0x03020201, 0x04030302,
+				    0x02010100, 0x03020201, 0x03020201, 0x04030302);
+	const u64 *word = words, *end = word + count;
+	u64 sum = 0, sums[WORDS_AT_ONCE];
+	u64v lanes = u64v_of(0);
+	u32 i;
+
+	for (; end - word >= WORDS_AT_ONCE; word += WORDS_AT_ONCE) {
+		u32v bytes = u32v_load(word);
+
+		bytes = INSN("vpshufb", ones, bytes & 0x0f0f0f0f) +
+			INSN("vpshufb", ones, bytes >> 4 & 0x0f0f0f0f);
+		lanes += (u64v)INSN("vpsadbw", bytes, u32v_of(0));
+	}
+	u64v_store(sums, lanes);
+	for (i = 0; i < WORDS_AT_ONCE; i++)
+		sum += sums[i] + (word + i < end ? ones_in(word[i]) : 0);
+	return sum;
+}
 
 /* ---- Buckets ---- */
 

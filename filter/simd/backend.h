@@ -3,16 +3,13 @@
 #ifndef BLOOM_SIMD_BACKEND_H
 #define BLOOM_SIMD_BACKEND_H
 
-#include "../layer.h"
+#include "../kinds/kind.h"
 #include "../span.h"
-#include "../traffic.h"
 
 /* What a split leaves to be done. */
 #define BLOOM_SPLIT_MIXED	BIT(0)	/* the lines do not all start with one byte */
 #define BLOOM_SPLIT_ODD		BIT(1)	/* some line may need trimming or skipping */
 
-/* A split may read this many words of marks past those of its text. */
-#define BLOOM_MARKS_SLACK	4
 
 struct bloom_batch;
 struct bloom_cursor;
@@ -29,6 +26,7 @@ struct bloom_piece {
 
 /* Each is described where stages.h finds it. */
 struct bloom_stages {
+	u32 slack;	/* how far they may run past an array: in items, or for marks in bytes */
 	u32 (*mark)(const struct bloom_piece *piece, u8 separator);
 	u32 (*split)(struct bloom_batch *batch, const struct bloom_format *format,
 		     struct bloom_cursor *cursor);
@@ -45,25 +43,49 @@ struct bloom_stages {
 	u32 (*count_ones)(const void *words, u32 count);
 };
 
+/* The last three are NULL for one that needs nothing of the CPU. */
 struct bloom_backend {
 	const char *name;
-	bool (*usable)(void);		/* or NULL if it is on every CPU */
-	bool vector;			/* its stages use the vector registers */
 	const struct bloom_stages *stages;
+	bool (*usable)(void);
+	void (*begin)(void);		/* using the vector registers */
+	void (*end)(void);
 };
 
 extern const struct bloom_stages bloom_portable_stages, bloom_avx2_stages;
-
+extern const struct bloom_backend bloom_portable, bloom_avx2;
 /* The one that new batches use. It is the portable one until another is chosen. */
 extern const struct bloom_backend *bloom_backend;
 
 const struct bloom_backend *bloom_backend_find(const char *name);
-void bloom_backend_begin(const struct bloom_backend *backend);
-u32 bloom_backend_end(const struct bloom_backend *backend, u32 result);
+
+static inline void bloom_backend_begin(const struct bloom_backend *backend)
+{
+	if (backend->begin)
+		backend->begin();
+}
+
+/* Passes a stage's @result on. */
+static inline u32 bloom_backend_end(const struct bloom_backend *backend, u32 result)
+{
+	if (backend->end)
+		backend->end();
+	return result;
+}
 
 /* Preemption is off for one stage of one batch, and no longer. */
 #define bloom_run_stage(backend, name, ...) \
 	(bloom_backend_begin(backend), \
 	 bloom_backend_end(backend, (backend)->stages->name(__VA_ARGS__)))
+
+/* A bit for each byte of @word, which is set if that is @byte. */
+static __always_inline u64 bloom_bytes_equal(u64 word, u8 byte)
+{
+	const u64 ones = U64_MAX / 0xff, low = ones * 0x7f;
+
+	word ^= ~(ones * byte);
+	/* Set the top bit of each byte that is all ones; the product gathers those eight. */
+	return (((word & low) + ones) & word & ~low) * 0x0002040810204081ULL >> 56;
+}
 
 #endif /* BLOOM_SIMD_BACKEND_H */

@@ -170,6 +170,7 @@ static u32 prefetch_probe(const struct bloom_layer *layer, u32 probe, const stru
 	return 0;
 }
 
+#ifndef count_ones
 /* The bits that are 1 in @count words. */
 static u32 count_ones(const void *words, u32 count)
 {
@@ -181,3 +182,4 @@ static u32 count_ones(const void *words, u32 count)
 		ones += ones_in(word[i]);
 	return ones;
 }
+#endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The stages for any CPU: one lane wide. */
-#include "../batch.h"
-#include "../fingerprint.h"
+#include "../kinds/fingerprint.h"
+#include "../lines.h"
 #include "backend.h"
 
 #define STAGES		bloom_portable_stages
@@ -123,3 +123,5 @@ static __always_inline u32 note_changes(u32 changes, u64 old, u64 new, u32 part)
 #define slots_holding		bloom_bucket_holding
 
 #include "stages.h"
+
+const struct bloom_backend bloom_portable = { "portable", &bloom_portable_stages };

@@ -12,7 +12,8 @@
  *	u64v, WORDS_AT_ONCE	some words of a block, or of a text
  *
  * and the few operations that C has no operator for. portable.c says what each
- * of those does.
+ * of those does. To replace a whole stage, it defines the stage's name as a macro,
+ * as avx2.c does for count_ones.
  */
 
 /* Groups that are hashed side by side, since each round waits for the one before. */
@@ -24,26 +25,61 @@ static_assert(sizeof(u64v) == WORDS_AT_ONCE * sizeof(u64));
 #endif
 /* A block's words divide into vectors, each within one of the two arrays of places. */
 static_assert(4 % WORDS_AT_ONCE == 0);
-/* The last groups, and the prefetches ahead of them, stay within the slack. */
-static_assert(BLOOM_SLACK % (GROUPS_AT_ONCE * LANES) == 0 && BLOOM_SLACK > 2 * LANES);
-static_assert(BLOOM_AHEAD % LANES == 0 && BLOOM_AHEAD / LANES <= BLOOM_SLACK / LANES);
-/* So does a split's last step through the marks, which takes up to four bytes a lane. */
-static_assert(4 * LANES <= BLOOM_MARKS_SLACK * sizeof(u64));
+static_assert(BLOOM_AHEAD % LANES == 0);
 
-/* The first keeps arrays in registers. The other two are worth 3 to 5% on short items. */
+/* For the last groups, the prefetches ahead of them, and four bytes of marks for each lane. */
+#define SLACK			(4 * LANES > BLOOM_AHEAD ? 4 * LANES : BLOOM_AHEAD)
+
+/* UNROLLED keeps arrays in registers. Unrolling the other two is worth 3 to 5% on short items. */
 #define UNROLLED(i, times)	_Pragma("GCC unroll 8") for (i = 0; i < (times); i++)
 #define FOR_EACH_ITEM(i, n)	_Pragma("GCC unroll 4") for (i = 0; i < (n); i++)
 #define FOR_EACH_GROUP(i, n)	_Pragma("GCC unroll 4") for (i = 0; i < (n); i += LANES)
 
+/*
+ * A stage first lists the block of every item, and then goes through the items. So each
+ * block can be on its way from memory well before it is used. Stages keep this in a
+ * local variable, where stores to the blocks cannot seem to change it.
+ */
+struct visits {
+	void *base;
+	const u32 *blocks;
+};
+
+static __always_inline void *block_of(struct visits visits, size_t item)
+{
+	return visits.base + (size_t)visits.blocks[item] * BLOOM_BLOCK_BYTES;
+}
+
+/* @blocks has @count entries. Send for the first ones, and let the last stand in beyond the end. */
+static __always_inline struct visits begin_visits(const struct bloom_layer *layer, u32 *blocks,
+						  size_t count)
+{
+	struct visits visits = { layer->blocks, blocks };
+	u32v last = u32v_of(count ? blocks[count - 1] : 0);
+	size_t i;
+
+	FOR_EACH_GROUP(i, BLOOM_AHEAD)
+		u32v_store(blocks + count + i, last);
+	FOR_EACH_ITEM(i, BLOOM_AHEAD)
+		__builtin_prefetch(block_of(visits, i));
+	return visits;
+}
+
+/* The block of @item, while that of a later one is sent for. */
+static __always_inline void *visit(struct visits visits, size_t item)
+{
+	__builtin_prefetch(block_of(visits, item + BLOOM_AHEAD));
+	return block_of(visits, item);
+}
+
 #include "split.h"
-#include "sort.h"
 #include "jhash.h"
-#include "ahead.h"
 #include "bits.h"
 #include "buckets.h"
 #include "answers.h"
 
 const struct bloom_stages STAGES = {
+	.slack = SLACK,
 	.mark = mark,
 	.split = split,
 	.jhash = jhash_batch,

@@ -21,7 +21,7 @@ _Self = TypeVar("_Self", bound="Filter")
 
 
 class Stats(TypedDict):
-    """A filter's sizing and statistics; bloom(4) explains them. The last four count when live."""
+    """A filter's sizing and statistics; bloom(4) explains them. The last seven need a module."""
 
     kind: str
     hash: str
@@ -32,6 +32,7 @@ class Stats(TypedDict):
     layers: int
     window: int
     items: int
+    bits_set: int
     bytes: int
     p: float
     fpr: float
@@ -43,6 +44,9 @@ class Stats(TypedDict):
     queries: int
     hits: int
     deletes: int
+    suspended: bool
+    max_bytes: int
+    used_bytes: int
 
 
 def _word(name: str, value: object) -> str:

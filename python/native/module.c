@@ -149,24 +149,40 @@ static PyObject *object_merge(struct object *self, PyObject *args)
 	return none_unless(handle_put(from, 0) || err);
 }
 
+static PyObject *value_of(const struct kbloom_statistic *statistic)
+{
+	switch (statistic->type) {
+	case KBLOOM_WORD:
+		return PyUnicode_FromString(statistic->word);
+	case KBLOOM_RATE:
+		return PyFloat_FromDouble(statistic->rate);
+	case KBLOOM_FLAG:
+		return PyBool_FromLong(statistic->count);
+	default:
+		return PyLong_FromUnsignedLongLong(statistic->count);
+	}
+}
+
 static PyObject *object_stats(struct object *self, PyObject *unused)
 {
 	struct handle *handle = handle_get(self);
+	struct kbloom_statistic statistic;
 	struct kbloom_stats stats;
+	PyObject *all;
 
 	if (!handle || handle_put(handle, without_gil(kbloom_stats(handle->filter, &stats))))
 		return NULL;
-#define TEXT(field)	#field, stats.field
-#define COUNT(field)	#field, (unsigned long long)stats.field
-#define SHARE(field)	#field, stats.field
-#define FLAG(field)	#field, stats.field ? Py_True : Py_False
-	return Py_BuildValue("{ssss sKsKsKsKsKsKsKsK sdsdsd sOsOsO sKsKsKsK}",
-			     TEXT(kind), TEXT(hash),
-			     COUNT(m), COUNT(k), COUNT(n), COUNT(first_n), COUNT(layers),
-			     COUNT(window), COUNT(items), COUNT(bytes),
-			     SHARE(p), SHARE(fpr), SHARE(fill),
-			     FLAG(grow), FLAG(full), FLAG(sealed),
-			     COUNT(adds), COUNT(queries), COUNT(hits), COUNT(deletes));
+	all = PyDict_New();
+	for (size_t i = 0; all && kbloom_statistic(&stats, i, &statistic); i++) {
+		PyObject *value = value_of(&statistic);
+
+		if (!value || PyDict_SetItemString(all, statistic.name, value)) {
+			Py_DecRef(all);
+			all = NULL;
+		}
+		Py_DecRef(value);
+	}
+	return all;
 }
 
 static PyObject *object_closed(struct object *self, void *unused)

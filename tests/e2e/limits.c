@@ -17,8 +17,9 @@ TEST(unread_answers_make_a_write_wait)
 	FAILS(put(poller.fd, "@a\n"), EAGAIN);
 	EQUAL(poll(&poller, 1, 0), 0);
 	fcntl(poller.fd, F_SETFL, 0);
-	wait_until_asleep(IN_CHILD(EQUAL(write(poller.fd, questions, 2000), 2000)));
-	EQUAL(read(poller.fd, some, sizeof(some)), sizeof(some));
+	IN_CHILD(wait_until_asleep(getppid());
+		 EQUAL(read(poller.fd, some, sizeof(some)), sizeof(some)));
+	EQUAL(write(poller.fd, questions, 2000), 2000);
 	reap_all();
 	EQUAL(statistic("queries"), OVER);
 	EQUAL(statistic("adds"), 0);
@@ -37,32 +38,6 @@ TEST(unread_answers_fail_a_write_only_file)
 	fd = device(O_RDONLY);
 	EQUAL(read(fd, text, 2 * OVER), 2 * BLOOM_MAX_UNREAD);
 	FAILS(read(fd, text, 2), ENOBUFS);
-}
-
-static void ask_in_turn(int fd, int turns, int done)
-{
-	char byte;
-
-	while (read(turns, &byte, 1) && put(fd, "?b\n") > 0)
-		PUT(done, "x");
-}
-
-/* Two askers that take turns without reading make a new run of answers each time. */
-TEST(changes_of_asker_are_limited)
-{
-	int turns[2], done[2], fd = duplex("");
-	char byte;
-
-	CHECK(!pipe(turns) && !pipe(done));
-	IN_CHILD(close(turns[1]); ask_in_turn(fd, turns[0], done[1]));
-	close(done[1]);
-	while (put(fd, "?a\n") > 0 && put(turns[1], "x") && read(done[0], &byte, 1))
-		;
-	FAILS(put(fd, "?a\n"), ENOBUFS);
-	EQUAL(statistic("queries"), 16384);
-	EQUAL(read(fd, malloc(MIB), MIB), 16384);
-	PUT(fd, "?a\n");
-	close(turns[1]);
 }
 
 static void leave_answers(const char *questions)

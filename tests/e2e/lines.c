@@ -271,3 +271,68 @@ TEST(at_bad_addresses_lose_nothing)
 	PUT(fd, "@c\n");
 	GOT(fd, "\n0\n0\n");
 }
+
+TEST(are_answered_by_the_write_itself)
+{
+	int fd = duplex("");
+
+	FAILS(put(fd, "=a\n"), ENOENT);
+	PUT(fd, "!a\n");
+	FAILS(put(fd, "!a\r\n"), EEXIST);
+	PUT(fd, "\xef\xbb\xbf=a\n");
+	FAILS(read(fd, &fd, 2), EAGAIN);
+	EQUAL(statistic("adds"), 1);
+	EQUAL(statistic("queries"), 4);
+	EQUAL(statistic("hits"), 2);
+
+	EQUAL(control(fd, BLOOM_IOC_SEAL, "", ""), 0);
+	FAILS(put(fd, "!b\n"), EROFS);
+	PUT(fd, "=a\n");
+}
+
+TEST(that_the_write_answers_stop_it_among_others)
+{
+	int before, fd = duplex("");
+	char *text;
+
+	PUT(fd, "+seen\n");
+	/* Short texts go line by line, and long ones in batches. */
+	for (before = 1; before < 100000; before *= 7) {
+		CONTEXT("after %d lines", before);
+		CHECK(asprintf(&text, "%s!new%d\n?new%d\n!seen\n+after\n", repeat("+a\n", before),
+			       before, before) > 0);
+		EQUAL(put(fd, text), strstr(text, "!seen") - text);
+		FAILS(put(fd, strstr(text, "!seen")), EEXIST);
+		GOT(fd, "1\n");
+	}
+	FAILS(put(fd, "=after\n"), ENOENT);
+}
+
+TEST(that_the_write_answers_must_be_whole)
+{
+	char *longest = repeat("!", MIB / 2);
+	int fd = duplex("");
+
+	FAILS(put(fd, "!a"), EINVAL);
+	FAILS(put(fd, "="), EINVAL);
+	EQUAL(put(fd, "+b\n!a"), 3);
+	/* One write may be longer than the chunks that it is taken in. */
+	longest[MIB / 2 - 1] = '\n';
+	PUT(fd, longest);
+	FAILS(put(fd, longest), EEXIST);
+	close(fd);
+	ASK("?a\n?b\n", "0\n1\n");
+}
+
+TEST(that_the_write_answers_leave_nothing_behind)
+{
+	int fd;
+
+	insmod("");
+	fd = device(O_WRONLY);
+	PUT(fd, "!a\n");
+	FAILS(put(fd, "!a\n"), EEXIST);
+	FAILS(put(fd, "=b\n"), ENOENT);
+	close(fd);
+	FAILS(read(device(O_RDONLY), &fd, 2), ENODATA);
+}

@@ -51,14 +51,57 @@ TEST(buffered_writers_lose_nothing)
 	EQUAL(statistic("adds"), WORKERS * 20000);
 }
 
-TEST(a_line_ends_with_its_writer_unless_it_is_taken_up)
+TEST(the_next_writer_continues_an_exited_ones_line)
 {
 	int fd = duplex("");
 
-	BY_CHILD(PUT(fd, "+al"));
 	BY_CHILD(PUT(fd, "+bob\n+car"));
-	BY_CHILD(PUT(fd, "ol\n?al\n?bob\n?carol\n?al+bob\n?car"));
-	BY_CHILD(GOT(fd, "1\n1\n1\n0\n"); GOT(fd, "0\n"));
+	BY_CHILD(PUT(fd, "ol\n?bob\n?carol\n?car"));
+	BY_CHILD(GOT(fd, "1\n1\n"); GOT(fd, "0\n"));
+}
+
+TEST(a_write_that_might_start_a_line_fails_and_the_left_one_is_dropped)
+{
+	static const char *const starts[] = { "+5\n", "-5\n", "?5\n", "@5\n", "!5\n", "=5\n",
+					      "\xef\xbb\xbf+5\n" };
+	int fd = duplex("kind=fingerprint");
+	size_t i;
+
+	PUT(fd, "+5\n");
+	for (i = 0; i < ARRAY_SIZE(starts); i++) {
+		CONTEXT("%s", starts[i]);
+		BY_CHILD(PUT(fd, "+"));
+		FAILS(put(fd, starts[i]), ENOTUNIQ);
+		PUT(fd, "?5\n");
+		GOT(fd, "1\n");
+	}
+	close(fd);
+	EQUAL(statistic("adds") + statistic("deletes"), 1);
+}
+
+TEST(a_writer_that_is_stopped_in_mid_line_goes_on)
+{
+	int status, fd = duplex("");
+	pid_t writer = IN_CHILD(PUT(fd, "+al"); raise(SIGSTOP); PUT(fd, "ice\n+bob"));
+
+	EQUAL(waitpid(writer, &status, WUNTRACED), writer);
+	PUT(fd, "+carol\n");
+	FAILS(read(fd, &status, 2), EAGAIN);
+	kill(writer, SIGCONT);
+	EQUAL(status_of(writer), 0);
+	close(fd);
+	ASK("?alice\n?bob\n?carol\n?al\n", "1\n1\n1\n0\n");
+}
+
+TEST(the_last_line_of_a_stopped_writer_counts_at_the_last_close)
+{
+	int status, fd = duplex("");
+	pid_t writer = IN_CHILD(PUT(fd, "+alice"); close(fd); raise(SIGSTOP));
+
+	EQUAL(waitpid(writer, &status, WUNTRACED), writer);
+	close(fd);
+	ASK("?alice\n", "1\n");
+	dismiss(writer);
 }
 
 TEST(a_last_line_that_is_refused_late_is_an_error)
@@ -113,11 +156,18 @@ TEST(forked_workers_win_each_item_once)
 
 static void ask_in_pieces(int fd, bool present, _Atomic int *rounds)
 {
+	char text[16];
+
 	for (;; ++*rounds) {
 		PUT(fd, "+whole");
 		PUT(fd, present ? " line\n?y" : " line\n?n");
 		PUT(fd, present ? "es\n" : "o\n");
-		GOT(fd, present ? "1\n" : "0\n");
+		/* It is told of what a killed worker has left. */
+		if (read(fd, text, sizeof(text)) < 0) {
+			EQUAL(errno, ENOTUNIQ);
+			EQUAL(read(fd, text, sizeof(text)), 2);
+		}
+		EQUAL(*text, '0' + present);
 	}
 }
 
@@ -143,19 +193,58 @@ TEST(workers_are_not_misled_when_others_are_killed)
 	EQUAL(statistic("items"), 2);
 }
 
-TEST(an_asker_sees_only_its_own_answers)
+static void ask_in_vain(int fd)
 {
-	struct pollfd poller = { duplex(""), POLLIN };
+	struct pollfd poller = { fd, POLLOUT };
+	double start;
+
+	EQUAL(poll(&poller, 1, 0), 0);
+	FAILS(put(fd, "?b\n"), EAGAIN);
+	EQUAL(put(fd, "+c\n!d\n@b\n"), 6);
+	fcntl(fd, F_SETFL, 0);
+	start = seconds();
+	FAILS(put(fd, "@b\n"), EBUSY);
+	AT_MOST(1.9, seconds() - start);
+}
+
+TEST(questions_wait_while_the_queue_is_a_living_askers)
+{
+	struct pollfd poller = { duplex(""), POLLOUT };
 	int fd = poller.fd;
 
 	PUT(fd, "+a\n?a\n");
-	IN_CHILD(PUT(fd, "?b\n");
-		 GOT(fd, "0\n");
-		 EQUAL(poll(&poller, 1, 0), 0);
-		 FAILS(read(fd, &fd, 2), EAGAIN));
-	reap_all();
+	BY_CHILD(ask_in_vain(fd));
 	EQUAL(poll(&poller, 1, 0), 1);
 	GOT(fd, "1\n");
+	ASK("?b\n?c\n?d\n", "0\n1\n1\n");
+}
+
+TEST(a_wait_goes_on_while_the_other_makes_progress)
+{
+	int i, fd = duplex("");
+	char answer[2];
+	pid_t waiter;
+
+	fcntl(fd, F_SETFL, 0);
+	PUT(fd, "+a\n?a\n?a\n?a\n?a\n");
+	waiter = IN_CHILD(PUT(fd, "?b\n"); GOT(fd, "0\n"));
+	for (i = 0; i < 4; i++) {
+		usleep(800000);
+		CHECK(read(fd, answer, 2) == 2 && *answer == '1');
+	}
+	EQUAL(status_of(waiter), 0);
+}
+
+TEST(a_waiting_writer_wakes_when_the_asker_exits)
+{
+	struct pollfd poller = { duplex(""), POLLOUT };
+	int fd = poller.fd;
+
+	IN_CHILD(PUT(fd, "?a\n"); close(fd); usleep(300000));
+	while (!statistic("queries"))
+		usleep(1000);
+	EQUAL(poll(&poller, 1, 20000), 1);
+	PUT(fd, "?b\n");
 }
 
 TEST(a_dead_askers_answers_are_not_taken_for_ones_own)
@@ -164,11 +253,11 @@ TEST(a_dead_askers_answers_are_not_taken_for_ones_own)
 
 	PUT(fd, "+a\n");
 	BY_CHILD(PUT(fd, "?a\n"));
-	BY_CHILD(PUT(fd, "?b\n"); GOT(fd, "0\n"); FAILS(read(fd, &fd, 2), EAGAIN));
-	/* A parent could mean either its child's answer or its own. */
+	BY_CHILD(PUT(fd, "?a\n"));
 	PUT(fd, "?b\n");
 	FAILS(read(fd, &fd, 2), ENOTUNIQ);
 	GOT(fd, "0\n");
+	/* With no question of its own left, it reads for its child. */
 	BY_CHILD(PUT(fd, "?a\n"));
 	GOT(fd, "1\n");
 }
@@ -176,38 +265,33 @@ TEST(a_dead_askers_answers_are_not_taken_for_ones_own)
 TEST(a_process_that_only_reads_gets_all_in_order)
 {
 	int fd = duplex("");
-	pid_t asker;
 
-	PUT(fd, "+a\n?a\n");
+	BY_CHILD(PUT(fd, "+a\n?a\n"));
 	BY_CHILD(PUT(fd, "?b\n"));
 	PUT(fd, "?a\n");
-	asker = IN_CHILD(PUT(fd, "?b\n?a\n"); pause());
-	wait_until_asleep(asker);
-	BY_CHILD(GOT(fd, "1\n0\n1\n0\n1\n"));
-	dismiss(asker);
+	BY_CHILD(GOT(fd, "1\n0\n1\n"));
+	PUT(fd, "?b\n");
+	GOT(fd, "0\n");
 }
 
-/* Two shells, each of which asks by one command and reads by another. */
-TEST(a_process_that_only_reads_gets_its_own_shells)
+static void leave_a_question_soon(int fd)
 {
-	int fd = duplex("");
-	pid_t other;
-
-	PUT(fd, "+a\n");
-	other = IN_CHILD(BY_CHILD(PUT(fd, "?a\n")); pause());
-	while (!statistic("queries"))
-		usleep(1000);
-	BY_CHILD(BY_CHILD(PUT(fd, "?b\n")); BY_CHILD(GOT(fd, "0\n")));
-	dismiss(other);
-	GOT(fd, "1\n");
+	IN_CHILD(wait_until_asleep(getppid()); PUT(fd, "?a"); close(fd); usleep(300000));
 }
 
 TEST(a_reader_wakes_when_an_unfinished_question_is_left)
 {
-	int fd = duplex("");
+	struct pollfd poller = { duplex(""), POLLIN };
+	double start = seconds();
+	int fd = poller.fd;
 
+	leave_a_question_soon(fd);
+	EQUAL(poll(&poller, 1, 20000), 1);
+	/* poll() looks once more when its time is up. */
+	AT_MOST(seconds() - start, 19);
+	GOT(fd, "0\n");
 	fcntl(fd, F_SETFL, 0);
-	IN_CHILD(wait_until_asleep(getppid()); PUT(fd, "?a"); close(fd); usleep(20000));
+	leave_a_question_soon(fd);
 	GOT(fd, "0\n");
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Threads that share one open file, whether they work apart or as one. */
+/* Threads that share one open file. */
 #include <pthread.h>
 #include <sched.h>
 
@@ -50,28 +50,56 @@ TEST(that_each_write_then_read_get_their_own)
 	run_threads(ask_and_read, THREADS);
 }
 
-static void *write_in_pieces(void *number)
+static _Atomic int wins[ROUNDS];
+
+static void *claim_by_writing(void *unused)
 {
 	char text[16];
 	int i;
 
 	for (i = 0; i < ROUNDS; i++) {
-		PUT(fd, "+");
-		if (i % 16 == (long)number)
-			sched_yield();
-		sprintf(text, "%ld", (long)number * ROUNDS + i);
+		sprintf(text, "!%d\n", i);
+		if (put(fd, text) < 0)
+			EQUAL(errno, EEXIST);
+		else
+			wins[i]++;
+		*text = '=';
 		PUT(fd, text);
-		PUT(fd, "\n");
 	}
 	return NULL;
 }
 
-TEST(that_write_in_pieces_keep_their_own_lines)
+TEST(that_claim_by_writing_win_each_item_once)
+{
+	int i;
+
+	begin();
+	/* Such lines do not wait for this answer to be read. */
+	PUT(fd, "?yes\n");
+	run_threads(claim_by_writing, THREADS);
+	for (i = 0; i < ROUNDS; i++)
+		EQUAL(wins[i], 1);
+	GOT(fd, "1\n");
+}
+
+/* Each write takes several chunks, between which the others get in. */
+static void *write_long_texts(void *number)
+{
+	char *text = malloc(MIB), *at = text;
+	long i;
+
+	for (i = 0; i < 20000; i++)
+		at += sprintf(at, "+%040ld\n", (long)number * 20000 + i);
+	PUT(fd, text);
+	return NULL;
+}
+
+TEST(that_write_whole_lines_never_mix_them)
 {
 	begin();
-	run_threads(write_in_pieces, THREADS);
-	EQUAL(items(fd, '?', "%lu", 0, THREADS * ROUNDS), THREADS * ROUNDS);
-	EQUAL(statistic("adds"), THREADS * ROUNDS + 1);
+	run_threads(write_long_texts, THREADS);
+	EQUAL(items(fd, '?', "%040lu", 0, THREADS * 20000), THREADS * 20000);
+	EQUAL(statistic("adds"), THREADS * 20000 + 1);
 }
 
 static void *write_or_read(void *reading)
@@ -128,41 +156,23 @@ static struct result pool(const char *text)
 	return result;
 }
 
-TEST(of_a_pool_are_one_writer_and_one_asker)
+TEST(share_their_unfinished_line)
 {
 	begin();
 	PUT(fd, "+al");
 	EQUAL(pool("ice\n+a").size, 6);
-	PUT(fd, "-b\n?alice\n?a-b\n");
-	EQUAL(pool("?no\n").size, 4);
+	PUT(fd, "-b\n?alice\n?a-b\n?no\n");
 	CHECK(!strcmp(pool(NULL).text, "1\n1\n0\n"));
 }
 
-TEST(of_a_pool_are_known_by_their_one_buffer)
-{
-	char buffer[16] = "+a";
-
-	begin();
-	PUT(fd, buffer);
-	memcpy(buffer, "-b\n", 4);
-	EQUAL(pool(buffer).size, 3);
-	ASK("?a-b\n", "1\n");
-}
-
-TEST(get_an_error_where_either_could_be_meant)
+TEST(get_an_error_while_another_leaves_its_answers_unread)
 {
 	begin();
 	PUT(fd, "?yes\n");
-	EQUAL(pool("?no\n").size, 4);
-	FAILS(pool(NULL).size, EBUSY);
-	PUT(fd, "+al");
-	FAILS(pool("+bob\n").size, EBUSY);
-
-	/* Nothing was lost. */
-	PUT(fd, "ice\n");
+	FAILS(pool("@no\n").size, EBUSY);
 	GOT(fd, "1\n");
+	EQUAL(pool("@no\n").size, 4);
 	CHECK(!strcmp(pool(NULL).text, "0\n"));
-	ASK("?alice\n?bob\n", "1\n0\n");
 }
 
 static void *ask_and_leave(void *unused)

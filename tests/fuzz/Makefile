@@ -3,8 +3,7 @@
 TOP := $(abspath ../..)
 OUT := $(TOP)/build/fuzz
 CC := clang
-CFLAGS := -O2 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all \
-	-fsanitize-ignorelist=ignorelist
+CFLAGS := -O2 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 
 .PHONY: all
 all: $(patsubst %.c,$(OUT)/fuzz-%,$(wildcard *.c))

@@ -5,6 +5,8 @@
 /* Pages are read in whole cache lines. */
 static u8 text[MAX_TEXT] __aligned(64);
 static char wanted[4 * MAX_ITEMS], got[4 * MAX_ITEMS];
+/* No write may end here, in the middle of a line that it would have to answer. */
+static bool uncuttable[MAX_TEXT];
 static struct set set;
 static bool deletes;
 
@@ -14,9 +16,10 @@ static int model(size_t size, size_t *answers)
 	const u8 *line = text, *end = text + size, *next;
 
 	set_clear(&set);
+	memset(uncuttable, 0, size + 1);
 	for (; line < end; line = next + 1) {
 		struct input item;
-		bool answer;
+		bool answer, direct;
 		u8 op;
 
 		next = memchr(line, '\n', end - line) ?: end;
@@ -24,12 +27,22 @@ static int model(size_t size, size_t *answers)
 		if (!item.size)
 			continue;
 		op = *item.at;
-		if (!op || !strchr("+?@-", op))
+		if (!op || !strchr("+?@-!=", op))
 			return -EINVAL;
+		direct = op == BLOOM_CLAIM_NOW || op == BLOOM_ASK_NOW;
+		memset(uncuttable + (line - text) + 1, direct, next - line);
 		if (item.size - 1 > BLOOM_MAX_ITEM || next - line > BLOOM_MAX_ITEM + 64)
 			return -EMSGSIZE;
 		if (op == BLOOM_DELETE && !deletes)
 			return -EOPNOTSUPP;
+		if (direct && next == end)
+			return -EINVAL;
+		if (op == BLOOM_CLAIM_NOW && set_do(&set, BLOOM_CLAIM, item.at + 1, item.size - 1))
+			return -EEXIST;
+		if (op == BLOOM_ASK_NOW && !set_do(&set, BLOOM_ASK, item.at + 1, item.size - 1))
+			return -ENOENT;
+		if (direct)
+			continue;
 		answer = set_do(&set, op, item.at + 1, item.size - 1);
 		if (is_answered(op))
 			*answers += sprintf(wanted + *answers, "%d\n", answer);
@@ -44,8 +57,11 @@ static struct input run(bool vector, size_t size, unsigned int seed, int err, si
 	ssize_t done = 0;
 
 	for (at = 0; at < size; at += done) {
-		done = module_write(module, text + at,
-				    min(size - at, 1 + rand_r(&seed) % most + size / 256));
+		size_t end = min(size, at + 1 + rand_r(&seed) % most + size / 256);
+
+		while (end < size && uncuttable[end])
+			end++;
+		done = module_write(module, text + at, end - at);
 		if (done < 0)
 			break;
 		have += max(module_read(module, got + have, 1 + rand_r(&seed) % 64), 0L);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Snapshots with any header and blocks, mostly with right checksums. One that loads must work. */
-#include "filter/loader.h"
+#include "filter/snapshot.h"
 #include "filter/stats.h"
 #include "fuzz.h"
+#include "kernel/memory.h"
 
 #define MAX_BYTES	(1 << 20)
 
@@ -15,16 +16,16 @@ static void forge_blocks(const struct bloom_header *header, struct input input, 
 	struct xxh64_state sum;
 	u32 i;
 
-	for (i = 0; i < header->count; i++) {
-		struct bloom_shape shape = header->layers[i].shape;
-		u8 *blocks = memset(file + header->layers[i].offset, fill,
+	for (i = 0; i < header->state.count; i++) {
+		struct bloom_shape shape = header->state.layers[i].shape;
+		u8 *blocks = memset(file + header->offsets[i], fill,
 				    bloom_shape_bytes(shape));
 
 		memcpy(blocks, input.at, min_t(u64, input.size, bloom_shape_bytes(shape)));
-		loads[i] = bloom_kinds[header->sizing.kind].count(blocks, shape.blocks);
+		loads[i] = bloom_kinds[header->state.sizing.kind]->count(blocks, shape.blocks);
 	}
 	if (header->version == 1) {
-		at = header->layers[0].offset;
+		at = header->offsets[0];
 		xxh64_reset(&sum, 0);
 		xxh64_update(&sum, file, at - 8);
 		xxh64_update(&sum, file + at, header->sums_offset - at);
@@ -57,7 +58,8 @@ static struct input forge(struct input input, u8 fill)
 static struct bloom_table *read_table(struct input from, size_t most, bool tell_size,
 				      bool check_only)
 {
-	struct bloom_loader *loader = bloom_loader_create(tell_size ? from.size : 0, check_only);
+	struct bloom_loader *loader = bloom_loader_create(check_only ? NULL : &bloom_kernel_host,
+							  tell_size ? from.size : 0);
 	struct bloom_why why = { };
 	struct bloom_table *table;
 	size_t at, size;
@@ -114,7 +116,7 @@ static void fuzz(struct input input)
 	       PTR_ERR_OR_ZERO(table) == PTR_ERR(read_table(input, SIZE_MAX, mode & 8, true)));
 	if (IS_ERR(table))
 		return;
-	bloom_filter_replace(module_filter(module), table, false);
+	bloom_filter_replace(module_filter(module), table);
 
 	use(module_filter(module));
 	table = read_table(input, SIZE_MAX, true, false);
@@ -122,7 +124,7 @@ static void fuzz(struct input input)
 		bloom_filter_merge(module_filter(module), table, true, &why);
 		bloom_table_put(table);
 	}
-	bloom_filter_stats(module_filter(module), &stats);
+	stats = module_stats(module);
 	assert(stats.bits_set <= stats.m && stats.bytes <= MAX_BYTES);
 	saved = save(module);
 	assert(!read_table(saved, SIZE_MAX, true, true));

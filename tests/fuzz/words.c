@@ -27,7 +27,7 @@ static void fuzz(struct input input)
 	assert(sizing.n && sizing.n <= bloom_shape_bits(shape) &&
 	       sizing.n == (given.n ?: sizing.n));
 	assert(sizing.p >= BLOOM_MIN_P && sizing.p <= BLOOM_MAX_P);
-	assert(bloom_sizing_rate(&sizing) <= sizing.p);
+	assert(bloom_kinds[sizing.kind]->expected(shape, sizing.n) <= sizing.p);
 	p = strtod(bloom_chance_text(sizing.p, &text), NULL) * 0x1p64;
 	assert(p > sizing.p * 0.99999 && p < sizing.p * 1.00001);
 }

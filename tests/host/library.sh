@@ -31,11 +31,10 @@ test_cases_on_the_portable_path() {
 	KBLOOM_BACKEND=portable run_cases plain '^lib_(writer|threads)'
 }
 
-# The sanitizer's own allocator may be locked when a thread forks. liburcu-bp aligns its readers
-# less than its header declares.
+# The sanitizer's own allocator may be locked when a thread forks.
 test_cases_with_sanitizers() {
 	run_cases address 'inherits_nothing' \
-		CFLAGS='-O1 -fsanitize=address,undefined -fno-sanitize=alignment -fno-sanitize-recover=all'
+		CFLAGS='-O1 -fsanitize=address,undefined -fno-sanitize-recover=all'
 }
 
 install_here() {
@@ -67,6 +66,17 @@ test_the_manuals_examples_build_by_pkg_config() {
 	example "$top/man/kbloom.3" '^#include <stdio.h>' '^\.Ed' | sed '1i #include <stdio.h>' >ask.cpp
 	g++ -Wall -Werror -o ask ask.cpp $(pkg-config --cflags --libs kbloom)
 	is 'a: 1 z: 0' ./ask a z
+}
+
+# As with Python's copy and a plug-in's, in a program that uses liburcu for itself.
+# shellcheck disable=SC2046
+test_it_lives_beside_another_copy_and_liburcu() {
+	need liburcu-dev:'/usr/include/*/urcu/urcu-bp.h'
+	install_here
+	cp usr/lib/libkbloom.so.0 copy.so
+	gcc -Wall -Werror -o beside "$top/tests/programs/beside.c" \
+		$(pkg-config --cflags --libs kbloom) -lurcu-bp -ldl
+	timeout 60 ./beside ./copy.so
 }
 
 test_only_the_api_is_exported_and_all_of_it_is_documented() {

@@ -370,6 +370,14 @@ test_limits_the_item_and_not_the_line() {
 	holds b
 }
 
+test_skips_a_line_of_byte_order_marks_however_long() {
+	begin
+	{ echo a && printf '\xef\xbb\xbf%.0s' {1..400000} && printf '\nb\n'; } >list
+	bloomctl add -F f <list
+	holds a b
+	is '1 0 1' bloomctl check -F f --answers <list
+}
+
 test_refuses_options_that_do_not_fit() {
 	local pair
 

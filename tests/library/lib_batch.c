@@ -87,12 +87,63 @@ static void check_scattered(struct kbloom *filter)
 	kbloom_close(model);
 }
 
-/* For an empty filter of any sort. */
+/* The data ends where the mapping does, so a read past its last item would fault. */
+static void check_column(struct kbloom *filter)
+{
+	static uint32_t offsets[ITEMS + 1], lengths[ITEMS];
+	static unsigned char answers[ITEMS / 8];
+	struct kbloom_column column = { .offsets = offsets, .count = ITEMS };
+	unsigned char *end = (unsigned char *)shared(2 * MIB) + MIB, *data;
+	size_t i, done;
+
+	EQUAL(mprotect(end, MIB, PROT_NONE), 0);
+	for (i = 0; i < ITEMS; i++)
+		offsets[i + 1] = offsets[i] + (i % 2500 == 2499 ? 70000 : 9 + random() % 30);
+	column.size = offsets[ITEMS];
+	data = end - column.size;
+	column.data = data;
+	for (i = 0; i < column.size; i++)
+		data[i] = random();
+	for (i = 0; i < ITEMS; i += 3)
+		EQUAL(kbloom_add(filter, data + offsets[i], offsets[i + 1] - offsets[i]), 0);
+	EQUAL(kbloom_run_column(filter, KBLOOM_CLAIM, &column, answers, &done), 0);
+	EQUAL(done, ITEMS);
+	for (i = 0; i < ITEMS; i++) {
+		EQUAL(bit(answers, i), i % 3 == 0);
+		lengths[i] = offsets[i + 1] - offsets[i] - i % 2;
+	}
+
+	column.lengths = lengths;
+	lengths[ITEMS - 3] = UINT32_MAX;
+	REFUSED(kbloom_run_column(filter, KBLOOM_ASK, &column, answers, &done), EINVAL, "within");
+	EQUAL(done, ITEMS - 3);
+	for (i = 0; i < done; i++)
+		EQUAL(bit(answers, i), i % 2 == 0);
+	munmap(end - MIB, 2 * MIB);
+}
+
+static void check_room_for_answers(struct kbloom *filter)
+{
+	unsigned char answers[200];
+	struct kbloom_batch batch = {
+		KBLOOM_ASK, KBLOOM_LINES, 0, '\n', repeat("abc\n", 2000), 8000, answers
+	};
+
+	for (; batch.answers_size < sizeof(answers); batch.answers_size++) {
+		REFUSED(kbloom_run(filter, &batch), ENOBUFS, "no room");
+		CHECK(batch.done == 8 * batch.answers_size && batch.done_size == 4 * batch.done);
+	}
+	free((void *)batch.text);
+}
+
+/* For any empty filter. */
 void check_batches(struct kbloom *filter)
 {
 	check_lines(filter);
 	check_long_items(filter);
 	check_scattered(filter);
+	check_column(filter);
+	check_room_for_answers(filter);
 }
 
 TEST(agree_with_single_items)
@@ -152,4 +203,28 @@ TEST(a_line_has_its_item)
 
 	CHECK(item.size == 2 && !memcmp(item.data, "x\r", 2));
 	EQUAL(kbloom_line_item("\r", 1).size, 0);
+}
+
+TEST(lines_are_found_wherever_they_end)
+{
+	static uint32_t ends[300000];
+	size_t round, i;
+
+	srandom(1);
+	for (round = 0; round < 400; round++) {
+		size_t size = round < 300 ? round : random() % ARRAY_SIZE(ends), count = 0, found;
+		size_t most = round % 3 ? SIZE_MAX : random() % 3000, mean = 1 << round % 13;
+		char *text = malloc(size);
+
+		CONTEXT("round %zu", round);
+		for (i = 0; i < size; i++)
+			text[i] = random() % mean ? "x\r\xef"[i % 3] : '\n';
+		found = kbloom_find_lines(text, size, '\n', ends, most);
+		for (i = 0; i < size && count < most; i++)
+			if (text[i] == '\n')
+				CHECK(ends[count++] == i + 1);
+		EQUAL(found, count);
+		EQUAL(kbloom_find_lines(text, size, '\n', NULL, most), count);
+		free(text);
+	}
 }

@@ -231,7 +231,8 @@ TEST(threads_get_right_answers_while_it_is_replaced)
 	stop = true;
 	for (i = 0; i < ARRAY_SIZE(threads); i++)
 		finish(threads[i]);
-	AT_MOST(mappings(), 2);
+	/* One is kept for each larger size that it has met. */
+	AT_MOST(mappings(), 1 + ARRAY_SIZE(sizings));
 }
 
 static void use_with_mode(mode_t mode)

@@ -191,3 +191,47 @@ TEST(a_child_leaves_the_file_and_its_lock_to_the_parent)
 	alarm(60);
 	kbloom_close(opened(kbloom_open_file("f", KBLOOM_WRITE)));
 }
+
+static void *miss_nothing(void *filter)
+{
+	while (!stop) {
+		EQUAL(together(filter, KBLOOM_ASK, 0, 2000), 1000);
+		EQUAL(singly(filter, KBLOOM_ASK, 900, 200), 100);
+	}
+	return NULL;
+}
+
+/* Each load empties the memory that readers may be at, and a later one fills it anew. */
+TEST(readers_are_right_through_loads_which_take_no_more_memory)
+{
+	struct kbloom *filter;
+	pthread_t threads[2];
+	long mapped = 0;
+	char name[2] = "";
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(sizings); i++) {
+		*name = '0' + i;
+		make_file(name, sizings[i], 1000);
+	}
+	filter = opened(kbloom_read(open(name, O_RDONLY)));
+	for (i = 0; i < ARRAY_SIZE(threads); i++)
+		threads[i] = start(miss_nothing, filter);
+	for (i = 0; i < 3000; i++) {
+		int fd;
+
+		*name = '0' + i % ARRAY_SIZE(sizings);
+		fd = open(name, O_RDONLY);
+		EQUAL(kbloom_load(filter, fd), 0);
+		close(fd);
+		if (i == 1000)
+			mapped = process_figure("status", "VmSize:");
+	}
+#ifndef __SANITIZE_ADDRESS__
+	AT_MOST(process_figure("status", "VmSize:"), mapped + 140000);
+#endif
+	stop = true;
+	for (i = 0; i < ARRAY_SIZE(threads); i++)
+		finish(threads[i]);
+	kbloom_close(filter);
+}

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The functions that kernel.h declares, and stand-ins for the files that are not built here. */
-#include "kernel/batch.h"
-#include "kernel/caller.h"
+#include <sys/mman.h>
+
 #include "kernel/ioctl.h"
-#include "kernel/memory.h"
+#include "kernel/items.h"
 #include "kernel/parcel.h"
 #include "kernel/registry.h"
 
@@ -70,12 +70,15 @@ void put_page(struct page *page)
 	assert(__sync_sub_and_fetch(&page_references, 1) >= 0);
 }
 
-/* Layers come from lib/shim_memory.c, which has a limit of its own. */
-atomic64_t bloom_max_bytes;
-
-u64 bloom_memory_used(void)
+/* The kernel's pages are all there from the start. */
+void *vmalloc(size_t size, bool huge)
 {
-	return 0;
+	void *pages;
+
+	if (posix_memalign(&pages, huge ? PMD_SIZE : PAGE_SIZE, size))
+		return NULL;
+	madvise(pages, size, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+	return memset(pages, 0, size);
 }
 
 long bloom_ioctl(struct bloom_device *device, fmode_t mode, unsigned int command, void *argument)
@@ -113,69 +116,23 @@ int bloom_map_area(struct bloom_map *map, struct file *file, struct mapped_node 
 	return -ENODEV;
 }
 
-/* There is one task, which has no relatives and never ends. */
-static struct task_struct only_task = { .pid = (struct pid *)&only_task };
+static struct task_struct only_task = { .signal = &(struct signal_struct){ .live = { 1 } } };
 struct task_struct *current = &only_task;
 
-bool bloom_process_exited(struct pid *process)
+/* With one process there is nobody to leave answers to, so only read-write files are opened. */
+struct bloom_parcel *bloom_parcel_create(const struct bloom_filter *filter, struct pid *opener,
+					 kuid_t user)
 {
-	return false;
+	abort();
 }
 
-bool bloom_process_killed(struct pid *process)
+int bloom_parcel_collect(const struct bloom_filter *filter, struct bloom_answers *answers,
+			 int *last)
 {
-	return false;
+	abort();
 }
 
-bool bloom_thread_exited(struct pid *thread)
+void bloom_parcel_leave(struct bloom_parcel *parcel, struct bloom_answers *answers, int err)
 {
-	return false;
-}
-
-void bloom_lineage_init(struct bloom_lineage *lineage)
-{
-	*lineage = (struct bloom_lineage){ { current->pid } };
-}
-
-void bloom_lineage_destroy(struct bloom_lineage *lineage)
-{
-}
-
-bool bloom_lineage_has(const struct bloom_lineage *lineage, const struct pid *process)
-{
-	return true;
-}
-
-unsigned int bloom_lineage_distance(const struct bloom_lineage *lineage)
-{
-	return 0;
-}
-
-unsigned int bloom_ancestor_distance(struct pid *process)
-{
-	return 0;
-}
-
-/* With one process there is nobody to leave answers to, so only read-write files open. */
-struct bloom_parcel *bloom_parcel_create(const struct bloom_filter *filter)
-{
-	return NULL;
-}
-
-struct bloom_parcel *bloom_parcel_collect(const struct bloom_filter *filter, int *err)
-{
-	return ERR_PTR(-ENODATA);
-}
-
-struct bloom_answers *bloom_parcel_answers(struct bloom_parcel *parcel)
-{
-	return NULL;
-}
-
-void bloom_parcel_leave(struct bloom_parcel *parcel, int err)
-{
-}
-
-void bloom_parcel_destroy(struct bloom_parcel *parcel)
-{
+	abort();
 }

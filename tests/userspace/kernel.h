@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What the device's files need beyond lib/shim.h, to run in one thread of a
+ * What the device's files need beyond shim/shim.h, to run in one thread of a
  * process under a fuzzer or a profiler. Nothing ever waits.
  */
 #ifndef BLOOM_USERSPACE_KERNEL_H
@@ -17,7 +17,7 @@
 #define NOTHING(...)			((void)0)
 
 typedef unsigned int fmode_t, gfp_t, kuid_t;
-typedef void *fl_owner_t, poll_table;
+typedef void *poll_table;
 typedef atomic64_t atomic_t, local64_t, wait_queue_head_t, spinlock_t;
 
 #define IS_ENABLED(option)		0
@@ -27,10 +27,10 @@ typedef atomic64_t atomic_t, local64_t, wait_queue_head_t, spinlock_t;
 #define __percpu
 #define THIS_MODULE			NULL
 #define ERESTARTSYS			512
-#define SZ_32M				(32 << 20)
-#define GFP_KERNEL_ACCOUNT		0
-#define __GFP_NOFAIL			0
-#define swap(a, b)			({ __auto_type _s = (a); (a) = (b); (b) = _s; })
+#define GFP_KERNEL			0
+#define __GFP_ZERO			0
+#define __GFP_NOWARN			0
+#define __GFP_RETRY_MAYFAIL		0
 #define strscpy(to, from, size)		snprintf(to, size, "%s", from)
 #undef cpu_to_le64
 #define cpu_to_le64(value)		((__le64)(value))
@@ -56,7 +56,10 @@ typedef atomic64_t atomic_t, local64_t, wait_queue_head_t, spinlock_t;
 #define local64_read			atomic64_read
 #define atomic_inc_unless_negative(at)	(++(at)->value)
 #define atomic_dec_return_release(at)	(--(at)->value)
-#define spin_lock_init			NOTHING
+#define atomic_read_acquire		atomic64_read
+#define atomic64_add			local64_add
+#define atomic64_sub(amount, at)	((at)->value -= (amount))
+#define DEFINE_SPINLOCK(name)		spinlock_t name __attribute__((__unused__))
 #define spin_lock			NOTHING
 #define spin_unlock			NOTHING
 #define init_waitqueue_head		NOTHING
@@ -64,27 +67,40 @@ typedef atomic64_t atomic_t, local64_t, wait_queue_head_t, spinlock_t;
 #define add_wait_queue			NOTHING
 #define remove_wait_queue		NOTHING
 #define wake_up_interruptible		NOTHING
-#define wake_up_interruptible_poll	NOTHING
+#define INIT_DELAYED_WORK(work, run)	((void)(run))
+#define schedule_delayed_work		NOTHING
+#define cancel_delayed_work_sync	NOTHING
 #define poll_wait			NOTHING
 #define waitqueue_active		atomic64_read
 #define wait_woken(wait, state, time)	abort()
 #define HZ				1000
 #define jiffies				0
-#define MAX_SCHEDULE_TIMEOUT		LONG_MAX
+#define time_after_eq(a, b)		((a) >= (b))
 
-/* The task */
+struct delayed_work {
+	struct work_struct { } work;
+};
+
+/* There is one task, which never ends. */
 struct pid;
 struct task_struct {
 	int flags;
 	int rcu_depth;
-	struct pid *pid;
+	struct signal_struct {
+		atomic_t live;
+		int flags, group_exit_code;
+	} *signal;
 };
 
 extern struct task_struct *current;
 #define PF_EXITING			4
 #define PF_IO_WORKER			16
-#define task_pid(task)			((task)->pid)
-#define task_tgid			task_pid
+#define SIGNAL_GROUP_EXIT		4
+#define same_thread_group(a, b)		((a)->signal == (b)->signal)
+#define get_task_struct(task)		(task)
+#define put_task_struct			NOTHING
+#define task_tgid(task)			NULL
+#define current_euid()			0
 #define get_pid(pid)			(pid)
 #define put_pid(pid)			((void)(pid))
 #define signal_pending(task)		false
@@ -118,15 +134,12 @@ struct kiocb {
 };
 
 struct iov_iter {
-	union {
-		u8 *at;
-		void *ubuf;
-	};
+	u8 *at;
 	size_t count;
 };
 
 struct file_operations {
-	void *owner, *poll, *compat_ioctl, *mmap, *flush;
+	void *owner, *poll, *compat_ioctl, *mmap;
 	int (*open)(struct inode *inode, struct file *file);
 	int (*release)(struct inode *inode, struct file *file);
 	ssize_t (*read_iter)(struct kiocb *iocb, struct iov_iter *to);
@@ -138,8 +151,6 @@ struct file_operations {
 #define FMODE_WRITE			2
 #define FMODE_NOWAIT			4
 #define IOCB_NOWAIT			1
-#define READ				0
-#define WRITE				1
 #define DEFAULT_POLLMASK		0
 #define ITER_SOURCE			0
 #define ITER_DEST			0
@@ -150,8 +161,7 @@ struct file_operations {
 #define copy_from_user(to, from, size)	(!memcpy(to, from, size))
 #define clear_user(to, size)		(!memset(to, 0, size))
 #define put_user(value, to)		(*(to) = (value), 0)
-#define iov_iter_ubuf(iter, way, a, n)	(*(iter) = (struct iov_iter){ { a }, n })
-#define iter_is_ubuf(iter)		true
+#define iov_iter_ubuf(iter, way, a, n)	(*(iter) = (struct iov_iter){ a, n })
 #define iov_iter_count(iter)		((iter)->count)
 #define iov_iter_single_seg_count	iov_iter_count
 #define iov_iter_truncate(iter, size)	((iter)->count = min_t(size_t, (iter)->count, size))
@@ -160,11 +170,18 @@ struct file_operations {
 
 /* A page is its address. */
 #define PAGE_SIZE			4096
+#define PAGE_SHIFT			12
+#define PMD_SIZE			SZ_2M
+#define si_mem_available()		(1L << 30)
+#define __vmalloc(size, gfp)		((void)(gfp), vmalloc(size, false))
+#define vmalloc_huge(size, gfp)		vmalloc(size, size >= 32 * PMD_SIZE)
+#define vfree				free
 #define page_address(page)		((void *)(page))
 #define kmap_local_page			page_address
 #define kunmap_local			NOTHING
 
 struct page;
+void *vmalloc(size_t size, bool huge);
 void put_page(struct page *page);
 ssize_t iov_iter_get_pages2(struct iov_iter *iter, struct page **pages, size_t size,
 			    unsigned int most, size_t *offset);

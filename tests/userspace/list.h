@@ -1,28 +1,36 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The kernel's lists, on liburcu's. */
+/* As much of the kernel's lists as the device's files use. */
 #ifndef BLOOM_USERSPACE_LIST_H
 #define BLOOM_USERSPACE_LIST_H
 
-#include <urcu/list.h>
+struct list_head {
+	struct list_head *next, *prev;
+};
 
-#define list_head			cds_list_head
-#define INIT_LIST_HEAD			CDS_INIT_LIST_HEAD
-#define list_add			cds_list_add
-#define list_add_tail			cds_list_add_tail
-#define list_del			cds_list_del
-#define list_move			cds_list_move
-#define list_empty			cds_list_empty
-#define list_first_entry		cds_list_first_entry
-#define list_for_each_entry		cds_list_for_each_entry
-#define list_for_each_entry_safe	cds_list_for_each_entry_safe
-#define list_is_last(entry, head)	((entry)->next == (head))
-#define list_is_singular(head)		(!list_empty(head) && (head)->next == (head)->prev)
-#define list_last_entry(head, type, link)	cds_list_entry((head)->prev, type, link)
-#define list_first_entry_or_null(head, type, link) \
-	(list_empty(head) ? NULL : list_first_entry(head, type, link))
-#define list_for_each_entry_safe_reverse(at, before, head, link)			\
-	for (at = list_last_entry(head, typeof(*at), link);				\
-	     &at->link != (head) && (before = list_last_entry(&at->link, typeof(*at), link));	\
-	     at = before)
+static inline void list_add(struct list_head *entry, struct list_head *head)
+{
+	*entry = (struct list_head){ head->next, head };
+	head->next->prev = entry;
+	head->next = entry;
+}
+
+static inline void list_del(struct list_head *entry)
+{
+	entry->prev->next = entry->next;
+	entry->next->prev = entry->prev;
+}
+
+#define LIST_HEAD_INIT(head)			{ &(head), &(head) }
+#define list_move(entry, head)			(list_del(entry), list_add(entry, head))
+#define list_is_singular(head)	((head)->next != (head) && (head)->next == (head)->prev)
+#define list_first_entry(head, type, link)	container_of((head)->next, type, link)
+#define list_walk(at, then, head, link, way)						\
+	for (struct list_head *_at = (head)->way, *_then = _at->way;			\
+	     _at != (head) && (at = container_of(_at, typeof(*at), link), (void)&then, 1);	\
+	     _at = _then, _then = _at->way)
+#define list_for_each_entry_safe(at, then, head, link)	list_walk(at, then, head, link, next)
+#define list_for_each_entry_reverse(at, head, link)	list_walk(at, at, head, link, prev)
+#define list_for_each_entry_safe_reverse(at, then, head, link) \
+	list_walk(at, then, head, link, prev)
 
 #endif /* BLOOM_USERSPACE_LIST_H */

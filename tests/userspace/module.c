@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The system calls of module.h. */
-#include <sys/mman.h>
-
 #include "filter/simd/backend.h"
 #include "filter/words.h"
 #include "kernel/device.h"
 #include "kernel/file.h"
-#include "lib/shim_memory.h"
+#include "kernel/memory.h"
 #include "module.h"
 
 void (*module_fpu_watcher)(bool beginning);
@@ -30,37 +28,24 @@ static void open_file(struct module *module)
 		abort();
 }
 
-/* The kernel's layers are all there from the start, and only the large ones have huge pages. */
-static void populate(const struct bloom_layer *layer)
-{
-	size_t bytes = bloom_shape_bytes(layer->shape);
-
-	if (bytes < 64 << 20)
-		madvise(layer->blocks, bytes, MADV_NOHUGEPAGE);
-	memset(layer->blocks, 0, bytes);
-}
-
 struct module *module_open(const char *words, bool vector, unsigned long long max_bytes)
 {
 	struct bloom_sizing sizing = { };
 	struct bloom_table *table;
 	struct module *module;
 	struct bloom_why why;
-	u32 i;
 
-	bloom_memory_limit = max_bytes;
+	atomic64_set(&bloom_max_bytes, max_bytes);
 	if (bloom_sizing_parse(&sizing, strdupa(words), &why))
 		return NULL;
-	table = bloom_table_create(&sizing, bloom_now(), &why);
+	table = bloom_table_create(&bloom_kernel_host, &sizing, bloom_now(), &why);
 	if (IS_ERR(table))
 		return NULL;
 	module = calloc(1, sizeof(*module));
 	assert(module);
-	module->device = bloom_device_create("", table, false);
+	module->device = bloom_device_create("", table);
 	assert(module->device);
 	module->backend = bloom_backend_find(vector ? NULL : "portable");
-	for (i = 0; i < table->count; i++)
-		populate(table->layers[i]);
 	open_file(module);
 	return module;
 }
@@ -99,13 +84,13 @@ u64 module_bytes(struct module *module)
 ssize_t module_write(struct module *module, const void *data, size_t size)
 {
 	return bloom_file_operations.write_iter(&(struct kiocb){ enter(module) },
-						&(struct iov_iter){ { (void *)data }, size });
+						&(struct iov_iter){ (void *)data, size });
 }
 
 ssize_t module_read(struct module *module, void *data, size_t size)
 {
 	return bloom_file_operations.read_iter(&(struct kiocb){ enter(module) },
-					       &(struct iov_iter){ { data }, size });
+					       &(struct iov_iter){ data, size });
 }
 
 long module_ioctl(struct module *module, unsigned int command, void *argument)

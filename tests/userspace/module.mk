@@ -4,11 +4,12 @@
 
 include $(TOP)/lib/core.mk
 
-device_sources := $(patsubst %,kernel/%.c,answers askers batch device feed file writers)
+device_sources := $(patsubst %,kernel/%.c,answers device file items memory writers)
 module_sources := $(core_sources) $(device_sources) $(addprefix tests/userspace/,kernel.c module.c)
 module_objects := $(module_sources:%.c=$(OUT)/module/%.o)
 module_headers := $(core_headers) $(wildcard $(TOP)/kernel/*.h $(TOP)/tests/userspace/*.h)
-module_flags := $(core_flags) -include $(TOP)/tests/userspace/kernel.h -I$(OUT)/include -iquote $(TOP)
+module_flags := $(core_flags) -include $(TOP)/shim/shim.h \
+	-include $(TOP)/tests/userspace/kernel.h -I$(OUT)/include -iquote $(TOP)
 module_link := $(OUT)/module.a $(core_libs)
 
 # kernel.h stands in for each kernel header that is included.

@@ -65,7 +65,7 @@ unpack_arm64() {
 # Prints a directory with arm64's shells, and the libraries that our programs need.
 arm64_userland() {
 	local packages=(busybox-static bash libc6 libtinfo6 libxxhash{0,-dev} libsodium{23,-dev}
-		liburcu{8,-dev} zlib1g libbz2-1.0 liblzma5 libzstd1 libyajl2)
+		zlib1g libbz2-1.0 liblzma5 libzstd1 libyajl2)
 
 	cached root-arm64 "${packages[*]}" unpack_arm64 "${packages[@]}"
 }

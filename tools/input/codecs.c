@@ -9,7 +9,7 @@
 #include <zstd_errors.h>
 
 #include "codecs.h"
-#include "dynamic.h"
+#include "source.h"
 
 #define CALL(function)	DYNAMIC(decoding->library, function)
 

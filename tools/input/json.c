@@ -8,9 +8,9 @@
 #include <string.h>
 #include <yajl/yajl_parse.h>
 
-#include "dynamic.h"
 #include "json.h"
 #include "report.h"
+#include "source.h"
 
 #define MAX_PATH_DEPTH	32
 

@@ -3,11 +3,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "fields.h"
 #include "reader.h"
 #include "records.h"
 #include "stop.h"
-#include "text.h"
+#include "unpack.h"
 
 /* With its keys and its output, a piece of this size stays in a core's own cache. */
 #define READ_SIZE	(256 << 10)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Where records begin and end. A record is a line, or several if CSV's quotes span them. */
+/* Records: where they begin and end, and the items that are made of their fields. */
 #ifndef INPUT_RECORDS_H
 #define INPUT_RECORDS_H
 
@@ -23,5 +23,19 @@ static inline struct kbloom_item record_content(const struct syntax *syntax, con
 		return kbloom_line_item(start, end - start);
 	return (struct kbloom_item){ start, end - start };
 }
+
+/*
+ * Turn @item from a record's content into its key, which may be built in @scratch. Returns NULL,
+ * or why the record has no key, in words that follow "line 7".
+ */
+const char *fields_key(const struct syntax *syntax, const struct columns *columns,
+		       struct kbloom_item *item, char *scratch);
+
+/* The most scratch space that the keys of @size bytes of records can take. */
+size_t fields_scratch_size(const struct syntax *syntax, size_t size);
+
+/* Give the named @columns their numbers in @header. Returns 0, or fails as sources do. */
+int fields_find_names(const struct syntax *syntax, struct kbloom_item header,
+		      struct columns *columns);
 
 #endif /* INPUT_RECORDS_H */

@@ -3,6 +3,7 @@
 #ifndef INPUT_SOURCE_H
 #define INPUT_SOURCE_H
 
+#include <dlfcn.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -45,5 +46,17 @@ ssize_t source_read(struct source *source, void *bytes, size_t size);
 /* Add to the held bytes. Returns how many came, which is 0 at the end. */
 ssize_t source_hold_more(struct source *source);
 void source_skip(struct source *source, size_t size);
+
+/*
+ * Libraries that are loaded only when the input needs them. A script may run "check -F" once for
+ * each question, and nearly all of that is start-up: it takes 1.1 ms as it is, 1.5 ms linked with
+ * the decoders and yajl, and 3 ms with libarchive too.
+ */
+
+/* Returns NULL, and leaves the reason to dlerror(), if the library is not installed. */
+#define DYNAMIC_OPEN(soname)		dlopen(soname, RTLD_NOW)
+
+/* A function of an open library, with the type that the library's header gives it. */
+#define DYNAMIC(library, function)	((typeof(&function))dlsym(library, #function))
 
 #endif /* INPUT_SOURCE_H */

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "chunk.h"
-#include "input/fields.h"
 #include "input/records.h"
 
 /* With a fixed length and narrow sums, the compiler makes vector code of a loop. */
@@ -24,6 +23,7 @@ void chunk_free(struct chunk *chunk)
 	free(chunk->start_buffer.data);
 	free(chunk->type_buffer.data);
 	free(chunk->item_buffer.data);
+	free(chunk->column_buffer.data);
 	free(chunk->answer_buffer.data);
 	free(chunk->scratch.data);
 }
@@ -82,6 +82,7 @@ static bool reserve(struct chunk *chunk)
 	if (!buffer_reserve(&chunk->start_buffer, (chunk->lines + 1) * sizeof(*chunk->starts)) ||
 	    !buffer_reserve(&chunk->type_buffer, chunk->lines + 1) ||
 	    !buffer_reserve(&chunk->item_buffer, chunk->lines * sizeof(*chunk->items)) ||
+	    !buffer_reserve(&chunk->column_buffer, 2 * chunk->lines * sizeof(uint32_t)) ||
 	    !buffer_reserve(&chunk->answer_buffer, chunk->lines / 8 + sizeof(uint64_t)) ||
 	    !buffer_reserve(&chunk->scratch, scratch))
 		return false;
@@ -230,6 +231,25 @@ void chunk_cut(struct chunk *chunk, size_t item)
 	cut_before(chunk, record);
 }
 
+int chunk_run_items(struct chunk *chunk, struct kbloom *filter, int op, size_t first, size_t count,
+		    unsigned char *answers, size_t *done)
+{
+	const struct kbloom_item *items = chunk->items + first;
+	uint32_t *offsets = chunk->column_buffer.data, *lengths = offsets + count;
+	struct kbloom_column column = {
+		chunk->piece.text.data, chunk->piece.size, offsets, lengths, count
+	};
+
+	/* Keys may lie in the scratch, but plain lines make a column that needs no copy. */
+	if (!syntax_is_plain(chunk->syntax))
+		return kbloom_run_items(filter, op, items, count, answers, done);
+	for (size_t i = 0; i < count; i++) {
+		offsets[i] = (const char *)items[i].data - (const char *)column.data;
+		lengths[i] = items[i].size;
+	}
+	return kbloom_run_column(filter, op, &column, answers, done);
+}
+
 int chunk_run(struct chunk *chunk, struct kbloom *filter, int op)
 {
 	const struct syntax *syntax = chunk->syntax;
@@ -246,11 +266,11 @@ int chunk_run(struct chunk *chunk, struct kbloom *filter, int op)
 
 	if (!batch.size)
 		return 0;
-	if (syntax_is_plain(syntax))
-		error = kbloom_run(filter, &batch);
+	if (chunk->is_split)
+		error = chunk_run_items(chunk, filter, op, 0, chunk->item_count, chunk->answers,
+					&batch.done);
 	else
-		error = kbloom_run_items(filter, op, chunk->items, chunk->item_count,
-					 chunk->answers, &batch.done);
+		error = kbloom_run(filter, &batch);
 	chunk->item_count = batch.done;
 	if (error)
 		chunk_cut(chunk, batch.done);

@@ -37,7 +37,7 @@ struct chunk {
 	/* Item i's answer is bit i % 8 of byte i / 8. */
 	unsigned char *answers;
 
-	struct buffer start_buffer, type_buffer, item_buffer, answer_buffer, scratch;
+	struct buffer start_buffer, type_buffer, item_buffer, column_buffer, answer_buffer, scratch;
 };
 
 void chunk_init(struct chunk *chunk, const struct syntax *syntax);
@@ -66,6 +66,10 @@ void chunk_fail(struct chunk *chunk, const char *failure);
  * at which the chunk is cut.
  */
 int chunk_run(struct chunk *chunk, struct kbloom *filter, int op);
+
+/* Do @op on @count of the @items of a chunk that is split, as kbloom_run_items() would. */
+int chunk_run_items(struct chunk *chunk, struct kbloom *filter, int op, size_t first, size_t count,
+		    unsigned char *answers, size_t *done);
 
 /* How many lines come before @offset in the text. */
 size_t chunk_lines_before(const struct chunk *chunk, size_t offset);

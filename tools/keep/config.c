@@ -7,10 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "keep.h"
 #include "report.h"
-#include "words.h"
-#include "config.h"
-#include "state.h"
+#include "target.h"
 
 #define MAX_SIZE	(1 << 20)
 #define MAX_SETTINGS	32

@@ -1,25 +1,60 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Bringing a kept filter back, or making it the first time.
- *
- * A live filter that may lack saved items is suspended before anything else is
- * tried. Wherever the restore then dies, that filter gives no wrong answer.
- */
+/* Bringing a kept filter back, or making it the first time. */
 #include <errno.h>
 #include <glob.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/timex.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "keep.h"
 #include "manage.h"
 #include "report.h"
 #include "snapshot.h"
-#include "words.h"
-#include "checkpoint.h"
-#include "clock.h"
-#include "config.h"
-#include "restore.h"
+#include "target.h"
+
+#define LOOKS_PER_SECOND	10
+/* The kernel's estimate of the error starts here, in microseconds, and a time service lowers it. */
+#define UNKNOWN_ERROR		16000000
+
+/* Whether a time service vouches for it. */
+static bool clock_is_synchronized(void)
+{
+	struct timex state = { };
+
+	return adjtimex(&state) >= 0 && state.maxerror < UNKNOWN_ERROR;
+}
+
+static double seconds_on(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return time.tv_sec + time.tv_nsec / 1e9;
+}
+
+/* This changes only when the wall clock is set. */
+static double boot_date(void)
+{
+	return seconds_on(CLOCK_REALTIME) - seconds_on(CLOCK_BOOTTIME);
+}
+
+/* Wait until that is so, or somebody sets it. Returns false if that takes over @seconds. */
+static bool clock_wait(unsigned int seconds)
+{
+	double before = boot_date();
+	unsigned int looks;
+
+	for (looks = 0; looks < seconds * LOOKS_PER_SECOND; looks++) {
+		if (clock_is_synchronized() || fabs(boot_date() - before) > 1)
+			return true;
+		usleep(1000000 / LOOKS_PER_SECOND);
+	}
+	return false;
+}
 
 #define CLOCK_WAIT_SECONDS	30
 

@@ -10,8 +10,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "keep.h"
 #include "report.h"
-#include "state.h"
 
 #define CONFIG_DIRECTORY	"/etc/bloom"
 #define STATE_DIRECTORY		"/var/lib/bloom"

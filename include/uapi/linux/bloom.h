@@ -14,6 +14,9 @@
 #define BLOOM_ASK		'?'
 #define BLOOM_CLAIM		'@'
 #define BLOOM_DELETE		'-'
+/* Only as lines: a claim and a question that the write itself answers. */
+#define BLOOM_CLAIM_NOW		'!'
+#define BLOOM_ASK_NOW		'='
 
 #define BLOOM_MAX_ITEM		(1 << 20)	/* bytes */
 #define BLOOM_MAX_UNREAD	16000000	/* answers of one open file */

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The Bloom kind, for more than one item: spans, counting and merging. */
+#include "../simd/backend.h"
+#include "bloom.h"
+
+/* Words that a merge does between two chances to reschedule. */
+#define MERGE_STEP	SZ_32K
+
+static void bloom_bits_ask(const struct bloom_layer *layer, const struct bloom_span *span)
+{
+	u32 probe;
+
+	for (probe = 0; probe < bloom_shape_probes(layer->shape); probe++)
+		if (!bloom_run_stage(span->backend, test_bits, layer, probe, span))
+			break;
+}
+
+/*
+ * The span goes through one probe at a time. The bits come out as from one item
+ * at a time. Only a false positive can come a few items early, within the rate.
+ */
+static u32 bloom_bits_update(struct bloom_layer *layer, const struct bloom_span *span)
+{
+	u32 probe, changed = 0;
+
+	for (probe = 0; probe < bloom_shape_probes(layer->shape); probe++)
+		changed += bloom_run_stage(span->backend, set_bits, layer, probe, span);
+	bloom_layer_add_load(layer, changed);
+	return span->count;
+}
+
+static void bloom_bits_prefetch(const struct bloom_layer *layer, const struct bloom_span *span)
+{
+	u32 probe;
+
+	for (probe = 0; probe < bloom_shape_probes(layer->shape); probe++)
+		bloom_run_stage(span->backend, prefetch_bits, layer, probe, span);
+}
+
+static u64 bloom_bits_count(const void *blocks, u32 count)
+{
+	return bloom_run_stage(bloom_backend, count_ones, blocks, count * BLOOM_BLOCK_WORDS);
+}
+
+/* The load of two layers' union, which is stored at @to unless that is NULL. */
+static u64 unite(const struct bloom_layer *ours, const struct bloom_layer *theirs, u64 *to)
+{
+	size_t i, words = (size_t)ours->shape.blocks * BLOOM_BLOCK_WORDS;
+	const u64 *a = ours->blocks, *b = theirs->blocks;
+	u64 load = 0;
+
+	for (i = 0; i < words; i++) {
+		u64 word = a[i] | READ_ONCE(b[i]);
+
+		if (to)
+			WRITE_ONCE(to[i], word);
+		load += hweight64(word);
+		if (i % MERGE_STEP == 0)
+			cond_resched();
+	}
+	return load;
+}
+
+static u64 bloom_bits_merged_load(const struct bloom_layer *ours, const struct bloom_layer *theirs)
+{
+	return unite(ours, theirs, NULL);
+}
+
+static int bloom_bits_merge(struct bloom_layer *ours, const struct bloom_layer *theirs)
+{
+	atomic64_set(&ours->record->load, unite(ours, theirs, ours->blocks));
+	return 0;
+}
+
+static const char *absurd(const struct bloom_sizing *sizing, struct bloom_shape shape)
+{
+	if (!shape.blocks)
+		return "size";
+	return !shape.k || shape.k > BLOOM_MAX_K ? "k" : NULL;
+}
+
+const struct bloom_kind bloom_kind_bloom = {
+	.name = "bloom",
+	.places = BLOOM_BLOCK_BITS,
+	.has_k = true,
+	.resolve = bloom_bits_resolve,
+	.absurd = absurd,
+	.expected = bloom_shape_rate,
+	.fit = bloom_shape_fit,
+	.items = bloom_shape_items,
+	.rate = bloom_shape_rate_at,
+	.limit = bloom_shape_limit,
+	.prepare = bloom_core_prepare,
+	.has = bloom_core_has,
+	.add = bloom_core_add,
+	.visit = bloom_core_visit,
+	.ask = bloom_bits_ask,
+	.update = bloom_bits_update,
+	.warm = bloom_bits_prefetch,
+	.count = bloom_bits_count,
+	.merge = bloom_bits_merge,
+	.merged_load = bloom_bits_merged_load,
+};

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Items from a caller's memory: those of a write, and the batch ioctl. */
+#include <linux/highmem.h>
+#include <linux/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/uaccess.h>
+
+#include "answers.h"
+#include "compat.h"
+#include "device.h"
+#include "items.h"
+
+/* From here on it pays to look the caller's pages up. */
+#define PAGES_FROM	SZ_16K
+#define CACHE_LINE	64
+
+/*
+ * Copy up to @size bytes straight from the caller's pages, in the pass that marks
+ * the separators. That is worth up to 10% on long lines. The caller may be changing
+ * them, but each byte is read once, and only the copy is used after that.
+ * Returns 0 for memory that has no pages.
+ *
+ * Like other code that reads pinned pages, this cannot recover from a new memory
+ * error in one of them, as copy_from_iter() can on some machines.
+ */
+static u32 copy_from_pages(struct bloom_stream *stream, struct iov_iter *from, u32 size)
+{
+	struct page *pages[DIV_ROUND_UP(BLOOM_STREAM_CHUNK, PAGE_SIZE)];
+	size_t i, at, offset, piece;
+	ssize_t got = iov_iter_get_pages2(from, pages, size, ARRAY_SIZE(pages), &offset);
+
+	if (got <= 0)
+		return 0;
+	for (i = 0, at = 0; at < got; i++, at += piece, offset = 0) {
+		const u8 *page = kmap_local_page(pages[i]);
+
+		piece = min_t(size_t, got - at, PAGE_SIZE - offset);
+		bloom_stream_copy(stream, at, page + offset, piece,
+				  at + piece < got ? page_address(pages[i + 1]) : page);
+		kunmap_local(page);
+		put_page(pages[i]);
+	}
+	return got;
+}
+
+static u32 bytes_to_cache_line(const struct iov_iter *from)
+{
+	struct iov_iter start = *from;
+
+	iov_iter_truncate(&start, CACHE_LINE);
+	return -iov_iter_alignment(&start) % CACHE_LINE;
+}
+
+/* Returns the bytes that it copied to @space, which is at most @size. */
+static u32 copy_chunk(struct bloom_stream *stream, struct iov_iter *from, u8 *space, u32 size)
+{
+	u32 odd_bytes;
+
+	if (size < PAGES_FROM || stream->format.width || !user_backed_iter(from) ||
+	    iov_iter_single_seg_count(from) < PAGES_FROM)
+		return copy_from_iter(space, size, from);
+	/* Pages are read in whole cache lines, so any bytes before the first go by themselves. */
+	odd_bytes = bytes_to_cache_line(from);
+	if (odd_bytes)
+		return copy_from_iter(space, odd_bytes, from);
+	return copy_from_pages(stream, from, size) ?: copy_from_iter(space, size, from);
+}
+
+static int counted(struct bloom_stream *stream, int err)
+{
+	bloom_device_count(bloom_device_of(stream->filter), &stream->traffic);
+	return err;
+}
+
+/* Do one chunk, as bloom_stream_take() does. @from is left at what was not taken. */
+int bloom_feed(struct bloom_stream *stream, struct iov_iter *from)
+{
+	u32 refused, size = min_t(size_t, iov_iter_count(from), BLOOM_STREAM_CHUNK);
+	u8 *space = bloom_stream_space(stream, size);
+	int err;
+
+	if (!space)
+		return -ENOMEM;
+	size = copy_chunk(stream, from, space, size);
+	if (!size)
+		return -EFAULT;
+	err = bloom_stream_take(stream, size, &refused);
+	if (refused)
+		iov_iter_revert(from, refused);
+	return counted(stream, err);
+}
+
+int bloom_feed_finish(struct bloom_stream *stream)
+{
+	return counted(stream, bloom_stream_finish(stream));
+}
+
+static int import(struct iov_iter *iter, int direction, u64 address, u64 size)
+{
+	if (address > ULONG_MAX || size > LONG_MAX || !access_ok(u64_to_user_ptr(address), size))
+		return -EFAULT;
+	iov_iter_ubuf(iter, direction, u64_to_user_ptr(address), size);
+	return 0;
+}
+
+/* Allow the answers that @to has room for. Claims cannot be repeated, so try the room first. */
+static int expect_answers(struct bloom_answers *answers, u8 op, struct iov_iter *to)
+{
+	size_t room = min_t(size_t, iov_iter_count(to), BLOOM_STREAM_CHUNK / 8 + 2), zeroed;
+
+	answers->limit = room * 8;
+	if (!(op & BLOOM_CLAIMS))
+		return 0;
+	zeroed = iov_iter_zero(room, to);
+	iov_iter_revert(to, zeroed);
+	return zeroed < room ? -EFAULT : 0;
+}
+
+/* Returns why it stopped, if early. *@lost is an error that no count can make up for. */
+static int run_items(struct bloom_stream *stream, struct bloom_answers *answers,
+		     struct iov_iter *from, struct iov_iter *to, int *lost)
+{
+	int err = 0;
+
+	while (!err && !*lost && (iov_iter_count(from) || stream->held)) {
+		err = expect_answers(answers, stream->format.op, to);
+		if (!err && iov_iter_count(from))
+			err = bloom_feed(stream, from);
+		else if (!err)
+			err = bloom_feed_finish(stream);
+		*lost = bloom_answers_get_bits(answers, to, false);
+		if (!err && iov_iter_count(from) && signal_pending(current))
+			err = -ERESTARTSYS;
+	}
+	*lost = *lost ?: bloom_answers_get_bits(answers, to, true);
+	return err == -EAGAIN ? -ENOBUFS : err;
+}
+
+int bloom_ioctl_batch(struct bloom_device *device, fmode_t mode,
+		      struct bloom_batch_args __user *user)
+{
+	struct bloom_batch_args args;
+	struct bloom_answers answers;
+	struct bloom_format format;
+	struct bloom_stream stream;
+	struct iov_iter from, to;
+	int err, lost = 0;
+
+	if (copy_from_user(&args, user, sizeof(args)) ||
+	    clear_user(&user->done, sizeof(user->done) + sizeof(user->done_size)))
+		return -EFAULT;
+	err = bloom_format_init(&format, &args);
+	if (err)
+		return err;
+	if ((format.op & BLOOM_WRITES) && !(mode & FMODE_WRITE))
+		return -EBADF;
+	if (!(format.op & BLOOM_ANSWERS)) {
+		args.answers = 0;
+		args.answers_size = 0;
+	}
+	err = import(&from, ITER_SOURCE, args.items, args.items_size) ?:
+	      import(&to, ITER_DEST, args.answers, args.answers_size);
+	if (err)
+		return err;
+
+	bloom_answers_init(&answers, 0);
+	bloom_stream_init(&stream, &device->filter, &answers.sink, format);
+	err = run_items(&stream, &answers, &from, &to, &lost);
+	args.done = stream.items;
+	args.done_size = args.items_size - iov_iter_count(&from) - stream.held;
+	bloom_stream_destroy(&stream);
+	bloom_answers_destroy(&answers);
+
+	if (lost || put_user(args.done, &user->done) || put_user(args.done_size, &user->done_size))
+		return -EFAULT;
+	return args.done_size ? 0 : err;
+}

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A handle. Its filter is in this process (local.c), or in the kernel (live.c). */
+#ifndef KB_HANDLE_H
+#define KB_HANDLE_H
+
+#include <kbloom.h>
+
+#include "snapshots.h"
+
+/* One operation on the @count items of an @array, or else of a @column. */
+struct kb_items {
+	int op;
+	const struct kbloom_item *array;
+	struct bloom_column column;
+	size_t count;
+	u8 *answers;
+	size_t done;
+};
+
+/**
+ * struct kb_ops - the functions of a handle. Each explains its own failures.
+ * @ask: answer for one item, which is not too long
+ * @change: add, claim or delete one such item. @op is a KBLOOM_ value.
+ * @run: do a batch whose arguments are sound
+ * @run_items: do items that have no separators, from their @done on
+ * @stats: as kbloom_stats(); the next five are as their public functions too
+ * @clear: see @stats
+ * @seal: see @stats
+ * @load: see @stats
+ * @merge: see @stats
+ * @commit: see @stats; optional
+ * @write: hand out a snapshot
+ * @pin: the contents, until bloom_table_put(); or ERR_PTR(). A copy is made in @host.
+ * @forked: optional: called in a new child, which has lost all other threads
+ * @destroy: free the handle
+ */
+struct kb_ops {
+	int (*ask)(struct kbloom *handle, const void *item, u32 size);
+	int (*change)(struct kbloom *handle, int op, const void *item, size_t size);
+	int (*run)(struct kbloom *handle, struct kbloom_batch *batch);
+	int (*run_items)(struct kbloom *handle, struct kb_items *items);
+	int (*stats)(struct kbloom *handle, struct kbloom_stats *stats);
+	int (*clear)(struct kbloom *handle);
+	int (*seal)(struct kbloom *handle, bool sealed);
+	int (*load)(struct kbloom *handle, int fd);
+	int (*merge)(struct kbloom *handle, struct kbloom *other, bool force);
+	int (*commit)(struct kbloom *handle);
+	int (*write)(struct kbloom *handle, struct kb_output *output);
+	struct bloom_table *(*pin)(struct kbloom *handle, struct bloom_host *host);
+	void (*forked)(struct kbloom *handle);
+	void (*destroy)(struct kbloom *handle);
+};
+
+/**
+ * struct kbloom - what all handles begin with
+ * @ops: its functions
+ * @name: what messages call the filter
+ * @lock: held for every change to the handle, and so also across a fork
+ * @next: in the list of all handles
+ * @link: what points to it there
+ */
+struct kbloom {
+	const struct kb_ops *ops;
+	const char *name;
+	struct mutex *lock;
+	struct kbloom *next, **link;
+};
+
+void kb_enlist(struct kbloom *handle);
+
+#endif /* KB_HANDLE_H */

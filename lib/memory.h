@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A handle as the host of its tables. */
+#ifndef KB_MEMORY_H
+#define KB_MEMORY_H
+
+#include "../filter/table.h"
+
+struct kb_memory {
+	struct bloom_host host;
+	struct kb_region *regions;
+};
+
+void kb_memory_init(struct kb_memory *memory);
+void kb_memory_destroy(struct kb_memory *memory);
+u64 kb_blocks_size(struct bloom_shape shape);
+void *kb_memory_map(struct kb_memory *memory, int fd, u64 size);
+
+#endif /* KB_MEMORY_H */

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The functions that shim.h declares. */
+#define XXH_STATIC_LINKING_ONLY
+#include <sodium.h>
+#include <xxhash.h>
+
+#include "shim.h"
+
+/* About as long as another writer's batch takes. Going to sleep would take longer. */
+#define SPINS	2000
+
+static_assert(sizeof(XXH64_state_t) <= sizeof(struct xxh64_state));
+
+u64 int_pow(u64 base, unsigned int exponent)
+{
+	u64 power = 1;
+
+	while (exponent--)
+		power *= base;
+	return power;
+}
+
+u32 int_sqrt64(u64 value)
+{
+	u64 root = 0, bit;
+
+	for (bit = 1U << 31; bit; bit >>= 1)
+		if ((root + bit) * (root + bit) <= value)
+			root += bit;
+	return root;
+}
+
+u64 get_random_u64(void)
+{
+	u64 value;
+
+	randombytes_buf(&value, sizeof(value));
+	return value;
+}
+
+/* Unlike the kernel's, this tells only whether another byte is there, and not where. */
+const void *memchr_inv(const void *bytes, int byte, size_t size)
+{
+	return size && (*(const u8 *)bytes != byte || memcmp(bytes, bytes + 1, size - 1)) ? bytes :
+											    NULL;
+}
+
+/* The core only ever allows the newline in @text. */
+bool sysfs_streq(const char *text, const char *word)
+{
+	size_t length = strlen(word);
+
+	return !strncmp(text, word, length) && (!text[length] || !strcmp(text + length, "\n"));
+}
+
+u64 siphash(const void *bytes, size_t size, const siphash_key_t *key)
+{
+	const __le64 little[2] = { cpu_to_le64(key->key[0]), cpu_to_le64(key->key[1]) };
+	__le64 hash;
+
+	crypto_shorthash_siphash24((u8 *)&hash, bytes, size, (const u8 *)little);
+	return le64_to_cpu(hash);
+}
+
+u64 xxh64(const void *bytes, size_t size, u64 seed)
+{
+	return XXH64(bytes, size, seed);
+}
+
+void xxh64_reset(struct xxh64_state *state, u64 seed)
+{
+	XXH64_reset((XXH64_state_t *)state, seed);
+}
+
+void xxh64_update(struct xxh64_state *state, const void *bytes, size_t size)
+{
+	XXH64_update((XXH64_state_t *)state, bytes, size);
+}
+
+u64 xxh64_digest(const struct xxh64_state *state)
+{
+	return XXH64_digest((const XXH64_state_t *)state);
+}
+
+/* Spins first, as the kernel's does. */
+void shim_mutex_lock(struct mutex *lock)
+{
+	int i;
+
+	for (i = 0; i < SPINS; i++) {
+		if (mutex_trylock(lock))
+			return;
+		cpu_relax();
+	}
+	pthread_mutex_lock(&lock->posix);
+}
+
+u64 shim_clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
