@@ -164,7 +164,7 @@ static noinline int write_one(struct bloom_filter *filter, u8 op, const void *it
 
 static __always_inline int fetch(struct bloom_filter *filter, u64 hash)
 {
-	/* With NULL come all the blocks. */
+	/* Whoever sees NULL here also sees the blocks that were brought in. */
 	int (*bring_in)(struct bloom_filter *filter, u64 hash) = smp_load_acquire(&filter->fetch);
 
 	return unlikely(bring_in) ? bring_in(filter, hash) : 0;

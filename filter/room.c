@@ -98,7 +98,7 @@ static u64 room_between(const struct bloom_layer *layer, u64 load, u64 limit)
 	return load < limit ? div_u64(limit - load, layer->shape.k) : 0;
 }
 
-/* In the open layer. */
+/* The room in the open layer. */
 static u64 room_below(struct bloom_table *table, u64 limit)
 {
 	const struct bloom_layer *open = bloom_open_layer(table);

@@ -30,7 +30,7 @@ static void hold(struct bloom_stream *stream, u8 *memory, const u8 *line)
 		memmove(stream->text, line, stream->held);
 }
 
-/* Have a buffer for @bytes of text, and not a far larger one. */
+/* Grow the buffer to hold @bytes of text, or shrink it if it is far larger than that. */
 static int fit_buffer(struct bloom_stream *stream, u32 bytes)
 {
 	u8 *memory;

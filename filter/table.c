@@ -13,7 +13,7 @@ void bloom_table_reconsider(struct bloom_table *table)
 	WRITE_ONCE(state->takes_claims, false);
 }
 
-/* Lead to the @blocks of a layer that the state has. @salts is its place in a snapshot. */
+/* Tell @table where the @blocks of one of its state's layers are. @salts is its saved index. */
 void bloom_table_attach(struct bloom_table *table, u32 index, void *blocks, u32 salts)
 {
 	struct bloom_record *record = &table->state->layers[index];

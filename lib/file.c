@@ -186,7 +186,7 @@ int kbloom_save(struct kbloom *filter, const char *path, unsigned int flags)
 		return already_there(path);
 	if (!stat(path, &status) && !S_ISREG(status.st_mode))
 		return save_through(filter, path);
-	/* It would wait for its own lock. */
+	/* A save would wait for the lock that this very handle holds. */
 	if (writer && kb_writer_is_of(writer, path))
 		return kb_writer_commit(writer, true);
 	return save_locked(filter, path, flags, (struct veto){ });

@@ -100,7 +100,7 @@ static int fill_byte(struct kbloom *handle, struct kbloom_batch *batch)
 	return err;
 }
 
-/* From the batch's done and done_size on. */
+/* This goes on from the batch's done and done_size. */
 static int live_run(struct kbloom *handle, struct kbloom_batch *batch)
 {
 	bool answered = bloom_op(batch->op) & BLOOM_ANSWERS;
@@ -304,7 +304,7 @@ static int send_snapshot(int fd, unsigned long command, struct bloom_control_arg
 	output.fd = begin_transfer(fd, command, args);
 	if (output.fd < 0)
 		return output.fd;
-	/* This saves a copy. What follows takes a pipe too, and tells whose an error is. */
+	/* sendfile() saves a copy. copy() then serves pipes, and tells which side has failed. */
 	while (output.size && (sent = sendfile(output.fd, from, NULL, SEND_BYTES)) > 0)
 		kb_progress(output.done += sent, output.size);
 	return end_sending(&output, copy(from, &output));

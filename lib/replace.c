@@ -156,7 +156,7 @@ static int copy_attribute(int from, int to, const char *name, struct attributes 
 {
 	ssize_t old, new = fgetxattr(to, name, room->new, sizeof(room->new));
 
-	/* These two vouch for the old contents. */
+	/* These two are signatures of the old contents, and would not fit the new. */
 	if (!strcmp(name, "security.ima") || !strcmp(name, "security.evm"))
 		return 0;
 	old = fgetxattr(from, name, room->old, sizeof(room->old));

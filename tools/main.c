@@ -160,7 +160,7 @@ static int run_help(const struct options *options)
 	return EXIT_SUCCESS;
 }
 
-/* Were one closed, a filter would get its number, and take the output for commands. */
+/* If one were closed, a filter's node could get its number, and take our output for lines. */
 static void check_standard_files(void)
 {
 	int fd;

@@ -240,7 +240,7 @@ static int adopt(struct bloom_layer *ours, const struct bloom_layer *theirs, u32
 	return store && !find(walk) ? place(ours, walk) : 0;
 }
 
-/* A prime, and more than the longest walk. */
+/* The fewest buckets: a prime, and more than the longest walk. */
 #define BLOOM_MIN_BUCKETS	59
 /* Items in four buckets, at n and at the most. Fuller buckets make claims a tenth slower. */
 #define USUAL_LOAD	38

@@ -75,7 +75,7 @@ size_t records_find(const struct syntax *syntax, const char *text, size_t size, 
 	return count;
 }
 
-/* No joined fields start so, as their backslashes are escaped. */
+/* No key of joined fields starts with this, as their backslashes are escaped. */
 #define LONE_FIELD	"\\\t"
 
 struct field {

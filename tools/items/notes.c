@@ -146,7 +146,7 @@ static void add_loss(struct watch *watch, const struct kbloom_stats *stats)
 	watch->odds = odds;
 }
 
-/* Tell it once when it reaches one line, since the input may never end, and again at the end. */
+/* Tell of the expected loss once it reaches one line, as input may never end, and at the end. */
 static void tell_loss(struct watch *watch, bool last)
 {
 	if (watch->loss < watch->loss_told + 1 || (watch->loss_told && !last))
