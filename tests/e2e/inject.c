@@ -239,7 +239,7 @@ TEST(into_a_shared_file)
 		ssize_t done;
 
 		CONTEXT("fault %d", nth);
-		BY_CHILD(PUT(file, "?a\n?b"));
+		BY_CHILD(PUT(file, "?a\n?b\n"));
 		fail_at(nth);
 		done = put(file, "?c\n");
 		injected = fail_at(0);

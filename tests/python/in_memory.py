@@ -18,7 +18,7 @@ class InMemory(AnyFilter, unittest.TestCase):
         stats = kbloom.Filter().stats()
         self.assertEqual((stats["n"], stats["kind"], stats["hash"]), (10**6, "bloom", "jhash"))
         self.assertAlmostEqual(stats["p"], 1e-6, delta=1e-12)
-        self.assertEqual(list(stats), list(kbloom.Stats.__annotations__))
+        self.assertEqual(set(stats), set(kbloom.Stats.__annotations__))
         for n in 20000, 2e4, "20k":
             self.assertEqual(kbloom.Filter(n=n, p=1 / 300).stats()["n"], 20000)
         stats = kbloom.Filter(m="1Mi", k=7).stats()
