@@ -170,19 +170,30 @@ static __always_inline int fetch(struct bloom_filter *filter, u64 hash)
 	return unlikely(bring_in) ? bring_in(filter, hash) : 0;
 }
 
-/* bloom_filter_one() for a question, and an item that is not too long. It works in any context. */
+/*
+ * bloom_filter_one() for a question, and an item that is not too long. It works in any
+ * context. It does without begin_read(), whose copies would cost it a tenth of its speed.
+ */
 int bloom_filter_ask(struct bloom_filter *filter, const void *item, u32 size)
 {
-	int result;
+	struct bloom_guard guard;
+	int result = 0;
 
+	rcu_read_lock();
 	do {
-		struct read read = begin_read(filter);
-		u64 hash = bloom_hash(&read.key, item, size);
+		const struct bloom_table *table;
+		const struct bloom_state *state;
+		u64 hash;
 
-		result = refusal(read.state, read.kind, BLOOM_OP_ASK) ?: fetch(filter, hash) ?:
-			 bloom_table_has(read.table, read.guard, hash);
-		result = end_read(&read, result);
-	} while (result == -ESTALE);
+		guard = bloom_filter_guard(filter);
+		table = rcu_dereference(filter->table);
+		hash = bloom_hash(&table->sizing.key, item, size);
+		state = table->state;
+		if (!bloom_is_stale(guard))
+			result = refusal(state, NULL, BLOOM_OP_ASK) ?: fetch(filter, hash) ?:
+				 bloom_table_has(table, guard, hash);
+	} while (bloom_is_stale(guard));
+	rcu_read_unlock();
 	return result;
 }
 

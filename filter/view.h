@@ -12,7 +12,7 @@
 
 #include "table.h"
 
-/* A counter, and its value before a reader began. One that nothing can disturb has none. */
+/* A counter, and its value before a reader began. */
 struct bloom_guard {
 	const u32 *counter;
 	u32 value;
@@ -22,7 +22,7 @@ static inline bool bloom_is_stale(struct bloom_guard guard)
 {
 	/* What has been read so far comes before the counter that vouches for it. */
 	smp_rmb();
-	return guard.counter && unlikely(READ_ONCE(*guard.counter) != guard.value);
+	return unlikely(READ_ONCE(*guard.counter) != guard.value);
 }
 
 /**
@@ -49,9 +49,11 @@ struct bloom_view {
 
 static inline struct bloom_view bloom_table_view(const struct bloom_table *table, u64 now)
 {
+	/* The guard of those who keep the table from changing. */
+	static const u32 steady;
 	/* Pairs with set_count(). */
 	u32 count = smp_load_acquire(&table->count), window = READ_ONCE(table->sizing.window);
-	struct bloom_view view = { table, table->kind, { }, count, count - 1 };
+	struct bloom_view view = { table, table->kind, { &steady }, count, count - 1 };
 
 	if (window) {
 		view.turn = max_t(u64, BLOOM_WINDOW_LAYERS - 1,

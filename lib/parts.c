@@ -179,7 +179,7 @@ int kb_parts_fetch(struct kb_parts *parts, u64 hash)
 		if (layer && !result)
 			result = table->kind->has(layer, hash);
 	}
-	/* ESTALE, which NFS may give, would have the question asked again for ever. */
+	/* ESTALE, which NFS may give, would have a batch begun again for ever. */
 	return result == -ESTALE ? -EIO : min(result, 0);
 }
 
