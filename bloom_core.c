@@ -38,7 +38,10 @@ void bloom_core_prepare(struct bloom_layer *layer, u32 index)
 	u32 i, j;
 
 	for (i = 0; i < bloom_shape_probes(layer->shape); i++) {
-		layer->probes[i].bits = bloom_shape_probe_bits(layer->shape, i);
+		u32 bits = bloom_shape_probe_bits(layer->shape, i);
+
+		layer->probes[i].bits = bits;
+		layer->probes[i].run = ((1U << bits) - 1) * 0x101;
 		for (j = 0; j < salts; j++) {
 			state *= multiplier;
 			layer->probes[i].salt[j] = upper_32_bits(state) | 1;
@@ -54,14 +57,13 @@ static __always_inline struct spot locate(const struct bloom_layer *layer,
 	u32 x = high * probe->salt[0] + low * probe->salt[1];
 	u32 y = high * probe->salt[2];
 	u32 z = low * probe->salt[3];
-	u32 run = (1U << probe->bits) - 1;
 	struct spot spot = { .block = bloom_shape_pick(layer->shape, (u64)x << 32 | y) };
 
 	/* A product's high bits are its well-mixed ones, so fold them into the low. */
 	y ^= y >> 16;
 	z ^= z >> 16;
 	/* The words are a run of neighbours, rotated by three more bits of the hash. */
-	spot.words = (u8)((run << 8 | run) >> ((y + (z >> 2)) >> 29));
+	spot.words = (u8)(probe->run >> ((y + (z >> 2)) >> 29));
 	spot.places = (u64)z << 32 | y;
 	return spot;
 }
@@ -74,12 +76,17 @@ static u32 place_in(struct spot spot, u32 word)
 /* A bit for each word of @block, which is set if that has a 1 at its place. */
 static __always_inline u32 words_with_bit(const __le64 *block, struct spot spot)
 {
+	u64 places = spot.places;
 	u32 words = 0;
 	int word;
 
 #pragma GCC unroll 8
-	for (word = BLOOM_BLOCK_WORDS - 1; word >= 0; word--)
-		words += words + (le64_to_cpu(READ_ONCE(block[word])) >> place_in(spot, word) & 1);
+	for (word = BLOOM_BLOCK_WORDS - 1; word >= 0; word--) {
+		places = places << 8 | places >> 56;
+		/* Keeps the places in one register; without this, each is copied and shifted. */
+		OPTIMIZER_HIDE_VAR(places);
+		words += words + (le64_to_cpu(READ_ONCE(block[word])) >> places % 64 & 1);
+	}
 	return words;
 }
 

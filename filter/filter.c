@@ -176,23 +176,22 @@ static __always_inline int fetch(struct bloom_filter *filter, u64 hash)
  */
 int bloom_filter_ask(struct bloom_filter *filter, const void *item, u32 size)
 {
+	const struct bloom_state *state;
 	struct bloom_guard guard;
-	int result = 0;
+	int result;
 
 	rcu_read_lock();
 	do {
 		const struct bloom_table *table;
-		const struct bloom_state *state;
 		u64 hash;
 
 		guard = bloom_filter_guard(filter);
 		table = rcu_dereference(filter->table);
 		hash = bloom_hash(&table->sizing.key, item, size);
+		result = fetch(filter, hash) ?: bloom_table_has(table, guard, hash);
 		state = table->state;
-		if (!bloom_is_stale(guard))
-			result = refusal(state, NULL, BLOOM_OP_ASK) ?: fetch(filter, hash) ?:
-				 bloom_table_has(table, guard, hash);
 	} while (bloom_is_stale(guard));
+	result = refusal(state, NULL, BLOOM_OP_ASK) ?: result;
 	rcu_read_unlock();
 	return result;
 }

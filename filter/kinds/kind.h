@@ -24,7 +24,8 @@ struct bloom_shape {
 /* An item's visit to one block of a Bloom layer. */
 struct bloom_probe {
 	u32 salt[4];
-	u32 bits;	/* that it sets there: 1 to 8 */
+	u16 bits;	/* that it sets there: 1 to 8 */
+	u16 run;	/* as many low ones, in each of its two bytes */
 };
 
 /**
