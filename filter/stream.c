@@ -9,6 +9,8 @@
 #define BATCH_FROM	128
 /* Each chunk starts a cache line. */
 #define ALIGNMENT	64
+/* Lines that are only to be found are marked so many bytes at a time. */
+#define FIND_PIECE	SZ_16K
 
 void bloom_stream_init(struct bloom_stream *stream, struct bloom_filter *filter,
 		       struct bloom_sink *sink, struct bloom_format format)
@@ -327,34 +329,31 @@ int bloom_stream_run(struct bloom_stream *stream, const u8 *text, size_t size, s
 }
 
 /*
- * Only find the first @most separators of @text, for a format that has no rules for lines.
+ * Only find the first @most separators of @text.
  * @ends, unless it is NULL, gets the offset after each. Returns how many there are in
  * the *@size bytes, which it cuts to whole cache lines, or to 0 for want of memory.
  */
 size_t bloom_stream_find(struct bloom_stream *stream, const u8 *text, u32 *size, u32 *ends,
 			 size_t most)
 {
-	struct bloom_batch *batch;
-	size_t i, found = 0;
-	u32 some;
-	u64 at;
+	size_t found = 0;
+	u32 at, piece, i;
 
 	*size -= *size % ALIGNMENT;
-	if (*size < BATCH_FROM || fit_batch(stream, min_t(u32, *size, BLOOM_STREAM_CHUNK)))
+	if (*size < BATCH_FROM || fit_batch(stream, min_t(u32, *size, FIND_PIECE)))
 		*size = 0;
-	batch = stream->batch;
-	for (at = 0; at < *size && found < most; at += BLOOM_STREAM_CHUNK) {
-		struct bloom_cursor cursor = { .end = min_t(u32, *size - at, BLOOM_STREAM_CHUNK) };
+	for (at = 0; at < *size && found < most; at += piece) {
+		const __le64 *marks = stream->batch->marks;
 
-		batch->text = text + at;
-		bloom_batch_mark(batch, stream->format.separator, 0,
-				 (struct bloom_piece){ batch->text, cursor.end });
-		for (; cursor.scanned < cursor.end && found < most; found += some) {
-			bloom_run_stage(batch->span.backend, split, batch, &stream->format,
-					&cursor);
-			some = min_t(size_t, batch->span.count, most - found);
-			for (i = 0; ends && i < some; i++)
-				ends[found + i] = at + batch->scratch.ends[i + 1] + 1;
+		piece = min_t(u32, *size - at, FIND_PIECE);
+		bloom_batch_mark(stream->batch, stream->format.separator, 0,
+				 (struct bloom_piece){ text + at, piece });
+		for (i = 0; i < piece; i += 64) {
+			u64 left = le64_to_cpu(*marks++);
+
+			for (; left && found < most; left &= left - 1, found++)
+				if (ends)
+					ends[found] = at + i + __ffs64(left) + 1;
 		}
 	}
 	return found;
