@@ -13,7 +13,6 @@
 #include <xxhash.h>
 
 #include "claim.h"
-#include "job.h"
 
 #define XXH_INLINE_ALL
 
@@ -103,13 +102,6 @@ static void repeats_mark_previous(struct repeats *repeats, struct chunk *chunk,
 	}
 	*previous = repeats->hashes;
 	repeats->hashes = theirs;
-}
-
-void repeats_free(struct repeats *repeats)
-{
-	free(repeats->hashes.buffer.data);
-	free(repeats->numbers.data);
-	free(repeats->slots.data);
 }
 
 /* The filter lacks only the new items of this chunk and, with two workers, of the one before. */

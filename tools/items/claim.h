@@ -3,26 +3,7 @@
 #ifndef ITEMS_CLAIM_H
 #define ITEMS_CLAIM_H
 
-#include "chunk.h"
-
-/* The 64-bit hashes of a chunk's absent items, which are too few to collide by chance. */
-struct hashes {
-	struct buffer buffer;
-	size_t count;
-};
-
-/* One worker's table of them. */
-struct repeats {
-	uint64_t seed;
-	struct hashes hashes;
-	struct buffer numbers;	/* of each hash's item */
-	struct buffer slots;	/* each is 0, or one more than a hash's index */
-	size_t mask;
-};
-
-void repeats_free(struct repeats *repeats);
-
-struct worker;
+#include "job.h"
 
 /* Give the chunk the answers that claims would, without changing the filter. */
 void deferred_answer(struct worker *worker);

@@ -8,7 +8,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "claim.h"
 #include "notes.h"
 #include "output.h"
 
@@ -26,6 +25,21 @@ void gate_leave(struct gate *gate);
 
 /* Whether all earlier chunks have left. */
 bool gate_is_open(struct gate *gate, uint64_t number);
+
+/* The 64-bit hashes of a chunk's absent items, which are too few to collide by chance. */
+struct hashes {
+	struct buffer buffer;
+	size_t count;
+};
+
+/* One worker's table of them, to find the repeats among claims that are deferred. */
+struct repeats {
+	uint64_t seed;
+	struct hashes hashes;
+	struct buffer numbers;	/* of each hash's item */
+	struct buffer slots;	/* each is 0, or one more than a hash's index */
+	size_t mask;
+};
 
 /* When two chunks may be in the filter at once. */
 enum overlap { OVERLAP_NEVER, OVERLAP_WITHIN_ROOM, OVERLAP_ALWAYS };
@@ -88,6 +102,12 @@ struct worker {
 
 void worker_init(struct worker *worker, struct job *job);
 void worker_free(struct worker *worker);
+
+/* Make this chunk the job's last, unless an earlier one is. */
+void worker_end_job(struct worker *worker);
+
+/* Whether an earlier chunk has ended the job, so that this one must have no effect. */
+bool worker_is_too_late(const struct worker *worker);
 
 /* Drop the chunk and end the job, because of errno. */
 void worker_fail(struct worker *worker);

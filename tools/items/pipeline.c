@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The input's way through the filter to the output, on two threads.
+ *
+ * Each worker takes a chunk of the input and does all that it needs, so its bytes stay in one
+ * core's cache:
+ *
+ *	read -> find the keys -> filter -> select -> write -> count
+ *
+ * Reading is under a lock, and numbers the chunks. The filter, the output and the count each have
+ * a gate, which lets chunks through in that order. All else overlaps.
+ */
+#include <sched.h>
+
+#include "claim.h"
+
+#define STACK_SIZE	(1 << 20)
+
+static bool read_chunk(struct worker *worker)
+{
+	struct job *job = worker->job;
+	bool more;
+
+	/* The other worker may hold the lock while it waits for input. */
+	if (job->last != UINT64_MAX)
+		return false;
+	pthread_mutex_lock(&job->input_lock);
+	more = job->last == UINT64_MAX;
+	if (more) {
+		worker->number = job->chunks++;
+		reader_next(&job->reader, &worker->chunk.piece);
+		if (worker->chunk.piece.last)
+			worker_end_job(worker);
+	}
+	pthread_mutex_unlock(&job->input_lock);
+	return more;
+}
+
+static void find_keys(struct worker *worker)
+{
+	const struct job *job = worker->job;
+	struct chunk *chunk = &worker->chunk;
+
+	chunk_survey(chunk);
+	if (job->selects != SELECT_NOTHING && !selection_reserve(&worker->selection, chunk))
+		worker_fail(worker);
+	/* A line that is too long must be found before a later chunk reaches the filter. */
+	if (!syntax_is_plain(&job->syntax) || job->defers_claims ||
+	    chunk->piece.size > KBLOOM_MAX_ITEM)
+		chunk_split(chunk);
+	if (*chunk->piece.failure)
+		worker_end_job(worker);
+}
+
+/* Adds may overtake each other only if all fit, as a filter that fills must hold the first ones. */
+static bool may_overlap(struct worker *worker)
+{
+	struct job *job = worker->job;
+	size_t items = worker->chunk.lines;
+	bool fits;
+
+	if (job->overlap != OVERLAP_WITHIN_ROOM)
+		return job->overlap == OVERLAP_ALWAYS;
+	if (job->room < items)
+		worker_measure_room(worker);
+	fits = job->room >= items;
+	job->room = fits ? job->room - items : 0;
+	return fits;
+}
+
+static void use_filter(struct worker *worker)
+{
+	struct job *job = worker->job;
+
+	gate_enter(&job->filter_gate, worker->number);
+	if (may_overlap(worker)) {
+		gate_leave(&job->filter_gate);
+		worker_run(worker, job->op);
+		return;
+	}
+	worker_run(worker, job->op);
+	if (job->op == KBLOOM_CLAIM)
+		watch_count(&job->watch, worker_selected(worker));
+	gate_leave(&job->filter_gate);
+}
+
+static void print(struct worker *worker)
+{
+	struct job *job = worker->job;
+
+	gate_enter(&job->output_gate, worker->number);
+	worker_write(worker, worker->selection.count);
+	gate_leave(&job->output_gate);
+}
+
+static char *describe_refusal(const struct job *job, const char *refusal)
+{
+	char *line = tally_next_line(&job->tally, &job->syntax);
+	char *text = text_of("%s and the rest were not %s: %s", line,
+			     job->op == KBLOOM_CLAIM ? "claimed" : "done", refusal);
+
+	free(line);
+	return text;
+}
+
+static void count(struct worker *worker)
+{
+	struct job *job = worker->job;
+	const struct chunk *chunk = &worker->chunk;
+	const struct piece *piece = &chunk->piece;
+
+	tally_chunk(&job->tally, chunk, job->selects != SELECT_NOTHING);
+	job->selected += worker_selected(worker);
+	if (job->op == KBLOOM_ADD)
+		watch_count(&job->watch, chunk->item_count);
+	if (job->stops_at_first && job->selected)
+		worker_end_job(worker);
+	else if (worker->refusal)
+		job->failure = describe_refusal(job, worker->refusal);
+	else if (*piece->failure)
+		job->failure = tally_input_failure(&job->tally, &job->syntax, piece->failure);
+	if (job->shows_progress)
+		progress("read", piece->position, piece->list->size);
+}
+
+static void do_chunk(struct worker *worker)
+{
+	struct job *job = worker->job;
+
+	find_keys(worker);
+	if (job->defers_claims)
+		deferred_answer(worker);
+	else
+		use_filter(worker);
+	selection_make(&worker->selection, &worker->chunk, job->selects);
+	if (job->defers_claims)
+		deferred_write(worker);
+	else
+		print(worker);
+	gate_enter(&job->end_gate, worker->number);
+	if (!worker_is_too_late(worker))
+		count(worker);
+	gate_leave(&job->end_gate);
+}
+
+static void *work(void *worker)
+{
+	while (read_chunk(worker))
+		do_chunk(worker);
+	return NULL;
+}
+
+static bool start_thread(pthread_t *thread, struct worker *worker)
+{
+	pthread_attr_t attributes;
+	cpu_set_t cpus;
+	bool started;
+
+	if (!sched_getaffinity(0, sizeof(cpus), &cpus) && CPU_COUNT(&cpus) == 1)
+		return false;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_SIZE);
+	started = !pthread_create(thread, &attributes, work, worker);
+	pthread_attr_destroy(&attributes);
+	return started;
+}
+
+void pipeline_run(struct worker workers[WORKERS])
+{
+	pthread_t thread;
+	bool has_thread;
+
+	read_chunk(&workers[0]);
+	/* Arguments usually make one chunk, and that is not worth a thread. */
+	has_thread = !workers[0].chunk.piece.last && start_thread(&thread, &workers[1]);
+	do_chunk(&workers[0]);
+	work(&workers[0]);
+	if (has_thread)
+		pthread_join(thread, NULL);
+}
