@@ -21,7 +21,7 @@ lib:
 	$(MAKE) -C lib
 
 tools:
-	@packaging/check-headers lib tools
+	@packaging/check-headers lib tools $(if $(filter no,$(JSON)),,json)
 	$(MAKE) -C tools
 
 demo shell:

@@ -19,7 +19,7 @@
 extern "C" {
 #endif
 
-#define KBLOOM_MAX_ITEM		(1 << 20)	/* bytes */
+#define KBLOOM_MAX_ITEM		(1 << 20)	/* bytes; a longer one stands for its digest */
 #define KBLOOM_MAX_NAME		32		/* bytes of [a-z0-9_-] */
 #define KBLOOM_MAX_FILTERS	65		/* live ones, with the default */
 
@@ -123,7 +123,7 @@ void kbloom_abandon(struct kbloom *filter);
  * kbloom_ask() - ask for an item
  * @filter: a handle
  * @item: any bytes
- * @size: how many, up to %KBLOOM_MAX_ITEM
+ * @size: how many
  *
  * Return: 1 if the item was probably added, 0 if it certainly was not.
  */
@@ -133,7 +133,7 @@ int kbloom_ask(struct kbloom *filter, const void *item, size_t size);
  * kbloom_add() - add an item
  * @filter: a handle
  * @item: any bytes
- * @size: how many, up to %KBLOOM_MAX_ITEM
+ * @size: how many
  *
  * Return: 0. It is -ENOSPC if the filter is full, -EROFS if it is sealed, and
  * -EBADF if the handle may only ask.
@@ -144,7 +144,7 @@ int kbloom_add(struct kbloom *filter, const void *item, size_t size);
  * kbloom_claim() - ask for an item, and add it if it is new, in one step
  * @filter: a handle
  * @item: any bytes
- * @size: how many, up to %KBLOOM_MAX_ITEM
+ * @size: how many
  *
  * Return: the answer to the question, so 0 for the one caller that wins the
  * item and 1 for all others. It fails as kbloom_add() does.
@@ -155,7 +155,7 @@ int kbloom_claim(struct kbloom *filter, const void *item, size_t size);
  * kbloom_delete() - delete an item, if it is there
  * @filter: a handle
  * @item: any bytes
- * @size: how many, up to %KBLOOM_MAX_ITEM
+ * @size: how many
  *
  * Return: 0. It is -EOPNOTSUPP unless the filter is of kind=fingerprint.
  */

@@ -21,7 +21,8 @@ struct kb_items {
  * struct kb_ops - the functions of a handle. Each explains its own failures.
  * @ask: answer for one item, which is not too long
  * @change: add, claim or delete one such item. @op is a KBLOOM_ value.
- * @run: do a batch whose arguments are sound
+ * @run: do a batch whose arguments are sound, from its done and done_size on. This and
+ *	the next stop with -EMSGSIZE at an item that is too long.
  * @run_items: do items that have no separators, from their @done on
  * @stats: as kbloom_stats(); the next five are as their public functions too
  * @clear: see @stats

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Items: as callers give them, and on their way to a filter in this process. */
+#include <sodium.h>
+
 #include "../filter/stream.h"
 #include "error.h"
 #include "items.h"
+
+#define DIGEST_PREFIX	"sha256:"
 
 static int explain_full(struct kbloom *handle, int op)
 {
@@ -37,8 +41,6 @@ int kb_refused(struct kbloom *handle, int op, int err)
 	case -EOPNOTSUPP:
 		return kb_fail(err, "%s cannot delete: only a filter of kind=fingerprint can",
 			       handle->name);
-	case -EMSGSIZE:
-		return kb_fail(err, "an item is longer than the limit of %d bytes", BLOOM_MAX_ITEM);
 	case -ENOBUFS:
 		return kb_fail(err, "there is no room for more answers");
 	case -EINVAL:
@@ -48,33 +50,44 @@ int kb_refused(struct kbloom *handle, int op, int err)
 	}
 }
 
-int kbloom_ask(struct kbloom *filter, const void *item, size_t size)
+/* An item that is too long for a filter stands for its digest, as docs/snapshots.md defines. */
+static noinline int do_digest(struct kbloom *filter, int op, const void *item, size_t size)
 {
-	if (unlikely(size > BLOOM_MAX_ITEM))
-		return kb_refused(filter, KBLOOM_ASK, -EMSGSIZE);
-	return filter->ops->ask(filter, item, size);
+	u8 sum[crypto_hash_sha256_BYTES];
+	char digest[sizeof(DIGEST_PREFIX) + 2 * sizeof(sum)] = DIGEST_PREFIX;
+
+	crypto_hash_sha256(sum, item, size);
+	sodium_bin2hex(digest + strlen(DIGEST_PREFIX), 2 * sizeof(sum) + 1, sum, sizeof(sum));
+	return op == KBLOOM_ASK ? filter->ops->ask(filter, digest, strlen(digest)) :
+				  filter->ops->change(filter, op, digest, strlen(digest));
 }
 
-static int change(struct kbloom *filter, int op, const void *item, size_t size)
+static __always_inline int do_one(struct kbloom *filter, int op, const void *item, size_t size)
 {
 	if (unlikely(size > BLOOM_MAX_ITEM))
-		return kb_refused(filter, op, -EMSGSIZE);
-	return filter->ops->change(filter, op, item, size);
+		return do_digest(filter, op, item, size);
+	return op == KBLOOM_ASK ? filter->ops->ask(filter, item, size) :
+				  filter->ops->change(filter, op, item, size);
+}
+
+int kbloom_ask(struct kbloom *filter, const void *item, size_t size)
+{
+	return do_one(filter, KBLOOM_ASK, item, size);
 }
 
 int kbloom_add(struct kbloom *filter, const void *item, size_t size)
 {
-	return change(filter, KBLOOM_ADD, item, size);
+	return do_one(filter, KBLOOM_ADD, item, size);
 }
 
 int kbloom_claim(struct kbloom *filter, const void *item, size_t size)
 {
-	return change(filter, KBLOOM_CLAIM, item, size);
+	return do_one(filter, KBLOOM_CLAIM, item, size);
 }
 
 int kbloom_delete(struct kbloom *filter, const void *item, size_t size)
 {
-	return change(filter, KBLOOM_DELETE, item, size);
+	return do_one(filter, KBLOOM_DELETE, item, size);
 }
 
 /* What is left of @batch, as the ioctl takes it. Its answers go to the start of a byte. */
@@ -94,38 +107,85 @@ struct bloom_batch_args kb_batch_rest(const struct kbloom_batch *batch)
 	};
 }
 
-static int find_format(const struct kbloom_batch *batch, struct bloom_format *format)
-{
-	struct bloom_batch_args args = kb_batch_rest(batch);
-
-	return bloom_format_init(format, &args);
-}
-
 static int check_op(int op)
 {
 	return bloom_op(op) ? 0 : kb_fail(-EINVAL, "%d is not an operation", op);
 }
 
+/* Do the @item at which a batch has stopped with -EMSGSIZE, and count it as *@done. */
+static int do_long(struct kbloom *filter, int op, struct bloom_item item, u8 *answers,
+		   size_t answers_size, size_t *done)
+{
+	bool answered = bloom_op(op) & BLOOM_ANSWERS;
+	int result = answered && *done / 8 >= answers_size ? kb_refused(filter, op, -ENOBUFS) :
+		     do_one(filter, op, item.data, item.size);
+
+	if (result < 0)
+		return result;
+	if (answered)
+		bloom_pack_answers(answers, SIZE_MAX, *done, &(u8){ result }, 1);
+	++*done;
+	return 0;
+}
+
+static int do_long_line(struct kbloom *filter, struct kbloom_batch *batch)
+{
+	const u8 *start = batch->text + batch->done_size, *end = batch->text + batch->size;
+	const u8 *stop = batch->width ? start + batch->width :
+					memchr(start, batch->separator, end - start) ?: end;
+	struct bloom_item item = { start, stop - start };
+	int err = 0;
+
+	if ((batch->flags & KBLOOM_LINES) && batch->separator == '\n')
+		bloom_line_trim(&item);
+	if (item.size)
+		err = do_long(filter, batch->op, item, batch->answers, batch->answers_size,
+			      &batch->done);
+	if (!err)
+		batch->done_size += stop - start + (!batch->width && stop < end);
+	return err;
+}
+
 int kbloom_run(struct kbloom *filter, struct kbloom_batch *batch)
 {
-	struct bloom_format format;
-	int err;
+	bool all_long = batch->width > BLOOM_MAX_ITEM;
+	int err = check_op(batch->op) ?: kb_check_flags(batch->flags, KBLOOM_LINES);
 
 	batch->done = 0;
 	batch->done_size = 0;
-	err = check_op(batch->op) ?: kb_check_flags(batch->flags, KBLOOM_LINES);
-	if (err)
+	if (!err && batch->width && (batch->flags || batch->size % batch->width))
+		err = kb_fail(-EINVAL, "items of one width must fill their text, and cannot be lines");
+	if (err || (all_long && !batch->size))
 		return err;
-	err = find_format(batch, &format);
-	if (err == -EINVAL)
-		return kb_fail(err, "items of one width must fill their text, and cannot be lines");
-	return err ? kb_refused(filter, batch->op, err) : filter->ops->run(filter, batch);
+	do {
+		err = all_long ? -EMSGSIZE : filter->ops->run(filter, batch);
+		if (err == -EMSGSIZE)
+			err = do_long_line(filter, batch);
+	} while (!err && batch->done_size < batch->size);
+	return err;
+}
+
+static struct bloom_item next_item(const struct kb_items *items)
+{
+	const struct bloom_column *column = &items->column;
+	size_t i = items->done;
+
+	if (items->array)
+		return (struct bloom_item){ items->array[i].data, items->array[i].size };
+	return (struct bloom_item){ column->data + column->offsets[i],
+				    bloom_column_length(column, i) };
 }
 
 static int run_items(struct kbloom *filter, struct kb_items *items, size_t *done)
 {
-	int err = check_op(items->op) ?: items->count ? filter->ops->run_items(filter, items) : 0;
+	int err = check_op(items->op);
 
+	while (!err && items->done < items->count) {
+		err = filter->ops->run_items(filter, items);
+		if (err == -EMSGSIZE)
+			err = do_long(filter, items->op, next_item(items), items->answers,
+				      items->answers ? SIZE_MAX : 0, &items->done);
+	}
 	*done = items->done;
 	return err;
 }
@@ -245,18 +305,22 @@ int kb_stream_batch(struct bloom_filter *filter, struct kbloom_batch *batch)
 	struct answers answers = {
 		.sink = { reserve, put },
 		.bits = batch->answers,
+		.done = batch->done,
 		.most = 8 * min_t(u64, batch->answers_size, U64_MAX / 8),
 	};
+	struct bloom_batch_args rest = kb_batch_rest(batch);
 	struct bloom_format format;
 	struct bloom_stream *stream;
+	size_t done_size;
 	int err;
 
-	find_format(batch, &format);
+	bloom_format_init(&format, &rest);
 	stream = own_stream(filter, &answers.sink, format);
 	if (!stream)
 		return -ENOMEM;
-	err = bloom_stream_run(stream, batch->text, batch->size, &batch->done_size);
-	batch->done = stream->items;
+	err = bloom_stream_run(stream, batch->text + batch->done_size, rest.items_size, &done_size);
+	batch->done += stream->items;
+	batch->done_size += done_size;
 	return err == -EAGAIN ? -ENOBUFS : err;
 }
 
@@ -291,6 +355,7 @@ int kb_stream_items(struct bloom_filter *filter, struct kb_items *items)
 	struct answers answers = {
 		.sink = { reserve, put },
 		.bits = items->answers,
+		.done = items->done,
 		.most = items->answers ? items->count : 0,
 	};
 	struct bloom_stream *stream = own_stream(filter, &answers.sink,
@@ -300,10 +365,11 @@ int kb_stream_items(struct bloom_filter *filter, struct kb_items *items)
 
 	while (!err && items->done < items->count) {
 		struct bloom_column column = gathered ? gather(items, gathered) : items->column;
+		size_t first = gathered ? 0 : items->done;
 
-		stream->items = 0;
+		stream->items = first;
 		err = bloom_stream_run_column(stream, &column);
-		items->done += stream->items;
+		items->done += stream->items - first;
 	}
 	free(gathered);
 	return err == -EAGAIN ? -ENOBUFS : err;

@@ -197,6 +197,7 @@ static int live_run_items(struct kbloom *handle, struct kb_items *items)
 		.separator = SEPARATOR,
 		.answers = items->answers,
 		.answers_size = items->answers ? DIV_ROUND_UP(items->count, 8) : 0,
+		.done = items->done,
 	};
 	struct {
 		u8 text[KB_PACKED_BYTES];

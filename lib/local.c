@@ -64,7 +64,7 @@ static int local_run(struct kbloom *handle, struct kbloom_batch *batch)
 	struct kb_local *local = local_of(handle);
 	int err = begin(local, bloom_op(batch->op));
 
-	if (!err && READ_ONCE(local->filter.fetch))
+	if (!err && !batch->done_size && READ_ONCE(local->filter.fetch))
 		kb_parts_expect(local->parts, count_items(batch));
 	return err ?: end_many(local, batch->op, kb_stream_batch(&local->filter, batch));
 }

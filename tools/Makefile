@@ -1,26 +1,34 @@
 # SPDX-License-Identifier: GPL-2.0
-# Builds bloomctl as the file OUT. Decoders and the JSON parser are loaded when the input needs
-# them, so only their headers are needed here.
+# Builds bloomctl as the file OUT. With JSON=no it lacks --json, and needs no C++ compiler.
 
 TOP := $(abspath ..)
 CFLAGS ?= -O2 -g
+CXXFLAGS ?= $(CFLAGS)
 OUT ?= bloomctl
+JSON ?= yes
+json := $(filter-out no,$(JSON))
 build := $(if $(filter bloomctl,$(OUT)),$(TOP)/build/tools,$(abspath $(OUT)).build)
 
 include $(TOP)/lib/core.mk
 
-objects := $(patsubst %.c,$(build)/%.o,$(wildcard *.c */*.c))
+objects := $(patsubst %.c,$(build)/%.o,$(wildcard *.c */*.c)) \
+	$(if $(json),$(build)/input/json.o)
 library := $(build)/lib/libkbloom.a
-flags := -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -pthread \
+flags := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -pthread \
 	-D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DBLOOM_VERSION='"$(file <$(TOP)/VERSION)"' \
-	-iquote . -I$(TOP)/include
+	-DHAS_JSON=$(if $(json),1,0) -iquote . -I$(TOP)/include
 
 $(OUT): $(objects) $(library)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(core_libs) -lm -ldl
+	$(if $(json),$(CXX),$(CC)) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(core_libs) -lutf8proc -lz \
+		$(if $(json),-lsimdjson) -lm -ldl
 
 $(build)/%.o: %.c $(TOP)/VERSION
 	@mkdir -p $(@D)
-	$(CC) $(flags) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) -std=gnu11 $(flags) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(build)/%.o: %.cpp
+	@mkdir -p $(@D)
+	$(CXX) -std=gnu++17 -fno-exceptions -DNDEBUG $(flags) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
 
 $(library): FORCE
 	$(MAKE) -C $(TOP)/lib OUT=$(@D) static

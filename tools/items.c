@@ -21,9 +21,9 @@ static void hint_at_slips(const struct options *options)
 {
 	struct stat status;
 
-	if (options->inputs || !options->argc || !isatty(STDERR_FILENO))
+	if (options->inputs || !options->argc)
 		return;
-	if (!options->file && !*options->filter && *options->argv[0] &&
+	if (!options->file && !*options->filter && *options->argv[0] && isatty(STDERR_FILENO) &&
 	    filter_exists(options->argv[0])) {
 		say("'%s' is taken as an item; to use the filter of that name, give -f %s",
 		    options->argv[0], options->argv[0]);

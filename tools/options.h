@@ -15,7 +15,8 @@ struct options {
 	const char *keys;	/* -k */
 	const char *delimiter;	/* -d */
 	const char *json_key;	/* --json KEY */
-	bool csv, lower;
+	const char *encoding;
+	bool csv, lower, fold;
 	bool zero;		/* -z */
 	bool invert;		/* -v */
 	bool count;		/* -c */
@@ -36,7 +37,8 @@ struct options {
 enum option_id {
 	OPTION_FILTER, OPTION_FILE,
 	OPTION_INPUT, OPTION_NULL_DATA, OPTION_KEY, OPTION_DELIMITER, OPTION_CSV, OPTION_JSON_KEY,
-	OPTION_LOWER, OPTION_INVERT, OPTION_COUNT, OPTION_ANSWERS, OPTION_QUIET, OPTION_ALLOW_LOSS,
+	OPTION_LOWER, OPTION_FOLD, OPTION_ENCODING,
+	OPTION_INVERT, OPTION_COUNT, OPTION_ANSWERS, OPTION_QUIET, OPTION_ALLOW_LOSS,
 	OPTION_FROM, OPTION_OWNER, OPTION_GROUP, OPTION_MODE, OPTION_FORCE,
 	OPTION_ALL, OPTION_JSON, OPTION_PROMETHEUS,
 	OPTION_HELP, OPTION_VERSION,

@@ -68,14 +68,13 @@ test_reads_lists_as_people_save_them() {
 	is 2 stat_of '' items
 }
 
-test_names_a_line_that_is_too_long() {
+test_takes_a_long_line_as_its_digest() {
 	begin
-	{ printf 'a\n\nb\n'; head -c 1048576 /dev/zero | tr '\0' x; } >fits
-	{ cat fits; printf 'x\nc\n'; } >long
-	exits 2 'line 4: its item is longer than the limit' bloomctl add <long
-	is 'a b' bloomctl check a b c
-	bloomctl add <fits
-	is 3 bloomctl check -c <fits
+	head -c 1048577 /dev/zero | tr '\0' x >long
+	{ printf 'a\n\nb\n'; cat long; printf '\nc\n'; } >list
+	bloomctl add <list
+	is 4 bloomctl check -c <list
+	printf '=sha256:%s\n' "$(sha256sum <long | cut -c-64)" >/dev/bloom
 }
 
 test_claims_each_line_once() {

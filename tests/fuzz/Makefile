@@ -17,3 +17,14 @@ library := $(filter-out $(core_sources:%=$(TOP)/%),$(wildcard $(TOP)/lib/*.c))
 $(OUT)/fuzz-file: file.c $(library) $(wildcard $(TOP)/lib/*.h $(TOP)/include/*.h) $(OUT)/module.a
 	$(CC) $(core_flags) $(CFLAGS) -Wall -I$(TOP)/include -DKBLOOM_RELEASE='""' -fsanitize=fuzzer \
 		-o $@ $(filter %.c,$^) $(module_link)
+
+tool_flags := $(CFLAGS) -O1 -Wall -D_GNU_SOURCE -I$(TOP)/include -iquote $(TOP)/tools -DHAS_JSON=1
+reader := $(addprefix $(TOP)/tools/,report.c items/chunk.c \
+	$(patsubst %,input/%.c,header keys reader records source syntax text))
+$(OUT)/json.o: $(TOP)/tools/input/json.cpp
+	$(CC) -std=gnu++17 -DNDEBUG $(tool_flags) -fno-sanitize=vptr -c -o $@ $<
+
+$(OUT)/fuzz-lists: lists.c $(reader) $(library) $(OUT)/json.o $(wildcard $(TOP)/tools/*/*.h) \
+		   $(OUT)/module.a
+	$(CC) $(core_flags) $(tool_flags) -DKBLOOM_RELEASE='""' -fsanitize=fuzzer -o $@ \
+		$(filter %.c %.o,$^) $(module_link) -lsimdjson -lutf8proc -lstdc++

@@ -36,24 +36,37 @@ static void check_lines(struct kbloom *filter)
 	CHECK(kbloom_ask(filter, "h", 1) == 1 && kbloom_ask(filter, "i", 1) == 0);
 }
 
+/* As sha256sum gives it for 1 MiB and one more of the letter x. */
+#define DIGEST	"sha256:154b8ed3c2383ce429058768595935faf7851b5c38db2b1732594be1d88bc05a"
+
 static void check_long_items(struct kbloom *filter)
 {
-	char *text = repeat("x", KBLOOM_MAX_ITEM + 4);
-	struct kbloom_batch batch = {
-		.op = KBLOOM_ADD, .separator = '\n', .text = text, .size = KBLOOM_MAX_ITEM + 4,
-	};
-	struct kbloom_item items[] = { { "y", 1 }, { text, KBLOOM_MAX_ITEM + 1 }, { "z", 1 } };
+	const size_t size = KBLOOM_MAX_ITEM + 1;
+	char *text = repeat("x", 3 * size);
+	unsigned char answers[1];
+	struct kbloom_batch batch = { KBLOOM_CLAIM, KBLOOM_LINES, 0, '\n', text, 0, answers, 1 };
+	struct kbloom_item items[] = { { "y", 1 }, { text, size }, { "z", 1 }, { text, size + 1 } };
+	struct kbloom_column column = { text, 3 * size, (uint32_t[]){ 0, 1, 1 + size, 3 * size },
+					NULL, 3 };
 	size_t done;
 
 	EQUAL(kbloom_claim(filter, text, KBLOOM_MAX_ITEM), 0);
-	EQUAL(kbloom_ask(filter, text, KBLOOM_MAX_ITEM), 1);
-	REFUSED(kbloom_ask(filter, text, KBLOOM_MAX_ITEM + 1), EMSGSIZE, "1048576 bytes");
-	REFUSED(kbloom_add(filter, text, SIZE_MAX), EMSGSIZE, "1048576 bytes");
-	REFUSED(kbloom_run_items(filter, KBLOOM_ADD, items, 3, NULL, &done), EMSGSIZE, "limit");
-	CHECK(done == 1 && kbloom_ask(filter, "y", 1) == 1 && kbloom_ask(filter, "z", 1) == 0);
+	EQUAL(kbloom_ask(filter, text, size), 0);
+	EQUAL(kbloom_add(filter, DIGEST, strlen(DIGEST)), 0);
+	EQUAL(kbloom_ask(filter, text, size), 1);
+	EQUAL(kbloom_run_items(filter, KBLOOM_CLAIM, items, 4, answers, &done), 0);
+	CHECK(done == 4 && *answers == 2 && kbloom_ask(filter, text, size + 1));
+	EQUAL(kbloom_run_column(filter, KBLOOM_CLAIM, &column, answers, &done), 0);
+	CHECK(done == 3 && *answers == 2);
+
 	text[2] = '\n';
-	REFUSED(kbloom_run(filter, &batch), EMSGSIZE, "limit");
-	CHECK(batch.done == 1 && batch.done_size == 3);
+	memcpy(text + 3 + size, "\r\ny\n", 4);
+	batch.size = 2 * size + 20;
+	EQUAL(kbloom_run(filter, &batch), 0);
+	CHECK(batch.done == 4 && batch.done_size == batch.size && *answers == 6);
+	batch = (struct kbloom_batch){ KBLOOM_ASK, 0, size, 0, text + 3, size, answers, 1 };
+	EQUAL(kbloom_run(filter, &batch), 0);
+	CHECK(batch.done == 1 && *answers == 1);
 	free(text);
 }
 
@@ -171,7 +184,7 @@ TEST(bad_arguments_are_refused)
 	batch.width = 2;
 	REFUSED(kbloom_run(filter, &batch), EINVAL, "fill their text");
 	batch.width = SIZE_MAX;
-	REFUSED(kbloom_run(filter, &batch), EMSGSIZE, "limit");
+	REFUSED(kbloom_run(filter, &batch), EINVAL, "fill their text");
 	batch.flags = KBLOOM_FORCE;
 	REFUSED(kbloom_run(filter, &batch), EINVAL, "flags");
 	EQUAL(kbloom_run(filter, &(struct kbloom_batch){ .op = KBLOOM_ASK }), 0);

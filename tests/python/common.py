@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What holds for a filter wherever it is. A test case mixes this in, and gives make()."""
 import errno
+import hashlib
 import itertools
 import subprocess
 import sys
@@ -39,6 +40,13 @@ class AnyFilter:
         self.assertEqual(f.claim_many(items), [True] * len(items))
         self.assertEqual([x in f for x in items + [b"a"]], [True] * len(items) + [False])
 
+    def test_a_long_item_stands_for_its_digest(self):
+        long, other = b"x" * (MIB + 1), "y" * (2 * MIB)
+        f = self.make(n=100, p=1e-9)
+        self.assertEqual(f.claim_many(["a", long, "b", long]), [True, True, True, False])
+        self.assertIn("sha256:" + hashlib.sha256(long).hexdigest(), f)
+        self.assertEqual([other in f, f.claim(other), other in f], [False, True, True])
+
     def test_text_is_utf8(self):
         f = self.make(n=100, p=1e-9)
         f.update(["café", type("Text", (str,), {})("t"), type("Data", (bytes,), {})(b"d")])
@@ -49,7 +57,6 @@ class AnyFilter:
         for call in f.add, f.claim, f.__contains__, lambda item: f.update([item]):
             self.assertRaisesRegex(TypeError, "bytes or str, not .*int", call, 1)
             self.assertRaises(UnicodeEncodeError, call, "\udcff")
-            self.assertRaises(ValueError, call, b"x" * (MIB + 1))
         for call in f.update, f.claim_many, f.contains_many, f.discard_many:
             self.assertRaisesRegex(TypeError, "not one item", call, "abc")
             self.assertRaises(TypeError, call, None)

@@ -50,10 +50,6 @@ add_programs() {
 		cp -L --remove-destination "$program" "$1/bin/"
 		{ ldd "$program" 2>/dev/null || :; } | { grep -o '/[^ ]*' || :; } |
 			xargs -r cp -Lu --parents -t "$1"
-		# It loads these only when its input needs them, so ldd does not know.
-		[[ $program != */bloomctl ]] || ldconfig -p |
-			awk '$1 ~ /^lib(z|bz2|lzma|zstd|yajl)\.so\./ && /x86-64/ { print $NF }' |
-			xargs cp -Lu --parents -t "$1"
 	done
 }
 
@@ -65,7 +61,7 @@ unpack_arm64() {
 # Prints a directory with arm64's shells, and the libraries that our programs need.
 arm64_userland() {
 	local packages=(busybox-static bash libc6 libtinfo6 libxxhash{0,-dev} libsodium{23,-dev}
-		zlib1g libbz2-1.0 liblzma5 libzstd1 libyajl2)
+		zlib1g{,-dev} libutf8proc{2,-dev})
 
 	cached root-arm64 "${packages[*]}" unpack_arm64 "${packages[@]}"
 }

@@ -70,7 +70,7 @@ need_library() {
 }
 
 need_tools() {
-	need_headers lib tools
+	need_headers lib tools json
 }
 
 need_python() {

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "reader.h"
@@ -10,221 +9,298 @@
 
 /* With its keys and its output, a piece of this size stays in a core's own cache. */
 #define READ_SIZE	(256 << 10)
-/* The longest record, where the item is only a part of it. */
-#define MAX_RECORD	(16 << 20)
+#define MAX_RECORD_MIB	64
+#define MAX_RECORD	(MAX_RECORD_MIB << 20)
 
 void reader_init(struct reader *reader, const struct syntax *syntax, const struct options *options)
 {
-	bool has_files = options->inputs && options->argc;
-	int count = has_files ? options->argc : 1;
+	static const char *const standard_input[] = { "-", NULL };
 
-	*reader = (struct reader){ .syntax = syntax, .arguments = options->argv };
-	reader->lists = calloc(count, sizeof(*reader->lists));
-	if (!reader->lists)
-		die("%m");
-	reader->list = reader->lists;
-	reader->lists_end = reader->lists + count;
-	for (int i = 0; i < count; i++) {
-		reader->lists[i].columns = syntax->columns;
-		if (!syntax->arguments)
-			reader->lists[i].path = has_files ? options->argv[i] : "-";
-	}
+	*reader = (struct reader){
+		.given = syntax,
+		.arguments = options->argc ? (const char *const *)options->argv : standard_input,
+		.syntax = *syntax,
+		.ended = !syntax->arguments,
+	};
+}
+
+static void close_file(struct reader *reader)
+{
+	while (reader->source)
+		reader->source = source_close(reader->source);
+	reader->file = NULL;
 }
 
 void reader_free(struct reader *reader)
 {
-	source_close(reader->source);
-	for (struct list *list = reader->lists; list < reader->lists_end; list++)
-		free((void *)list->header.data);
-	free(reader->lists);
+	close_file(reader);
+	free(reader->printed.data);
+	free(reader->header.text.data);
 	free(reader->rest.data);
 }
 
-static int append(struct piece *piece, const void *bytes, size_t size)
+/* Put @size bytes at *@used in @buffer. */
+static int append(struct buffer *buffer, size_t *used, const void *bytes, size_t size)
 {
-	if (!buffer_reserve(&piece->text, piece->size + size))
+	if (!buffer_reserve(buffer, *used + size + 1))
 		return source_fail("%m");
 	if (size)
-		memcpy(piece->text.data + piece->size, bytes, size);
-	piece->size += size;
+		memcpy(buffer->data + *used, bytes, size);
+	*used += size;
 	return 0;
 }
 
-/* Both this and read_records() return 1 if the list has more, and 0 at its end. */
-static int take_arguments(struct reader *reader, struct piece *piece)
+/* Returns as unpack_first(). */
+static int open_file(struct reader *reader)
 {
-	for (; *reader->arguments && piece->size < READ_SIZE; reader->arguments++)
-		if (append(piece, *reader->arguments, strlen(*reader->arguments) + 1))
-			return -1;
-	return !!*reader->arguments;
-}
-
-static int open_list(struct reader *reader)
-{
+	const char *encoding = reader->given->encoding;
 	struct stat status;
 
-	reader->has_records = false;
-	reader->file = source_open(reader->list->path);
+	reader->path = *reader->arguments++;
+	reader->file = source_open(reader->path);
 	reader->source = reader->file;
+	reader->list.opened = reader->file;
 	if (!reader->file)
 		return -1;
-	reader->list->opened = true;
-	if (!fstat(reader->file->fd, &status) && S_ISREG(status.st_mode))
-		reader->list->size = status.st_size;
-	return reader->syntax->separator == '\n' ? text_unwrap(&reader->source) : 0;
+	reader->list.size = !fstat(reader->file->fd, &status) && S_ISREG(status.st_mode) ?
+			    status.st_size : 0;
+	if (reader->given->separator == '\n')
+		return unpack_first(&reader->source, encoding);
+	return encoding ? unpack_encoding(&reader->source, encoding) : 1;
 }
 
-/* How much of the piece is whole records. Its first @old bytes are known to end none. */
-static size_t whole_size(const struct syntax *syntax, const struct piece *piece, size_t old)
+/* Returns 1, or 0 if there is none. */
+static int next_list(struct reader *reader)
 {
-	const char *text = piece->text.data, *end = text + piece->size, *next = text;
-	const char *found = memrchr(text + old, syntax->separator, piece->size - old);
+	int found = reader->source ? unpack_next(&reader->source, reader->given->encoding) : 0;
+	const char *member = NULL;
+	bool has_path;
 
+	while (!found && !reader->given->arguments && *reader->arguments) {
+		close_file(reader);
+		found = open_file(reader);
+	}
 	if (!found)
 		return 0;
-	if (syntax->style != KEY_CSV || !memchr(text, '"', piece->size))
-		return found + 1 - text;
-	while ((found = record_end(syntax, next, end)))
-		next = found + 1;
-	return next - text;
+	for (const struct source *source = reader->source; source; source = source->below)
+		member = member ?: source->member;
+	has_path = strcmp(reader->path, "-");
+	snprintf(reader->list.name, sizeof(reader->list.name), "%s%s%s", member ?: "",
+		 member && has_path ? " in " : "", has_path ? reader->path : "");
+	reader->list.number++;
+	reader->syntax = *reader->given;
+	reader->header = (struct header){ reader->header.text };
+	reader->ended = false;
+	reader->has_lines = false;
+	reader->has_records = false;
+	reader->has_rows = false;
+	return found;
 }
 
-/* Lines that end with a carriage return alone would all be taken as one item. */
-static int check_line_ends(const struct reader *reader, const struct piece *piece)
+/* The piece holds the start of one record, which is @size bytes so far. */
+static int check_record(const struct reader *reader, const struct piece *piece, size_t size)
 {
-	if (reader->has_records || reader->syntax->separator != '\n' ||
-	    !memchr(piece->text.data, '\r', piece->size - 1) ||
-	    memchr(piece->text.data, '\n', piece->size))
-		return 0;
-	return source_fail("there are carriage returns but no line feed; convert them with \"tr '\\r' '\\n'\"");
-}
-
-/* The piece holds the start of one record. Give up on it as soon as it must be too long. */
-static int check_length(const struct reader *reader, const struct piece *piece)
-{
-	const struct syntax *syntax = reader->syntax;
+	const struct syntax *syntax = &reader->syntax;
 	const char *text = piece->text.data;
-	size_t most = syntax->style == KEY_WHOLE ? KBLOOM_MAX_ITEM : MAX_RECORD;
 
-	if (record_content(syntax, text, text + piece->size).size <= most &&
-	    piece->size <= MAX_RECORD + READ_SIZE)
+	/* Lines that end with a carriage return alone would all be taken as one item. */
+	if ((reader->ended || size > MAX_RECORD) && !reader->has_lines && size &&
+	    syntax->separator == '\n' && memchr(text, '\r', size - 1))
+		return source_fail("there are carriage returns but no line feed; convert them with \"tr '\\r' '\\n'\"");
+	/* That leaves room for a byte-order mark and a carriage return. */
+	if (size <= MAX_RECORD || (size <= MAX_RECORD + 4 &&
+				   record_content(syntax, text, text + size).size <= MAX_RECORD))
 		return 0;
-	if (check_line_ends(reader, piece))
-		return -1;
-	if (syntax->style == KEY_WHOLE)
-		return source_fail(TOO_LONG);
-	return source_fail("it is longer than the limit of %d bytes%s", MAX_RECORD,
-			   syntax->style == KEY_CSV ? ", or has a quote that is never closed" : "");
+	return source_fail("it is longer than the limit of %d MiB%s", MAX_RECORD_MIB,
+			   syntax_has_quotes(syntax) ? ", or has a quote that is never closed" : "");
 }
 
-/* The last record may lack its separator. */
-static int end_last_record(const struct reader *reader, struct piece *piece)
+static int read_more(struct reader *reader, struct piece *piece)
 {
-	if (!piece->size)
+	const char *separator = &reader->syntax.separator;
+	ssize_t got;
+
+	if (reader->syntax.arguments) {
+		for (const char *next; piece->size < READ_SIZE && (next = *reader->arguments);
+		     reader->arguments++)
+			if (append(&piece->text, &piece->size, next, strlen(next) + 1))
+				return -1;
+		reader->ended = !*reader->arguments;
 		return 0;
-	if (check_line_ends(reader, piece) || append(piece, &reader->syntax->separator, 1))
+	}
+	if (!buffer_reserve(&piece->text, piece->size + READ_SIZE))
+		return source_fail("%m");
+	/* An unpacker may have gigabytes to give before it next reads, and sees the stop. */
+	got = stop_signal() ? -1 : source_read(reader->source, piece->text.data + piece->size,
+					       READ_SIZE);
+	if (got) {
+		piece->size += got > 0 ? got : 0;
+		return got > 0 ? 0 : -1;
+	}
+	reader->ended = true;
+	/* The last record may lack its separator. */
+	if (!piece->size || ((char *)piece->text.data)[piece->size - 1] == *separator)
+		return 0;
+	return check_record(reader, piece, piece->size) ?:
+	       append(&piece->text, &piece->size, separator, 1);
+}
+
+static void drop(struct piece *piece, size_t size, char separator)
+{
+	char *text = piece->text.data;
+
+	if (!size)
+		return;
+	piece->skipped += kbloom_find_lines(text, size, separator, NULL, SIZE_MAX);
+	piece->size -= size;
+	memmove(text, text + size, piece->size);
+}
+
+/* The piece has a whole line, or the list has ended: drop what stands above the first record. */
+static int drop_top(struct reader *reader, struct piece *piece)
+{
+	struct syntax *syntax = &reader->syntax;
+	const char *text = piece->text.data;
+	size_t skip = 0;
+
+	/* Lines are printed as they came, but a byte-order mark on the first is the file's. */
+	if (!reader->has_lines && piece->size && syntax->separator == '\n') {
+		drop(piece, (const char *)kbloom_line_item(text, piece->size).data - text, '\n');
+		if (syntax->style == KEY_CSV)
+			drop(piece, header_read_separator(syntax, text, piece->size), '\n');
+	}
+	reader->has_lines = true;
+	if (!syntax->has_header || reader->header.found)
+		return 0;
+	if (header_seek(&reader->header, syntax, text, piece->size, reader->ended, &skip)) {
+		/* The message is about the list as a whole, so it names the first line. */
+		piece->skipped = 0;
 		return -1;
-	if (!whole_size(reader->syntax, piece, 0))
-		return source_fail("it has a quote that is never closed");
+	}
+	drop(piece, skip, syntax->separator);
 	return 0;
 }
 
-/* Lines are printed as they came, but a byte-order mark on the first belongs to the file. */
-static void drop_first_mark(struct piece *piece)
+/* How much of a piece of CSV is whole records under one header. @scan goes on where it was. */
+static ssize_t whole_csv(struct reader *reader, struct piece *piece, struct scan *scan)
 {
-	char *text = piece->text.data;
-	const char *start = kbloom_line_item(text, piece->size).data;
+	struct syntax *syntax = &reader->syntax;
+	const char *text = piece->text.data;
+	size_t end;
 
-	piece->size -= start - text;
-	memmove(text, start, piece->size);
+	for (; (end = record_end(syntax, text, piece->size, scan)); *scan = scan_from(end)) {
+		struct kbloom_item record = record_content(syntax, text + scan->start,
+							   text + end - 1);
+		int moved;
+
+		if (!reader->has_rows && !record_is_blank(syntax, record)) {
+			if (!syntax->has_header && !syntax->arguments &&
+			    header_check_separator(syntax, record))
+				return (ssize_t)scan->start ?: -1;
+			reader->has_rows = true;
+		}
+		if (!syntax->has_header || !header_returns(&reader->header, syntax, record))
+			continue;
+		if (scan->start)
+			break;
+		moved = header_change(&reader->header, syntax, record);
+		if (moved < 0)
+			return -1;
+		piece->prints_header = moved;
+	}
+	return scan->start;
 }
 
-static int read_records(struct reader *reader, struct piece *piece)
+/* Read until the piece has a whole record, and return how much of it is whole records. */
+static ssize_t read_records(struct reader *reader, struct piece *piece)
 {
-	size_t whole;
+	const struct syntax *syntax = &reader->syntax;
+	struct scan scan = scan_from(0);
 
-	if ((!reader->source && open_list(reader)) ||
-	    append(piece, reader->rest.data, reader->rest_size))
+	for (size_t old = 0;;) {
+		char *text = piece->text.data;
+		char *last = memrchr(text + old, syntax->separator, piece->size - old);
+		bool seeks = syntax->has_header && !reader->header.found;
+		ssize_t whole = 0;
+
+		if ((last || reader->ended) && (seeks || !reader->has_lines)) {
+			if (drop_top(reader, piece))
+				return -1;
+			last = memrchr(text, syntax->separator, piece->size);
+			seeks = syntax->has_header && !reader->header.found;
+		}
+		if (last && !seeks)
+			whole = syntax->style == KEY_CSV &&
+				(syntax->has_header || !reader->has_rows ||
+				 memchr(text, '"', piece->size)) ?
+				whole_csv(reader, piece, &scan) : last + 1 - text;
+		if (whole)
+			return whole;
+		if (reader->ended)
+			return piece->size ? source_fail("it has a quote that is never closed") : 0;
+		old = piece->size;
+		if (check_record(reader, piece, old) || read_more(reader, piece))
+			return -1;
+	}
+}
+
+/* Tell @piece of its header. Of the headers that lists begin with, only the first is printed. */
+static int note_header(struct reader *reader, struct piece *piece)
+{
+	const struct header *header = &reader->header;
+
+	if (!reader->has_records && reader->printed_size)
+		piece->has_other_header = header->size != reader->printed_size ||
+			memcmp(header->text.data, reader->printed.data, header->size);
+	piece->prints_header |= !reader->printed_size;
+	reader->printed_size *= !piece->prints_header;
+	if (piece->prints_header &&
+	    append(&reader->printed, &reader->printed_size, header->text.data, header->size))
+		return -1;
+	return append(&piece->header, &piece->header_size, header->text.data, header->size);
+}
+
+static int fill(struct reader *reader, struct piece *piece)
+{
+	const struct syntax *syntax = &reader->syntax;
+	struct scan scan = scan_from(0);
+	ssize_t whole;
+
+	if (reader->ended && !reader->rest_size) {
+		int found = next_list(reader);
+
+		piece->last = !found;
+		if (found <= 0)
+			return found;
+	}
+	if (append(&piece->text, &piece->size, reader->rest.data, reader->rest_size))
 		return -1;
 	reader->rest_size = 0;
-	do {
-		size_t old = piece->size;
-		ssize_t got;
-
-		if (!buffer_reserve(&piece->text, old + READ_SIZE))
-			return source_fail("%m");
-		/* A decoder may have gigabytes to give before it next reads, and sees the stop. */
-		if (stop_signal() || check_length(reader, piece))
-			return -1;
-		got = source_read(reader->source, piece->text.data + old, READ_SIZE);
-		if (got <= 0)
-			return got ?: end_last_record(reader, piece);
-		piece->size += got;
-		whole = whole_size(reader->syntax, piece, old);
-	} while (!whole);
-
-	if (!buffer_reserve(&reader->rest, piece->size - whole + 1))
-		return source_fail("%m");
-	reader->rest_size = piece->size - whole;
-	memcpy(reader->rest.data, piece->text.data + whole, reader->rest_size);
-	piece->size = whole;
-	return 1;
-}
-
-/* The header is the first record that is not empty. */
-static int find_header(struct reader *reader, struct piece *piece)
-{
-	const struct syntax *syntax = reader->syntax;
-	struct list *list = reader->list;
-	const char *next = piece->text.data, *end = next + piece->size;
-	struct kbloom_item header = { };
-	void *copy;
-
-	while (next < end && !header.size) {
-		const char *separator = record_end(syntax, next, end);
-
-		header = record_content(syntax, next, separator);
-		next = separator + 1;
-	}
-	if (!header.size)
-		return 0;
-	if (fields_find_names(syntax, header, &list->columns))
+	whole = read_records(reader, piece);
+	if (whole <= 0)
+		return whole;
+	/* Only the first record can have come in more than two reads. */
+	if ((whole > MAX_RECORD &&
+	     check_record(reader, piece, record_end(syntax, piece->text.data, whole, &scan) - 1)) ||
+	    append(&reader->rest, &reader->rest_size, piece->text.data + whole,
+		   piece->size - whole) ||
+	    (syntax->has_header && note_header(reader, piece)))
 		return -1;
-	copy = malloc(header.size);
-	if (!copy)
-		return source_fail("%m");
-	list->header = (struct kbloom_item){ memcpy(copy, header.data, header.size), header.size };
-	piece->has_header = true;
-	piece->has_first_header = !reader->has_header;
-	reader->has_header = true;
+	piece->size = whole;
+	reader->has_records = true;
+	piece->last = syntax->arguments && reader->ended && !reader->rest_size;
 	return 0;
 }
 
 void reader_next(struct reader *reader, struct piece *piece)
 {
-	const struct syntax *syntax = reader->syntax;
-	struct list *list = reader->list;
-	int more;
-
-	*piece = (struct piece){ .list = list, .text = piece->text };
-	more = syntax->arguments ? take_arguments(reader, piece) : read_records(reader, piece);
-	if (more >= 0 && piece->size) {
-		if (!reader->has_records && syntax->separator == '\n')
-			drop_first_mark(piece);
-		reader->has_records = true;
-		if (syntax->has_header && !list->header.size && find_header(reader, piece))
-			more = -1;
-	}
-	if (reader->file)
-		piece->position = reader->file->fetched;
-	if (more < 0) {
+	*piece = (struct piece){ .text = piece->text, .header = piece->header };
+	if (fill(reader, piece)) {
 		piece->size = 0;
+		piece->last = true;
 		snprintf(piece->failure, sizeof(piece->failure), "%s", source_failure());
 	}
-	if (!more) {
-		source_close(reader->source);
-		reader->source = NULL;
-		reader->list++;
-	}
-	piece->last = more < 0 || reader->list == reader->lists_end;
+	piece->list = reader->list;
+	piece->syntax = reader->syntax;
+	piece->position = reader->file ? reader->file->fetched : 0;
 }

@@ -3,40 +3,49 @@
 #ifndef INPUT_READER_H
 #define INPUT_READER_H
 
-#include "buffer.h"
+#include "header.h"
 #include "source.h"
-#include "syntax.h"
 
-#define TOO_LONG	"its item is longer than the limit of 1 MiB; give a digest in its place"
-
-/* One file, or the arguments. It stays as it is from its first record on. */
+/* One text: a file, one in an archive, or the arguments. */
 struct list {
-	const char *path;	/* "-" for standard input, and NULL for the arguments */
+	uint64_t number;	/* counted from 1 */
+	char name[512];		/* empty for standard input and the arguments */
 	bool opened;
 	uint64_t size;		/* of the file, or 0 if that is not known */
-	struct columns columns;
-	struct kbloom_item header;
 };
 
 struct piece {
-	const struct list *list;
+	struct list list;
+	struct syntax syntax;	/* with what the list's header has told */
 	struct buffer text;	/* records, each with its separator */
 	size_t size;
+	uint64_t skipped;	/* the lines just before them that stand above a header */
+	struct buffer header;	/* a record that is the same is no row */
+	size_t header_size;
+	bool prints_header;	/* the first such record is to be printed */
+	bool has_other_header;	/* the list's own is in this piece, and is not the one printed */
 	uint64_t position;	/* how many of the file's bytes have been read */
-	bool has_header;	/* the list's own is in this piece */
-	bool has_first_header;	/* and no list before it had one */
 	bool last;
 	char failure[600];	/* what is wrong with the record that follows, if anything */
 };
 
 struct reader {
-	const struct syntax *syntax;
-	char **arguments;	/* that are left */
-	struct list *lists, *list, *lists_end;
+	const struct syntax *given;
+	const char *const *arguments;	/* the items or the paths that are left */
+	const char *path;
 	struct source *source, *file;
-	bool has_records;	/* this list has given some */
-	bool has_header;	/* some list has given one */
-	struct buffer rest;	/* the start of a record, left from the last piece */
+	struct buffer printed;	/* the last header that was */
+	size_t printed_size;
+
+	/* Of the present list. */
+	struct list list;
+	struct syntax syntax;
+	struct header header;
+	bool ended;		/* all of it has been read */
+	bool has_lines;		/* its first line has been looked at */
+	bool has_records;	/* and some record has been given */
+	bool has_rows;		/* and one of those was not blank */
+	struct buffer rest;	/* what was read after the last piece's records */
 	size_t rest_size;
 };
 

@@ -1,18 +1,36 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Records: where they begin and end, and the items that are made of their fields. */
+/* Records and their fields. A record is a line, or several if the quotes of CSV span them. */
 #ifndef INPUT_RECORDS_H
 #define INPUT_RECORDS_H
 
+#include <string.h>
+
 #include "syntax.h"
 
-/* The separator that ends the record at @start, or NULL if that is not there yet. */
-const char *record_end(const struct syntax *syntax, const char *start, const char *end);
+/* A search for the end of the record at @start. It can go on when more text has come. */
+struct scan {
+	size_t start;
+	size_t next;		/* the first byte that has not been looked at */
+	size_t quoted_from;	/* the offset after a quote that is open, or 0 */
+	bool broken;		/* a quote has run on into other rows, so it ends with its line */
+};
 
-/*
- * Count the records of @text, which is in a buffer and ends with a whole one. Record i lies from
- * offset @starts[i] up to @starts[i + 1].
- */
-size_t records_find(const struct syntax *syntax, const char *text, size_t size, uint32_t *starts);
+static inline struct scan scan_from(size_t start)
+{
+	return (struct scan){ start, start };
+}
+
+/* The offset after the record's separator, or 0 if that is not among the @size bytes yet. */
+size_t record_end(const struct syntax *syntax, const char *text, size_t size, struct scan *scan);
+
+/* The same, but in a text that ends with a separator, and to which no more will come. */
+size_t record_end_at_last(const struct syntax *syntax, const char *text, size_t size,
+			  struct scan *scan);
+
+static inline bool syntax_has_quotes(const struct syntax *syntax)
+{
+	return syntax->style == KEY_CSV && !syntax->arguments;
+}
 
 /* The record from @start to its separator at @end, less a line's mark and carriage return. */
 static inline struct kbloom_item record_content(const struct syntax *syntax, const char *start,
@@ -24,18 +42,48 @@ static inline struct kbloom_item record_content(const struct syntax *syntax, con
 	return (struct kbloom_item){ start, end - start };
 }
 
-/*
- * Turn @item from a record's content into its key, which may be built in @scratch. Returns NULL,
- * or why the record has no key, in words that follow "line 7".
- */
-const char *fields_key(const struct syntax *syntax, const struct columns *columns,
-		       struct kbloom_item *item, char *scratch);
+/* Whether it has nothing but spaces and tabs in any field. */
+bool record_is_blank(const struct syntax *syntax, struct kbloom_item record);
 
-/* The most scratch space that the keys of @size bytes of records can take. */
-size_t fields_scratch_size(const struct syntax *syntax, size_t size);
+struct field {
+	const char *start, *end;
+	bool quoted;		/* so each quote in it is doubled */
+};
 
-/* Give the named @columns their numbers in @header. Returns 0, or fails as sources do. */
-int fields_find_names(const struct syntax *syntax, struct kbloom_item header,
-		      struct columns *columns);
+/* A walk along a record's fields. @next is NULL after the last. */
+struct walk {
+	const char *next, *end;
+	bool bad_quote;
+};
+
+static inline struct walk walk_along(struct kbloom_item record)
+{
+	return (struct walk){ record.data, (const char *)record.data + record.size };
+}
+
+static inline bool is_blank(char byte)
+{
+	return byte == ' ' || byte == '\t';
+}
+
+bool walk_to_word(struct walk *walk, struct field *field);
+bool walk_to_quoted(struct walk *walk, char delimiter, struct field *field);
+
+/* Give the next @field. Returns false if there is none, or at a bad quote. */
+static inline bool walk_on(const struct syntax *syntax, struct walk *walk, struct field *field)
+{
+	const char *delimiter;
+
+	if (syntax->style == KEY_BLANKS)
+		return walk_to_word(walk, field);
+	if (!walk->next)
+		return false;
+	if (syntax->style == KEY_CSV && walk->next < walk->end && *walk->next == '"')
+		return walk_to_quoted(walk, syntax->delimiter, field);
+	delimiter = memchr(walk->next, syntax->delimiter, walk->end - walk->next);
+	*field = (struct field){ walk->next, delimiter ?: walk->end };
+	walk->next = delimiter ? delimiter + 1 : NULL;
+	return true;
+}
 
 #endif /* INPUT_RECORDS_H */

@@ -11,7 +11,7 @@
 #include "source.h"
 #include "stop.h"
 
-static char failure[512];
+static _Thread_local char failure[512];
 
 int source_fail(const char *format, ...)
 {
@@ -42,7 +42,7 @@ void *source_new(size_t size, struct source *below)
 	return source;
 }
 
-static ssize_t file_fetch(struct source *file, void *bytes, size_t size)
+ssize_t source_fetch_fd(struct source *file, void *bytes, size_t size)
 {
 	while (stop_wait_for_input(file->fd)) {
 		ssize_t got = read(file->fd, bytes, size);
@@ -55,20 +55,13 @@ static ssize_t file_fetch(struct source *file, void *bytes, size_t size)
 	return -1;
 }
 
-static void file_release(struct source *file)
-{
-	if (file->fd > STDERR_FILENO)
-		close(file->fd);
-}
-
 struct source *source_open(const char *path)
 {
 	struct source *file = source_new(sizeof(*file), NULL);
 
 	if (!file)
 		return NULL;
-	file->fetch = file_fetch;
-	file->release = file_release;
+	file->fetch = source_fetch_fd;
 	/* Without O_NONBLOCK, a FIFO would wait for its writer here, where nothing can stop it. */
 	file->fd = strcmp(path, "-") ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : STDIN_FILENO;
 	if (file->fd >= 0)
@@ -78,15 +71,16 @@ struct source *source_open(const char *path)
 	return NULL;
 }
 
-void source_close(struct source *source)
+struct source *source_close(struct source *source)
 {
-	while (source) {
-		struct source *below = source->below;
+	struct source *below = source->below;
 
+	if (source->release)
 		source->release(source);
-		free(source);
-		source = below;
-	}
+	if (source->fd > STDERR_FILENO)
+		close(source->fd);
+	free(source);
+	return below;
 }
 
 /* A terminal can give more after its end, so a source that has ended is never asked again. */
@@ -123,4 +117,22 @@ void source_skip(struct source *source, size_t size)
 {
 	source->next += size;
 	source->held -= size;
+}
+
+int source_hold(struct source *source, size_t size)
+{
+	ssize_t got = 1;
+
+	while (got > 0 && source->held < size)
+		got = source_hold_more(source);
+	return MIN(got, 1);
+}
+
+int source_skip_zeros(struct source *source)
+{
+	int more;
+
+	while ((more = source_hold(source, 1)) > 0 && !*source->next)
+		source_skip(source, 1);
+	return more;
 }

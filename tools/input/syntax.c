@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <iconv.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "json.h"
 #include "report.h"
 #include "syntax.h"
 
@@ -12,6 +14,10 @@ static enum key_style style_of(const struct options *options)
 		die("--json does not go with -k, -d or --csv");
 	if (options->json_key && !*options->json_key)
 		die("--json needs the name of a member, as in '--json id' or '--json user.mail'");
+	if (options->json_key &&
+	    kbloom_find_lines(options->json_key, strlen(options->json_key), '.', NULL, SIZE_MAX) >=
+	    JSON_MAX_PATH)
+		die("--json goes at most %d objects deep", JSON_MAX_PATH);
 	if (options->json_key)
 		return KEY_JSON;
 	if (options->csv)
@@ -60,6 +66,23 @@ static void add_column(struct syntax *syntax, const char *word)
 	}
 }
 
+static const char *encoding_of(const struct options *options, bool arguments)
+{
+	const char *name = options->encoding;
+	iconv_t converter;
+
+	if (!name)
+		return NULL;
+	if (arguments)
+		die("--encoding is for standard input and files, and not for arguments");
+	/* With these, iconv would choose by the locale, or drop what it cannot convert. */
+	converter = *name && !strchr(name, '/') ? iconv_open("UTF-8", name) : (iconv_t)-1;
+	if (converter == (iconv_t)-1)
+		die("--encoding: '%s' is not known here; 'iconv -l' lists those that are", name);
+	iconv_close(converter);
+	return name;
+}
+
 struct syntax syntax_of(const struct options *options)
 {
 	bool arguments = options->argc && !options->inputs;
@@ -70,8 +93,11 @@ struct syntax syntax_of(const struct options *options)
 		.unit = options->zero || arguments ? "item" : "line",
 		.style = style_of(options),
 		.delimiter = delimiter_of(options),
+		.knows_delimiter = options->delimiter,
 		.json_key = options->json_key,
 		.lower = options->lower,
+		.fold = options->fold,
+		.encoding = encoding_of(options, arguments),
 	};
 
 	for (char *words = options->keys ? text_of("%s", options->keys) : NULL; words;)

@@ -25,11 +25,13 @@ struct syntax {
 
 	enum key_style style;
 	char delimiter;
+	bool knows_delimiter;		/* the user or the file has said which it is */
 	struct columns columns;		/* 0 for one that has a name */
 	const char *names[MAX_COLUMNS];
 	bool has_header;		/* it does if any column has a name */
 	const char *json_key;
-	bool lower;
+	bool lower, fold;
+	const char *encoding;		/* or NULL */
 };
 
 /* Dies if the options do not go together. */
@@ -38,7 +40,7 @@ struct syntax syntax_of(const struct options *options);
 /* Each record is its own item, so the library can take the text as it stands. */
 static inline bool syntax_is_plain(const struct syntax *syntax)
 {
-	return syntax->style == KEY_WHOLE && !syntax->lower;
+	return syntax->style == KEY_WHOLE && !syntax->lower && !syntax->fold;
 }
 
 #endif /* INPUT_SYNTAX_H */

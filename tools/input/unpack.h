@@ -1,11 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Getting at the plain text of a file, however it was packed or encoded. */
+/* Getting at the texts in a file, however they were packed or encoded. */
 #ifndef INPUT_UNPACK_H
 #define INPUT_UNPACK_H
 
 #include "source.h"
 
-/* Put as many decoders on top of *@source as it needs. Returns 0, or fails as sources do. */
-int text_unwrap(struct source **source);
+/*
+ * Put as many unpackers on *@top as lead to its first text, or with unpack_next() to the one after
+ * that which has ended. @encoding is that of texts with no byte-order mark, or NULL.
+ * Both return 1, or 0 if there is no such text, or fail as sources do.
+ */
+int unpack_first(struct source **top, const char *encoding);
+int unpack_next(struct source **top, const char *encoding);
+
+/* Put on *@top only what converts it from @encoding to UTF-8. Returns 1, or fails. */
+int unpack_encoding(struct source **top, const char *encoding);
 
 #endif /* INPUT_UNPACK_H */

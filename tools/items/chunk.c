@@ -11,21 +11,19 @@
 
 void chunk_init(struct chunk *chunk, const struct syntax *syntax)
 {
-	*chunk = (struct chunk){ .syntax = syntax };
-	if (syntax->style == KEY_JSON)
-		chunk->json = json_new(syntax->json_key);
+	*chunk = (struct chunk){ .syntax = &chunk->piece.syntax, .piece.syntax = *syntax };
+	keys_init(&chunk->keys, syntax);
 }
 
 void chunk_free(struct chunk *chunk)
 {
-	json_free(chunk->json);
+	keys_free(&chunk->keys);
 	free(chunk->piece.text.data);
+	free(chunk->piece.header.data);
 	free(chunk->start_buffer.data);
 	free(chunk->type_buffer.data);
-	free(chunk->item_buffer.data);
 	free(chunk->column_buffer.data);
 	free(chunk->answer_buffer.data);
-	free(chunk->scratch.data);
 }
 
 /* A NUL, or a carriage return that ends no line. */
@@ -75,20 +73,15 @@ size_t chunk_find_odd_byte(const struct chunk *chunk)
 
 static bool reserve(struct chunk *chunk)
 {
-	const struct syntax *syntax = chunk->syntax;
-	size_t size = chunk->piece.size;
-	size_t scratch = syntax_is_plain(syntax) ? 0 : fields_scratch_size(syntax, size);
-
 	if (!buffer_reserve(&chunk->start_buffer, (chunk->lines + 1) * sizeof(*chunk->starts)) ||
 	    !buffer_reserve(&chunk->type_buffer, chunk->lines + 1) ||
-	    !buffer_reserve(&chunk->item_buffer, chunk->lines * sizeof(*chunk->items)) ||
-	    !buffer_reserve(&chunk->column_buffer, 2 * chunk->lines * sizeof(uint32_t)) ||
-	    !buffer_reserve(&chunk->answer_buffer, chunk->lines / 8 + sizeof(uint64_t)) ||
-	    !buffer_reserve(&chunk->scratch, scratch))
+	    !buffer_reserve(&chunk->column_buffer, (2 * chunk->lines + 1) * sizeof(uint32_t)) ||
+	    !buffer_reserve(&chunk->answer_buffer, chunk->lines / 8 + sizeof(uint64_t)))
 		return false;
 	chunk->starts = chunk->start_buffer.data;
 	chunk->types = chunk->type_buffer.data;
-	chunk->items = chunk->item_buffer.data;
+	chunk->offsets = chunk->column_buffer.data;
+	chunk->lengths = chunk->offsets + chunk->lines;
 	chunk->answers = chunk->answer_buffer.data;
 	return true;
 }
@@ -116,43 +109,9 @@ void chunk_survey(struct chunk *chunk)
 	chunk->record_count = 0;
 	chunk->item_count = 0;
 	chunk->keyless = 0;
+	memset(chunk->doubted, 0, sizeof(chunk->doubted));
 	if (!reserve(chunk))
 		chunk_fail(chunk, strerror(errno));
-}
-
-static void lower(struct kbloom_item *item, char *out)
-{
-	const char *in = item->data;
-
-	for (size_t i = 0; i < item->size; i++)
-		out[i] = in[i] >= 'A' && in[i] <= 'Z' ? in[i] - 'A' + 'a' : in[i];
-	item->data = out;
-}
-
-/* Turn @item from a record's content into its key. *@scratch moves past what that takes of it. */
-static enum record_type find_key(struct chunk *chunk, struct kbloom_item *item, char **scratch)
-{
-	const struct syntax *syntax = chunk->syntax;
-	const struct list *list = chunk->piece.list;
-	const char *why = NULL;
-
-	if (syntax->has_header && item->size == list->header.size &&
-	    !memcmp(item->data, list->header.data, item->size))
-		return RECORD_HEADER;
-	if (syntax->style == KEY_JSON)
-		why = json_key(chunk->json, item, *scratch);
-	else if (syntax->style != KEY_WHOLE)
-		why = fields_key(syntax, &list->columns, item, *scratch);
-	if (why) {
-		if (!chunk->keyless++)
-			chunk->why_keyless = why;
-		return RECORD_KEYLESS;
-	}
-	if (syntax->lower)
-		lower(item, *scratch);
-	if (item->data == *scratch)
-		*scratch += item->size;
-	return RECORD_ITEM;
 }
 
 static void cut_before(struct chunk *chunk, size_t record)
@@ -162,11 +121,54 @@ static void cut_before(struct chunk *chunk, size_t record)
 	chunk->lines = chunk_lines_before(chunk, chunk->piece.size);
 }
 
+/* A record that its quotes have broken is keyless from the start. */
 static void find_records(struct chunk *chunk)
 {
-	chunk->record_count = records_find(chunk->syntax, chunk->piece.text.data, chunk->piece.size,
-					   chunk->starts);
-	memset(chunk->types, RECORD_ITEM, chunk->record_count);
+	const struct syntax *syntax = chunk->syntax;
+	const char *text = chunk->piece.text.data;
+	size_t count = 0, size = chunk->piece.size;
+
+	chunk->starts[0] = 0;
+	memset(chunk->types, RECORD_ITEM, chunk->lines);
+	if (!syntax_has_quotes(syntax) || !memchr(text, '"', size))
+		count = kbloom_find_lines(text, size, syntax->separator, chunk->starts + 1,
+					  SIZE_MAX);
+	for (; chunk->starts[count] < size; count++) {
+		struct scan scan = scan_from(chunk->starts[count]);
+
+		chunk->starts[count + 1] = record_end_at_last(syntax, text, size, &scan);
+		chunk->types[count] = scan.broken ? RECORD_KEYLESS : RECORD_ITEM;
+	}
+	chunk->record_count = count;
+}
+
+/* Add the key of record @i, which has this @content. Returns its type, or -1 for want of memory. */
+static int find_key(struct chunk *chunk, size_t i, struct kbloom_item content)
+{
+	const struct syntax *syntax = chunk->syntax;
+	const struct piece *piece = &chunk->piece;
+	struct keys *keys = &chunk->keys;
+	size_t from = keys->size;
+	int result = 0;
+
+	if (syntax->has_header && content.size == piece->header_size &&
+	    !memcmp(content.data, piece->header.data, content.size))
+		return RECORD_HEADER;
+	if (syntax->style != KEY_WHOLE && !syntax->arguments && record_is_blank(syntax, content))
+		return RECORD_EMPTY;
+	if (chunk->types[i] == RECORD_ITEM)
+		result = keys_add(keys, syntax, content);
+	else
+		keys->why = "has a quote that runs on into the rows below it";
+	for (int doubt = 0; keys->doubts; doubt++, keys->doubts >>= 1)
+		if (keys->doubts & 1 && !chunk->doubted[doubt])
+			chunk->doubted[doubt] = chunk->starts[i] + 1;
+	if (result)
+		return result < 0 ? -1 : keys->size > from || syntax->arguments ? RECORD_ITEM :
+										  RECORD_EMPTY;
+	if (!chunk->keyless++)
+		chunk->why_keyless = keys->why;
+	return RECORD_KEYLESS;
 }
 
 void chunk_split(struct chunk *chunk)
@@ -175,29 +177,31 @@ void chunk_split(struct chunk *chunk)
 	const char *text = chunk->piece.text.data;
 	const uint32_t *starts = chunk->starts;
 	bool plain = syntax_is_plain(syntax);
-	struct kbloom_item *next_item = chunk->items;
-	char *scratch = chunk->scratch.data;
+	size_t count = 0;
 
 	if (chunk->is_split || !chunk->piece.size)
 		return;
 	chunk->is_split = true;
+	chunk->keys.size = 0;
 	find_records(chunk);
 	for (size_t i = 0; i < chunk->record_count; i++) {
-		*next_item = record_content(syntax, text + starts[i], text + starts[i + 1] - 1);
-		if (!next_item->size && !syntax->arguments)
-			chunk->types[i] = RECORD_EMPTY;
-		else if (!plain)
-			chunk->types[i] = find_key(chunk, next_item, &scratch);
-		if (chunk->types[i] != RECORD_ITEM)
-			continue;
-		if (next_item->size > KBLOOM_MAX_ITEM) {
-			strcpy(chunk->piece.failure, TOO_LONG);
+		struct kbloom_item content = record_content(syntax, text + starts[i],
+							    text + starts[i + 1] - 1);
+		size_t from = chunk->keys.size;
+		int type = !content.size && !syntax->arguments ? RECORD_EMPTY :
+			   plain ? RECORD_ITEM : find_key(chunk, i, content);
+
+		if (type < 0) {
+			strcpy(chunk->piece.failure, "there is no memory for its key");
 			cut_before(chunk, i);
 			break;
 		}
-		next_item++;
+		chunk->types[i] = type;
+		chunk->offsets[count] = plain ? (size_t)((const char *)content.data - text) : from;
+		chunk->lengths[count] = plain ? content.size : chunk->keys.size - from;
+		count += type == RECORD_ITEM;
 	}
-	chunk->item_count = next_item - chunk->items;
+	chunk->item_count = count;
 }
 
 void chunk_find_records(struct chunk *chunk)
@@ -214,7 +218,8 @@ void chunk_gather_new(struct chunk *chunk)
 
 	chunk_split(chunk);
 	for (size_t i = 0; i < chunk->item_count; i++) {
-		chunk->items[count] = chunk->items[i];
+		chunk->offsets[count] = chunk->offsets[i];
+		chunk->lengths[count] = chunk->lengths[i];
 		count += !chunk_answer(chunk, i);
 	}
 }
@@ -234,19 +239,14 @@ void chunk_cut(struct chunk *chunk, size_t item)
 int chunk_run_items(struct chunk *chunk, struct kbloom *filter, int op, size_t first, size_t count,
 		    unsigned char *answers, size_t *done)
 {
-	const struct kbloom_item *items = chunk->items + first;
-	uint32_t *offsets = chunk->column_buffer.data, *lengths = offsets + count;
 	struct kbloom_column column = {
-		chunk->piece.text.data, chunk->piece.size, offsets, lengths, count
+		.data = chunk_item_text(chunk),
+		.size = syntax_is_plain(chunk->syntax) ? chunk->piece.size : chunk->keys.size,
+		.offsets = chunk->offsets + first,
+		.lengths = chunk->lengths + first,
+		.count = count,
 	};
 
-	/* Keys may lie in the scratch, but plain lines make a column that needs no copy. */
-	if (!syntax_is_plain(chunk->syntax))
-		return kbloom_run_items(filter, op, items, count, answers, done);
-	for (size_t i = 0; i < count; i++) {
-		offsets[i] = (const char *)items[i].data - (const char *)column.data;
-		lengths[i] = items[i].size;
-	}
 	return kbloom_run_column(filter, op, &column, answers, done);
 }
 

@@ -3,19 +3,18 @@
 #ifndef ITEMS_CHUNK_H
 #define ITEMS_CHUNK_H
 
-#include "input/json.h"
+#include "input/keys.h"
 #include "input/reader.h"
 
 enum record_type {
 	RECORD_ITEM,
 	RECORD_KEYLESS,		/* it lacks the key that was asked for */
 	RECORD_HEADER,		/* or a line that repeats it */
-	RECORD_EMPTY,
+	RECORD_EMPTY,		/* or blank */
 };
 
 struct chunk {
-	const struct syntax *syntax;
-	struct json *json;
+	const struct syntax *syntax;	/* the piece's */
 	struct piece piece;
 
 	/* Found by chunk_survey(). */
@@ -29,15 +28,17 @@ struct chunk {
 
 	/* Found by chunk_split(). Plain text can do without. */
 	bool is_split;
-	struct kbloom_item *items;	/* one for each RECORD_ITEM */
+	struct keys keys;
+	uint32_t *offsets, *lengths;	/* of each RECORD_ITEM's item, in chunk_item_text() */
 	size_t item_count;
 	size_t keyless;
 	const char *why_keyless;	/* of the first such record */
+	size_t doubted[DOUBTS];		/* 1 more than the offset of the first such record, or 0 */
 
 	/* Item i's answer is bit i % 8 of byte i / 8. */
 	unsigned char *answers;
 
-	struct buffer start_buffer, type_buffer, item_buffer, column_buffer, answer_buffer, scratch;
+	struct buffer start_buffer, type_buffer, column_buffer, answer_buffer;
 };
 
 void chunk_init(struct chunk *chunk, const struct syntax *syntax);
@@ -46,13 +47,13 @@ void chunk_free(struct chunk *chunk);
 /* Look over a new piece, and get the memory for it. Without that, it is cut to nothing. */
 void chunk_survey(struct chunk *chunk);
 
-/* Find the records and their items, if that has not been done. One that is too long cuts it. */
+/* Find the records and their items, if that has not been done. Want of memory cuts it. */
 void chunk_split(struct chunk *chunk);
 
 /* After chunk_run(), find the records. This is quicker where their items are not needed. */
 void chunk_find_records(struct chunk *chunk);
 
-/* Move the items that were answered 0 to the front of @items, in order. Call it only once. */
+/* Move the items that were answered 0 to the front, in order. Call it only once. */
 void chunk_gather_new(struct chunk *chunk);
 
 /* Drop the record of item number @item, and all that follow it. */
@@ -67,7 +68,7 @@ void chunk_fail(struct chunk *chunk, const char *failure);
  */
 int chunk_run(struct chunk *chunk, struct kbloom *filter, int op);
 
-/* Do @op on @count of the @items of a chunk that is split, as kbloom_run_items() would. */
+/* Do @op on @count of the items of a chunk that is split, as kbloom_run_items() would. */
 int chunk_run_items(struct chunk *chunk, struct kbloom *filter, int op, size_t first, size_t count,
 		    unsigned char *answers, size_t *done);
 
@@ -76,6 +77,11 @@ size_t chunk_lines_before(const struct chunk *chunk, size_t offset);
 
 /* The offset of the first odd byte, or the text's size. */
 size_t chunk_find_odd_byte(const struct chunk *chunk);
+
+static inline const char *chunk_item_text(const struct chunk *chunk)
+{
+	return (syntax_is_plain(chunk->syntax) ? chunk->piece.text : chunk->keys.text).data;
+}
 
 static inline bool chunk_answer(const struct chunk *chunk, size_t item)
 {

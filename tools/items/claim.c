@@ -71,9 +71,9 @@ static bool repeats_mark_own(struct repeats *repeats, struct chunk *chunk)
 		count += !chunk_answer(chunk, i);
 	}
 	for (size_t i = 0; i < count; i++) {
-		const struct kbloom_item *item = &chunk->items[numbers[i]];
+		const char *item = chunk_item_text(chunk) + chunk->offsets[numbers[i]];
 
-		hashes[i] = XXH3_64bits_withSeed(item->data, item->size, repeats->seed);
+		hashes[i] = XXH3_64bits_withSeed(item, chunk->lengths[numbers[i]], repeats->seed);
 	}
 	for (size_t i = 0; i < count; i++) {
 		uint32_t *slot = find(repeats, hashes[i]);
@@ -204,9 +204,8 @@ static bool take_back(struct worker *worker)
 	if (!count)
 		return true;
 	chunk_gather_new(&worker->chunk);
-	return !kbloom_run_items(worker->job->target.filter, KBLOOM_DELETE,
-				 worker->chunk.items + selection->places[selection->written].items,
-				 count, NULL, &done);
+	return !chunk_run_items(&worker->chunk, worker->job->target.filter, KBLOOM_DELETE,
+				selection->places[selection->written].items, count, NULL, &done);
 }
 
 static bool write_unwritten(FILE *file, struct worker *const *workers)

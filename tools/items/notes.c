@@ -7,38 +7,33 @@
 #include "notes.h"
 #include "report.h"
 
-static bool has_name(const struct list *list)
+static char *name_line(const struct tally *tally, const struct syntax *syntax, uint64_t number)
 {
-	return list->path && strcmp(list->path, "-");
-}
-
-static char *name_line(const struct list *list, const struct syntax *syntax, uint64_t number)
-{
-	return text_of("%s %" PRIu64 "%s%s", syntax->unit, number, has_name(list) ? " of " : "",
-		       has_name(list) ? list->path : "");
+	return text_of("%s %" PRIu64 "%s%s", syntax->unit, number, *tally->list.name ? " of " : "",
+		       tally->list.name);
 }
 
 char *tally_next_line(const struct tally *tally, const struct syntax *syntax)
 {
-	return name_line(tally->list, syntax, tally->lines + 1);
+	return name_line(tally, syntax, tally->lines + 1);
 }
 
 char *tally_input_failure(const struct tally *tally, const struct syntax *syntax,
 			  const char *failure)
 {
-	const struct list *list = tally->list;
+	const struct list *list = &tally->list;
 
-	if (!list->path)
+	if (syntax->arguments)
 		return text_of("item %" PRIu64 ": %s", tally->lines + 1, failure);
 	if (!list->opened)
-		return text_of("%s: %s", list->path, failure);
-	return text_of("%s: %s %" PRIu64 ": %s", has_name(list) ? list->path : "standard input",
+		return text_of("%s: %s", list->name, failure);
+	return text_of("%s: %s %" PRIu64 ": %s", *list->name ? list->name : "standard input",
 		       syntax->unit, tally->lines + 1, failure);
 }
 
 static char *name_line_at(const struct tally *tally, const struct chunk *chunk, size_t offset)
 {
-	return name_line(tally->list, chunk->syntax,
+	return name_line(tally, chunk->syntax,
 			 tally->lines + chunk_lines_before(chunk, offset) + 1);
 }
 
@@ -69,25 +64,37 @@ static void note_keyless(struct tally *tally, const struct chunk *chunk)
 	free(line);
 }
 
-/* Only the first header is printed, and another file's rows may not fit under it. */
-static void compare_header(struct tally *tally, const struct list *list)
+static void note_doubt(struct tally *tally, const struct chunk *chunk, enum doubt doubt)
 {
-	const struct list *first = tally->first_with_header ?: list;
+	char *line = name_line_at(tally, chunk, chunk->doubted[doubt] - 1);
 
-	tally->first_with_header = first;
-	if (list->header.size != first->header.size ||
-	    memcmp(list->header.data, first->header.data, list->header.size))
-		say("%s has another header than %s; its rows are printed as they are", list->path,
-		    first->path);
+	if (doubt == DOUBT_SPACE)
+		say("the key of %s has a space at an end, which counts; --fold leaves it out",
+		    line);
+	else
+		say("the key of %s is not UTF-8, and is taken as bytes; --encoding converts it",
+		    line);
+	free(line);
+	tally->told[doubt] = true;
 }
 
 void tally_chunk(struct tally *tally, const struct chunk *chunk, bool prints)
 {
-	if (tally->list != chunk->piece.list)
+	const struct piece *piece = &chunk->piece;
+
+	if (tally->list.number != piece->list.number)
 		tally->lines = 0;
-	tally->list = chunk->piece.list;
-	if (chunk->piece.has_header && prints)
-		compare_header(tally, tally->list);
+	tally->list = piece->list;
+	tally->lines += piece->skipped;
+	if (piece->has_other_header && prints && !tally->told_header) {
+		say("%s has another header than the one printed; its rows are printed as they are",
+		    *piece->list.name ? piece->list.name : "standard input");
+		tally->told_header = true;
+	}
+	for (int doubt = 0; doubt < DOUBTS; doubt++)
+		if (chunk->doubted[doubt] && chunk->doubted[doubt] <= piece->size &&
+		    !tally->told[doubt])
+			note_doubt(tally, chunk, doubt);
 	if (chunk->has_odd_byte && !tally->told_odd_byte)
 		note_odd_byte(tally, chunk);
 	if (chunk->keyless && !tally->keyless)

@@ -7,12 +7,11 @@
 #include "target.h"
 
 struct tally {
-	const struct list *list;
+	struct list list;
 	uint64_t lines;		/* of that list, so far */
-	bool told_odd_byte;
+	bool told_odd_byte, told_header, told[DOUBTS];
 	uint64_t keyless;
 	char *first_keyless;	/* where it was, and what it lacked */
-	const struct list *first_with_header;
 };
 
 /* Count a chunk, and give the notes that it calls for. */

@@ -52,7 +52,7 @@ static void select_answers(struct selection *selection, const struct chunk *chun
 /* List the numbers of the records to print. No branch depends on an answer, which is a toss-up. */
 static size_t choose_records(const struct chunk *chunk, enum selects selects, uint32_t *chosen)
 {
-	bool wanted = selects == SELECT_PRESENT, wants_header = chunk->piece.has_first_header;
+	bool wanted = selects == SELECT_PRESENT, wants_header = chunk->piece.prints_header;
 	size_t count = 0, item = 0;
 
 	for (size_t i = 0; i < chunk->record_count; i++) {

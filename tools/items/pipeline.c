@@ -44,9 +44,7 @@ static void find_keys(struct worker *worker)
 	chunk_survey(chunk);
 	if (job->selects != SELECT_NOTHING && !selection_reserve(&worker->selection, chunk))
 		worker_fail(worker);
-	/* A line that is too long must be found before a later chunk reaches the filter. */
-	if (!syntax_is_plain(&job->syntax) || job->defers_claims ||
-	    chunk->piece.size > KBLOOM_MAX_ITEM)
+	if (!syntax_is_plain(&job->syntax) || job->defers_claims)
 		chunk_split(chunk);
 	if (*chunk->piece.failure)
 		worker_end_job(worker);
@@ -120,7 +118,7 @@ static void count(struct worker *worker)
 	else if (*piece->failure)
 		job->failure = tally_input_failure(&job->tally, &job->syntax, piece->failure);
 	if (job->shows_progress)
-		progress("read", piece->position, piece->list->size);
+		progress("read", piece->position, piece->list.size);
 }
 
 static void do_chunk(struct worker *worker)

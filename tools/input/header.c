@@ -1,0 +1,289 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <sys/param.h>
+
+#include "header.h"
+#include "records.h"
+#include "source.h"
+
+#define DELIMITERS	",;\t|"
+#define MAX_RECORDS	20
+/* A quote that is open for longer is a stray one in a title. */
+#define MAX_QUOTED	(64 << 10)
+
+size_t header_read_separator(struct syntax *syntax, const char *text, size_t size)
+{
+	const char *end = memchr(text, syntax->separator, size);
+	struct kbloom_item line = record_content(syntax, text, end ?: text);
+	const char *start = line.data;
+	bool quoted = line.size == strlen("'sep=;'") && *start == '"' && start[6] == '"';
+
+	if (line.size != strlen("sep=;") + 2 * quoted || strncasecmp(start + quoted, "sep=", 4) ||
+	    start[quoted + 4] == '"')
+		return 0;
+	if (!syntax->knows_delimiter)
+		syntax->delimiter = start[quoted + 4];
+	syntax->knows_delimiter = true;
+	return end + 1 - text;
+}
+
+int header_check_separator(const struct syntax *syntax, struct kbloom_item record)
+{
+	size_t commas = 0, semicolons = 0, tabs = 0;
+	const char *text = record.data;
+	bool quoted = false;
+
+	for (size_t i = 0; i < record.size; i++) {
+		quoted ^= text[i] == '"';
+		commas += !quoted && text[i] == ',';
+		semicolons += !quoted && text[i] == ';';
+		tabs += !quoted && text[i] == '\t';
+	}
+	if (syntax->knows_delimiter || !syntax->columns.count || MAX(semicolons, tabs) <= commas)
+		return 0;
+	return source_fail("it has more %s than commas; say which parts its fields, with -d '%s' or -d ,",
+			   tabs > semicolons ? "tabs" : "semicolons", tabs > semicolons ? "\\t" : ";");
+}
+
+static struct field field_of(const char *name)
+{
+	return (struct field){ name, name + strlen(name) };
+}
+
+/* Unless the match must be @exact, case and blanks at the end do not count. */
+static bool is_same(struct field a, struct field b, bool exact)
+{
+	while (!exact && a.start < a.end && is_blank(a.end[-1]))
+		a.end--;
+	while (!exact && b.start < b.end && is_blank(b.end[-1]))
+		b.end--;
+	while (a.start < a.end && b.start < b.end) {
+		if (exact ? *a.start != *b.start : strncasecmp(a.start, b.start, 1))
+			return false;
+		a.start += 1 + (a.quoted && *a.start == '"');
+		b.start += 1 + (b.quoted && *b.start == '"');
+	}
+	return a.start >= a.end && b.start >= b.end;
+}
+
+/* The number of the first field after number @after that is called @name, or 0. */
+static int find_name(const struct syntax *syntax, struct kbloom_item record, struct field name,
+		     bool exact, int after)
+{
+	struct walk walk = walk_along(record);
+	struct field field;
+
+	for (int number = 1; walk_on(syntax, &walk, &field); number++)
+		if (number > after && is_same(field, name, exact))
+			return number;
+	return 0;
+}
+
+/* The first of the key's names that @record lacks, or NULL. */
+static const char *lacking_name(const struct syntax *syntax, struct kbloom_item record)
+{
+	for (unsigned int i = 0; i < syntax->columns.count; i++) {
+		const char *name = syntax->names[i];
+
+		if (name && !find_name(syntax, record, field_of(name), false, 0))
+			return name;
+	}
+	return NULL;
+}
+
+static int keep(struct header *header, struct kbloom_item record)
+{
+	if (!buffer_reserve(&header->text, record.size + 1))
+		return source_fail("%m");
+	memcpy(header->text.data, record.data, record.size);
+	((char *)header->text.data)[record.size] = '\0';
+	header->size = record.size;
+	return 0;
+}
+
+/* The bit for the first word at @text, and its first @letter. A record's end stops it too. */
+static uint64_t first_word(const char *text, uint8_t *letter)
+{
+	text += strspn(text, DELIMITERS "\" ");
+	*letter = *text | ('a' - 'A');
+	return 1ULL << strcspn(text, DELIMITERS "\" \r\n") % 64;
+}
+
+static int adopt(struct header *header, struct syntax *syntax, struct kbloom_item record)
+{
+	struct walk walk = walk_along(record);
+	struct field field;
+	uint8_t letter;
+
+	for (unsigned int i = 0; i < syntax->columns.count; i++) {
+		struct field name = field_of(syntax->names[i] ?: "");
+		bool exact = find_name(syntax, record, name, true, 0);
+		int number = find_name(syntax, record, name, exact, 0);
+		int second = find_name(syntax, record, name, exact, number);
+
+		if (!syntax->names[i])
+			continue;
+		if (second)
+			return source_fail("columns %d and %d are both called '%s'", number, second,
+					   syntax->names[i]);
+		syntax->columns.numbers[i] = number;
+	}
+	while (walk_on(syntax, &walk, &field)) {
+		uint64_t bit = first_word(field.start, &letter);
+
+		header->words[letter] |= bit;
+	}
+	header->found = true;
+	return keep(header, record);
+}
+
+/* Give @tried the next of the delimiters that @syntax allows, starting with *@step at 0. */
+static bool try_delimiter(const struct syntax *syntax, struct syntax *tried, size_t *step)
+{
+	if (*step == (syntax->knows_delimiter ? 1 : strlen(DELIMITERS)))
+		return false;
+	if (!*step)
+		*tried = *syntax;
+	if (!syntax->knows_delimiter)
+		tried->delimiter = DELIMITERS[*step];
+	++*step;
+	return true;
+}
+
+static int refuse(const struct header *header, const struct syntax *syntax)
+{
+	struct kbloom_item record = { header->text.data, header->size };
+	const char *text = record.data, *advice = "";
+
+	if (syntax->knows_delimiter && text[strcspn(text, DELIMITERS)] &&
+	    !strchr(text, syntax->delimiter))
+		advice = "; without -d, bloomctl finds the separator by itself";
+	else if (strstr(text, (char[]){ syntax->delimiter, ' ', '\0' }))
+		advice = "; in CSV, a space after a separator is part of the field";
+	return source_fail("there is no column '%.100s' in the header '%.200s', nor in another of the first %d records%s",
+			   lacking_name(syntax, record) ?: "", text, MAX_RECORDS, advice);
+}
+
+/* For the message, keep the record with the most fields, and the delimiter that gave those. */
+static int keep_if_likeliest(struct header *header, struct syntax *syntax,
+			     const struct syntax *tried, struct kbloom_item record)
+{
+	struct walk walk = walk_along(record);
+	unsigned int fields = 0;
+	struct field field;
+
+	while (walk_on(tried, &walk, &field))
+		fields += field.start < field.end;
+	if (header->size && fields <= header->most_fields)
+		return 0;
+	header->most_fields = fields;
+	syntax->delimiter = tried->delimiter;
+	return keep(header, record);
+}
+
+/* Try the first record of @text. Gives the bytes to *@skip, which are 0 if it is not whole yet. */
+static int try_record(struct header *header, struct syntax *syntax, const char *text, size_t size,
+		      bool ended, size_t *skip)
+{
+	size_t longest = 0;
+	struct syntax tried;
+	bool blank = false;
+
+	*skip = 0;
+	for (size_t step = 0; try_delimiter(syntax, &tried, &step);) {
+		struct scan scan = scan_from(0);
+		size_t end = record_end(&tried, text, size, &scan);
+		struct kbloom_item record;
+
+		if (!end && !ended && size < MAX_QUOTED)
+			return 0;
+		end = end ?: record_end_at_last(&tried, text, size, &scan);
+		record = record_content(&tried, text, text + end - 1);
+		if (!scan.broken && !lacking_name(&tried, record)) {
+			*syntax = tried;
+			return adopt(header, syntax, record);
+		}
+		if (keep_if_likeliest(header, syntax, &tried, record))
+			return -1;
+		blank |= record_is_blank(&tried, record);
+		longest = MAX(longest, end);
+	}
+	*skip = longest;
+	header->records += !blank;
+	return 0;
+}
+
+int header_seek(struct header *header, struct syntax *syntax, const char *text, size_t size,
+		bool ended, size_t *skip)
+{
+	const char *last = size ? memrchr(text, syntax->separator, size) : NULL;
+	size_t step = 1, lines = last ? last + 1 - text : 0;
+
+	for (*skip = 0; step && *skip < lines && header->records < MAX_RECORDS; *skip += step)
+		if (try_record(header, syntax, text + *skip, lines - *skip, ended, &step))
+			return -1;
+	if (!header->found && (header->records == MAX_RECORDS || (ended && header->records)))
+		return refuse(header, syntax);
+	return 0;
+}
+
+/*
+ * Whether @record, as @tried reads it, has all the names of a header that has several.
+ * Then it tells whether they have *@moved too.
+ */
+static bool has_all_names(const struct header *header, const struct syntax *syntax,
+			  const struct syntax *tried, struct kbloom_item record, bool *moved)
+{
+	struct walk walk = walk_along((struct kbloom_item){ header->text.data, header->size });
+	int names = 0, number;
+	struct field name;
+
+	*moved = tried->delimiter != syntax->delimiter;
+	for (int old = 1; walk_on(syntax, &walk, &name); old++) {
+		if (name.start == name.end)
+			continue;
+		number = find_name(tried, record, name, false, 0);
+		if (!number)
+			return false;
+		*moved |= find_name(tried, record, name, false, old - 1) != old;
+		names++;
+	}
+	return names > 1;
+}
+
+/* Gives the syntax by which it is a header. */
+static bool is_header(const struct header *header, const struct syntax *syntax,
+		      struct kbloom_item record, struct syntax *tried, bool *moved)
+{
+	for (size_t step = 0; try_delimiter(syntax, tried, &step);)
+		if (has_all_names(header, syntax, tried, record, moved))
+			return true;
+	return false;
+}
+
+bool header_returns(const struct header *header, const struct syntax *syntax,
+		    struct kbloom_item record)
+{
+	const char *text = record.data;
+	struct syntax tried;
+	uint8_t letter;
+	bool moved;
+
+	/* This is asked of every row, and nearly all of them start with no name. */
+	if (!record.size || (*text > ',' && !strchr(DELIMITERS, *text) &&
+			     !header->words[*text | ('a' - 'A')]))
+		return false;
+	if (!(first_word(text, &letter) & header->words[letter]) ||
+	    (record.size == header->size && !memcmp(text, header->text.data, record.size)))
+		return false;
+	return is_header(header, syntax, record, &tried, &moved);
+}
+
+int header_change(struct header *header, struct syntax *syntax, struct kbloom_item record)
+{
+	struct syntax tried;
+	bool moved;
+
+	is_header(header, syntax, record, &tried, &moved);
+	*syntax = tried;
+	return adopt(header, syntax, record) ?: moved;
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the top of a CSV file tells: its separator, and the numbers of its named columns. */
+#ifndef INPUT_HEADER_H
+#define INPUT_HEADER_H
+
+#include "buffer.h"
+#include "syntax.h"
+
+struct header {
+	struct buffer text;	/* its record; until that is found, the likeliest so far */
+	size_t size;
+	bool found;
+	unsigned int records;	/* that have been tried in vain */
+	unsigned int most_fields;	/* in one of those */
+	/* By a name's first letter, a bit for the length of its first word. */
+	uint64_t words[256];
+};
+
+/* Functions that return an int fail as sources do. Those that can change @syntax do. */
+
+/* The size of the line "sep=;" that @text starts with, or 0. */
+size_t header_read_separator(struct syntax *syntax, const char *text, size_t size);
+
+/* For numbered columns: refuse a first @record that commas do not seem to part. */
+int header_check_separator(const struct syntax *syntax, struct kbloom_item record);
+
+/*
+ * Look for the header in the text that has come so far, which is all if it has @ended.
+ * Gives the bytes to *@skip, as they stand above it.
+ */
+int header_seek(struct header *header, struct syntax *syntax, const char *text, size_t size,
+		bool ended, size_t *skip);
+
+/* Whether a later @record is the header again, but written in another way. */
+bool header_returns(const struct header *header, const struct syntax *syntax,
+		    struct kbloom_item record);
+
+/* Go by such a @record from now on. Returns 1 if the columns have moved, and otherwise 0. */
+int header_change(struct header *header, struct syntax *syntax, struct kbloom_item record);
+
+#endif /* INPUT_HEADER_H */
