@@ -127,10 +127,12 @@ int bloom_core_add(struct bloom_layer *layer, u64 hash)
 	return !changed;
 }
 
-/* The block of an item's probe number @step, or -1 if it has no more probes. */
-s64 bloom_core_visit(const struct bloom_layer *layer, u64 hash, u32 step)
+int bloom_core_walk(const struct bloom_layer *layer, u64 hash, u8 op, struct bloom_visitor *visitor)
 {
-	if (step >= bloom_shape_probes(layer->shape))
-		return -1;
-	return locate(layer, &layer->probes[step], hash).block;
+	int err = 0;
+	u32 i;
+
+	for (i = 0; !err && i < bloom_shape_probes(layer->shape); i++)
+		err = visitor->visit(visitor, locate(layer, &layer->probes[i], hash).block);
+	return err;
 }

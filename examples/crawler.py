@@ -1,12 +1,15 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""One worker of a crawler: crawler.py NAME URL...
+"""One worker of a crawler. It follows links within each URL's site, and prints what it fetched.
 
-It follows links within each URL's site, and prints the pages that it fetched. Start as many as
-you like. They share the live filter NAME, so that each page is fetched by one of them:
+Start as many as you like. They share a filter, so that each page is fetched by one of them.
+That is a file, which the first of them makes, unless they are given a live filter:
 
     bloomctl create urls n=100M kind=fingerprint --group crawler
+    crawler.py -f urls URL...
 """
+import argparse
+import os
 import sys
 import time
 from collections import deque
@@ -69,13 +72,29 @@ def crawl(seen: kbloom.Filter, start: Iterable[str]) -> Iterator[str]:
             yield url
 
 
-def main() -> None:
-    if len(sys.argv) < 3:
-        sys.exit(__doc__)
-    with kbloom.open(sys.argv[1]) as seen:
+def open_or_create(path: str) -> kbloom.Filter:
+    if not os.path.exists(path):
+        # Of workers that start at once, one makes the file. It grows as it must.
+        with suppress(FileExistsError):
+            kbloom.Filter(n="1M", kind="fingerprint").save(path, replace=False)
+    return kbloom.open_file(path)
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("-F", "--file", default="crawled.bloom", help="the default is %(default)s")
+    where.add_argument("-f", "--filter", metavar="NAME", help="a live filter")
+    parser.add_argument("urls", metavar="URL", nargs="+")
+    args = parser.parse_args(argv)
+
+    live = args.filter is not None
+    with kbloom.open(args.filter) if live else open_or_create(args.file) as seen:
         if seen.stats()["kind"] != "fingerprint":
-            sys.exit(f"{sys.argv[1]} cannot give a URL back: create it with kind=fingerprint")
-        for url in crawl(seen, sys.argv[2:]):
+            sys.exit("this filter cannot give a URL back: create it with kind=fingerprint")
+        for url in crawl(seen, args.urls):
             print(url, flush=True)
 
 

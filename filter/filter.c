@@ -8,6 +8,7 @@
  * table has been replaced by one with another key in the meantime.
  */
 #include "filter.h"
+#include "room.h"
 #include "update.h"
 
 /* Batches for which a writer expects others, once it has met one at the lock. */
@@ -144,13 +145,33 @@ int bloom_filter_admit(struct bloom_filter *filter, u8 op)
 	return end_write(filter, &write, err);
 }
 
+/* The new items that claims are sure to be given, once the filter has grown if it must. */
+u64 bloom_filter_room(struct bloom_filter *filter)
+{
+	struct bloom_room room = { };
+	struct write write;
+
+	mutex_lock(&filter->lock);
+	write = begin_write(filter);
+	if (!refusal(write.table->state, write.table->kind, BLOOM_OP_CLAIM))
+		bloom_table_make_room(write.table, bloom_table_now(write.table), BLOOM_OP_CLAIM,
+				      &room);
+	end_write(filter, &write, 0);
+	return room.claims;
+}
+
+static __always_inline int await(struct bloom_filter *filter)
+{
+	return unlikely(filter->await) ? filter->await(filter) : 0;
+}
+
 static noinline int write_one(struct bloom_filter *filter, u8 op, const void *item, size_t size,
 			      struct bloom_key key, u64 hash)
 {
 	struct write write;
 	int result;
 
-	if (mutex_lock_killable(&filter->lock))
+	if (mutex_lock_killable(&filter->lock) || await(filter))
 		return -EINTR;
 	write = begin_write(filter);
 	if (!bloom_key_equal(&key, &write.table->sizing.key))
@@ -164,10 +185,10 @@ static noinline int write_one(struct bloom_filter *filter, u8 op, const void *it
 
 static __always_inline int fetch(struct bloom_filter *filter, u64 hash)
 {
-	/* Whoever sees NULL here also sees the blocks that were brought in. */
-	int (*bring_in)(struct bloom_filter *filter, u64 hash) = smp_load_acquire(&filter->fetch);
+	/* Whoever sees NULL here also sees what was done to the blocks before. */
+	int (*check)(struct bloom_filter *filter, u64 hash) = smp_load_acquire(&filter->fetch);
 
-	return unlikely(bring_in) ? bring_in(filter, hash) : 0;
+	return unlikely(check) ? check(filter, hash) : 0;
 }
 
 /*
@@ -203,7 +224,7 @@ int bloom_filter_ask(struct bloom_filter *filter, const void *item, u32 size)
 int bloom_filter_one(struct bloom_filter *filter, u8 op, const void *item, size_t size)
 {
 	struct read read;
-	bool present;
+	int result;
 	u64 hash;
 
 	if (size > BLOOM_MAX_ITEM)
@@ -212,9 +233,11 @@ int bloom_filter_one(struct bloom_filter *filter, u8 op, const void *item, size_
 		return bloom_filter_ask(filter, item, size);
 	read = begin_read(filter);
 	hash = bloom_hash(&read.key, item, size);
-	present = may_just_ask(&read, op) && bloom_table_has(read.table, read.guard, hash);
-	if (end_read(&read, present) > 0)
-		return 1;
+	result = fetch(filter, hash) ?:
+		 may_just_ask(&read, op) && bloom_table_has(read.table, read.guard, hash);
+	result = end_read(&read, result);
+	if (result && result != -ESTALE)
+		return result;
 	return write_one(filter, op, item, size, read.key, hash);
 }
 
@@ -291,12 +314,14 @@ static int write_batch(struct bloom_filter *filter, struct bloom_batch *batch,
 	int err, refused;
 
 	batch->crowded -= !!batch->crowded;
-	if (!mutex_trylock(&filter->lock)) {
+	err = !mutex_trylock(&filter->lock);
+	if (err) {
 		batch->crowded = CROWDED_BATCHES;
-		if (mutex_lock_killable(&filter->lock)) {
-			span->count = 0;
-			return -EINTR;
-		}
+		err = mutex_lock_killable(&filter->lock);
+	}
+	if (err || await(filter)) {
+		span->count = 0;
+		return -EINTR;
 	}
 	write = begin_write(filter);
 	if (!bloom_key_equal(key, &write.table->sizing.key))

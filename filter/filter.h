@@ -14,8 +14,10 @@
  * @name: for messages
  * @relaid: optional: called under @lock once the state's generation has changed,
  *	or the table has, and before any old layer is freed
- * @fetch: optional: brings in the blocks that a question will read, or fails it.
- *	It may set itself to NULL once all are in.
+ * @fetch: optional: checks the blocks that an item's question will read, and may fail
+ *	it. It may set itself to NULL once all are checked.
+ * @await: optional: called under @lock before items are written. It may unlock to
+ *	wait, and returns 0, or -EINTR without the lock.
  * @lock: makes one task the table's writer. It is what makes a claim atomic.
  */
 struct bloom_filter {
@@ -24,6 +26,7 @@ struct bloom_filter {
 	const char *name;
 	void (*relaid)(struct bloom_filter *filter);
 	int (*fetch)(struct bloom_filter *filter, u64 hash);
+	int (*await)(struct bloom_filter *filter);
 	struct mutex lock;	/* see above */
 };
 
@@ -34,6 +37,7 @@ int bloom_filter_one(struct bloom_filter *filter, u8 op, const void *item, size_
 int bloom_filter_ask(struct bloom_filter *filter, const void *item, u32 size);
 int bloom_filter_run(struct bloom_filter *filter, struct bloom_batch *batch);
 int bloom_filter_admit(struct bloom_filter *filter, u8 op);
+u64 bloom_filter_room(struct bloom_filter *filter);
 
 void bloom_filter_seal(struct bloom_filter *filter, bool sealed);
 void bloom_filter_suspend(struct bloom_filter *filter, bool suspended);

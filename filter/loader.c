@@ -34,6 +34,7 @@ void bloom_loader_destroy(struct bloom_loader *loader)
 {
 	if (loader->table)
 		bloom_table_put(loader->table);
+	kvfree(loader->sums);
 	kvfree(loader->buffer);
 	kfree(loader);
 }
@@ -49,39 +50,53 @@ static int begin_table(struct bloom_loader *loader)
 		xxh64_update(&loader->found, loader->piece, loader->piece_size - sizeof(__le64));
 	if (loader->expected)
 		err = bloom_header_check_size(header, loader->expected, &loader->why);
-	if (err || !loader->host)
+	if (!err && loader->host) {
+		table = bloom_table_like(loader->host, &header->state, "the snapshot",
+					 &loader->why);
+		err = PTR_ERR_OR_ZERO(table);
+		loader->table = err ? NULL : table;
+	}
+	if (err || header->version < 3)
 		return err;
-	table = bloom_table_like(loader->host, &header->state, "the snapshot", &loader->why);
-	if (IS_ERR(table))
-		return PTR_ERR(table);
-	loader->table = table;
+	loader->sums = kvmalloc(bloom_largest_sums(header), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!loader->sums)
+		return bloom_refuse(&loader->why, -ENOMEM, "there is no memory for the checksums");
 	return 0;
 }
 
 static int judge_blocks(struct bloom_loader *loader, u64 offset)
 {
 	const struct bloom_header *header = &loader->header;
-	u64 end = header->offsets[loader->layer] +
-		  bloom_shape_bytes(header->state.layers[loader->layer].shape);
 	const struct bloom_kind *kind = bloom_kinds[header->state.sizing.kind];
-	size_t i, size = loader->piece_size, used = min_t(u64, size, end - offset);
+	u64 at = offset - header->offsets[loader->layer];
+	u64 left = bloom_shape_bytes(header->state.layers[loader->layer].shape) - at;
+	size_t i, size = loader->piece_size, used = min_t(u64, size, left);
 
 	if (memchr_inv(loader->piece + used, 0, size - used))
 		return bloom_snapshot_damaged(&loader->why, "a layer's padding is not zero");
 	if (header->version == 1)
 		xxh64_update(&loader->found, loader->piece, size);
 	for (i = 0; header->version > 1 && i < size; i += BLOOM_PART) {
-		__le64 sum = bloom_part_sum(header, offset + i, loader->piece + i);
+		__le64 sum = bloom_part_sum(header->version, header->seed, offset + i,
+					    loader->piece + i);
 
-		xxh64_update(&loader->found, &sum, sizeof(sum));
+		if (loader->sums)
+			loader->sums[(at + i) / BLOOM_PART] = sum;
+		else
+			xxh64_update(&loader->found, &sum, sizeof(sum));
 	}
 	loader->loads[loader->layer] += kind->count(loader->piece, used / BLOOM_BLOCK_BYTES);
-	loader->layer += loader->done == header->offsets[loader->layer + 1];
+	loader->layer += at + size == bloom_layer_size(header, loader->layer);
 	return 0;
 }
 
-/* The parts' sums come after all the blocks, so the two lists are compared by their own sums. */
-static int judge_sums(struct bloom_loader *loader)
+static int mismatch(struct bloom_loader *loader)
+{
+	return bloom_snapshot_damaged(&loader->why, "its blocks do not match their checksums");
+}
+
+/* Before version 3 the sums come after all layers, so the two lists are compared by their sums. */
+static int judge_old_sums(struct bloom_loader *loader)
 {
 	u64 stated = get_unaligned_le64(loader->piece);
 
@@ -91,7 +106,38 @@ static int judge_sums(struct bloom_loader *loader)
 	}
 	if (loader->done < loader->header.tail_offset || stated == xxh64_digest(&loader->found))
 		return 0;
-	return bloom_snapshot_damaged(&loader->why, "its blocks do not match their checksums");
+	return mismatch(loader);
+}
+
+/* A part of the sums of the layer that has just ended. */
+static int judge_sums(struct bloom_loader *loader, u64 offset)
+{
+	const struct bloom_header *header = &loader->header;
+	u64 parts = bloom_shape_parts(header->state.layers[loader->layer - 1].shape);
+	u64 part = (offset - header->sums[loader->layer - 1]) / sizeof(__le64);
+	const __le64 *stated = (const __le64 *)loader->piece;
+
+	for (; stated < (const __le64 *)(loader->piece + loader->piece_size); stated++, part++) {
+		if (*stated == (part < parts ? loader->sums[part] : 0))
+			continue;
+		if (part >= parts || !(header->use & (*stated ? BLOOM_UNMARKED : BLOOM_IN_USE)))
+			return mismatch(loader);
+		loader->unchecked++;
+	}
+	return 0;
+}
+
+static int judge_writers_part(struct bloom_loader *loader)
+{
+	if ((loader->header.use & BLOOM_IN_USE) || !memchr_inv(loader->piece, 0, BLOOM_PART))
+		return 0;
+	return bloom_snapshot_damaged(&loader->why, "the part after its header is not zero");
+}
+
+static bool is_in_blocks(const struct bloom_loader *loader, u64 offset)
+{
+	return loader->layer < loader->header.state.count &&
+	       offset >= loader->header.offsets[loader->layer];
 }
 
 static int judge_tail(struct bloom_loader *loader)
@@ -111,8 +157,8 @@ static void next_piece(struct bloom_loader *loader)
 	size_t most = BLOOM_PART;
 
 	loader->piece = loader->buffer;
-	if (loader->layer < header->state.count) {
-		end = header->offsets[loader->layer + 1];
+	if (is_in_blocks(loader, loader->done)) {
+		end = header->offsets[loader->layer] + bloom_layer_size(header, loader->layer);
 		most = BLOOM_PIECE;
 		if (loader->table)
 			loader->piece = loader->table->layers[loader->layer].blocks +
@@ -135,10 +181,14 @@ static int judge_piece(struct bloom_loader *loader)
 			return 0;
 		}
 		result = result ?: begin_table(loader);
-	} else if (offset < header->sums_offset) {
+	} else if (is_in_blocks(loader, offset)) {
 		result = judge_blocks(loader, offset);
+	} else if (offset >= header->tail_offset) {
+		result = judge_tail(loader);
+	} else if (header->version < 3) {
+		result = judge_old_sums(loader);
 	} else {
-		result = offset < header->tail_offset ? judge_sums(loader) : judge_tail(loader);
+		result = loader->layer ? judge_sums(loader, offset) : judge_writers_part(loader);
 	}
 	if (!result)
 		next_piece(loader);
@@ -148,9 +198,9 @@ static int judge_piece(struct bloom_loader *loader)
 /* Where to put the next bytes, and through *@size how many at most. That is never 0. */
 void *bloom_loader_space(struct bloom_loader *loader, size_t *size)
 {
-	/* Bytes that are bound to be refused need a place too. */
+	/* Bytes that are bound to be refused, or ignored, need a place too. */
 	if (loader->err || !loader->piece_size) {
-		*size = 1;
+		*size = loader->header.use & BLOOM_IN_USE ? BLOOM_PART : 1;
 		return loader->buffer;
 	}
 	*size = loader->piece_size - loader->piece_done;

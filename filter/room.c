@@ -194,6 +194,7 @@ static void begin_turn(struct bloom_table *table, u64 now)
 	bool expired = !bloom_view_layer(&view, 0);
 
 	if (expired) {
+		bloom_table_touch(table, newest, 0, 0);
 		bloom_table_wipe_layer(newest);
 		/* Pairs with bloom_view_expired(). */
 		atomic64_set_release(&newest->record->turn, view.turn);

@@ -11,10 +11,12 @@ struct bloom_room {
 	u64 claims;
 };
 
-/* For a table that bloom_table_make_room() has got ready. */
+/* For a table that bloom_table_make_room() has got ready. A state in a file may hold anything. */
 static inline struct bloom_layer *bloom_open_layer(const struct bloom_table *table)
 {
-	return (struct bloom_layer *)&table->layers[table->state->open];
+	u32 index = READ_ONCE(table->state->open);
+
+	return (struct bloom_layer *)&table->layers[min(index, table->count - 1)];
 }
 
 int bloom_table_make_room(struct bloom_table *table, u64 now, u8 op, struct bloom_room *room);

@@ -19,14 +19,9 @@ struct bloom_saver *bloom_saver_create(struct bloom_table *table)
 	if (!saver->piece)
 		goto destroy;
 	header = &saver->header;
-	header->state = *table->state;
-	if (table->sizing.window) {
-		header->age = bloom_now() - table->origin;
-		header->saved_at = ktime_get_real_ns();
-	}
+	bloom_header_take(header, table);
 	bloom_header_write(header, saver->piece);
-	saver->sums = kvmalloc(header->tail_offset - header->sums_offset,
-			       GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	saver->sums = kvmalloc(bloom_largest_sums(header), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (saver->sums)
 		return saver;
 destroy:
@@ -47,18 +42,19 @@ static size_t copy_blocks(struct bloom_saver *saver)
 {
 	const struct bloom_header *header = &saver->header;
 	const struct bloom_layer *layer = &saver->table->layers[saver->layer];
-	u64 left = header->offsets[saver->layer + 1] - saver->done;
 	size_t i, at = saver->done - header->offsets[saver->layer];
-	size_t size = min_t(u64, left, BLOOM_PIECE);
+	size_t size = min_t(u64, header->sums[saver->layer] - saver->done, BLOOM_PIECE);
 
+	if (!at)
+		memset(saver->sums, 0, bloom_sums_size(layer->shape));
 	/* The layer's memory has zeros after its blocks, as far as the snapshot does. */
 	data_race(memcpy(saver->piece, layer->blocks + at, size));
 	saver->loads[saver->layer] += saver->table->kind->count(saver->piece,
 								size / BLOOM_BLOCK_BYTES);
 	for (i = 0; i < size; i += BLOOM_PART)
-		saver->sums[(saver->done + i) / BLOOM_PART - 1] =
-			bloom_part_sum(header, saver->done + i, saver->piece + i);
-	saver->layer += size == left;
+		saver->sums[(at + i) / BLOOM_PART] = bloom_part_sum(header->version, header->seed,
+								    saver->done + i,
+								    saver->piece + i);
 	return size;
 }
 
@@ -70,11 +66,18 @@ const void *bloom_saver_next(struct bloom_saver *saver, size_t *size)
 
 	if (!saver->done) {
 		*size = BLOOM_PART;
-	} else if (saver->done < header->sums_offset) {
+	} else if (saver->done < header->offsets[0]) {
+		*size = BLOOM_PART;
+		memset(saver->piece, 0, *size);
+	} else if (saver->done < header->tail_offset && saver->done < header->sums[saver->layer]) {
 		*size = copy_blocks(saver);
 	} else if (saver->done < header->tail_offset) {
-		bytes = (u8 *)saver->sums + (saver->done - header->sums_offset);
-		*size = min_t(u64, header->tail_offset - saver->done, BLOOM_PIECE);
+		u64 at = saver->done - header->sums[saver->layer];
+		u64 left = bloom_sums_size(header->state.layers[saver->layer].shape) - at;
+
+		bytes = (u8 *)saver->sums + at;
+		*size = min_t(u64, left, BLOOM_PIECE);
+		saver->layer += *size == left;
 	} else {
 		bloom_tail_write(header, saver->loads, saver->piece);
 		*size = header->size - saver->done;

@@ -55,23 +55,42 @@ static size_t header_size(const struct bloom_header *header)
 
 static void lay_out(struct bloom_header *header)
 {
-	u64 offset = header_size(header);
+	/* Version 3 has a part after the header, for the writers of a file. */
+	u64 offset = header_size(header) + (header->version > 2 ? BLOOM_PART : 0);
+	u32 i, count = header->state.count;
+
+	for (i = 0; i < count; i++) {
+		header->offsets[i] = offset;
+		offset += bloom_layer_size(header, i);
+		header->sums[i] = offset;
+		if (header->version > 2)
+			offset += bloom_sums_size(header->state.layers[i].shape);
+	}
+	for (i = 0; header->version == 2 && i < count; i++) {
+		header->sums[i] = offset;
+		offset += bloom_shape_parts(header->state.layers[i].shape) * sizeof(__le64);
+	}
+	header->sum_offset = summed_size(header);
+	header->seed = header->version > 2 ? header->state.sizing.key.seed : header->sum;
+	header->tail_offset = offset + (header->version == 1 ? sizeof(__le64) : 0);
+	header->size = header->tail_offset;
+	if (header->version > 1 && !(header->use & BLOOM_IN_USE))
+		header->size += (count + 1) * sizeof(__le64);
+}
+
+/* Describe @table, which has no writer meanwhile. Only what it alone knows comes from its state. */
+void bloom_header_take(struct bloom_header *header, const struct bloom_table *table)
+{
 	u32 i;
 
-	for (i = 0; i < header->state.count; i++) {
-		u64 bytes = bloom_shape_bytes(header->state.layers[i].shape);
-
-		header->offsets[i] = offset;
-		offset += header->version == 1 ? bytes : ALIGN(bytes, BLOOM_PART);
-	}
-	header->offsets[i] = offset;
-	header->sums_offset = offset;
-	if (header->version == 1) {
-		header->tail_offset = offset + sizeof(__le64);
-		header->size = header->tail_offset;
-	} else {
-		header->tail_offset = bloom_part_sum_offset(header, offset);
-		header->size = header->tail_offset + (header->state.count + 1) * sizeof(__le64);
+	header->state = *table->state;
+	header->state.sizing = table->sizing;
+	header->state.count = table->count;
+	for (i = 0; i < table->count; i++)
+		header->state.layers[i].shape = table->layers[i].shape;
+	if (table->sizing.window) {
+		header->age = bloom_now() - table->origin;
+		header->saved_at = ktime_get_real_ns();
 	}
 }
 
@@ -89,7 +108,7 @@ void bloom_header_write(struct bloom_header *header, u8 *bytes)
 	head->flags = cpu_to_le32((sizing->grow ? FLAG_GROW : 0) |
 				  (header->state.sealed ? FLAG_SEALED : 0) |
 				  (sizing->p_stated ? FLAG_P_STATED : 0) |
-				  (sizing->strict ? FLAG_STRICT : 0));
+				  (sizing->strict ? FLAG_STRICT : 0) | header->use);
 	head->hash = cpu_to_le16(sizing->key.hash);
 	head->kind = cpu_to_le16(sizing->kind);
 	head->seed = cpu_to_le64(sizing->key.seed);
@@ -142,7 +161,8 @@ static void decode(struct bloom_header *header, const struct head *head)
 		.key = { le64_to_cpu(head->seed), le16_to_cpu(head->hash) },
 	};
 	sizing->m = bloom_shape_bits(header->state.layers[0].shape) * bloom_sizing_layers(sizing);
-	header->state.sealed = flags & FLAG_SEALED;
+	header->state.sealed = !!(flags & FLAG_SEALED);
+	header->use = flags & (BLOOM_IN_USE | BLOOM_UNMARKED | BLOOM_REPLACED);
 	header->age = le64_to_cpu(head->age);
 	header->saved_at = le64_to_cpu(head->saved_at);
 }
@@ -184,6 +204,9 @@ static const char *absurd_field(const struct bloom_header *header, u32 flags)
 
 	if (header->version > 1)
 		known |= FLAG_P_STATED | (sizing->p_stated ? FLAG_STRICT : 0);
+	if (header->version > 2)
+		known |= BLOOM_IN_USE | BLOOM_REPLACED |
+			 (flags & BLOOM_IN_USE ? BLOOM_UNMARKED : 0);
 	if (sizing->key.hash >= BLOOM_HASHES)
 		return "hash";
 	if (sizing->kind >= (header->version > 1 ? BLOOM_KINDS : 1))
@@ -267,13 +290,15 @@ int bloom_header_check_size(const struct bloom_header *header, u64 size, struct 
 		return bloom_refuse(why, -EBADMSG,
 				    "the snapshot is cut short: it has %llu of its %llu bytes",
 				    size, header->size);
-	return size > header->size ? bloom_snapshot_damaged(why, "it goes on after its end") : 0;
+	if (size > header->size && !(header->use & BLOOM_IN_USE))
+		return bloom_snapshot_damaged(why, "it goes on after its end");
+	return 0;
 }
 
-/* The seed ties a part to its own place in its own snapshot. */
-__le64 bloom_part_sum(const struct bloom_header *header, u64 offset, const void *part)
+/* The seed ties a part to its own place. In version 3, a sum of 0 marks a changed part. */
+__le64 bloom_part_sum(u32 version, u64 seed, u64 offset, const void *part)
 {
-	return cpu_to_le64(xxh64(part, BLOOM_PART, header->sum + offset));
+	return cpu_to_le64(xxh64(part, BLOOM_PART, seed + offset) ?: version > 2);
 }
 
 /* The tail has each layer's load, which a save knows only once it has copied the blocks. */
@@ -283,7 +308,7 @@ void bloom_tail_write(const struct bloom_header *header, const u64 *loads, u8 *b
 
 	for (i = 0; i < header->state.count; i++)
 		put_unaligned_le64(loads[i], bytes + i * sizeof(__le64));
-	put_unaligned_le64(xxh64(bytes, size, header->sum), bytes + size);
+	put_unaligned_le64(xxh64(bytes, size, header->seed), bytes + size);
 }
 
 int bloom_tail_read(const struct bloom_header *header, const u8 *bytes, u64 *loads,
@@ -292,7 +317,7 @@ int bloom_tail_read(const struct bloom_header *header, const u8 *bytes, u64 *loa
 	size_t i, size = header->state.count * sizeof(__le64);
 	u32 places = bloom_kinds[header->state.sizing.kind]->places;
 
-	if (get_unaligned_le64(bytes + size) != xxh64(bytes, size, header->sum))
+	if (get_unaligned_le64(bytes + size) != xxh64(bytes, size, header->seed))
 		return bloom_snapshot_damaged(why, "its tail does not match its checksum");
 	for (i = 0; i < header->state.count; i++) {
 		loads[i] = get_unaligned_le64(bytes + i * sizeof(__le64));

@@ -5,50 +5,87 @@
 
 #include "table.h"
 
-#define BLOOM_SNAPSHOT_VERSION	2
+#define BLOOM_SNAPSHOT_VERSION	3
 /* From version 2 on: the size of the header, and of the parts that have a checksum each. */
 #define BLOOM_PART		SZ_4K
 /* Blocks are summed and counted in pieces that are still in the cache after their copy. */
 #define BLOOM_PIECE		SZ_64K
 #define BLOOM_MAX_TAIL		((BLOOM_MAX_LAYERS + 1) * sizeof(__le64))
 
+/* How a file of version 3 is being used. A snapshot at rest has none of these. */
+#define BLOOM_IN_USE		0x10	/* no tail; a part whose sum is 0 goes unchecked */
+#define BLOOM_UNMARKED		0x20	/* after a power cut, so does one whose sum is wrong */
+#define BLOOM_REPLACED		0x40	/* another file has taken its name */
+
 /**
  * struct bloom_header - a snapshot's header, and where all else lies
  * @version: of the format
+ * @use: those flags
  * @state: as much of the filter's as is saved
  * @age: in a window, the time since turn 0 began
  * @saved_at: and the time since 1970
- * @offsets: where each layer's blocks begin, and then where the last one's end
+ * @offsets: where each layer's blocks begin
+ * @sums: and where the checksums of its parts do
  * @sum: the header's checksum
- * @sums_offset: where the parts' checksums begin; in version 1, the last checksum
- * @tail_offset: where the tail begins; in version 1, which has none, the end
- * @size: of the whole snapshot
+ * @sum_offset: where that lies
+ * @seed: of all other checksums
+ * @tail_offset: where the tail begins; if there is none, the end
+ * @size: of the whole snapshot. One that is in use may be followed by anything.
  */
 struct bloom_header {
 	u32 version;
+	u32 use;
 	struct bloom_state state;
 	u64 age;
 	u64 saved_at;
-	u64 offsets[BLOOM_MAX_LAYERS + 1];
+	u64 offsets[BLOOM_MAX_LAYERS];
+	u64 sums[BLOOM_MAX_LAYERS];
 	u64 sum;
-	u64 sums_offset;
+	u32 sum_offset;
+	u64 seed;
 	u64 tail_offset;
 	u64 size;
 };
 
-/* The checksum of the part at @offset is the 8 bytes at this offset. */
-static inline u64 bloom_part_sum_offset(const struct bloom_header *header, u64 offset)
+static inline u64 bloom_shape_parts(struct bloom_shape shape)
 {
-	return header->sums_offset + (offset / BLOOM_PART - 1) * sizeof(__le64);
+	return DIV_ROUND_UP(bloom_shape_bytes(shape), BLOOM_PART);
+}
+
+/* The bytes of a layer's blocks, with their padding. */
+static inline u64 bloom_layer_size(const struct bloom_header *header, u32 index)
+{
+	struct bloom_shape shape = header->state.layers[index].shape;
+
+	if (header->version == 1)
+		return bloom_shape_bytes(shape);
+	return bloom_shape_parts(shape) * BLOOM_PART;
+}
+
+/* The same for its checksums, in version 3. */
+static inline u64 bloom_sums_size(struct bloom_shape shape)
+{
+	return ALIGN(bloom_shape_parts(shape) * sizeof(__le64), BLOOM_PART);
+}
+
+static inline u64 bloom_largest_sums(const struct bloom_header *header)
+{
+	u64 most = 0;
+	u32 i;
+
+	for (i = 0; i < header->state.count; i++)
+		most = max(most, bloom_sums_size(header->state.layers[i].shape));
+	return most;
 }
 
 int bloom_snapshot_damaged(struct bloom_why *why, const char *how);
+void bloom_header_take(struct bloom_header *header, const struct bloom_table *table);
 void bloom_header_write(struct bloom_header *header, u8 *bytes);
 int bloom_header_read(struct bloom_header *header, const u8 *bytes, size_t size,
 		      struct bloom_why *why);
 int bloom_header_cut_short(u64 size, struct bloom_why *why);
 int bloom_header_check_size(const struct bloom_header *header, u64 size, struct bloom_why *why);
-__le64 bloom_part_sum(const struct bloom_header *header, u64 offset, const void *part);
+__le64 bloom_part_sum(u32 version, u64 seed, u64 offset, const void *part);
 void bloom_tail_write(const struct bloom_header *header, const u64 *loads, u8 *bytes);
 int bloom_tail_read(const struct bloom_header *header, const u8 *bytes, u64 *loads,
 		    struct bloom_why *why);
@@ -67,6 +104,8 @@ struct bloom_loader {
 	u8 *buffer;			/* for a piece that is no part of the table */
 	struct xxh64_state found;	/* version 1: of all so far; 2: of the sums as worked out */
 	struct xxh64_state stated;	/* version 2: of the sums as read */
+	__le64 *sums;			/* version 3: those of the last layer, as worked out */
+	u64 unchecked;			/* parts */
 
 	int err;			/* the snapshot is refused for good, and */
 	struct bloom_why why;
@@ -84,7 +123,7 @@ struct bloom_saver {
 	u64 done;
 	u32 layer;			/* whose blocks come next */
 	u64 loads[BLOOM_MAX_LAYERS];
-	__le64 *sums;
+	__le64 *sums;			/* of the last layer */
 	u8 *piece;
 };
 

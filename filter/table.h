@@ -31,16 +31,17 @@
  * @changes: counts all that may have changed its items, from 1
  * @layers: oldest first; in a window, as a ring
  *
- * Readers take no lock. All changes are made by one writer at a time.
+ * Readers take no lock. All changes are made by one writer at a time. It has no bool,
+ * because in a file it can come to hold any bytes.
  */
 struct bloom_state {
 	struct bloom_sizing sizing;
 	u64 origin;
 	u32 generation;
 	u32 count;
-	bool sealed;
-	bool suspended;
-	bool takes_claims;
+	u8 sealed;
+	u8 suspended;
+	u8 takes_claims;
 	u8 gap[64];
 	s32 starved;
 	u32 open;
@@ -52,7 +53,7 @@ struct bloom_state {
 };
 
 /**
- * struct bloom_host - who supplies a table's memory: the module, or a handle in a process
+ * struct bloom_host - who supplies a table's memory: the module, a handle in a process, or a file
  * @size: what the blocks of @shape really take: a multiple of 4 KiB
  * @check: whether so many more bytes of blocks could be had now. Returns 0, -EDQUOT
  *	for a limit that was set, or -ENOMEM. Unless @why is NULL, it tells that of @what.
@@ -60,6 +61,8 @@ struct bloom_state {
  * @put_blocks: give them back
  * @get: zeroed memory for a table or its state, or NULL
  * @put: give that back
+ * @touch: optional: told before @op is done to one item in @layer, or with 0 before all
+ *	of that is wiped. With @soon, it is only a forecast. Such a host gets single items.
  *
  * A reader may still look at memory that has been given back. So either the
  * host has RCU, or that memory stays readable, whatever it then holds.
@@ -71,6 +74,8 @@ struct bloom_host {
 	void (*put_blocks)(struct bloom_host *host, void *blocks, struct bloom_shape shape);
 	void *(*get)(struct bloom_host *host, size_t size);
 	void (*put)(struct bloom_host *host, void *memory);
+	void (*touch)(struct bloom_host *host, const struct bloom_layer *layer, u8 op, u64 hash,
+		      bool soon);
 };
 
 /**
@@ -108,6 +113,13 @@ void bloom_table_reconsider(struct bloom_table *table);
 void bloom_table_wipe_layer(struct bloom_layer *layer);
 u32 bloom_table_shrink(struct bloom_table *table);
 void bloom_table_wipe(struct bloom_table *table, u32 old_count);
+
+static inline void bloom_table_touch(const struct bloom_table *table,
+				     const struct bloom_layer *layer, u8 op, u64 hash)
+{
+	if (unlikely(table->host->touch))
+		table->host->touch(table->host, layer, op, hash, false);
+}
 
 /* Note that the items may have changed. */
 static inline void bloom_state_changed(struct bloom_state *state)

@@ -33,7 +33,10 @@ static void delete(const struct bloom_view *view, u64 hash)
 	for (age = 0; age < view->count; age++) {
 		struct bloom_layer *layer = bloom_view_layer(view, age);
 
-		if (!layer || !view->table->kind->remove(layer, hash))
+		if (!layer)
+			continue;
+		bloom_table_touch(view->table, layer, BLOOM_OP_DELETE, hash);
+		if (!view->table->kind->remove(layer, hash))
 			continue;
 		if (younger && view->table->sizing.window)
 			count_renewed(younger, age - younger_age, -1);
@@ -57,6 +60,7 @@ static __always_inline int update_one(const struct bloom_view *view, u8 op, u64 
 	holder = view->count > 1 ? bloom_view_find(view, table->state->open, hash) : 0;
 	if (!((holder ? op_if_held(table, op) : op) & BLOOM_ADDS))
 		return holder || table->kind->has(layer, hash);
+	bloom_table_touch(table, layer, BLOOM_OP_ADD, hash);
 	had = table->kind->add(layer, hash);
 	if (holder && !had)
 		count_renewed(layer, holder - 1, 1);
@@ -110,9 +114,30 @@ static u32 update_by_layers(const struct bloom_view *view, const struct bloom_sp
 	return done;
 }
 
+/* So that a host can prepare for a whole span in one step. */
+static void forecast(const struct bloom_view *view, const struct bloom_span *span)
+{
+	const struct bloom_layer *open = bloom_open_layer(view->table);
+	struct bloom_host *host = view->table->host;
+	u32 i, age;
+
+	for (i = 0; i < span->count; i++) {
+		u8 op = bloom_span_op(span, i);
+
+		for (age = 0; age < view->count; age++) {
+			const struct bloom_layer *layer = bloom_view_layer(view, age);
+
+			if (layer && (layer == open || (op & BLOOM_DELETES)))
+				host->touch(host, layer, op, bloom_span_hash(span, i), true);
+		}
+	}
+}
+
 static u32 update_span(const struct bloom_view *view, const struct bloom_span *span)
 {
-	if (span->count < STAGES_FROM)
+	if (unlikely(view->table->host->touch))
+		forecast(view, span);
+	if (span->count < STAGES_FROM || view->table->host->touch)
 		return update_each(view, span);
 	if (view->count == 1)
 		return view->kind->update(bloom_open_layer(view->table), span);

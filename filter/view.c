@@ -11,7 +11,8 @@ static bool copy_layer(const struct bloom_view *view, u32 age, struct bloom_laye
 }
 
 /* The same, and also false if the layer is @skip, or has nothing to find. */
-static bool to_search(const struct bloom_view *view, u32 age, u32 skip, struct bloom_layer *layer)
+bool bloom_view_searches(const struct bloom_view *view, u32 age, u32 skip,
+			 struct bloom_layer *layer)
 {
 	return bloom_view_index(view, age) != skip && copy_layer(view, age, layer) &&
 	       !bloom_view_expired(view, layer, age) && bloom_layer_load(layer);
@@ -24,7 +25,8 @@ u32 bloom_view_find(const struct bloom_view *view, u32 skip, u64 hash)
 	u32 age;
 
 	for (age = 0; age < view->count; age++)
-		if (to_search(view, age, skip, &layer) && view->kind->has(&layer, hash))
+		if (bloom_view_searches(view, age, skip, &layer) &&
+		    view->kind->has(&layer, hash))
 			return age + 1;
 	return 0;
 }
@@ -48,7 +50,7 @@ void bloom_view_find_all(const struct bloom_view *view, u32 skip, const struct b
 	memset(holders, 0, span->count);
 	sought.answers = scratch->found;
 	for (age = 0; age < view->count && sought.count; age++) {
-		if (!to_search(view, age, skip, &layer))
+		if (!bloom_view_searches(view, age, skip, &layer))
 			continue;
 		view->kind->ask(&layer, &sought);
 		sought.count = bloom_run_stage(span->backend, set_aside, &sought, holders, age + 1);
@@ -91,7 +93,7 @@ u64 bloom_view_rate(const struct bloom_view *view, u32 skip)
 	u32 age;
 
 	for (age = view->count; age--;) {
-		if (to_search(view, age, skip, &layer)) {
+		if (bloom_view_searches(view, age, skip, &layer)) {
 			u64 own = view->kind->rate(layer.shape, bloom_layer_load(&layer));
 
 			rate = bloom_chance_either(rate, own);

@@ -98,6 +98,8 @@ static inline struct bloom_layer *bloom_view_layer(const struct bloom_view *view
 }
 
 /* Each @skip is the index of a layer to leave out, or BLOOM_NO_LAYER. */
+bool bloom_view_searches(const struct bloom_view *view, u32 age, u32 skip,
+			 struct bloom_layer *layer);
 u32 bloom_view_find(const struct bloom_view *view, u32 skip, u64 hash);
 void bloom_view_find_all(const struct bloom_view *view, u32 skip, const struct bloom_span *span,
 			 u8 *holders);

@@ -6,7 +6,8 @@
  * A function that returns a pointer fails with NULL and sets errno. Any other
  * fails with a negative errno. Either way kbloom_error() then has a sentence.
  * A handle may be used by several threads at once, and after fork().
- * The library never prints, exits or handles a signal.
+ * The library never prints or exits. The only signal that it handles is a SIGBUS
+ * from its own mapping of a file.
  */
 #ifndef KBLOOM_H
 #define KBLOOM_H
@@ -36,6 +37,7 @@ extern "C" {
 #define KBLOOM_FORCE		(1U << 3)
 #define KBLOOM_LINES		(1U << 4)
 #define KBLOOM_DISCARD		(1U << 5)
+#define KBLOOM_SHARED		(1U << 6)
 
 struct kbloom;
 
@@ -64,9 +66,9 @@ struct kbloom *kbloom_open(const char *name);
 /**
  * kbloom_open_file() - open a snapshot as a filter
  * @path: the file, which must exist
- * @flags: 0 to ask only, which reads no more of the file than the questions
- *	touch. %KBLOOM_WRITE reads it all, and holds its lock until the handle
- *	is closed. With %KBLOOM_NOWAIT, a lock that is taken fails with EWOULDBLOCK.
+ * @flags: 0 to ask only. %KBLOOM_SHARED also changes the file where it lies, beside any
+ *	number of others. %KBLOOM_WRITE reads it all, and has it alone until the handle is
+ *	closed. With %KBLOOM_NOWAIT, a wait for such a writer fails with EWOULDBLOCK.
  *
  * Return: a handle.
  */
@@ -98,10 +100,10 @@ struct kbloom *kbloom_read(int fd);
 struct kbloom *kbloom_from_bytes(const void *bytes, size_t size);
 
 /**
- * kbloom_commit() - write a file's changes to disk, in one step
+ * kbloom_commit() - write a file's changes to disk
  * @filter: a handle. One that is not of a file, or has no changes, succeeds at once.
  *
- * Return: 0. After a failure the old file is whole.
+ * Return: 0. With %KBLOOM_WRITE it is one step, and a failure leaves the old file.
  */
 int kbloom_commit(struct kbloom *filter);
 
@@ -116,8 +118,10 @@ void kbloom_close(struct kbloom *filter);
 /**
  * kbloom_abandon() - give the handle back, and leave a file as it was last committed
  * @filter: as for kbloom_close()
+ *
+ * Return: 0, or -EOPNOTSUPP if it has changed a file in place, which stays changed.
  */
-void kbloom_abandon(struct kbloom *filter);
+int kbloom_abandon(struct kbloom *filter);
 
 /**
  * kbloom_ask() - ask for an item
@@ -160,6 +164,26 @@ int kbloom_claim(struct kbloom *filter, const void *item, size_t size);
  * Return: 0. It is -EOPNOTSUPP unless the filter is of kind=fingerprint.
  */
 int kbloom_delete(struct kbloom *filter, const void *item, size_t size);
+
+/**
+ * kbloom_begin_turn() - keep other writers waiting, so as to ask, act, and only then add
+ * @filter: a handle. One whose filter no other process has keeps nobody waiting.
+ * @flags: %KBLOOM_NOWAIT, as for kbloom_open_file()
+ * @room: returns the new items that claims are sure to be given; or NULL
+ *
+ * The turn is the calling thread's. Questions do not wait for it.
+ *
+ * Return: 0.
+ */
+int kbloom_begin_turn(struct kbloom *filter, unsigned int flags, uint64_t *room);
+
+/**
+ * kbloom_end_turn() - let other writers go on
+ * @filter: a handle
+ *
+ * Return: 0, or -ETIMEDOUT if a live filter's turn had lapsed, as it does after two seconds.
+ */
+int kbloom_end_turn(struct kbloom *filter);
 
 /**
  * struct kbloom_batch - one operation on the many items of a text
@@ -308,6 +332,7 @@ struct kbloom_item kbloom_line_item(const void *line, size_t size);
  * @p_stated: claims go on until it is full, and not only while @fpr is within 1e-6
  * @strict: it refuses adds too when it is full
  * @can_delete: its kind can
+ * @in_place: it is in a file, and not in a copy of one
  * @room: new items that claims are sure to be given; 0 only if the next would be refused
  * @changes: rises with all that may change its items; 0 if the module is too old to tell
  * @reserved: zero, for later releases
@@ -346,7 +371,8 @@ struct kbloom_stats {
 	bool can_delete;
 	uint64_t room;
 	uint64_t changes;
-	uint64_t reserved[6];
+	bool in_place;
+	uint8_t reserved[47];
 };
 
 /**
@@ -491,6 +517,15 @@ int kbloom_merge(struct kbloom *filter, struct kbloom *other, unsigned int flags
  * Return: the snapshot's format version, or -EBADMSG if it is damaged.
  */
 int kbloom_verify(int fd);
+
+/**
+ * kbloom_verify_parts() - do the same, and tell what could not be checked
+ * @fd: as for kbloom_verify()
+ * @unchecked: returns how many parts of 4 KiB a writer is changing, or may have left half done
+ *
+ * Return: as kbloom_verify().
+ */
+int kbloom_verify_parts(int fd, uint64_t *unchecked);
 
 /**
  * kbloom_watch() - follow the snapshots that the calling thread reads and writes

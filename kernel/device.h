@@ -11,9 +11,19 @@
 #include "../filter/filter.h"
 #include "map.h"
 
+/* Under the filter's lock; see turn.c. The @file and the @thread are only ever compared. */
+struct bloom_turn {
+	const struct file *file;	/* or NULL if nobody has the turn */
+	const struct task_struct *thread;
+	unsigned long end;
+	unsigned int writers;		/* that are waiting */
+	wait_queue_head_t wait;
+};
+
 /**
  * struct bloom_device - a filter as a file
  * @filter: the filter
+ * @turn: who alone may write to it
  * @shares: of its traffic, by CPU
  * @map: what readers that map it see
  * @misc: its node
@@ -28,6 +38,7 @@
  */
 struct bloom_device {
 	struct bloom_filter filter;
+	struct bloom_turn turn;
 	struct bloom_share __percpu *shares;
 	struct bloom_map *map;
 	struct miscdevice misc;

@@ -17,6 +17,7 @@
 #include "items.h"
 #include "parcel.h"
 #include "registry.h"
+#include "turn.h"
 #include "writers.h"
 
 /* How long a question waits for another thread that makes no progress. */
@@ -31,7 +32,7 @@
  * @opener: the process that opened it, if it is write-only
  * @user: as whom
  * @exit_check: wakes @wait
- * @lock: for all the rest. It is held for one chunk at most, and never to wait.
+ * @lock: for all the rest. It is held for one chunk at most, which may wait for the filter's turn.
  * @wait: for any change. Sleepers join it before they unlock, so waking needs no barrier.
  * @writers: their unfinished lines
  * @sink: takes their answers to @answers
@@ -348,6 +349,10 @@ static long bloom_file_ioctl(struct file *file, unsigned int command, unsigned l
 {
 	struct bloom_file *bf = file->private_data;
 
+	if (command == BLOOM_IOC_BEGIN_TURN)
+		return bloom_turn_begin(bf->device, file, (u64 __user *)argument);
+	if (command == BLOOM_IOC_END_TURN)
+		return bloom_turn_end(bf->device, file, false);
 	return bloom_ioctl(bf->device, file->f_mode, command, (void __user *)argument);
 }
 
@@ -363,6 +368,7 @@ static int bloom_file_release(struct inode *inode, struct file *file)
 	struct bloom_file *bf = file->private_data;
 	struct bloom_writer *writer, *next;
 
+	bloom_turn_end(bf->device, file, true);
 	cancel_delayed_work_sync(&bf->exit_check);
 	bloom_keep_task(&bf->asker, NULL);
 	list_for_each_entry_safe_reverse(writer, next, &bf->writers.list, link)

@@ -1,101 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Filters by their paths: opening a file as a filter, and saving any filter to one. */
-#include "../filter/snapshot.h"
 #include "descriptor.h"
 #include "error.h"
 #include "local.h"
-
-static int read_header(int fd, const char *path, u64 file_size, struct bloom_header *header)
-{
-	u8 bytes[BLOOM_PART];
-	ssize_t got = kb_read_at(fd, bytes, sizeof(bytes), 0);
-	struct bloom_why why;
-	int result;
-
-	if (got < 0)
-		return kb_read_failed(got, path);
-	result = bloom_header_read(header, bytes, got, &why);
-	if (result > 0)
-		result = bloom_header_cut_short(got, &why);
-	result = result ?: bloom_header_check_size(header, file_size, &why);
-	return result ? kb_fail_why(result, path, &why) : 0;
-}
-
-/* A pipe, and a snapshot of version 1, have to be read whole. */
-static struct kb_local *read_as_needed(int fd, const char *path)
-{
-	u64 size = kb_bytes_left(fd);
-	struct bloom_header header;
-	int err = size ? read_header(fd, path, size, &header) : 0;
-
-	if (err)
-		return ERR_PTR(err);
-	if (size && header.version > 1)
-		return kb_local_in_parts(fd, path, &header);
-	return kb_local_read(&(struct kb_input){ .fd = fd, .name = path });
-}
-
-static struct kb_local *open_to_ask(const char *path)
-{
-	struct kb_local *local;
-	struct stat status;
-	int fd;
-
-	/* A live filter's node would wait for ever for answers to read. */
-	if (!stat(path, &status) && S_ISCHR(status.st_mode))
-		return ERR_PTR(kb_fail(-EINVAL, "%s is a device, and not a snapshot", path));
-	fd = kb_open(path, O_RDONLY);
-	if (fd < 0)
-		return ERR_PTR(kb_fail_system(fd, "cannot open %s", path));
-	local = read_as_needed(fd, path);
-	if (!IS_ERR(local))
-		local->read_only = "is open for questions only";
-	if (IS_ERR(local) || !local->parts)
-		close(fd);
-	return local;
-}
-
-static struct kb_local *open_to_write(const char *path, bool wait)
-{
-	struct kb_writer *writer;
-	struct kb_local *local;
-	struct kb_place place;
-	int err = kb_place_lock(&place, path, true, wait);
-
-	if (err)
-		return ERR_PTR(err);
-	local = kb_local_read(&(struct kb_input){ .fd = place.fd, .name = path });
-	if (IS_ERR(local))
-		goto leave;
-	writer = kb_writer_open(&place, &local->filter);
-	if (!IS_ERR(writer)) {
-		local->writer = writer;
-		return local;
-	}
-	kb_local_destroy(local);
-	local = (void *)writer;
-leave:
-	kb_place_leave(&place);
-	return local;
-}
+#include "shared.h"
 
 struct kbloom *kbloom_open_file(const char *path, unsigned int flags)
 {
-	int err = kb_check_flags(flags, KBLOOM_WRITE | KBLOOM_NOWAIT);
-	struct kb_local *local;
+	int err = kb_check_flags(flags, (flags & KBLOOM_WRITE ?: KBLOOM_SHARED) | KBLOOM_NOWAIT);
 
 	if (err)
 		return kb_null(err);
-	local = flags & KBLOOM_WRITE ? open_to_write(path, !(flags & KBLOOM_NOWAIT)) :
-				       open_to_ask(path);
-	if (!IS_ERR(local))
-		local->origin = realpath(path, NULL);
-	return kb_local_handle(local);
+	if (flags & KBLOOM_WRITE)
+		return kb_local_handle(kb_local_open_to_write(path, path,
+							      !(flags & KBLOOM_NOWAIT)));
+	return kb_shared_open(path, flags);
 }
 
-static int write_to(struct kbloom *filter, int fd, const char *path)
+static int write_to(struct kbloom *filter, int fd, const char *path, bool is_new)
 {
-	return filter->ops->write(filter, &(struct kb_output){ .fd = fd, .name = path });
+	struct kb_output output = { .fd = fd, .name = path, .is_new = is_new };
+
+	return filter->ops->write(filter, &output);
 }
 
 /* A pipe or a device is not a thing to replace. */
@@ -105,7 +31,7 @@ static int save_through(struct kbloom *filter, const char *path)
 
 	if (fd < 0)
 		return kb_fail_system(fd, "cannot open %s for writing", path);
-	err = write_to(filter, fd, path);
+	err = write_to(filter, fd, path, false);
 	close(fd);
 	return err;
 }
@@ -119,8 +45,8 @@ struct veto {
 static int save_at(struct kbloom *filter, const struct kb_place *place, struct veto veto)
 {
 	struct kb_draft draft;
-	int err = kb_draft_begin(&draft, place) ?: write_to(filter, draft.fd, place->name) ?:
-		  kb_draft_finish(&draft);
+	int err = kb_draft_begin(&draft, place) ?:
+		  write_to(filter, draft.fd, place->name, true) ?: kb_draft_finish(&draft);
 
 	if (!err && veto.allows && !veto.allows(place->fd, draft.fd, veto.data))
 		err = kb_fail(-ECANCELED, "%s is left as it is", place->name);
@@ -153,13 +79,13 @@ static int already_there(const char *path)
 static int save_locked(struct kbloom *filter, const char *path, unsigned int flags,
 		       struct veto veto)
 {
-	const char *origin = kb_origin_of(filter);
+	const char *origin = filter->origin;
 	struct kb_place place;
 	bool lost_race;
 	int err;
 
 	do {
-		err = kb_place_lock(&place, path, false, !(flags & KBLOOM_NOWAIT));
+		err = kb_place_lock(&place, path, path, false, !(flags & KBLOOM_NOWAIT));
 		if (err)
 			return err;
 		if (place.fd >= 0 && (flags & KBLOOM_EXCLUSIVE))
@@ -177,7 +103,7 @@ static int save_locked(struct kbloom *filter, const char *path, unsigned int fla
 int kbloom_save(struct kbloom *filter, const char *path, unsigned int flags)
 {
 	int err = kb_check_flags(flags, KBLOOM_EXCLUSIVE | KBLOOM_NOWAIT);
-	struct kb_writer *writer = kb_writer_of(filter);
+	struct kb_writer *writer = kb_writer_of(kb_shared_inner(filter));
 	struct stat status;
 
 	if (err)

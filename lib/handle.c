@@ -40,6 +40,18 @@ static void in_child(void)
 	unlock_all();
 }
 
+static __attribute__((destructor)) void at_exit(void)
+{
+	struct kbloom *handle;
+
+	if (pthread_mutex_trylock(&handles_lock))
+		return;
+	for (handle = handles; handle; handle = handle->next)
+		if (handle->ops->exiting)
+			handle->ops->exiting(handle);
+	pthread_mutex_unlock(&handles_lock);
+}
+
 static void set_hooks(void)
 {
 	pthread_atfork(before_fork, unlock_all, in_child);
@@ -128,12 +140,28 @@ int kbloom_commit(struct kbloom *filter)
 	return filter->ops->commit ? filter->ops->commit(filter) : 0;
 }
 
-void kbloom_abandon(struct kbloom *filter)
+int kbloom_begin_turn(struct kbloom *filter, unsigned int flags, uint64_t *room)
+{
+	u64 found = 0;
+	int err = kb_check_flags(flags, KBLOOM_NOWAIT) ?:
+		  filter->ops->begin_turn(filter, !flags, &found);
+
+	if (room)
+		*room = found;
+	return err;
+}
+
+int kbloom_end_turn(struct kbloom *filter)
+{
+	return filter->ops->end_turn ? filter->ops->end_turn(filter) : 0;
+}
+
+int kbloom_abandon(struct kbloom *filter)
 {
 	if (!filter)
-		return;
+		return 0;
 	kb_delist(filter);
-	filter->ops->destroy(filter);
+	return filter->ops->destroy(filter);
 }
 
 void kbloom_close(struct kbloom *filter)

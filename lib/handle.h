@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A handle. Its filter is in this process (local.c), or in the kernel (live.c). */
+/* A handle. Its filter is in this process (local.c), a file (shared.c) or the kernel (live.c). */
 #ifndef KB_HANDLE_H
 #define KB_HANDLE_H
 
@@ -24,6 +24,8 @@ struct kb_items {
  * @run: do a batch whose arguments are sound, from its done and done_size on. This and
  *	the next stop with -EMSGSIZE at an item that is too long.
  * @run_items: do items that have no separators, from their @done on
+ * @begin_turn: as kbloom_begin_turn()
+ * @end_turn: as kbloom_end_turn(); optional
  * @stats: as kbloom_stats(); the next five are as their public functions too
  * @clear: see @stats
  * @seal: see @stats
@@ -33,13 +35,16 @@ struct kb_items {
  * @write: hand out a snapshot
  * @pin: the contents, until bloom_table_put(); or ERR_PTR(). A copy is made in @host.
  * @forked: optional: called in a new child, which has lost all other threads
- * @destroy: free the handle
+ * @exiting: optional: called if the process exits with the handle open
+ * @destroy: free the handle. It fails if changes remain that were not committed.
  */
 struct kb_ops {
 	int (*ask)(struct kbloom *handle, const void *item, u32 size);
 	int (*change)(struct kbloom *handle, int op, const void *item, size_t size);
 	int (*run)(struct kbloom *handle, struct kbloom_batch *batch);
 	int (*run_items)(struct kbloom *handle, struct kb_items *items);
+	int (*begin_turn)(struct kbloom *handle, bool wait, u64 *room);
+	int (*end_turn)(struct kbloom *handle);
 	int (*stats)(struct kbloom *handle, struct kbloom_stats *stats);
 	int (*clear)(struct kbloom *handle);
 	int (*seal)(struct kbloom *handle, bool sealed);
@@ -49,7 +54,8 @@ struct kb_ops {
 	int (*write)(struct kbloom *handle, struct kb_output *output);
 	struct bloom_table *(*pin)(struct kbloom *handle, struct bloom_host *host);
 	void (*forked)(struct kbloom *handle);
-	void (*destroy)(struct kbloom *handle);
+	void (*exiting)(struct kbloom *handle);
+	int (*destroy)(struct kbloom *handle);
 };
 
 /**
@@ -57,6 +63,7 @@ struct kb_ops {
  * @ops: its functions
  * @name: what messages call the filter
  * @lock: held for every change to the handle, and so also across a fork
+ * @origin: the path of the file that it was opened from, or NULL
  * @next: in the list of all handles
  * @link: what points to it there
  */
@@ -64,6 +71,7 @@ struct kbloom {
 	const struct kb_ops *ops;
 	const char *name;
 	struct mutex *lock;
+	char *origin;
 	struct kbloom *next, **link;
 };
 

@@ -23,7 +23,8 @@ static int explain_full(struct kbloom *handle, int op)
 	if (stats.fpr > stats.p)
 		return kb_fail(-ENOSPC, "%s is full, as its rate is past p: clear it, or make a new filter",
 			       handle->name);
-	return kb_fail(-ENOSPC, "%s is full and cannot grow: free some memory%s", handle->name,
+	return kb_fail(-ENOSPC, "%s is full and cannot grow: free some %s%s", handle->name,
+		       stats.in_place ? "space on its disk" : "memory",
 		       stats.live ? ", or raise /sys/module/bloom/parameters/max_bytes" : "");
 }
 

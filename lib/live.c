@@ -8,6 +8,7 @@
 #include "error.h"
 #include "handle.h"
 #include "items.h"
+#include "locks.h"
 #include "mapping.h"
 #include "node.h"
 #include "stats.h"
@@ -228,6 +229,31 @@ static int live_run_items(struct kbloom *handle, struct kb_items *items)
 	return err;
 }
 
+/* A module that has no turns yet is as one whose turns lapse at once. */
+static int live_begin_turn(struct kbloom *handle, bool wait, u64 *room)
+{
+	struct bloom_stats stats = { };
+
+	while (ioctl(fd_of(handle), BLOOM_IOC_BEGIN_TURN, room)) {
+		if (errno == EBADF)
+			return kb_no_permission(-EBADF, "write to", handle->name);
+		if (errno == ENOTTY && !ioctl(fd_of(handle), BLOOM_IOC_STATS, &stats)) {
+			*room = stats.room;
+			break;
+		}
+		if (errno != EINTR)
+			return kb_fail_system(-errno, "cannot take the turn of %s", handle->name);
+	}
+	return 0;
+}
+
+static int live_end_turn(struct kbloom *handle)
+{
+	if (!ioctl(fd_of(handle), BLOOM_IOC_END_TURN))
+		return 0;
+	return kb_fail(-ETIMEDOUT, "the turn of %s has lapsed", handle->name);
+}
+
 static int live_stats(struct kbloom *handle, struct kbloom_stats *stats)
 {
 	struct bloom_stats told;
@@ -294,21 +320,35 @@ static int end_sending(struct kb_output *output, int err)
 	return err;
 }
 
-/* Do a @command that takes the snapshot in @from. */
-static int send_snapshot(int fd, unsigned long command, struct bloom_control_args *args, int from)
+struct sending {
+	int fd;
+	unsigned long command;
+	struct bloom_control_args *args;
+	int from;
+};
+
+static int send_once(void *context)
 {
+	const struct sending *sending = context;
+	int from = sending->from;
 	struct kb_output output = { .size = kb_bytes_left(from) };
 	ssize_t sent;
 
 	/* Told the size, the module refuses a cut file before it allocates anything. */
-	args->size = output.size;
-	output.fd = begin_transfer(fd, command, args);
+	sending->args->size = output.size;
+	output.fd = begin_transfer(sending->fd, sending->command, sending->args);
 	if (output.fd < 0)
 		return output.fd;
 	/* sendfile() saves a copy. copy() then serves pipes, and tells which side has failed. */
 	while (output.size && (sent = sendfile(output.fd, from, NULL, SEND_BYTES)) > 0)
 		kb_progress(output.done += sent, output.size);
 	return end_sending(&output, copy(from, &output));
+}
+
+/* Do a @command that takes the snapshot in @from. */
+static int send_snapshot(int fd, unsigned long command, struct bloom_control_args *args, int from)
+{
+	return kb_read_steadily(from, send_once, &(struct sending){ fd, command, args, from });
 }
 
 static int manage(struct kbloom *handle, unsigned long command, u64 flags)
@@ -363,13 +403,14 @@ static struct bloom_table *live_pin(struct kbloom *handle, struct bloom_host *ho
 	return table;
 }
 
-static void live_destroy(struct kbloom *handle)
+static int live_destroy(struct kbloom *handle)
 {
 	struct live *live = live_of(handle);
 
 	kb_mapping_destroy(&live->mapping);
 	close(live->node.fd);
 	free(live);
+	return 0;
 }
 
 static const struct kb_ops live_ops = {
@@ -377,6 +418,8 @@ static const struct kb_ops live_ops = {
 	.change = one_by_ioctl,
 	.run = live_run,
 	.run_items = live_run_items,
+	.begin_turn = live_begin_turn,
+	.end_turn = live_end_turn,
 	.stats = live_stats,
 	.clear = live_clear,
 	.seal = live_seal,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Handles whose filter is in this process: private ones, and files. */
+/* Handles whose filter is in this process: private ones, and files of an exclusive writer. */
 #include <unistd.h>
 
 #include "../filter/filter.h"
@@ -36,7 +36,6 @@ static int local_change(struct kbloom *handle, int op, const void *item, size_t 
 	return result < 0 ? kb_refused(handle, op, result) : result;
 }
 
-/* The only failures are those of a file's parts, which explain themselves. */
 static int local_ask(struct kbloom *handle, const void *item, u32 size)
 {
 	return bloom_filter_ask(&local_of(handle)->filter, item, size);
@@ -44,39 +43,33 @@ static int local_ask(struct kbloom *handle, const void *item, u32 size)
 
 static int end_many(struct kb_local *local, int op, int err)
 {
-	bool of_items = err == -EMSGSIZE || err == -ENOBUFS || err == -EINVAL || err == -ENOMEM;
-
 	kb_writer_after(local->writer, bloom_op(op));
-	return err && (of_items || !local->parts) ? kb_refused(&local->handle, op, err) : err;
-}
-
-/* About how many items @batch has. */
-static size_t count_items(const struct kbloom_batch *batch)
-{
-	if (batch->width)
-		return batch->size / batch->width;
-	return kbloom_find_lines(batch->text, min_t(size_t, batch->size, INT_MAX), batch->separator,
-				 NULL, SIZE_MAX);
+	return err ? kb_refused(&local->handle, op, err) : 0;
 }
 
 static int local_run(struct kbloom *handle, struct kbloom_batch *batch)
 {
 	struct kb_local *local = local_of(handle);
-	int err = begin(local, bloom_op(batch->op));
 
-	if (!err && !batch->done_size && READ_ONCE(local->filter.fetch))
-		kb_parts_expect(local->parts, count_items(batch));
-	return err ?: end_many(local, batch->op, kb_stream_batch(&local->filter, batch));
+	return begin(local, bloom_op(batch->op)) ?:
+	       end_many(local, batch->op, kb_stream_batch(&local->filter, batch));
 }
 
 static int local_run_items(struct kbloom *handle, struct kb_items *items)
 {
 	struct kb_local *local = local_of(handle);
-	int err = begin(local, bloom_op(items->op));
 
-	if (!err && READ_ONCE(local->filter.fetch))
-		kb_parts_expect(local->parts, items->count);
-	return err ?: end_many(local, items->op, kb_stream_items(&local->filter, items));
+	return begin(local, bloom_op(items->op)) ?:
+	       end_many(local, items->op, kb_stream_items(&local->filter, items));
+}
+
+/* No other process has this filter, so there is nobody to keep waiting. */
+static int local_begin_turn(struct kbloom *handle, bool wait, u64 *room)
+{
+	int err = begin(local_of(handle), BLOOM_OP_CLAIM);
+
+	*room = err ? 0 : bloom_filter_room(&local_of(handle)->filter);
+	return err;
 }
 
 static int local_stats(struct kbloom *handle, struct kbloom_stats *stats)
@@ -91,11 +84,6 @@ static int local_stats(struct kbloom *handle, struct kbloom_stats *stats)
 	mutex_unlock(&filter->lock);
 	kb_convert_stats(stats, &found);
 	return 0;
-}
-
-static int fetch(struct bloom_filter *filter, u64 hash)
-{
-	return kb_parts_fetch(container_of(filter, struct kb_local, filter)->parts, hash);
 }
 
 static int local_clear(struct kbloom *handle)
@@ -163,21 +151,14 @@ static int local_commit(struct kbloom *handle)
 	return writer ? kb_writer_commit(writer, false) : 0;
 }
 
-static int read_all(struct kb_local *local)
-{
-	return local->parts ? kb_parts_read_all(local->parts) : 0;
-}
-
 static int local_write(struct kbloom *handle, struct kb_output *output)
 {
-	return read_all(local_of(handle)) ?: kb_output_filter(output, &local_of(handle)->filter);
+	return kb_output_filter(output, &local_of(handle)->filter);
 }
 
 static struct bloom_table *local_pin(struct kbloom *handle, struct bloom_host *host)
 {
-	int err = read_all(local_of(handle));
-
-	return err ? ERR_PTR(err) : bloom_filter_pin(&local_of(handle)->filter);
+	return bloom_filter_pin(&local_of(handle)->filter);
 }
 
 static void local_forked(struct kbloom *handle)
@@ -195,18 +176,17 @@ static void local_forked(struct kbloom *handle)
 
 void kb_local_destroy(struct kb_local *local)
 {
-	if (local->parts)
-		kb_parts_close(local->parts);
 	if (local->writer)
 		kb_writer_close(local->writer);
 	kb_memory_destroy(&local->memory);
-	free(local->origin);
+	free(local->handle.origin);
 	free(local);
 }
 
-static void local_destroy(struct kbloom *handle)
+static int local_destroy(struct kbloom *handle)
 {
 	kb_local_destroy(local_of(handle));
+	return 0;
 }
 
 static const struct kb_ops local_ops = {
@@ -214,6 +194,7 @@ static const struct kb_ops local_ops = {
 	.change = local_change,
 	.run = local_run,
 	.run_items = local_run_items,
+	.begin_turn = local_begin_turn,
 	.stats = local_stats,
 	.clear = local_clear,
 	.seal = local_seal,
@@ -225,11 +206,6 @@ static const struct kb_ops local_ops = {
 	.forked = local_forked,
 	.destroy = local_destroy,
 };
-
-const char *kb_origin_of(struct kbloom *handle)
-{
-	return handle->ops == &local_ops ? local_of(handle)->origin : NULL;
-}
 
 /* The file that this process may commit through @handle, or NULL. */
 struct kb_writer *kb_writer_of(struct kbloom *handle)
@@ -272,27 +248,29 @@ struct kb_local *kb_local_read(const struct kb_input *input)
 		       ERR_PTR(kb_no_memory());
 }
 
-/* The file @fd, which begins with @header. Unless this fails, it takes over @fd. */
-struct kb_local *kb_local_in_parts(int fd, const char *path, const struct bloom_header *header)
+/* Messages call the file at @path by its @name. */
+struct kb_local *kb_local_open_to_write(const char *path, const char *name, bool wait)
 {
-	struct kb_local *local = create(path);
-	struct bloom_table *table;
-	struct kb_parts *parts;
-	struct bloom_why why;
+	struct kb_writer *writer;
+	struct kb_local *local;
+	struct kb_place place;
+	int err = kb_place_lock(&place, path, name, true, wait);
 
-	if (!local)
-		return ERR_PTR(kb_no_memory());
-	table = bloom_table_like(&local->memory.host, &header->state, NULL, &why);
-	if (IS_ERR(table))
-		kb_fail_why(PTR_ERR(table), path, &why);
-	local = with_table(local, table);
+	if (err)
+		return ERR_PTR(err);
+	local = kb_local_read(&(struct kb_input){ .fd = place.fd, .name = name });
 	if (IS_ERR(local))
+		goto leave;
+	writer = kb_writer_open(&place, &local->filter);
+	if (!IS_ERR(writer)) {
+		local->writer = writer;
+		local->handle.origin = strdup(place.path);
 		return local;
-	local->filter.fetch = fetch;
-	parts = kb_parts_open(fd, header, &local->filter);
-	if (IS_ERR(parts))
-		return with_table(local, (void *)parts);
-	local->parts = parts;
+	}
+	kb_local_destroy(local);
+	local = (void *)writer;
+leave:
+	kb_place_leave(&place);
 	return local;
 }
 

@@ -1,19 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Handles whose filter is in this process: private ones, and files. */
+/* Handles whose filter is in this process: private ones, and files of an exclusive writer. */
 #ifndef KB_LOCAL_H
 #define KB_LOCAL_H
 
 #include "handle.h"
 #include "memory.h"
-#include "parts.h"
 #include "writer.h"
 
 /**
  * struct kb_local - a handle with its own filter
  * @handle: what the caller has
- * @parts: for a file that is read as it is asked; or NULL
  * @writer: for a file that is open for writing; or NULL
- * @origin: the real path of the file that it was opened from, or NULL
  * @read_only: NULL, or why it takes no changes, as the rest of a sentence
  * @memory: that of its tables
  * @filter: the filter
@@ -21,9 +18,7 @@
  */
 struct kb_local {
 	struct kbloom handle;
-	struct kb_parts *parts;
 	struct kb_writer *writer;
-	char *origin;
 	const char *read_only;
 	struct kb_memory memory;
 	struct bloom_filter filter;
@@ -31,10 +26,9 @@ struct kb_local {
 };
 
 struct kb_local *kb_local_read(const struct kb_input *input);
-struct kb_local *kb_local_in_parts(int fd, const char *path, const struct bloom_header *header);
+struct kb_local *kb_local_open_to_write(const char *path, const char *name, bool wait);
 void kb_local_destroy(struct kb_local *local);
 struct kbloom *kb_local_handle(struct kb_local *local);
-const char *kb_origin_of(struct kbloom *handle);
 struct kb_writer *kb_writer_of(struct kbloom *handle);
 
 #endif /* KB_LOCAL_H */

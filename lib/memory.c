@@ -13,7 +13,7 @@
 #include "memory.h"
 
 /* A region keeps its use, so that a late reader never takes blocks for a table. */
-enum use { RECORDS, BLOCKS, LIVE };
+enum use { RECORDS, BLOCKS, LIVE, MAPPED_FILE };
 
 /* The list only grows, and has no lock that a fork could leave taken. */
 struct kb_region {
@@ -101,18 +101,26 @@ static int check(struct bloom_host *host, u64 bytes, const char *what, struct bl
 			    bytes, most);
 }
 
-static void *get_blocks(struct bloom_host *host, struct bloom_shape shape)
+static void *map_zeros(void *at, size_t size)
 {
-	const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-	u64 size = region_size(kb_blocks_size(shape));
-	void *blocks;
+	return mmap(at, size, PROT_READ | PROT_WRITE,
+		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (at ? MAP_FIXED : 0), -1, 0);
+}
+
+static void *get_zeros(struct kb_memory *memory, u64 bytes, enum use use)
+{
+	u64 size = region_size(bytes);
 
 	if (size > SIZE_MAX / 2)
-		return ERR_PTR(-ENOMEM);
-	blocks = reuse(memory_of(host), size, BLOCKS) ?:
-		 add_region(memory_of(host), mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0),
-			    size, BLOCKS);
-	if (blocks && size >= SZ_2M)
+		return NULL;
+	return reuse(memory, size, use) ?: add_region(memory, map_zeros(NULL, size), size, use);
+}
+
+static void *get_blocks(struct bloom_host *host, struct bloom_shape shape)
+{
+	void *blocks = get_zeros(memory_of(host), kb_blocks_size(shape), BLOCKS);
+
+	if (blocks && kb_blocks_size(shape) >= SZ_2M)
 		madvise(blocks, kb_blocks_size(shape), MADV_HUGEPAGE);
 	return blocks ?: ERR_PTR(-ENOMEM);
 }
@@ -135,6 +143,8 @@ static void put(struct bloom_host *host, void *base)
 		/* The advice fails for pages that are locked. */
 		if (region->use == BLOCKS && madvise(base, region->size, MADV_DONTNEED))
 			memset(base, 0, region->size);
+		if (region->use == MAPPED_FILE)
+			map_zeros(base, region->size);
 		/* Pairs with reuse(). */
 		smp_store_release(&region->taken, false);
 	}
@@ -157,6 +167,18 @@ void *kb_memory_map(struct kb_memory *memory, int fd, u64 size)
 	if (size > SIZE_MAX)
 		return NULL;
 	return add_region(memory, mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0), size, LIVE);
+}
+
+/* The first @size bytes of a file, or NULL. The host's put() gives them back. */
+void *kb_memory_map_file(struct kb_memory *memory, int fd, u64 size, bool writable)
+{
+	void *base = get_zeros(memory, size, MAPPED_FILE);
+
+	if (!base || mmap(base, size, PROT_READ | (writable ? PROT_WRITE : 0),
+			  MAP_SHARED | MAP_FIXED, fd, 0) == base)
+		return base;
+	put(&memory->host, base);
+	return NULL;
 }
 
 void kb_memory_init(struct kb_memory *memory)

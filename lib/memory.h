@@ -14,5 +14,6 @@ void kb_memory_init(struct kb_memory *memory);
 void kb_memory_destroy(struct kb_memory *memory);
 u64 kb_blocks_size(struct bloom_shape shape);
 void *kb_memory_map(struct kb_memory *memory, int fd, u64 size);
+void *kb_memory_map_file(struct kb_memory *memory, int fd, u64 size, bool writable);
 
 #endif /* KB_MEMORY_H */

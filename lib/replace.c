@@ -15,8 +15,10 @@
 #include <sys/syscall.h>
 #include <sys/xattr.h>
 
+#include "../filter/snapshot.h"
 #include "descriptor.h"
 #include "error.h"
+#include "locks.h"
 #include "replace.h"
 
 #define OWN_FDS		"/proc/self/fd"
@@ -84,6 +86,21 @@ static int let_go_of_name(int fd, int directory, const char *path)
 	return other;
 }
 
+int kb_flock(int fd, const char *name, bool wait)
+{
+	int tries;
+
+	/* A writer that shares the file holds this lock too, for as long as it takes to join. */
+	for (tries = 0; flock(fd, LOCK_EX | (wait ? 0 : LOCK_NB)); tries++) {
+		if (errno != EWOULDBLOCK)
+			return kb_fail_system(-errno, "cannot lock %s", name);
+		if (tries > 1 && !(kb_can_share(fd) && kb_byte_holder(fd, KB_DOOR) == F_WRLCK))
+			return kb_fail(-EWOULDBLOCK, "%s is locked by another writer", name);
+		usleep(1000);
+	}
+	return 0;
+}
+
 static int lock_file(struct kb_place *place, bool to_change, bool wait)
 {
 	/* NFS locks only what is open for writing. */
@@ -100,40 +117,41 @@ static int lock_file(struct kb_place *place, bool to_change, bool wait)
 	if (!fstat(fd, &status) && !S_ISREG(status.st_mode))
 		return kb_fail(-EINVAL, "%s is not a regular file, so it cannot be changed",
 			       place->name);
-	if (!flock(fd, LOCK_EX | (wait ? 0 : LOCK_NB)))
-		return 0;
-	if (errno == EWOULDBLOCK)
-		return kb_fail(-EWOULDBLOCK, "%s is locked by another writer", place->name);
-	return kb_fail_system(-errno, "cannot lock %s", place->name);
+	return kb_flock(fd, place->name, wait);
 }
 
 /* After realpath() has failed with @err. A file that is only to be replaced need not exist. */
-static int find_vacancy(struct kb_place *place, bool to_change, int err)
+static int find_vacancy(struct kb_place *place, const char *path, bool to_change, int err)
 {
 	struct stat status;
 
-	if (err == -ENOENT && !lstat(place->name, &status) && S_ISLNK(status.st_mode))
+	if (err == -ENOENT && !lstat(path, &status) && S_ISLNK(status.st_mode))
 		return kb_fail(err, "%s is a symbolic link to a file that does not exist",
 			       place->name);
-	if (err != -ENOENT || to_change || !*place->name || strchr(place->name, 0)[-1] == '/')
+	if (err != -ENOENT || to_change || !*path || strchr(path, 0)[-1] == '/')
 		return kb_fail_system(err, "cannot open %s", place->name);
-	place->path = strdup(place->name);
+	place->path = strdup(path);
 	return place->path ? 0 : kb_no_memory();
 }
 
-/* Find the file of that @name, and take its lock. A signal ends the wait, with -EINTR. */
-int kb_place_lock(struct kb_place *place, const char *name, bool to_change, bool wait)
+/* Find the file at @path, and take its lock. A signal ends the wait, with -EINTR. */
+int kb_place_lock(struct kb_place *place, const char *path, const char *name, bool to_change,
+		  bool wait)
 {
 	int err;
 
 	*place = (struct kb_place){ name, NULL, -1 };
 	do {
 		kb_place_leave(place);
-		place->path = realpath(name, NULL);
+		place->path = realpath(path, NULL);
 		if (!place->path)
-			return find_vacancy(place, to_change, -errno);
+			return find_vacancy(place, path, to_change, -errno);
 		err = lock_file(place, to_change, wait);
 	} while (!err && !kb_is_at(place->fd, place->path));
+	if (!err) {
+		err = kb_exclude_writers(place->fd);
+		err = err ? kb_fail_system(err, "cannot lock %s", name) : 0;
+	}
 	if (err)
 		kb_place_leave(place);
 	return err;
@@ -347,6 +365,25 @@ int kb_place_lost(const struct kb_place *place)
 	return kb_fail(-ESTALE, "%s was removed or replaced while it was open", place->name);
 }
 
+/* Have the handles of a file that nothing leads to any more look for the new one at once. */
+static void announce_replacement(int fd)
+{
+	struct bloom_header header;
+	u8 bytes[BLOOM_PART];
+	struct stat status;
+
+	if (fd < 0 || !kb_can_share(fd) || fstat(fd, &status) || status.st_nlink ||
+	    kb_read_at(fd, bytes, sizeof(bytes), 0) != sizeof(bytes) ||
+	    bloom_header_read(&header, bytes, sizeof(bytes), NULL) ||
+	    header.version < BLOOM_SNAPSHOT_VERSION)
+		return;
+	header.use |= BLOOM_REPLACED;
+	bloom_header_write(&header, bytes);
+	/* If this fails, they find out within a second. */
+	if (pwrite(fd, bytes, sizeof(bytes), 0) < 0)
+		return;
+}
+
 /* Put a finished draft in its place. It is -EEXIST if a vacancy has been filled. */
 int kb_draft_publish(struct kb_draft *draft)
 {
@@ -361,6 +398,7 @@ int kb_draft_publish(struct kb_draft *draft)
 		return kb_fail_system(err, "cannot %s %s", place->fd < 0 ? "create" : "replace",
 				      place->name);
 	draft->placed = true;
+	announce_replacement(place->fd);
 	if (fsync(draft->directory) && errno != EINVAL)
 		return kb_fail_system(-errno, "cannot write the directory of %s to disk",
 				      place->name);

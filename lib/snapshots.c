@@ -6,6 +6,7 @@
 #include "../filter/snapshot.h"
 #include "descriptor.h"
 #include "error.h"
+#include "locks.h"
 #include "snapshots.h"
 
 static _Thread_local void (*watcher)(uint64_t done, uint64_t total);
@@ -35,25 +36,37 @@ static ssize_t get(const struct kb_input *input, u64 done, void *space, size_t s
 	return size;
 }
 
-/* Returns the snapshot's version. With no @host for a @table, it is only checked. */
-static int load(const struct kb_input *input, struct bloom_host *host, struct bloom_table **table)
+/* With no @host for a @table, the snapshot is only checked. */
+struct load {
+	const struct kb_input *input;
+	struct bloom_host *host;
+	struct bloom_table *table;
+	u64 unchecked;
+};
+
+/* Returns the snapshot's version. */
+static int load_once(void *context)
 {
+	struct load *load = context;
+	const struct kb_input *input = load->input;
 	u64 expected = input->bytes ? input->size : kb_bytes_left(input->fd);
-	struct bloom_loader *loader = bloom_loader_create(host, expected);
+	struct bloom_loader *loader = bloom_loader_create(load->host, expected);
 	struct bloom_table *loaded;
 	struct bloom_why why;
-	ssize_t got;
+	ssize_t got = 0;
 	int result;
 
-	if (!loader)
-		return kb_no_memory();
-	do {
+	while (loader) {
 		size_t size;
 		void *space = bloom_loader_space(loader, &size);
 
 		kb_progress(loader->done, loader->header.size);
 		got = get(input, loader->done, space, size);
-	} while (got > 0 && !bloom_loader_take(loader, got));
+		if (got <= 0 || bloom_loader_take(loader, got))
+			break;
+	}
+	if (!loader)
+		return kb_no_memory();
 
 	loaded = got < 0 ? NULL : bloom_loader_finish(loader, &why);
 	if (got < 0)
@@ -62,8 +75,8 @@ static int load(const struct kb_input *input, struct bloom_host *host, struct bl
 		result = kb_fail_why(PTR_ERR(loaded), input->name, &why);
 	else
 		result = loader->header.version;
-	if (table)
-		*table = loaded;
+	load->table = loaded;
+	load->unchecked = loader->unchecked;
 	bloom_loader_destroy(loader);
 	return result;
 }
@@ -71,20 +84,34 @@ static int load(const struct kb_input *input, struct bloom_host *host, struct bl
 /* Fails with ERR_PTR(). */
 struct bloom_table *kb_input_table(const struct kb_input *input, struct bloom_host *host)
 {
-	struct bloom_table *table = NULL;
-	int result = load(input, host, &table);
+	struct load load = { input, host };
+	int result = input->bytes ? load_once(&load) :
+				    kb_read_steadily(input->fd, load_once, &load);
 
-	return result < 0 ? ERR_PTR(result) : table;
+	return result < 0 ? ERR_PTR(result) : load.table;
 }
 
 int kbloom_verify(int fd)
 {
-	return load(&(struct kb_input){ .fd = fd }, NULL, NULL);
+	return kbloom_verify_parts(fd, NULL);
+}
+
+int kbloom_verify_parts(int fd, uint64_t *unchecked)
+{
+	struct load load = { &(struct kb_input){ .fd = fd } };
+	int result = kb_read_steadily(fd, load_once, &load);
+
+	if (unchecked)
+		*unchecked = load.unchecked;
+	return result;
 }
 
 int kb_output_begin(struct kb_output *output, u64 size)
 {
 	output->size = size;
+	/* Pages that were never written stay out of the cache, and out of large folios. */
+	if (output->is_new && fallocate(output->fd, 0, 0, size))
+		output->is_new = false;
 	if (!output->to_memory)
 		return 0;
 	output->bytes = size <= SIZE_MAX / 2 ? malloc(size) : NULL;
@@ -97,6 +124,8 @@ int kb_output_put(struct kb_output *output, const void *bytes, size_t size)
 
 	if (output->to_memory)
 		memcpy(output->bytes + output->done, bytes, size);
+	else if (output->is_new && !memchr_inv(bytes, 0, size))
+		err = lseek(output->fd, size, SEEK_CUR) < 0 ? -errno : 0;
 	else
 		err = kb_write(output->fd, bytes, size);
 	output->failed = err;

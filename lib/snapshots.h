@@ -25,6 +25,7 @@ struct kb_input {
  * @to_memory: in which case
  * @bytes: returns that, for the caller to free() even after a failure
  * @name: for messages, or NULL
+ * @is_new: @fd is an empty file, so zeros need not be written
  * @size: of the snapshot
  * @done: the bytes so far
  * @failed: the destination has refused some
@@ -34,6 +35,7 @@ struct kb_output {
 	bool to_memory;
 	u8 *bytes;
 	const char *name;
+	bool is_new;
 	u64 size;
 	u64 done;
 	bool failed;

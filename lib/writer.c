@@ -57,7 +57,7 @@ static int replace_file(struct kb_writer *writer)
 {
 	struct kb_draft draft;
 	int err = kb_draft_begin(&draft, &writer->place);
-	struct kb_output output = { .fd = draft.fd, .name = writer->place.name };
+	struct kb_output output = { .fd = draft.fd, .name = writer->place.name, .is_new = true };
 
 	err = err ?: kb_output_filter(&output, writer->filter) ?: kb_draft_finish(&draft) ?:
 	      kb_draft_publish(&draft);

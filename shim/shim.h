@@ -81,6 +81,7 @@ typedef long long s64;
 #define max(a, b)	({ __auto_type _p = (a); __auto_type _q = (b); _p > _q ? _p : _q; })
 #define min_t(type, a, b)		min((type)(a), (type)(b))
 #define max_t(type, a, b)		max((type)(a), (type)(b))
+#define swap(a, b)	({ __auto_type _s = (a); (a) = (b); (b) = _s; })
 #define clamp(value, low, high)		min(max(value, low), high)
 #define clamp_t(type, value, low, high)	clamp((type)(value), (type)(low), (type)(high))
 #define lower_32_bits(value)		((u32)(value))

@@ -8,13 +8,10 @@
 #include <unistd.h>
 
 #include "items.h"
-#include "items/claim.h"
 #include "items/job.h"
 #include "stop.h"
 
 #define MAX_CLAIM_P		1e-4
-/* In a smaller filter, two writers would only fight over its cache lines. */
-#define MIN_SHARED_BYTES	(16 << 20)
 
 /* Arguments are items, whatever they look like, but a person may have meant something else. */
 static void hint_at_slips(const struct options *options)
@@ -60,35 +57,23 @@ static enum selects selects_of(const struct options *options, int op)
 	return options->invert ? SELECT_ABSENT : SELECT_PRESENT;
 }
 
-static enum overlap overlap_of(int op, const struct kbloom_stats *stats)
-{
-	if (op == KBLOOM_ASK)
-		return OVERLAP_ALWAYS;
-	if (op != KBLOOM_ADD || stats->bytes < MIN_SHARED_BYTES)
-		return OVERLAP_NEVER;
-	return stats->strict ? OVERLAP_WITHIN_ROOM : OVERLAP_ALWAYS;
-}
-
 /* Returns the exit status. What must not be lost comes first, as standard error may be stuck. */
-static int finish(struct job *job, struct worker *workers, const struct kbloom_stats *stats)
+static int finish(struct job *job)
 {
-	char *rescued = rescue_unwritten(workers, stats->can_delete);
 	bool trouble = !target_commit(&job->target);
-	int error = job->output.error;
 
 	if (job->op != KBLOOM_ASK)
 		stop_release_signals();
 	watch_end(&job->watch);
+	kbloom_abandon(job->target.filter);
 	trouble |= tally_end(&job->tally, &job->syntax,
 			     job->selects == SELECT_NEW ? "passed on" : "left out");
+	if (job->won_by_others)
+		say("our turn lapsed, and another caller won %" PRIu64 " of the %ss that were printed",
+		    job->won_by_others, job->syntax.unit);
 	if (job->failure)
 		say("%s", job->failure);
-	if (error)
-		say("cannot write to standard output: %s%s%s",
-		    error == -EINTR ? "it was still blocked after a signal" : strerror(-error),
-		    rescued ? "; " : "", rescued ?: "");
-	free(rescued);
-	if (trouble || job->failure || error)
+	if (trouble || job->failure || job->won_by_others)
 		return EXIT_TROUBLE;
 	/* All is saved, so the signal may now do what it was sent for. */
 	if (stop_signal())
@@ -112,13 +97,12 @@ static int run_items(const struct options *options, int op)
 	int status;
 
 	hint_at_slips(options);
-	job.target = target_open(options, op == KBLOOM_ASK ? TARGET_READ : TARGET_WRITE);
+	job.target = target_open(options, op == KBLOOM_ASK ? TARGET_READ : TARGET_SHARE);
 	stats = target_stats(&job.target);
 	if (op == KBLOOM_CLAIM && !options->allow_loss)
 		check_loss(&job.target, &stats);
-	job.overlap = overlap_of(op, &stats);
-	job.defers_claims = job.selects == SELECT_NEW && job.target.is_file &&
-			    !stats.can_delete && !stats.sealed;
+	if (op != KBLOOM_ASK)
+		target_join(&job.target);
 	job.shows_progress = !job.syntax.arguments && (options->argc || !isatty(STDIN_FILENO)) &&
 			     (job.selects == SELECT_NOTHING || !isatty(STDOUT_FILENO));
 
@@ -129,13 +113,12 @@ static int run_items(const struct options *options, int op)
 	if (op != KBLOOM_ASK)
 		stop_catch_signals();
 	pipeline_run(workers);
-	status = finish(&job, workers, &stats);
+	status = finish(&job);
 	if (options->count && !options->quiet && !job.failure)
 		printf("%" PRIu64 "\n", job.selected);
 	for (int i = 0; i < WORKERS; i++)
 		worker_free(&workers[i]);
 	job_free(&job);
-	kbloom_abandon(job.target.filter);
 	return status;
 }
 

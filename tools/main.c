@@ -49,14 +49,14 @@ struct command {
 static int run_help(const struct options *options);
 
 static const struct command commands[] = {
-	{ "add", run_add, ITEMS, 0, ANY, ITEMS_USAGE, "add items", ITEMS_HELP,
+	{ "add", run_add, ITEMS | TAKES(CREATE), 0, ANY, ITEMS_USAGE, "add items", ITEMS_HELP,
 	  "add -f urls -i visited.txt.gz" },
 	{ "check", run_check, ITEMS | TAKES(INVERT) | TAKES(COUNT) | TAKES(ANSWERS) | TAKES(QUIET),
 	  0, ANY, ITEMS_USAGE, "print the items that may be present",
 	  ITEMS_HELP "Exits with 0 if any item was selected, 1 if none was, and 2 on trouble.\n",
 	  "check -F breached.bloom --lower --answers \"$digest\"" },
-	{ "claim", run_claim, ITEMS | TAKES(QUIET) | TAKES(ALLOW_LOSS), 0, ANY, ITEMS_USAGE,
-	  "print the items not seen before, and remember them",
+	{ "claim", run_claim, ITEMS | TAKES(CREATE) | TAKES(QUIET) | TAKES(ALLOW_LOSS), 0, ANY,
+	  ITEMS_USAGE, "print the items not seen before, and remember them",
 	  ITEMS_HELP "A false positive drops a new item, so choose a low p.\n"
 	  "Exits with 0 if any item was new, 1 if none was, and 2 on trouble.\n",
 	  "claim -F events.bloom --json id <today.log >new.log" },

@@ -100,8 +100,9 @@ int run_clear(const struct options *options)
 
 static int set_seal(const struct options *options, bool sealed)
 {
-	struct target target = target_open(options, TARGET_WRITE);
+	struct target target = target_open(options, TARGET_SHARE);
 
+	target_join(&target);
 	target_check(&target, kbloom_seal(target.filter, sealed), sealed ? "seal" : "unseal");
 	return target_close(&target) ? EXIT_SUCCESS : EXIT_TROUBLE;
 }

@@ -48,6 +48,8 @@ static const struct known_option {
 	[OPTION_QUIET] = { "quiet", 'q', NULL, AT(quiet), "print nothing" },
 	[OPTION_ALLOW_LOSS] = { "allow-loss", 0, NULL, AT(allow_loss),
 		"accept a filter whose p is above 1e-4" },
+	[OPTION_CREATE] = { "create", 0, NULL, AT(create),
+		"make the file if it is missing, as a filter that grows" },
 	[OPTION_FROM] = { "from", 0, "FILE", AT(from),
 		"take the sizing and the items of this snapshot" },
 	[OPTION_OWNER] = { "owner", 0, "USER", AT(owner),

@@ -21,7 +21,7 @@ struct options {
 	bool invert;		/* -v */
 	bool count;		/* -c */
 	bool quiet;		/* -q */
-	bool answers, allow_loss;
+	bool answers, allow_loss, create;
 
 	/* For the other commands. */
 	const char *from, *group, *mode, *owner;
@@ -39,7 +39,7 @@ enum option_id {
 	OPTION_INPUT, OPTION_NULL_DATA, OPTION_KEY, OPTION_DELIMITER, OPTION_CSV, OPTION_JSON_KEY,
 	OPTION_LOWER, OPTION_FOLD, OPTION_ENCODING,
 	OPTION_INVERT, OPTION_COUNT, OPTION_ANSWERS, OPTION_QUIET, OPTION_ALLOW_LOSS,
-	OPTION_FROM, OPTION_OWNER, OPTION_GROUP, OPTION_MODE, OPTION_FORCE,
+	OPTION_CREATE, OPTION_FROM, OPTION_OWNER, OPTION_GROUP, OPTION_MODE, OPTION_FORCE,
 	OPTION_ALL, OPTION_JSON, OPTION_PROMETHEUS,
 	OPTION_HELP, OPTION_VERSION,
 	OPTION_IDS

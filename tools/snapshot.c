@@ -156,14 +156,19 @@ int run_merge(const struct options *options)
 
 static bool verify_one(const char *path)
 {
+	uint64_t unchecked;
 	int version, fd = try_open_snapshot(path);
 
 	if (fd < 0)
 		return false;
-	version = kbloom_verify(fd);
+	version = kbloom_verify_parts(fd, &unchecked);
 	progress_end();
 	if (version < 0)
 		say("%s: %s", input_name(path), kbloom_error());
+	else if (unchecked)
+		printf("%s: version %d, whole but for %llu %s unchecked until its next writer closes it\n",
+		       input_name(path), version, (unsigned long long)unchecked,
+		       unchecked == 1 ? "part that goes" : "parts that go");
 	else
 		printf("%s: whole, version %d\n", input_name(path), version);
 	close(fd);

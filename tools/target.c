@@ -13,6 +13,8 @@
 #include "report.h"
 #include "target.h"
 
+#define QUIET_WAIT_MS	500
+
 char *node_of(const char *filter)
 {
 	char *path = kbloom_node_path(filter);
@@ -113,17 +115,35 @@ void say_waiting(const char *path)
 	say("waiting for another writer to finish with %s", path);
 }
 
+/* Of several that start at once, one makes it. */
+static void create_missing(const char *path)
+{
+	struct kbloom *empty;
+	int error;
+
+	if (!access(path, F_OK))
+		return;
+	empty = kbloom_new("kind=fingerprint");
+	error = empty ? kbloom_save(empty, path, KBLOOM_EXCLUSIVE) : -errno;
+	if (error && error != -EEXIST)
+		die("%s", kbloom_error());
+	kbloom_close(empty);
+}
+
 static struct target open_file(const char *path, enum target_use use)
 {
-	unsigned int flags = use == TARGET_WRITE ? KBLOOM_WRITE | KBLOOM_NOWAIT : 0;
-	struct target target = { kbloom_open_file(path, flags), path, .is_file = true };
+	unsigned int flags = use == TARGET_WRITE ? KBLOOM_WRITE | KBLOOM_NOWAIT :
+			     use == TARGET_SHARE ? KBLOOM_SHARED : 0;
+	struct target target = { kbloom_open_file(path, flags), path, .is_file = true,
+				 .is_ours = use == TARGET_WRITE };
 
 	if (!target.filter && errno == EWOULDBLOCK) {
 		say_waiting(path);
 		target.filter = kbloom_open_file(path, KBLOOM_WRITE);
 	}
 	if (!target.filter && errno == ENOENT)
-		die("%s does not exist; 'bloomctl create -F' makes a filter in a file", path);
+		die("%s does not exist; 'bloomctl create -F' makes a filter in a file%s", path,
+		    use == TARGET_SHARE ? ", as does --create of add and claim" : "");
 	if (!target.filter)
 		die("%s", kbloom_error());
 	return target;
@@ -144,7 +164,29 @@ struct target target_open_live(const char *filter)
 
 struct target target_open(const struct options *options, enum target_use use)
 {
+	if (options->create && !options->file)
+		die("--create makes a file, and so needs -F");
+	if (options->create)
+		create_missing(options->file);
 	return options->file ? open_file(options->file, use) : target_open_live(options->filter);
+}
+
+void target_join(const struct target *target)
+{
+	int error, waited = 0;
+
+	if (!target->is_file)
+		return;
+	/* Another writer that is only joining too is not worth a note. */
+	while ((error = kbloom_begin_turn(target->filter, KBLOOM_NOWAIT, NULL)) == -EWOULDBLOCK &&
+	       waited++ < QUIET_WAIT_MS)
+		usleep(1000);
+	if (error == -EWOULDBLOCK) {
+		say_waiting(target->name);
+		error = kbloom_begin_turn(target->filter, 0, NULL);
+	}
+	if (error || kbloom_end_turn(target->filter))
+		die("%s", kbloom_error());
 }
 
 struct kbloom_stats target_stats(const struct target *target)
@@ -165,7 +207,10 @@ bool target_commit(const struct target *target)
 {
 	if (!kbloom_commit(target->filter))
 		return true;
-	say("%s; %s is left as it was", kbloom_error(), target->name);
+	if (target->is_ours)
+		say("%s; %s is left as it was", kbloom_error(), target->name);
+	else
+		say("%s", kbloom_error());
 	return false;
 }
 

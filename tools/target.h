@@ -39,11 +39,13 @@ struct target {
 	struct kbloom *filter;
 	const char *name;	/* for messages: the node's path, or the file's */
 	bool is_file;
+	bool is_ours;		/* a file that we have alone, and change all at once */
 };
 
 enum target_use {
 	TARGET_READ,	/* to ask, and to read statistics */
-	TARGET_WRITE,	/* to change; this takes a file's lock, and says so if it must wait */
+	TARGET_SHARE,	/* to change, beside others */
+	TARGET_WRITE,	/* to replace; this takes a file's lock, and says so if it must wait */
 };
 
 /* Dies with the cause and its remedy, such as a missing module, node or permission. */
@@ -51,6 +53,9 @@ struct target target_open(const struct options *options, enum target_use use);
 
 /* The same for a live filter that the command line does not name. */
 struct target target_open_live(const char *filter);
+
+/* Become one of the writers of a file, and say so if that has to wait. Dies if it fails. */
+void target_join(const struct target *target);
 
 /* Say that the file @path is locked, before waiting for it. */
 void say_waiting(const char *path);
@@ -61,7 +66,7 @@ struct kbloom_stats target_stats(const struct target *target);
 /* Dies, with "cannot @verb", the target and the cause, if the library's @result is an error. */
 void target_check(const struct target *target, int result, const char *verb);
 
-/* Write a file's changes to disk. Returns false, having said why, if the old file is left. */
+/* Write a file's changes to disk. Returns false, having said why, if that fails. */
 bool target_commit(const struct target *target);
 
 /* Commit, with the same result, and give the handle back. */

@@ -8,7 +8,8 @@
 void bloom_core_prepare(struct bloom_layer *layer, u32 index);
 bool bloom_core_has(const struct bloom_layer *layer, u64 hash);
 int bloom_core_add(struct bloom_layer *layer, u64 hash);
-s64 bloom_core_visit(const struct bloom_layer *layer, u64 hash, u32 step);
+int bloom_core_walk(const struct bloom_layer *layer, u64 hash, u8 op,
+		    struct bloom_visitor *visitor);
 
 u64 bloom_shape_rate(struct bloom_shape shape, u64 items);
 u64 bloom_shape_items(struct bloom_shape shape, u64 bits_set);

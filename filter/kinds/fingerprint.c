@@ -154,15 +154,28 @@ bool bloom_fingerprint_remove(struct bloom_layer *layer, u64 hash)
 	return removed;
 }
 
-/* The bucket that a search reaches at @step, or -1 if it ends sooner. */
-static s64 bloom_fingerprint_visit(const struct bloom_layer *layer, u64 hash, u32 step)
+static bool goes_on(const struct walk *walk, u8 op)
 {
-	struct walk walk = from_home(layer, hash);
+	return leads_on(walk) || ((op & BLOOM_ADDS) && !bloom_bucket_tagged(here(walk), 0));
+}
 
-	while (walk.steps < step)
-		if (!leads_on(&walk) || !step_on(&walk))
-			return -1;
-	return walk.number;
+/* An add goes on to a free slot, and a delete may shorten a route that starts further back. */
+static int walk_for(const struct bloom_layer *layer, u64 hash, u8 op, struct bloom_visitor *visitor)
+{
+	struct walk walk = from_home(layer, hash), back = walk;
+	u32 steps = 0;
+	int err;
+
+	do
+		err = visitor->visit(visitor, walk.number);
+	while (!err && goes_on(&walk, op) && step_on(&walk));
+	if (err || !(op & BLOOM_DELETES) || !walk.steps)
+		return err;
+	do {
+		step_back(&back);
+		err = visitor->visit(visitor, back.number);
+	} while (!err && leads_on(&back) && ++steps < layer->shape.blocks);
+	return err;
 }
 
 /* How many buckets, one behind the other, have a route that leads to where @walk is. */
@@ -390,7 +403,7 @@ const struct bloom_kind bloom_kind_fingerprint = {
 	.has = bloom_fingerprint_has,
 	.add = bloom_fingerprint_add,
 	.remove = bloom_fingerprint_remove,
-	.visit = bloom_fingerprint_visit,
+	.walk = walk_for,
 	.ask = ask_buckets,
 	.update = update_buckets,
 	.warm = prefetch_buckets,

@@ -104,6 +104,10 @@ static inline void bloom_layer_add_load(struct bloom_layer *layer, s64 change)
 	atomic64_set(&layer->record->load, bloom_layer_load(layer) + change);
 }
 
+struct bloom_visitor {
+	int (*visit)(struct bloom_visitor *visitor, u32 block);
+};
+
 /**
  * struct bloom_kind - the functions of one kind. Nothing else knows which kind it has.
  * @name: as users write it
@@ -119,8 +123,8 @@ static inline void bloom_layer_add_load(struct bloom_layer *layer, s64 change)
  * @prepare: optional: fill in the probes of a layer that is its table's @index-th
  * @has: ask for one item
  * @ask: answer for each item of a span
- * @visit: the block that @has may read at @step, or -1 if it ends sooner. This
- *	reads only the blocks of the steps before, so a file can be read as needed.
+ * @walk: give @visitor each block that the operation @op on one item would read or change,
+ *	before reading it. The visitor's first error ends that, and is returned.
  * @count: the load of some blocks
  * @add: add one item. Returns 1 if it was there, 0 if not, or -ENOSPC.
  * @remove: optional: delete one. Returns whether it was there.
@@ -149,7 +153,8 @@ struct bloom_kind {
 	void (*prepare)(struct bloom_layer *layer, u32 index);
 	bool (*has)(const struct bloom_layer *layer, u64 hash);
 	void (*ask)(const struct bloom_layer *layer, const struct bloom_span *span);
-	s64 (*visit)(const struct bloom_layer *layer, u64 hash, u32 step);
+	int (*walk)(const struct bloom_layer *layer, u64 hash, u8 op,
+		    struct bloom_visitor *visitor);
 	u64 (*count)(const void *blocks, u32 count);
 
 	/* Writing, by one task at a time */

@@ -6,7 +6,6 @@ Items are bytes, or str as UTF-8. A bad value raises ValueError, and all else OS
 import atexit
 import logging
 import os
-import threading
 import weakref
 from collections.abc import Callable, Iterable
 from typing import Literal, TypedDict, TypeVar
@@ -184,25 +183,17 @@ class FileFilter(Filter):
     """A filter in a file, as open_file() gives it."""
 
     def __init__(self, path: _Path, *, write: bool | None, wait: bool) -> None:
-        name = os.fsencode(path)
-        # The working directory may change before the filter does.
-        self._path = name if os.path.isabs(name) else os.path.join(os.getcwdb(), name)
+        self._path = name = os.fsencode(path)
         self._wait = wait
-        self._opening = threading.Lock()
-        self._again = write is None
         if write:
-            self._begin_writing()
+            _with_lock(name, wait, lambda wait: self._open_file(name, 1, wait))
+            _writers.add(self)
         else:
-            self._reopen(False, wait)
-
-    def _reopen(self, write: bool, wait: bool) -> None:
-        self._open_file(self._path, write, wait, self._again)
+            self._open_file(name, -1 if write is None else 0, wait)
 
     def _begin_writing(self) -> None:
-        with self._opening:
-            if self not in _writers:
-                _with_lock(self._path, self._wait, lambda wait: self._reopen(True, wait))
-                _writers.add(self)
+        _with_lock(self._path, self._wait, self._join)
+        _writers.add(self)
 
 
 def open(name: _Path = "") -> LiveFilter:
@@ -211,10 +202,10 @@ def open(name: _Path = "") -> LiveFilter:
 
 
 def open_file(path: _Path, *, write: bool | None = None, wait: bool = True) -> FileFilter:
-    """Open a filter in a file, which must exist. Closing it writes any changes.
+    """Open a filter in a file, which must exist, and which any number of processes may share.
 
-    The first change takes the file's lock, and reads the whole file. write=True does so at
-    once, and write=False refuses changes. With wait=False a taken lock is a BlockingIOError.
+    write=True has it alone, and changes it in one step when it is closed. write=False refuses
+    changes. With wait=False, having to wait for such a writer is a BlockingIOError.
     """
     return FileFilter(path, write=write, wait=wait)
 

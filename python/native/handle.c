@@ -34,7 +34,7 @@ PyObject *raise_closed(void)
 }
 
 /* Put @filter in the place of any that @self has. NULL stands for the failure in errno. */
-int handle_attach(struct object *self, struct kbloom *filter, bool live, bool provisional)
+int handle_attach(struct object *self, struct kbloom *filter, bool may_wait, bool provisional)
 {
 	struct handle *old = self->handle, *handle;
 
@@ -49,7 +49,7 @@ int handle_attach(struct object *self, struct kbloom *filter, bool live, bool pr
 		return -1;
 	}
 	*handle = (struct handle){
-		.filter = filter, .users = 1, .live = live, .provisional = provisional,
+		.filter = filter, .users = 1, .may_wait = may_wait, .provisional = provisional,
 	};
 	self->handle = handle;
 	return old ? handle_put(old, 0) : 0;
@@ -79,7 +79,8 @@ struct handle *handle_get_to_change(struct object *self)
 /* Let go of @handle, after a call of the library that returned @err. */
 int handle_put(struct handle *handle, int err)
 {
-	if (err < 0)
+	/* A signal's handler may have raised something already. */
+	if (err < 0 && !(err == -EINTR && PyErr_Occurred()))
 		raise_error(err);
 	if (!--handle->users) {
 		int lost = handle->abandoned ? 0 : without_gil(kbloom_commit(handle->filter));
@@ -90,7 +91,11 @@ int handle_put(struct handle *handle, int err)
 			raise_error(lost);
 			err = lost;
 		}
-		without_gil((kbloom_abandon(handle->filter), 0));
+		lost = without_gil(kbloom_abandon(handle->filter));
+		if (lost && handle->abandoned && err >= 0) {
+			raise_error(lost);
+			err = lost;
+		}
 		PyMem_Free(handle);
 	}
 	return err < 0 ? -1 : 0;
@@ -120,7 +125,8 @@ PyObject *object_abandon(struct object *self, PyObject *unused)
 	if (handle) {
 		self->handle = NULL;
 		handle->abandoned = true;
-		handle_put(handle, 0);
+		if (handle_put(handle, 0))
+			return NULL;
 	}
 	return Py_NewRef(Py_None);
 }

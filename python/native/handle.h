@@ -34,14 +34,14 @@
  * @filter: the library's
  * @users: the object, until it is closed, and each call that has let go of the GIL.
  *	The GIL guards this count.
- * @live: the filter is in the kernel, so each change is a system call
- * @provisional: a file that was opened to ask, and is opened again at its first change
+ * @may_wait: other processes have the filter too
+ * @provisional: a file whose writers it has yet to join, at its first change
  * @abandoned: the last user is not to commit
  */
 struct handle {
 	struct kbloom *filter;
 	unsigned int users;
-	bool live;
+	bool may_wait;
 	bool provisional;
 	bool abandoned;
 };
@@ -61,10 +61,26 @@ struct object {
 	result_;						\
 })
 
+/* Whether to try again after @err: a signal came, and its handler raised nothing. */
+static inline bool interrupted(int err)
+{
+	return err == -EINTR && !PyErr_CheckSignals();
+}
+
+/* The same as without_gil(), for a call that may wait for another process. */
+#define waiting(call) ({			\
+	int err_;				\
+						\
+	do {					\
+		err_ = without_gil(call);	\
+	} while (interrupted(err_));		\
+	err_;					\
+})
+
 PyObject *raise_error(int err);
 PyObject *raise_closed(void);
 
-int handle_attach(struct object *self, struct kbloom *filter, bool live, bool provisional);
+int handle_attach(struct object *self, struct kbloom *filter, bool may_wait, bool provisional);
 struct handle *handle_get(struct object *self);
 struct handle *handle_get_to_change(struct object *self);
 int handle_put(struct handle *handle, int err);

@@ -64,11 +64,13 @@ static int change(struct object *self, PyObject *owner,
 	handle = handle_get_to_change(self);
 	if (!handle)
 		return -1;
-	/* It may wait for the kernel, or for a user other than the object and this call. */
-	if (handle->live || handle->users > 2)
-		answer = without_gil(op(handle->filter, item.data, item.size));
-	else
-		answer = op(handle->filter, item.data, item.size);
+	/* It may wait for another process, or for a user other than the object and this call. */
+	do {
+		if (handle->may_wait || handle->users > 2)
+			answer = without_gil(op(handle->filter, item.data, item.size));
+		else
+			answer = op(handle->filter, item.data, item.size);
+	} while (interrupted(answer));
 	return handle_put(handle, answer) ?: answer;
 }
 
@@ -118,8 +120,10 @@ static int run_batch(struct object *self, int op, struct batch *batch, PyObject 
 
 	if (!handle)
 		return -1;
-	err = without_gil(kbloom_run_items(handle->filter, op, batch->items, batch->count, answers,
-					   &done));
+	do {
+		err = without_gil(kbloom_run_items(handle->filter, op, batch->items, batch->count,
+						   answers, &done));
+	} while (!done && interrupted(err));
 	for (i = 0; answers && i < done && !failed; i++) {
 		bool seen = answers[i / 8] >> i % 8 & 1;
 

@@ -9,12 +9,6 @@ static PyObject *none_unless(int failed)
 	return failed ? NULL : Py_NewRef(Py_None);
 }
 
-/* Whether to try again after @err: a signal came, and its handler raised nothing. */
-static bool interrupted(int err)
-{
-	return err == -EINTR && !PyErr_CheckSignals();
-}
-
 static PyObject *object_new(struct object *self, PyObject *arg)
 {
 	const char *words;
@@ -33,28 +27,40 @@ static PyObject *object_open(struct object *self, PyObject *arg)
 	return none_unless(handle_attach(self, without_gil(kbloom_open(name)), true, false));
 }
 
-/* With @again, the file is opened twice: first to ask, and later to write. */
+/* @write is 1 for an exclusive writer, 0 to ask only, and -1 to share the file. */
 static PyObject *object_open_file(struct object *self, PyObject *args)
 {
-	int write, wait, again;
 	struct kbloom *filter;
 	unsigned int flags;
 	const char *path;
+	int write, wait;
 
-	if (!PyArg_ParseTuple(args, "yppp", &path, &write, &wait, &again))
+	if (!PyArg_ParseTuple(args, "yip", &path, &write, &wait))
 		return NULL;
-	flags = write ? KBLOOM_WRITE | (wait ? 0 : KBLOOM_NOWAIT) : 0;
+	flags = (write > 0 ? KBLOOM_WRITE : write ? KBLOOM_SHARED : 0) | (wait ? 0 : KBLOOM_NOWAIT);
 	do {
 		filter = without_gil(kbloom_open_file(path, flags));
 	} while (!filter && interrupted(-errno));
 	if (PyErr_Occurred())
 		return NULL;
-	/* Another thread closed the filter while this one waited for the lock. */
-	if (again && write && !self->handle) {
-		kbloom_abandon(filter);
-		return raise_closed();
-	}
-	return none_unless(handle_attach(self, filter, false, again && !write));
+	return none_unless(handle_attach(self, filter, write < 0, write < 0));
+}
+
+static int join_writers(struct kbloom *filter, bool wait)
+{
+	return kbloom_begin_turn(filter, wait ? 0 : KBLOOM_NOWAIT, NULL) ?: kbloom_end_turn(filter);
+}
+
+static PyObject *object_join(struct object *self, PyObject *wait)
+{
+	struct handle *handle = handle_get(self);
+	int err;
+
+	if (!handle)
+		return NULL;
+	err = waiting(join_writers(handle->filter, wait == Py_True));
+	handle->provisional &= !!err;
+	return none_unless(handle_put(handle, err));
 }
 
 static PyObject *object_from_bytes(struct object *self, PyObject *snapshot)
@@ -87,7 +93,7 @@ static PyObject *object_to_bytes(struct object *self, PyObject *unused)
 static PyObject *object_save(struct object *self, PyObject *args)
 {
 	struct handle *handle;
-	int replace, wait, err;
+	int replace, wait;
 	unsigned int flags;
 	const char *path;
 
@@ -97,10 +103,7 @@ static PyObject *object_save(struct object *self, PyObject *args)
 	handle = handle_get(self);
 	if (!handle)
 		return NULL;
-	do {
-		err = without_gil(kbloom_save(handle->filter, path, flags));
-	} while (interrupted(err));
-	return none_unless(handle_put(handle, PyErr_Occurred() ? 0 : err) || err);
+	return none_unless(handle_put(handle, waiting(kbloom_save(handle->filter, path, flags))));
 }
 
 static PyObject *object_commit(struct object *self, PyObject *unused)
@@ -115,8 +118,7 @@ static PyObject *object_clear(struct object *self, PyObject *unused)
 {
 	struct handle *handle = handle_get_to_change(self);
 
-	return none_unless(!handle ||
-			   handle_put(handle, without_gil(kbloom_clear(handle->filter))));
+	return none_unless(!handle || handle_put(handle, waiting(kbloom_clear(handle->filter))));
 }
 
 static PyObject *object_seal(struct object *self, PyObject *sealed)
@@ -124,8 +126,7 @@ static PyObject *object_seal(struct object *self, PyObject *sealed)
 	struct handle *handle = handle_get_to_change(self);
 	bool on = sealed == Py_True;
 
-	return none_unless(!handle ||
-			   handle_put(handle, without_gil(kbloom_seal(handle->filter, on))));
+	return none_unless(!handle || handle_put(handle, waiting(kbloom_seal(handle->filter, on))));
 }
 
 static PyObject *object_merge(struct object *self, PyObject *args)
@@ -144,7 +145,7 @@ static PyObject *object_merge(struct object *self, PyObject *args)
 		handle_put(into, 0);
 		return NULL;
 	}
-	err = without_gil(kbloom_merge(into->filter, from->filter, force ? KBLOOM_FORCE : 0));
+	err = waiting(kbloom_merge(into->filter, from->filter, force ? KBLOOM_FORCE : 0));
 	err = handle_put(into, err);
 	return none_unless(handle_put(from, 0) || err);
 }
@@ -198,6 +199,7 @@ static PyMethodDef methods[] = {
 	PRIVATE(new, METH_O),
 	PRIVATE(open, METH_O),
 	PRIVATE(open_file, METH_VARARGS),
+	PRIVATE(join, METH_O),
 	PRIVATE(from_bytes, METH_O),
 	PRIVATE(run, METH_VARARGS),
 	PRIVATE(save, METH_VARARGS),
@@ -209,9 +211,9 @@ static PyMethodDef methods[] = {
 	PUBLIC(discard, METH_O, "item, ", "Delete an item, if it is there. Needs fingerprints."),
 	PUBLIC(clear, METH_NOARGS, "", "Forget all items, and go back to the first size."),
 	PUBLIC(to_bytes, METH_NOARGS, "", "Return a snapshot."),
-	PUBLIC(commit, METH_NOARGS, "", "Write a file's changes to disk, in one step."),
+	PUBLIC(commit, METH_NOARGS, "", "Write a file's changes to disk."),
 	PUBLIC(close, METH_NOARGS, "", "Commit and close. If the commit fails, it stays open."),
-	PUBLIC(abandon, METH_NOARGS, "", "Close, and leave a file as it was last committed."),
+	PUBLIC(abandon, METH_NOARGS, "", "Close, and drop what write=True has not committed."),
 	{ }
 };
 

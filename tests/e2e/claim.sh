@@ -12,9 +12,16 @@ accounted_for() {
 	cat "$@" | cmp - <(bloomctl check <list)
 }
 
+# finishes FILE: the next run prints all that FILE lacks, and nothing else.
+finishes() {
+	accounted_for "$1"
+	bloomctl claim <list >>"$1"
+	cmp "$1" list
+}
+
 # stall SIGNAL: claim "list" into a pipe that is read, into "got", only when that has ended.
 stall() {
-	local status=0
+	local status=0 items=0
 
 	rm -f pipe
 	mkfifo pipe
@@ -23,64 +30,114 @@ stall() {
 	bloomctl claim <list >pipe &
 	set +m
 	exec 3<pipe
-	until grep -Eqs '^pos:\s+[0-9]{6}' /proc/$!/fdinfo/0; do sleep 0.05; done
+	until ((items)) && [[ $items == $(stat_of '' items) ]]; do
+		items=$(stat_of '' items)
+		sleep 0.3
+	done
+	"${@:2}"
 	kill -"$1" $!
 	wait $! || status=$?
 	cat <&3 >got
 	return $status
 }
 
-test_keeps_what_a_full_disk_refuses() {
-	begin
-	exits 2 'No space.*; [0-9]+ new lines were not written, though claimed: see /tmp/bloomctl-' \
-		eval 'bloomctl claim <list >/dev/full'
-	is 600 stat -c %a bloomctl-*
-	accounted_for bloomctl-*
+# at_once COMMAND...: it does not have to wait for a turn to lapse.
+at_once() {
+	timeout -s KILL 1 "$@"
+}
 
-	bloomctl clear
-	rm bloomctl-*
+test_leaves_unclaimed_what_a_full_disk_refuses() {
+	begin
+	exits 2 'No space' eval 'bloomctl claim <list >/dev/full'
+	is 0 stat_of '' items
+
 	mkdir disk
 	mount -t tmpfs -o size=100k none disk
 	trap 'umount /tmp/disk' EXIT
-	# With no room for the private file either, the lines go to standard error.
-	exits 2 '' eval 'TMPDIR=disk bloomctl claim <list >disk/got 2>said'
-	is got ls disk
-	grep -v ^bloomctl: said >kept
-	exits 0 '' grep "; $(wc -l <kept) new lines were not written" said
-	accounted_for disk/got kept
+	exits 2 'No space' eval 'bloomctl claim <list >disk/got'
+	is 'disk list' ls
+	[[ -s disk/got ]]
+	mount -o remount,size=2m disk
+	finishes disk/got
 }
 
-test_keeps_what_a_signal_leaves_unwritten() {
+test_leaves_unclaimed_what_a_signal_leaves_unwritten() {
 	local signal
 
 	begin
 	for signal in INT TERM; do
 		bloomctl clear
-		exits 2 'new lines were not written' stall $signal
-		accounted_for got bloomctl-*
-		rm bloomctl-*
+		exits 2 'still blocked after a signal' stall $signal
+		finishes got
 	done
 }
 
-test_keeps_what_a_closed_pipe_refuses() {
-	begin
-	exits 2 'Broken pipe.*not written' eval 'bloomctl claim <list | head -n1'
-	seq $(($(head -n1 bloomctl-*) - 1)) >written
-	(($(wc -c <written) <= 8192 + 65536))
-	accounted_for written bloomctl-*
+test_loses_no_line_when_it_is_killed() {
+	local words
+
+	insmod /bloom.ko
+	seq 200000 >list
+	for words in p=1e-9 kind=fingerprint; do
+		bloomctl create made n=200k $words seed=1
+		bloomctl save -f made - | bloomctl load -
+		bloomctl remove made
+		exits 137 '' stall KILL
+		finishes got
+	done
 }
 
-test_takes_fingerprints_back() {
-	insmod /bloom.ko
-	bloomctl create made n=200k kind=fingerprint
-	bloomctl save -f made - | bloomctl load -
-	seq 200000 >list
-	exits 2 'not written, and so not claimed' eval 'bloomctl claim <list >/dev/full'
-	is 0 stat_of '' items
-	exits 2 'not written, and so not claimed' stall TERM
-	accounted_for got
-	bloomctl claim <list >>got
-	cmp got list
+test_leaves_unclaimed_what_a_closed_pipe_refuses() {
+	begin
+	exits 2 'Broken pipe' eval 'bloomctl claim <list | head -n1'
+	seq "$(bloomctl check -c <list)" >written
+	(($(wc -c <written) <= 8192 + 65536))
+	finishes written
+}
+
+test_holds_no_turn_while_it_waits() {
+	local said
+
+	begin
+	exits 137 '' stall KILL at_once bloomctl add blocked
+	coproc bloomctl claim
+	echo first >&"${COPROC[1]}"
+	read -r said <&"${COPROC[0]}"
+	at_once bloomctl add idle
+	is 'blocked first idle' bloomctl check blocked "$said" idle
+	kill $!
+	wait
+}
+
+# lapse COMMAND...: run that while a claim has the turn, and is in the middle of the line "long".
+# Nobody but root can make a pipe that takes all of it.
+lapse() {
+	local status=0
+
+	rm -f pipe
+	mkfifo pipe
+	as one bloomctl claim <long >pipe &
+	exec 3<pipe
+	dd bs=1 count=1 <&3 >got 2>/dev/null
+	exits 1 '^$' at_once bloomctl check -i long
+	"$@" >other
+	cat <&3 >>got
+	wait $! || status=$?
+	return $status
+}
+
+test_tells_of_lines_lost_to_a_lapse() {
+	begin
+	chmod 666 /dev/bloom
+	{ head -c 1500000 /dev/zero | tr '\0' x && echo; } >long
+	exits 2 'turn lapsed, and another caller won 1 of the lines' lapse bloomctl claim -i long
+	cmp got long
+	cmp other long
+
+	bloomctl clear
+	exits 0 '^$' lapse bloomctl claim short
+	cmp got long
+	is short cat other
+	is 1 bloomctl check -c -i long
 }
 
 test_reads_packed_lists_and_keys() {

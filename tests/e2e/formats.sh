@@ -30,3 +30,30 @@ test_version_2() {
 	# It errs on none, and that includes 2001 to 2600, which were deleted.
 	opens v2-fingerprint.bloom d41d8cd9
 }
+
+test_version_3() {
+	insmod /bloom.ko
+	date -s 2020-01-01 >/dev/null
+	opens v3-fixed.bloom b7a456e6
+	opens v3-grown.bloom 97daaa4d
+	opens v3-windowed.bloom 8f62c01c
+	opens v3-siphash.bloom 897c86b9
+	opens v3-fingerprint.bloom d41d8cd9
+}
+
+test_a_file_that_is_being_changed() {
+	local said
+
+	insmod /bloom.ko
+	bloomctl create -F shared n=100 p=1e-9 seed=1
+	coproc bloomctl claim -F shared
+	seq 2000 >&"${COPROC[1]}"
+	for said in {1..2000}; do read -r said <&"${COPROC[0]}"; done
+	# This waits for the turn in which the last line was printed.
+	bloomctl add -F shared "$said" 2001
+	[[ $(bloomctl verify shared) == *unchecked* ]]
+	bloomctl load shared
+	is 2001 bloomctl check -c < <(seq 4000)
+	kill "$COPROC_PID"
+	wait
+}

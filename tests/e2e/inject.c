@@ -215,7 +215,7 @@ static int map_and_read(void)
 
 	if (bytes == MAP_FAILED)
 		return -1;
-	CHECK(!memcmp(bytes + 4096, before.data + 4096, 1024));
+	CHECK(!memcmp(bytes + 4096, before.data + 2 * 4096, 1024));
 	return munmap(bytes, MIB);
 }
 

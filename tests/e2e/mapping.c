@@ -183,7 +183,7 @@ TEST(shows_only_the_filters_own_bytes)
 	bytes = map(fd, MIB);
 	EQUAL(*(uint32_t *)bytes, told.generation);
 	CHECK(all_zero(bytes + 4, PAGE - 4));
-	CHECK(!memcmp(bytes + PAGE, saved.data + 4096, 128) && !all_zero(bytes + PAGE, 128));
+	CHECK(!memcmp(bytes + PAGE, saved.data + 8192, 128) && !all_zero(bytes + PAGE, 128));
 	CHECK(all_zero(bytes + PAGE + 128, MIB - PAGE - 128));
 }
 

@@ -20,7 +20,7 @@ test_crawler() {
 		printf '<a href="%s.html">' {1..60} late >"$i.html"
 	done
 	for i in 1 2 3; do
-		as one python3 /examples/crawler.py urls "file:///tmp/$i.html" >"fetched-$i" 2>>errors &
+		as one python3 /examples/crawler.py -f urls "file:///tmp/$i.html" >"fetched-$i" 2>>errors &
 		workers+=($!)
 	done
 	until grep -qs late errors || [[ -z $(jobs -pr) ]]; do sleep 0.05; done
@@ -28,9 +28,10 @@ test_crawler() {
 	for i in "${workers[@]}"; do wait "$i"; done
 	grep -q 'late.html: .*No such file' errors
 	# The workers may have given up by now, and then a later one gets the page.
-	python3 /examples/crawler.py urls file:///tmp/{1,late}.html >fetched-4
+	python3 /examples/crawler.py -f urls file:///tmp/{1,late}.html >fetched-4
 	sort fetched-* | cmp - <(printf 'file://%s\n' /tmp/*.html | sort)
+	[[ ! -e crawled.bloom ]]
 
 	bloomctl create plain n=1M p=1e-6
-	exits 1 kind=fingerprint python3 /examples/crawler.py plain file:///tmp/1.html
+	exits 1 kind=fingerprint python3 /examples/crawler.py -f plain file:///tmp/1.html
 }

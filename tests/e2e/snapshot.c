@@ -8,6 +8,7 @@
 #define HEAD	64
 #define LAYER	40
 #define PART	4096
+#define IN_USE	0x10
 
 static struct blob good;
 static int fd;
@@ -30,20 +31,32 @@ static void put_sum(uint8_t *to, const uint8_t *bytes, size_t size, uint64_t see
 	memcpy(to, &(uint64_t){ XXH64(bytes, size, seed) }, 8);
 }
 
+static size_t parts_for(size_t bytes)
+{
+	return (bytes + PART - 1) / PART;
+}
+
 /* A copy with one field changed, and all checksums right. */
 static struct blob forge(size_t offset, size_t size, uint64_t value)
 {
 	size_t layers = good.data[12], header = HEAD + layers * LAYER;
-	size_t i, tail = good.size - 8 * (layers + 1), parts = (tail - PART) / (PART + 8);
+	size_t i, j, parts, at = 2 * PART, tail = good.size - 8 * (layers + 1);
 	struct blob blob = copy();
+	uint32_t blocks;
 	uint64_t seed;
 
 	memcpy(blob.data + offset, &value, size);
 	put_sum(blob.data + header, blob.data, header, 0);
-	memcpy(&seed, blob.data + header, 8);
-	for (i = 1; i <= parts; i++)
-		put_sum(blob.data + tail - 8 * (parts + 1 - i), blob.data + i * PART, PART,
-			seed + i * PART);
+	memcpy(&seed, blob.data + 24, 8);
+	for (i = 0; i < layers; i++) {
+		memcpy(&blocks, good.data + HEAD + i * LAYER, 4);
+		parts = parts_for(blocks * 64UL);
+		for (j = 0; j < parts; j++)
+			put_sum(blob.data + at + parts * PART + 8 * j, blob.data + at + j * PART,
+				PART, seed + at + j * PART);
+		at += (parts + parts_for(8 * parts)) * PART;
+	}
+	EQUAL(at, tail);
 	put_sum(blob.data + good.size - 8, blob.data + tail, 8 * layers, seed);
 	return blob;
 }
@@ -83,7 +96,9 @@ TEST(with_a_flipped_bit_is_refused)
 
 		CONTEXT("byte %zu", i);
 		blob.data[i] ^= 1 << i % 8;
-		refused(blob, i < 8 ? "not a bloom snapshot" : i < 12 ? "of version" : "damaged");
+		/* Byte 8 makes it version 2, whose header has a checksum too. */
+		refused(blob, i < 8 ? "not a bloom snapshot" :
+			      i > 8 && i < 12 ? "of version" : "damaged");
 		CHECK(send_blob(fd, BLOOM_IOC_MERGE, "", blob) < 0);
 	}
 	FAILS(send_blob(fd, BLOOM_IOC_CREATE_FROM, "new", (struct blob){ good.data, 200 }),
@@ -130,9 +145,31 @@ TEST(with_parts_in_the_wrong_place_is_refused)
 
 	begin("m=65536 k=3");
 	blob = copy();
-	sums = blob.data + 3 * PART;
-	memcpy(blob.data + PART, blob.data + 2 * PART, PART);
+	sums = blob.data + 4 * PART;
+	CHECK(memcmp(blob.data + 2 * PART, blob.data + 3 * PART, PART));
+	memcpy(blob.data + 2 * PART, blob.data + 3 * PART, PART);
 	memcpy(sums, sums + 8, 8);
+	refused(blob, "damaged");
+}
+
+TEST(in_use_goes_unchecked_only_where_it_is_marked)
+{
+	struct blob blob;
+
+	begin("m=65536 k=3");
+	blob = copy();
+	memset(blob.data + 4 * PART, 0, 8);
+	refused(blob, "damaged");
+
+	blob = forge(16, 1, good.data[16] | IN_USE);
+	blob.data[2 * PART] ^= 1;
+	refused(blob, "damaged");
+	blob.data[2 * PART] ^= 1;
+	memset(blob.data + 4 * PART, 0, 8);
+	EQUAL(control(fd, BLOOM_IOC_CLEAR, "", ""), 0);
+	EQUAL(send_blob(fd, BLOOM_IOC_LOAD, "", blob), 0);
+	CHECK(same(save(fd), good));
+	blob.data[3 * PART] ^= 1;
 	refused(blob, "damaged");
 }
 
@@ -152,7 +189,7 @@ TEST(of_each_mode_is_laid_out_as_documented)
 		begin(modes[i].words);
 		items(fd, '+', NULL, 0, 5000);
 		good = save(fd);
-		CHECK(good.data[8] == 2 && same(forge(0, 0, 0), good));
+		CHECK(good.data[8] == 3 && same(forge(0, 0, 0), good));
 		CHECK(good.data[16] == modes[i].flags && good.data[22] == modes[i].kind);
 		CHECK(!close(fd) && !rmmod());
 

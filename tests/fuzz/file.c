@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The library's file reader. A good snapshot is edited, before it is opened and
- * while it is open. Each question must get the good one's answer, or an error.
+ * while it is open. Each question must get the good one's answer, or an error. Only
+ * bytes that are changed in place, after a question may have checked them, can spoil that.
  */
 #include <assert.h>
 #include <errno.h>
@@ -38,6 +39,7 @@ static const unsigned char *input, *input_end;
 static uint32_t numbers[2 * ITEMS];
 static char path[32];
 static int fd;
+static bool has_asked, is_spoilt;
 
 static size_t take(int bytes)
 {
@@ -94,6 +96,7 @@ static void edit(const struct sample *sample)
 	static const unsigned char zeros[PART];
 	size_t how = take(1) % 6, to = take_offset(sample), from;
 
+	is_spoilt |= has_asked && (how < 2 || how == 4);
 	switch (how) {
 	case 0:
 		put(&(unsigned char){ sample->bytes[to] ^ take(1) }, 1, to);
@@ -128,14 +131,15 @@ static int ask(struct kbloom *file, const struct sample *sample)
 	};
 	int result = kbloom_ask(file, &numbers[first], sizeof(*numbers));
 
+	has_asked = true;
 	if (result < 0)
 		return result;
-	assert(result == sample->answers[first]);
+	assert(is_spoilt || result == sample->answers[first]);
 	count = count < 2 * ITEMS - first ? count : 2 * ITEMS - first;
 	batch.size = count * sizeof(*numbers);
 	result = kbloom_run(file, &batch);
 	assert(result || batch.done == count);
-	for (i = 0; i < batch.done; i++)
+	for (i = 0; i < batch.done && !is_spoilt; i++)
 		assert((answers[i / 8] >> i % 8 & 1) == sample->answers[first + i]);
 	return result;
 }
@@ -156,6 +160,8 @@ int LLVMFuzzerTestOneInput(const unsigned char *data, size_t size)
 	struct kbloom *file;
 	size_t edits;
 
+	has_asked = false;
+	is_spoilt = false;
 	input = data;
 	input_end = data + size;
 	sample = &samples[take(1) % SIZINGS];
@@ -171,7 +177,8 @@ int LLVMFuzzerTestOneInput(const unsigned char *data, size_t size)
 	while (file && input < input_end) {
 		int err = ask(file, sample);
 
-		assert(!err || (err == -EBADMSG && !is_intact(sample)));
+		assert(!err || err == -EBADMSG || err == -EPROTONOSUPPORT);
+		assert(!err || !is_intact(sample));
 		if (take(1) % 2)
 			edit(sample);
 	}

@@ -7,12 +7,12 @@
 
 #define MAX_BYTES	(1 << 20)
 
-static u8 file[1 << 18];
+static u8 file[1 << 18] __aligned(8);
 
 /* Blocks of @fill, with the input's own bytes over the first. */
 static void forge_blocks(const struct bloom_header *header, struct input input, u8 fill)
 {
-	u64 loads[BLOOM_MAX_LAYERS], at;
+	u64 loads[BLOOM_MAX_LAYERS], at, part;
 	struct xxh64_state sum;
 	u32 i;
 
@@ -28,13 +28,18 @@ static void forge_blocks(const struct bloom_header *header, struct input input, 
 		at = header->offsets[0];
 		xxh64_reset(&sum, 0);
 		xxh64_update(&sum, file, at - 8);
-		xxh64_update(&sum, file + at, header->sums_offset - at);
-		put_unaligned_le64(xxh64_digest(&sum), file + header->sums_offset);
+		xxh64_update(&sum, file + at, header->size - 8 - at);
+		put_unaligned_le64(xxh64_digest(&sum), file + header->size - 8);
 		return;
 	}
-	for (at = BLOOM_PART; at < header->sums_offset; at += BLOOM_PART)
-		put_unaligned_le64(bloom_part_sum(header, at, file + at),
-				   file + bloom_part_sum_offset(header, at));
+	for (i = 0; i < header->state.count; i++) {
+		__le64 *sums = (__le64 *)(file + header->sums[i]);
+
+		for (part = 0; part < bloom_shape_parts(header->state.layers[i].shape); part++) {
+			at = header->offsets[i] + part * BLOOM_PART;
+			sums[part] = bloom_part_sum(header->version, header->seed, at, file + at);
+		}
+	}
 	bloom_tail_write(header, loads, file + header->tail_offset);
 }
 

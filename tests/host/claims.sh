@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Files that fill up, and output that fails: a line is saved as claimed exactly if it was written.
+# Files that fill up, output that fails, and runs that are killed: only printed lines are claimed.
 
 kinds=(p=1e-9 kind=fingerprint)
 
@@ -13,6 +13,52 @@ begin() {
 saved_is() {
 	{ bloomctl check -F f <list 2>/dev/null || :; } | cmp - "$1"
 	head -n "$(wc -l <"$1")" list | cmp - "$1"
+}
+
+# ends_at_the_cut PATTERN COMMAND...: it fails so, and just the lines before the one it names are saved.
+ends_at_the_cut() {
+	local said status=0
+
+	said=$("${@:2}" 2>&1 >/dev/null) || status=$?
+	[[ $status == 2 && $said =~ line\ ([0-9]+)\ and\ the\ rest\ were\ not\ claimed:.*$1 ]] ||
+		fail "'${*:2}' gave $status and '$said'"
+	head -n $((BASH_REMATCH[1] - 1)) list >saved
+	saved_is saved
+}
+
+# none_is_lost: each line of "list" that the filter holds is in "got".
+none_is_lost() {
+	{ bloomctl check -F f <list || (($? == 1)); } >saved
+	LC_ALL=C sort got >sorted
+	is 0 eval 'LC_ALL=C sort saved | LC_ALL=C comm -23 - sorted | wc -l'
+}
+
+# soon COMMAND...: it succeeds within ten seconds.
+soon() {
+	for _ in {1..500}; do
+		! "$@" || return 0
+		sleep 0.02
+	done
+	fail "'$*' never succeeded"
+}
+
+# is_asleep PID: so are all its threads, and they have not run for a while.
+is_asleep() {
+	local before
+
+	before=$(cat /proc/"$1"/task/*/status | grep -E '^State|ctxt')
+	sleep 0.1
+	[[ $before != *State:?[^S]* &&
+		$before == "$(cat /proc/"$1"/task/*/status | grep -E '^State|ctxt')" ]]
+}
+
+# kill_9 PID: it was still running.
+kill_9() {
+	local status=0
+
+	kill -KILL "$1"
+	wait "$1" 2>/dev/null || status=$?
+	is 137 echo $status
 }
 
 # stall SIGNAL: claim "list" into a pipe that is read only after the signal has ended that.
@@ -53,10 +99,9 @@ test_loses_nothing_to_a_full_disk() {
 	seq 1000000 >list
 	for kind in "${kinds[@]}"; do
 		begin n=100k "$kind"
-		exits 2 'No space left on device; [0-9]+ new lines were not written, and so not claimed' \
-			eval 'bloomctl claim -F f <list >/dev/full'
+		ends_at_the_cut 'No space left on device' eval 'bloomctl claim -F f <list >/dev/full'
+		exits 2 'item 1 and the rest were not claimed' eval 'bloomctl claim -F f 1 >/dev/full'
 		saved_is /dev/null
-		exits 2 '1 new item was not written' eval 'bloomctl claim -F f 1 >/dev/full'
 	done
 }
 
@@ -67,7 +112,7 @@ test_leaves_no_part_of_a_line_in_a_file() {
 	seq -f '%090.0f' 100000 >list
 	for kind in "${kinds[@]}"; do
 		begin n=100k "$kind"
-		exits 2 'File too large' eval '(ulimit -f 2000; bloomctl claim -F f <list >got)'
+		ends_at_the_cut 'File too large' eval '(ulimit -f 2000; bloomctl claim -F f <list >got)'
 		is $((2000 * 1024 / 91)) wc -l <got
 		saved_is got
 		bloomctl claim -F f <list >>got
@@ -81,10 +126,7 @@ test_loses_only_what_a_reader_took_with_it() {
 	seq 1000000 >list
 	for kind in "${kinds[@]}"; do
 		begin n=1M "$kind"
-		exits 2 'Broken pipe; [0-9]+ new lines were not written' \
-			eval 'bloomctl claim -F f <list | head -n1'
-		bloomctl check -F f <list >saved
-		saved_is saved
+		ends_at_the_cut 'Broken pipe' eval 'bloomctl claim -F f <list | head -n1'
 		# What head read, and what the pipe held.
 		(($(wc -c <saved) <= 8192 + 16 * $(getconf PAGESIZE)))
 	done
@@ -97,7 +139,7 @@ test_cuts_no_line_when_a_signal_finds_it_blocked() {
 		seq -f "%0${run#* }.0f" $((3000000 / ${run#* })) >list
 		for kind in "${kinds[@]}"; do
 			begin n=1M "$kind"
-			exits 2 'blocked after a signal; [0-9]+ new lines? w[a-z]+ not written' stall "${run% *}"
+			ends_at_the_cut 'blocked after a signal' stall "${run% *}"
 			[[ -s got ]]
 			saved_is got
 		done
@@ -120,6 +162,290 @@ test_saves_when_a_signal_finds_it_waiting() {
 		is 143 echo $status
 		is 'a b' bloomctl check -F f a b unfinished
 		exec 3>&- 4<&-
+	done
+}
+
+test_prints_each_line_once_among_several() {
+	local kind writer writers
+
+	seq 200000 >list
+	for writer in 1 2 3 4; do
+		awk -v seed=$writer 'BEGIN { srand(seed) } { print int($0 / 50000), rand(), $0 }' list |
+			LC_ALL=C sort | cut -d' ' -f3 >list$writer
+	done
+	for kind in "${kinds[@]}"; do
+		begin n=1k "$kind"
+		writers=()
+		: >got
+		# Two append to one file, and two have pipes, which make for many short turns.
+		for writer in 1 2; do
+			{ dd status=none bs=9999 <list$writer | bloomctl claim -F f >>got || (($? == 1)); } &
+			writers+=($!)
+		done
+		for writer in 3 4; do
+			{ bloomctl claim -F f <list$writer | cat >piped$writer || (($? == 1)); } &
+			writers+=($!)
+		done
+		for writer in "${writers[@]}"; do wait "$writer"; done
+		sort -n got piped? | cmp - list
+		saved_is list
+		is 'f: whole, version 3' bloomctl verify f
+		bloomctl stats -F f | grep -q 'grown from a first n of 1000'
+	done
+}
+
+test_lets_others_in_while_its_input_is_idle() {
+	local kind
+
+	mkfifo in
+	for kind in "${kinds[@]}"; do
+		begin n=1k "$kind"
+		bloomctl claim -F f <in >got &
+		exec 3>in
+		printf 'a\nb\n' >&3
+		soon bloomctl check -F f -q b
+		is c timeout 10 bloomctl claim -F f a c
+		# The other writer makes it grow, and this one has to follow.
+		seq 5000 | timeout 10 bloomctl add -F f
+		printf 'c\n5000\nd\nunfinished' >&3
+		soon bloomctl check -F f -q d
+		kill_9 $!
+		exec 3>&-
+		is 'a b d' cat got
+		is unfinished timeout 10 bloomctl claim -F f a b c d 5000 unfinished
+	done
+}
+
+test_follows_a_filter_that_is_replaced_while_it_is_idle() {
+	local kind
+
+	mkfifo in out
+	for kind in "${kinds[@]}"; do
+		begin n=1k "$kind"
+		bloomctl claim -F f <in >out &
+		exec 3>in 4<out
+		echo a >&3
+		is a head -n1 <&4
+		timeout 10 bloomctl clear -F f
+		printf 'a\nb\n' >&3
+		exec 3>&-
+		is 'a b' cat <&4
+		wait $!
+		is 'a b' bloomctl check -F f a b c
+	done
+}
+
+test_prints_what_it_claims_once_a_seal_is_off() {
+	mkfifo in
+	begin n=1k kind=fingerprint
+	bloomctl add -F f old
+	bloomctl seal -F f
+	exits 2 'item 1 and the rest.*sealed' bloomctl claim -F f old
+	bloomctl claim -F f <in >got &
+	exec 3>in
+	soon is_asleep $!
+	bloomctl unseal -F f
+	printf 'old\nnew\n' >&3
+	exec 3>&-
+	wait $!
+	is new cat got
+}
+
+test_holds_no_turn_and_loses_no_line_while_blocked() {
+	local kind
+
+	seq 300000 >list
+	mkfifo out
+	for kind in "${kinds[@]}"; do
+		begin n=1k "$kind"
+		bloomctl claim -F f <list >out &
+		exec 4<out
+		soon bloomctl check -F f -q 1
+		soon is_asleep $!
+		is other timeout 10 bloomctl claim -F f 1 other
+		kill_9 $!
+		cat <&4 >got
+		saved_is got
+		bloomctl claim -F f <list >>got
+		cmp got list
+	done
+}
+
+# Both find the pipe empty, and then wait for a third, which is stopped during its turn.
+test_holds_no_turn_when_another_has_filled_its_pipe() {
+	local writer writers=() holder
+
+	need strace:strace
+	begin n=100k kind=fingerprint
+	mkfifo in1 in2 out
+	exec 4<>out
+	for writer in 1 2; do
+		bloomctl claim -F f <in$writer >out 4<&- &
+		writers+=($!)
+	done
+	exec 5>in1 6>in2
+	soon is_asleep "${writers[0]}"
+	soon is_asleep "${writers[1]}"
+	strace -Do /dev/null -P "$(pwd -P)/got" -e inject=write:signal=STOP \
+		bloomctl claim -F f x >got 5>&- 6>&- &
+	holder=$!
+	soon test -s got
+	seq 100000 108000 | tee list | dd status=none bs=64k iflag=fullblock >&5
+	seq 200000 208000 | tee -a list | dd status=none bs=64k iflag=fullblock >&6
+	exec 5>&- 6>&-
+	sleep 0.3
+	kill_9 $holder
+	soon bloomctl check -F f -q 100000 200000
+	sleep 0.3
+	is other timeout -s KILL 5 bloomctl claim -F f other
+	head -n "$(wc -l <list)" <&4 | sort | cmp - list
+}
+
+# kill_at_work SEED: claim "list", append what comes to "got", and kill it soon after a read.
+kill_at_work() {
+	python3 - "$1" <<'END'
+import os, random, subprocess, sys, time
+
+random.seed(int(sys.argv[1]))
+claim = subprocess.Popen(["bloomctl", "claim", "-F", "f"], stdin=open("list"), stdout=subprocess.PIPE)
+with open("got", "ab") as got:
+    for _ in range(random.randint(0, 2)):
+        got.write(os.read(claim.stdout.fileno(), 65536))
+    time.sleep(random.random() / 1000)
+    claim.kill()
+    got.write(claim.stdout.read())
+sys.exit(claim.wait() != -9)
+END
+}
+
+test_loses_no_line_to_a_kill_at_any_moment() {
+	local kind run
+
+	need python3:python3
+	seq -f '%09.0f.' 400000 >list
+	for kind in "${kinds[@]}"; do
+		begin n=1k "$kind"
+		: >got
+		for run in {1..20}; do
+			kill_at_work "$run"
+		done
+		none_is_lost
+		bloomctl claim -F f <list >>got || (($? == 1))
+		grep -x '[0-9]\{9\}\.' got | sort -u | cmp - list
+		# A batch is at most what a pipe holds.
+		(($(wc -c <got) <= $(wc -c <list) + 20 * 16 * $(getconf PAGESIZE)))
+		is 'f: whole, version 3' bloomctl verify f
+	done
+}
+
+test_loses_no_line_to_a_kill_at_each_write_and_sync() {
+	local kind call nth status
+
+	need strace:strace
+	seq 2500 >list
+	for kind in "${kinds[@]}"; do
+		for call in write pwrite64 fdatasync msync ftruncate fallocate; do
+			for ((nth = 1, status = 137; status; nth++)); do
+				begin n=1k "$kind"
+				status=0
+				{ strace -fo /dev/null -e "inject=$call:signal=KILL:when=$nth" \
+					bloomctl claim -F f <list >got; } 2>said || status=$?
+				((status == 137 || (status == 0 && nth > 1))) ||
+					fail "$call $nth gave $status: $(<said)"
+				none_is_lost
+				bloomctl claim -F f <list >>got || (($? == 1))
+				sort -nu got | cmp - list
+				is 'f: whole, version 3' bloomctl verify f
+			done
+		done
+	done
+}
+
+test_has_a_file_on_disk_before_it_claims() {
+	local kind traced=(strace -fo /dev/null -P "$(pwd -P)/got")
+
+	need strace:strace
+	[[ $(stat -fc %T .) != tmpfs ]] || skip 'a file in memory is not synced'
+	seq 500 >list
+	for kind in "${kinds[@]}"; do
+		begin n=1k "$kind"
+		exits 137 '' eval "${traced[*]@Q} -e inject=fdatasync:signal=KILL bloomctl claim -F f <list >got"
+		cmp got list
+		saved_is /dev/null
+		ends_at_the_cut 'Input/output error' \
+			eval "${traced[*]@Q} -e inject=fdatasync:error=EIO bloomctl claim -F f <list >got"
+		saved_is /dev/null
+		# So must its name be.
+		strace -fyo calls -e fsync,write bloomctl claim -F f <list >got
+		[[ $(<calls) == *fsync\(*"<$(pwd -P)>)"*write\(1* ]]
+		saved_is list
+	done
+}
+
+test_starts_a_new_line_in_a_file_that_ends_in_mid_line() {
+	begin n=1k kind=fingerprint
+	printf 'a\nhal' >got
+	bloomctl claim -F f half b >>got
+	bloomctl claim -F f c >>got
+	printf 'a\nhal\nhalf\nb\nc\n' | cmp - got
+	printf 'hal' >got
+	exits 1 '^$' eval 'bloomctl claim -F f half >>got'
+	printf 'd\0' | bloomctl claim -F f -z >>got
+	printf 'hal\0d\0' | cmp - got
+	{ printf hal; bloomctl claim -F f e; } >got
+	printf 'hal\ne\n' | cmp - got
+}
+
+# Its output is a file, for which it gathers all that has come. That must not wait for more.
+test_holds_no_line_back_from_a_file() {
+	need python3:python3
+	begin n=100k kind=fingerprint
+	mkfifo in
+	bloomctl claim -F f <in >got &
+	# One line, and then more than a buffer of blocks that hold nothing.
+	python3 -c '
+import os, time, zlib
+packer = zlib.compressobj(wbits=31)
+time.sleep(0.2)
+os.write(1, packer.compress(b"a" * 600 + b"\n") + packer.flush(zlib.Z_SYNC_FLUSH) +
+         b"\0\0\0\xff\xff" * 30000)
+time.sleep(60)' >in &
+	soon test -s got
+}
+
+test_prints_long_lines_to_a_terminal() {
+	need bsdutils:script
+	begin n=1k kind=fingerprint
+	printf '%0999d\n' 1 2 3 >list
+	script -qec 'head -n1 list | bloomctl claim -F f && bloomctl claim -F f <list' /dev/null |
+		tr -d '\r' | cmp - list
+	saved_is list
+}
+
+test_leaves_parts_unchecked_until_the_next_writer() {
+	local kind said
+
+	mkfifo in
+	for kind in "${kinds[@]}"; do
+		begin n=1M "$kind"
+		bloomctl claim -F f <in >got &
+		exec 3>in
+		echo a >&3
+		soon bloomctl check -F f -q a
+		kill_9 $!
+		exec 3>&-
+		cp f left
+		said=$(bloomctl verify f)
+		[[ $said == 'f: version 3, whole but for '[1-9]' part'*' unchecked until its next'* ]] ||
+			fail "$said"
+		is a bloomctl check -F f a b
+		cmp f left
+		# The other parts are still checked.
+		printf damage | dd of=left bs=1 seek=20000 conv=notrunc status=none
+		exits 2 damaged bloomctl verify left
+		bloomctl add -F f b
+		is 'f: whole, version 3' bloomctl verify f
+		is 'a b' bloomctl check -F f a b c
 	done
 }
 

@@ -55,6 +55,51 @@ test_takes_no_missing_file_for_an_empty_filter() {
 	is empty ls
 }
 
+test_creates_a_missing_file_on_request() {
+	exits 2 'f does not exist.*--create' bloomctl claim -F f a
+	exits 2 'f does not exist.*--create' bloomctl add -F f a
+	exits 2 'does not take --create' bloomctl check -F f --create a
+	exits 2 'needs -F' bloomctl add --create a
+	exits 2 'no/f.*No such file' bloomctl add -F no/f --create a
+	exits 2 'needs -k' bloomctl add -F f --create -d,
+	is '' ls -A
+	is 'a b' bloomctl claim -F f --create a b a
+	is c bloomctl claim -F f --create a c
+	is 600 stat -c %a f
+	is fingerprint stat_of f kind
+	is 1 stat_of f grow
+	bloomctl add -F g --create </dev/null
+	is 'g: whole, version 3' bloomctl verify g
+
+	part other 1 10 n=1k p=1e-9
+	bloomctl add -F other --create 11
+	is 11 bloomctl check -F other -c < <(seq 20)
+	is bloom stat_of other kind
+	echo text >notes
+	exits 2 'notes: ' bloomctl add -F notes --create a
+	is text cat notes
+}
+
+test_creates_one_file_for_several_at_once() {
+	local writer writers
+
+	seq 2000 >list
+	for _ in {1..5}; do
+		rm -rf new
+		mkdir new
+		writers=()
+		for writer in {1..6}; do
+			{ bloomctl claim -F new/f --create <list >"got$writer" 2>>said || (($? == 1)); } &
+			writers+=($!)
+		done
+		for writer in "${writers[@]}"; do wait "$writer"; done
+		sort -n got? | cmp - list
+		is f ls -A new
+		is 2000 stat_of new/f items
+	done
+	is '' cat said
+}
+
 test_clears_seals_saves_and_loads() {
 	local command
 
@@ -131,16 +176,28 @@ test_merges_past_p_only_by_force() {
 }
 
 test_verifies_every_part() {
-	local offset
+	local offset size
 
-	part whole 1 5000 n=5000 p=1e-6
-	is 'whole: whole, version 2' bloomctl verify whole
-	is 'standard input: whole, version 2' bloomctl verify - <whole
-	for offset in 24 2000 5000 20000 $(($(stat -c %s whole) - 30)) $(($(stat -c %s whole) - 6)); do
+	part whole 1 5000 n=5000 p=1e-6 seed=1
+	seq 5001 6000 >list
+	is 'whole: whole, version 3' bloomctl verify whole
+	is 'standard input: whole, version 3' bloomctl verify - <whole
+	size=$(stat -c %s whole)
+	# These bytes are zeros at rest, and hold nothing that a writer needs.
+	for offset in 5000 $((size - 30)); do
+		cp whole bad
+		damage bad "$offset"
+		exits 2 'bad: .*damaged' bloomctl verify bad
+	done
+	for offset in 24 2000 20000 $((size - 4112)) $((size - 6)); do
 		cp whole bad
 		damage bad "$offset"
 		exits 2 'bad: .*damaged' bloomctl verify whole bad whole
-		exits 2 damaged bloomctl add -F bad x
+		# A writer checks only the parts that it needs, and hides no damage in the others.
+		bloomctl add -F bad x 2>/dev/null || (($? == 2))
+		exits 2 damaged bloomctl verify bad
+		exits 2 damaged eval 'bloomctl add -F bad <list'
+		exits 2 damaged bloomctl verify bad
 	done
 	exits 2 'cut short' bloomctl verify - < <(head -c 9000 whole)
 	exits 2 'cannot open missing' bloomctl verify -F missing whole
@@ -173,9 +230,39 @@ test_keeps_links_and_modes_and_survives_a_full_disk() {
 	is 640 stat -c %a real/f
 	is more bloomctl check -F real/f more
 	cp real/f before
-	exits 2 'File too large.*left as it was' eval '(ulimit -f 100; bloomctl seal -F link)'
+	exits 2 'File too large.*left as it was' eval '(ulimit -f 100; bloomctl clear -F link)'
 	cmp real/f before
 	is f ls -A real
+	bloomctl clear -F link
+	[[ -L link ]]
+	is 640 stat -c %a real/f
+}
+
+test_changes_a_file_where_it_lies() {
+	part f 1 10 n=1k kind=fingerprint
+	ln f same
+	seq 11 5000 | bloomctl add -F f
+	bloomctl claim -F f -q 5001
+	bloomctl delete -F f 1
+	bloomctl seal -F f
+	[[ f -ef same ]]
+	is 5000 bloomctl check -F same -c < <(seq 6000)
+	is 1 stat_of same sealed
+}
+
+# A limit on file sizes stands for the disk.
+test_keeps_what_it_took_when_it_cannot_grow() {
+	local kind said
+
+	seq 100000 >list
+	for kind in p=1e-9 kind=fingerprint; do
+		bloomctl create -F $kind n=1k seed=1 $kind
+		said=$(ulimit -f 100; ! bloomctl claim -F $kind <list 2>&1 > >(cat >/dev/null))
+		[[ $said =~ line\ ([0-9]+)\ and\ the\ rest.*(space|disk|large) ]] || fail "$said"
+		is "$kind: whole, version 3" bloomctl verify $kind
+		tail -n "+${BASH_REMATCH[1]}" list >rest
+		bloomctl claim -F $kind <list | cmp - rest
+	done
 }
 
 test_saves_a_file_over_itself_after_another_writer() {
@@ -231,7 +318,7 @@ test_writers_take_turns() {
 	sort -n got? | cmp - <(seq 5000)
 }
 
-# opens FILE CHECKSUM: it answers as in the kernel (tests/e2e/formats.sh), also once it is rewritten.
+# opens FILE CHECKSUM: it answers as in the kernel (tests/e2e/formats.sh), also after a change.
 opens() {
 	local file
 
@@ -240,12 +327,20 @@ opens() {
 	cp old new
 	chmod u+w new
 	faketime 2020-01-01 bloomctl seal -F new
-	is 'new: whole, version 2' bloomctl verify new
+	is 'new: whole, version 3' bloomctl verify new
 	for file in old new; do
 		is 2000 faketime 2020-01-01 bloomctl check -F $file -c < <(seq 2000)
 		is "$2" eval "{ seq 2001 50000 | faketime 2020-01-01 bloomctl check -F $file || :; } |
 			md5sum | cut -c-8"
 	done
+	cmp old "$top/tests/data/$1"
+
+	cat old >new
+	exits 1 '' faketime 2020-01-01 bloomctl check -F new added claimed
+	faketime 2020-01-01 bloomctl add -F new added
+	is claimed faketime 2020-01-01 bloomctl claim -F new --allow-loss 1 added claimed
+	is 2002 faketime 2020-01-01 bloomctl check -F new -c < <(seq 2000; echo added; echo claimed)
+	is 'new: whole, version 3' bloomctl verify new
 	rm -f old new
 }
 
@@ -261,6 +356,11 @@ test_opens_every_released_format() {
 	opens v2-windowed.bloom 8f62c01c
 	opens v2-siphash.bloom 897c86b9
 	opens v2-fingerprint.bloom d41d8cd9
+	opens v3-fixed.bloom b7a456e6
+	opens v3-grown.bloom 97daaa4d
+	opens v3-windowed.bloom 8f62c01c
+	opens v3-siphash.bloom 897c86b9
+	opens v3-fingerprint.bloom d41d8cd9
 }
 
 test_checks_a_version_1_file_whole() {

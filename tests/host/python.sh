@@ -126,6 +126,10 @@ test_password() {
 	done
 }
 
+test_password_list_is_followed() {
+	unit passwords
+}
+
 test_dask() {
 	need python3-distributed:/usr/lib/python3/dist-packages/distributed
 	seq 0 9999 >part-0

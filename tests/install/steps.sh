@@ -83,9 +83,42 @@ step_first_use() {
 	passed
 }
 
+# The image of a mounted file system holds what a power cut would leave.
+cut_power_on_a_loop_device() {
+	local kind writer
+
+	cd /var/tmp
+	mkdir disk left
+	for kind in kind=fingerprint p=1e-9; do
+		rm -f image
+		mke2fs -q -t ext4 image 64M
+		mount -o loop image disk
+		bloomctl create -F disk/seen n=1000 $kind
+		seq 20000 | bloomctl claim -F disk/seen >>disk/new
+		{ seq 20001 60000 && sleep 600; } | bloomctl claim -F disk/seen >>disk/new &
+		writer=$!
+		until bloomctl check -F disk/seen 60000; do sleep 0.2; done
+		# The claims have reached the disk, and nobody has asked that of the output.
+		[[ $kind == p=* ]] || sync disk/seen
+		cp image cut
+		kill -9 $writer
+		pkill -x sleep
+		wait $writer || :
+		mount -o loop cut left
+		bloomctl verify left/seen
+		seq 20000 | bloomctl check -F left/seen | cmp - <(seq 20000)
+		seq 60001 | bloomctl claim -F left/seen >>left/new
+		sort -nu left/new | cmp - <(seq 60001)
+		umount disk left
+	done
+	rm image cut
+	cd /
+}
+
 step_after_reboot() {
 	local saver
 
+	cut_power_on_a_loop_device
 	systemctl is-active user.service bloom-save@{urls,big}.timer
 	is 'first last' member bloomctl check -f urls first last never
 	is plain member bloomctl check plain never

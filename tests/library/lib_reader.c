@@ -109,34 +109,6 @@ TEST(damage_fails_only_the_questions_that_touch_it)
 	kbloom_close(file);
 }
 
-TEST(a_file_that_changes_while_open_gives_errors)
-{
-	struct kbloom *file;
-
-	make_file("empty", "m=32M k=8 seed=1", 0);
-	make_file("f", "m=32M k=8 seed=1", 100);
-	file = opened(kbloom_open_file("f", 0));
-	EQUAL(singly(file, KBLOOM_ASK, 0, 1), 1);
-	put_bytes("f", file_bytes("empty"));
-	REFUSED(singly(file, KBLOOM_ASK, 1, 1), EBADMSG, "overwritten");
-	EQUAL(truncate("f", PART), 0);
-	REFUSED(singly(file, KBLOOM_ASK, 2, 1), EBADMSG, "cut short");
-	REFUSED(together(file, KBLOOM_ASK, 0, 10000), EBADMSG, "cut short");
-	EQUAL(singly(file, KBLOOM_ASK, 0, 1), 1);
-	kbloom_close(file);
-}
-
-TEST(a_reader_keeps_the_file_that_it_opened)
-{
-	struct kbloom *file;
-
-	make_file("f", sizings[0], 100);
-	file = opened(kbloom_open_file("f", 0));
-	make_file("f", sizings[0], 0);
-	EQUAL(singly(file, KBLOOM_ASK, 0, 100), 100);
-	kbloom_close(file);
-}
-
 TEST(a_reader_changes_nothing_but_can_be_copied)
 {
 	struct kbloom *file, *memory = opened(kbloom_new(sizings[0]));

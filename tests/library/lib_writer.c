@@ -337,7 +337,8 @@ TEST(saving_a_file_over_itself_erases_no_later_commit)
 	kbloom_close(file);
 	CHECK(!symlink("f", "link") && !chdir(".."));
 	CHECK(!kbloom_save(reader, "d/link", 0) && items_in("d/f") == 10);
-	CHECK(!kbloom_save(reader, "d/old", 0) && items_in("d/old") == 5);
+	CHECK(!kbloom_save(reader, "d/old", 0) && items_in("d/old") == 10);
+	make_file("d/old", sizings[0], 5);
 
 	file = writer("d/f");
 	EQUAL(rename("d/old", "d/f"), 0);

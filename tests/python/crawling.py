@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
-"""examples/crawler.py, with threads for workers, against a site of our own on loopback."""
+"""examples/crawler.py, with processes for workers, against a site of our own on loopback."""
+import contextlib
+import io
+import multiprocessing
 import threading
 import unittest
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import crawler
@@ -30,18 +32,29 @@ class Site(BaseHTTPRequestHandler):
         pass
 
 
+def work(*arguments):
+    crawler.PAUSE = 0
+    with contextlib.redirect_stdout(io.StringIO()) as out:
+        crawler.main(list(arguments))
+    return out.getvalue().split()
+
+
 class Crawling(unittest.TestCase):
     def test_each_page_is_fetched_once_and_failures_again(self):
-        crawler.PAUSE = 0
-        seen = kbloom.Filter(n=1000, kind="fingerprint")
-        with ThreadingHTTPServer(("127.0.0.1", 0), Site) as server, ThreadPoolExecutor(4) as pool:
+        # The workers are forked before this process has a thread.
+        pool = multiprocessing.get_context("fork").Pool(4)
+        with pool, ThreadingHTTPServer(("127.0.0.1", 0), Site) as server:
             server.visits = Counter()
             threading.Thread(target=server.serve_forever, daemon=True).start()
-            site = f"http://127.0.0.1:{server.server_port}"
-            shares = pool.map(lambda page: list(crawler.crawl(seen, [site + page])), PAGES[:4])
-            fetched = sum(shares, [])
+            urls = [f"http://127.0.0.1:{server.server_port}{page}" for page in PAGES]
+            fetched = sum(pool.map_async(work, urls[:4], 1).get(60), [])
+            self.assertEqual(work("-F", "crawled.bloom", *urls), [])
             server.shutdown()
-        self.assertCountEqual(fetched, [site + page for page in PAGES])
+        self.assertCountEqual(fetched, urls)
         self.assertGreaterEqual(server.visits.pop("/gone"), crawler.TRIES)
         self.assertEqual(server.visits, Counter(PAGES + PAGES[::5]))
-        self.assertEqual(seen.stats()["items"], len(PAGES))
+        self.assertEqual(kbloom.open_file("crawled.bloom").stats()["items"], len(PAGES))
+
+    def test_a_filter_that_cannot_delete_is_refused(self):
+        kbloom.Filter(n=10).save("plain")
+        self.assertRaisesRegex(SystemExit, "kind=fingerprint", work, "-F", "plain", "file:none")

@@ -3,14 +3,17 @@ import contextlib
 import errno
 import gc
 import logging
+import multiprocessing
 import os
 import pathlib
 import pickle
 import queue
+import random
 import resource
 import signal
 import sys
 import tempfile
+import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from logging.handlers import QueueHandler
@@ -18,6 +21,8 @@ from logging.handlers import QueueHandler
 import kbloom
 from common import AnyFilter, bloomctl, numbers, python
 
+# Enough to make the file grow.
+ITEMS = 10000
 NO_ROOM = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (100, 100)); "
 
 
@@ -35,10 +40,28 @@ def on_disk(*items):
     return kbloom.open_file("f").contains_many(items)
 
 
+def adopt(handle, barrier):
+    """Start a worker, with its parent's handle or else one of its own."""
+    global shared, everyone
+    shared, everyone = handle or kbloom.open_file("f"), barrier
+
+
+def claim_all(seed):
+    """Return the items that this worker won. Some go one by one, and some in batches."""
+    chance, items, won = random.Random(seed), numbers(ITEMS), []
+    chance.shuffle(items)
+    everyone.wait(60)
+    while items:
+        batch = [items.pop() for _ in range(min(len(items), chance.choice([1, 1, 1, 20])))]
+        answers = shared.claim_many(batch) if batch[1:] else [shared.claim(*batch)]
+        won += [item for item, ours in zip(batch, answers) if ours]
+    return won
+
+
 class InFiles(AnyFilter, unittest.TestCase):
     def setUp(self):
         os.chdir(tempfile.mkdtemp(dir=os.environ["PWD"]))
-        kbloom.Filter(n=1000, p=1e-9).save("f")
+        kbloom.Filter(n=1000, p=1e-9, seed=1).save("f")
         self.logged = queue.Queue()
         logging.getLogger("kbloom").handlers = [QueueHandler(self.logged)]
 
@@ -61,15 +84,59 @@ class InFiles(AnyFilter, unittest.TestCase):
         self.assertRaises(OSError, lambda: "a" in f)
         self.assertRaises(OSError, kbloom.open_file, "f")
 
-    def test_only_a_change_takes_the_lock(self):
-        first, second = kbloom.open_file("f"), kbloom.open_file("f", wait=False)
+    def test_a_change_is_seen_at_once(self):
+        first, second = (kbloom.open_file("f", wait=False) for _ in range(2))
+        reader = kbloom.open_file("f", write=False)
+        self.assertNotIn("a", reader)
+        self.assertEqual([first.claim("a"), second.claim("a"), second.claim("b")], [1, 0, 1])
+        self.assertEqual(("b" in first, reader.contains_many(list("abc"))), (True, [1, 1, 0]))
+
+    def test_write_true_has_the_file_alone(self):
+        first = kbloom.open_file("f", write=True)
+        second = kbloom.open_file("f", wait=False)
         self.assertTrue(first.claim("a"))
-        self.assertNotIn("b", second)
+        self.assertNotIn("a", second)
         self.assertRaises(BlockingIOError, second.add, "b")
         self.assertRaises(BlockingIOError, kbloom.open_file, "f", write=True, wait=False)
         self.assertRaises(BlockingIOError, second.save, "f", wait=False)
         first.close()
         self.assertFalse(second.claim("a"))
+
+    def check_winners(self, f, shares):
+        self.assertEqual(sorted(sum(shares, [])), sorted(numbers(ITEMS)))
+        self.assertTrue(all(f.contains_many(numbers(ITEMS))))
+        self.assertGreater(f.stats()["layers"], 1)
+        f.close()
+        self.assertTrue(all(on_disk(*numbers(ITEMS))))
+        self.assertEqual(bloomctl("verify", "f"), b"f: whole, version 3\n")
+
+    def test_workers_that_inherit_a_handle_have_one_winner(self):
+        def work(seed):
+            adopt(f, barrier)
+            results.put(claim_all(seed))
+
+        fork = multiprocessing.get_context("fork")
+        for parent_writes in False, True:
+            kbloom.Filter(n=1000, p=1e-9, seed=1).save("f")
+            f, barrier, results = kbloom.open_file("f"), fork.Barrier(4), fork.Queue()
+            if parent_writes:
+                f.add("parent")
+            workers = [fork.Process(target=work, args=[seed], daemon=True) for seed in range(4)]
+            for worker in workers:
+                worker.start()
+            shares = [results.get(timeout=60) for _ in workers]
+            for worker in workers:
+                worker.join()
+            self.check_winners(f, shares)
+
+    def test_workers_of_a_pool_have_one_winner(self):
+        for method in "fork", "spawn":
+            kbloom.Filter(n=1000, p=1e-9, seed=1).save("f")
+            f, context = kbloom.open_file("f"), multiprocessing.get_context(method)
+            # The end of the block kills the workers, whose handles are still open.
+            with context.Pool(4, adopt, (f if method == "fork" else None, context.Barrier(4))) as p:
+                shares = p.map_async(claim_all, range(4), 1).get(60)
+            self.check_winners(f, shares)
 
     def test_write_false(self):
         with self.assertRaises(OSError) as caught:
@@ -99,6 +166,17 @@ class InFiles(AnyFilter, unittest.TestCase):
         self.assertRaisesRegex(ValueError, "closed", add.result)
         kbloom.open_file("f", write=True, wait=False).close()
 
+    def test_committing_during_a_wait(self):
+        f = kbloom.open_file("f")
+        f.add("a")
+        with ThreadPoolExecutor() as pool, kbloom.open_file("f", write=True):
+            add = pool.submit(f.add, "b")
+            time.sleep(0.2)
+            self.assertFalse(add.done())
+            pool.submit(f.commit).result(10)
+        add.result()
+        self.assertEqual(on_disk("a", "b"), [True, True])
+
     def test_a_wait_ends_when_a_signal_handler_raises(self):
         def third_time(*_):
             if next(signals) == 2:
@@ -113,8 +191,37 @@ class InFiles(AnyFilter, unittest.TestCase):
                     signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
                     wait()
 
-    def test_commit_and_abandon(self):
+    def test_a_wait_goes_on_after_a_signal_handler_returns(self):
+        def third_time(*_):
+            if next(signals) == 2:
+                other.close()
+
+        self.addCleanup(signal.setitimer, signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, third_time)
+        f, alike = kbloom.open_file("f"), kbloom.Filter(n=1000, p=1e-9, seed=1)
+        f.add("a")
+        calls = [f.clear, lambda: f.merge(alike), lambda: f.seal(False)]
+        for call in calls + [lambda: f.add("b"), lambda: f.update(["c"])]:
+            other, signals = kbloom.open_file("f", write=True), iter(range(10**6))
+            signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
+            call()
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            self.assertTrue(other.closed)
+        self.assertEqual(on_disk("a", "b", "c"), [False, True, True])
+
+    def test_a_change_in_place_cannot_be_abandoned(self):
         f = kbloom.open_file("f")
+        self.assertNotIn("a", f)
+        f.abandon()
+        f = kbloom.open_file("f")
+        f.add("a")
+        with self.assertRaisesRegex(OSError, "changed in place.*abandoned") as caught:
+            f.abandon()
+        self.assertEqual(caught.exception.errno, errno.EOPNOTSUPP)
+        self.assertEqual((f.closed, on_disk("a")), (True, [True]))
+
+    def test_commit_and_abandon(self):
+        f = kbloom.open_file("f", write=True)
         f.add("a")
         self.assertEqual(on_disk("a"), [False])
         f.commit()
@@ -123,13 +230,13 @@ class InFiles(AnyFilter, unittest.TestCase):
         self.assertEqual(on_disk("a", "b"), [True, False])
 
     def test_an_exception_still_commits(self):
-        with self.assertRaises(KeyError), kbloom.open_file("f") as f:
+        with self.assertRaises(KeyError), kbloom.open_file("f", write=True) as f:
             f.add("a")
             raise KeyError
         self.assertEqual(on_disk("a"), [True])
 
     def test_a_failed_close_can_be_tried_again(self):
-        f = kbloom.open_file("f")
+        f = kbloom.open_file("f", write=True)
         f.add("a")
         with no_room():
             self.assertRaises(OSError, f.close)
@@ -138,7 +245,7 @@ class InFiles(AnyFilter, unittest.TestCase):
         self.assertEqual(on_disk("a"), [True])
 
     def test_a_filter_that_is_never_closed(self):
-        opened = "import kbloom; f = kbloom.open_file('f'); f.add('a'); "
+        opened = "import kbloom; f = kbloom.open_file('f', write=True); f.add('a'); "
         never_freed = "import ctypes; ctypes.pythonapi.Py_IncRef(ctypes.py_object(f))"
         for ending in "del f; import os; os._exit(0)", never_freed:
             kbloom.Filter(n=1000, p=1e-9).save("f")
@@ -147,9 +254,16 @@ class InFiles(AnyFilter, unittest.TestCase):
             self.assertEqual(python(opened + ending).stderr, "")
             self.assertEqual(on_disk("a"), [True])
 
+    def test_a_change_in_place_outlasts_any_end(self):
+        opened = "import kbloom, os; f = kbloom.open_file('f'); f.add(%r); "
+        for ending in "pass", "os._exit(0)", "os.kill(os.getpid(), 9)":
+            self.assertEqual(python(opened % ending + ending).stderr, "")
+            with kbloom.open_file("f", wait=False) as f:
+                self.assertEqual(f.claim_many([ending, ending + "!"]), [False, True])
+
     def test_a_child_does_not_commit_for_its_parent(self):
         done = python(
-            "import kbloom, os; f = kbloom.open_file('f'); f.add('a')\n"
+            "import kbloom, os; f = kbloom.open_file('f', write=True); f.add('a')\n"
             "if os.fork(): os.wait(); f.abandon()"
         )
         self.assertEqual((done.stderr, on_disk("a")), ("", [False]))
@@ -183,12 +297,13 @@ class InFiles(AnyFilter, unittest.TestCase):
         def new():
             return kbloom.Filter(n=100, kind="fingerprint", seed=1)
 
-        f, closed = new(), new()
+        f, closed, joined = new(), new(), kbloom.open_file("f")
         closed.close()
         calls = dict(
             _new=new,
             _open=lambda: self.assertRaises(OSError, kbloom.open, "./missing"),
-            _open_file=lambda: kbloom.open_file("f").discard_many([]),
+            _open_file=lambda: kbloom.open_file("f"),
+            _join=lambda: joined._join(True),
             _from_bytes=f.copy,
             _run=lambda: (f.update(["a"]), f.contains_many(["a", "b"]), f.claim_many(["a"])),
             _save=lambda: f.save("saved"),

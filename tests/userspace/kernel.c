@@ -6,6 +6,7 @@
 #include "kernel/items.h"
 #include "kernel/parcel.h"
 #include "kernel/registry.h"
+#include "kernel/turn.h"
 
 void iov_iter_revert(struct iov_iter *iter, size_t size)
 {
@@ -89,6 +90,17 @@ long bloom_ioctl(struct bloom_device *device, fmode_t mode, unsigned int command
 struct bloom_device *bloom_registry_open(struct inode *inode, struct file *file)
 {
 	return container_of(file->private_data, struct bloom_device, misc);
+}
+
+/* With one task, nobody takes turns. */
+int bloom_turn_begin(struct bloom_device *device, const struct file *file, u64 *room)
+{
+	return -ENOTTY;
+}
+
+int bloom_turn_end(struct bloom_device *device, const struct file *file, bool closing)
+{
+	return -ENOTTY;
 }
 
 /* Nothing is mapped. */

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -9,6 +11,8 @@
 
 /* With its keys and its output, a piece of this size stays in a core's own cache. */
 #define READ_SIZE	(256 << 10)
+#define GATHERED_SIZE	(4 << 20)
+#define GATHERED_PIPE	(1 << 20)
 #define MAX_RECORD_MIB	64
 #define MAX_RECORD	(MAX_RECORD_MIB << 20)
 
@@ -64,6 +68,8 @@ static int open_file(struct reader *reader)
 		return -1;
 	reader->list.size = !fstat(reader->file->fd, &status) && S_ISREG(status.st_mode) ?
 			    status.st_size : 0;
+	if (reader->gathers)
+		fcntl(reader->file->fd, F_SETPIPE_SZ, GATHERED_PIPE);
 	if (reader->given->separator == '\n')
 		return unpack_first(&reader->source, encoding);
 	return encoding ? unpack_encoding(&reader->source, encoding) : 1;
@@ -115,6 +121,27 @@ static int check_record(const struct reader *reader, const struct piece *piece, 
 			   syntax_has_quotes(syntax) ? ", or has a quote that is never closed" : "");
 }
 
+/* Read on while that needs no wait. The end, or a failure, is met again by the next read. */
+static void gather(struct reader *reader, struct piece *piece)
+{
+	struct source *source = reader->source;
+	ssize_t got = 1;
+
+	while (source->fd < 0)
+		source = source->below;
+	/* An unpacker may take all that a pipe has, and wait for more before it gives anything. */
+	if (source != reader->source && (source != reader->file || !reader->list.size))
+		return;
+	while (got > 0 && piece->size < GATHERED_SIZE &&
+	       buffer_reserve(&piece->text, piece->size + READ_SIZE) &&
+	       poll(&(struct pollfd){ source->fd, POLLIN }, 1, 0) > 0) {
+		got = source_read(reader->source, piece->text.data + piece->size, READ_SIZE);
+		piece->size += got > 0 ? got : 0;
+	}
+	if (got < 0)
+		snprintf(reader->failure, sizeof(reader->failure), "%s", source_failure());
+}
+
 static int read_more(struct reader *reader, struct piece *piece)
 {
 	const char *separator = &reader->syntax.separator;
@@ -130,13 +157,18 @@ static int read_more(struct reader *reader, struct piece *piece)
 	}
 	if (!buffer_reserve(&piece->text, piece->size + READ_SIZE))
 		return source_fail("%m");
+	if (*reader->failure)
+		return source_fail("%s", reader->failure);
 	/* An unpacker may have gigabytes to give before it next reads, and sees the stop. */
 	got = stop_signal() ? -1 : source_read(reader->source, piece->text.data + piece->size,
 					       READ_SIZE);
-	if (got) {
-		piece->size += got > 0 ? got : 0;
-		return got > 0 ? 0 : -1;
-	}
+	if (got < 0)
+		return -1;
+	piece->size += got;
+	if (got && reader->gathers)
+		gather(reader, piece);
+	if (got)
+		return 0;
 	reader->ended = true;
 	/* The last record may lack its separator. */
 	if (!piece->size || ((char *)piece->text.data)[piece->size - 1] == *separator)

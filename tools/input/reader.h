@@ -32,6 +32,8 @@ struct piece {
 struct reader {
 	const struct syntax *given;
 	const char *const *arguments;	/* the items or the paths that are left */
+	bool gathers;		/* all that has come, as each piece will wait for a disk */
+	char failure[512];	/* that ended the gathering, and is yet to be told */
 	const char *path;
 	struct source *source, *file;
 	struct buffer printed;	/* the last header that was */

@@ -212,40 +212,42 @@ void chunk_find_records(struct chunk *chunk)
 		chunk_split(chunk);
 }
 
-void chunk_gather_new(struct chunk *chunk)
+void chunk_cut_at_record(struct chunk *chunk, size_t record)
 {
-	size_t count = 0;
-
-	chunk_split(chunk);
-	for (size_t i = 0; i < chunk->item_count; i++) {
-		chunk->offsets[count] = chunk->offsets[i];
-		chunk->lengths[count] = chunk->lengths[i];
-		count += !chunk_answer(chunk, i);
-	}
-}
-
-void chunk_cut(struct chunk *chunk, size_t item)
-{
-	size_t record;
-
-	chunk_split(chunk);
-	chunk->item_count = item;
+	chunk->item_count = 0;
 	chunk->keyless = 0;
-	for (record = 0; chunk->types[record] != RECORD_ITEM || item--; record++)
-		chunk->keyless += chunk->types[record] == RECORD_KEYLESS;
+	for (size_t i = 0; i < record; i++) {
+		chunk->item_count += chunk->types[i] == RECORD_ITEM;
+		chunk->keyless += chunk->types[i] == RECORD_KEYLESS;
+	}
 	cut_before(chunk, record);
 }
 
-int chunk_run_items(struct chunk *chunk, struct kbloom *filter, int op, size_t first, size_t count,
-		    unsigned char *answers, size_t *done)
+static void cut_at_item(struct chunk *chunk, size_t item)
 {
-	struct kbloom_column column = {
+	size_t record = 0;
+
+	chunk_split(chunk);
+	while (record < chunk->record_count && (chunk->types[record] != RECORD_ITEM || item--))
+		record++;
+	chunk_cut_at_record(chunk, record);
+}
+
+struct kbloom_column chunk_column(const struct chunk *chunk, size_t first, size_t count)
+{
+	return (struct kbloom_column){
 		.data = chunk_item_text(chunk),
 		.size = syntax_is_plain(chunk->syntax) ? chunk->piece.size : chunk->keys.size,
 		.offsets = chunk->offsets + first,
 		.lengths = chunk->lengths + first,
 		.count = count,
 	};
+}
+
+int chunk_run_items(struct chunk *chunk, struct kbloom *filter, int op, size_t first, size_t count,
+		    unsigned char *answers, size_t *done)
+{
+	struct kbloom_column column = chunk_column(chunk, first, count);
 
 	return kbloom_run_column(filter, op, &column, answers, done);
 }
@@ -273,21 +275,21 @@ int chunk_run(struct chunk *chunk, struct kbloom *filter, int op)
 		error = kbloom_run(filter, &batch);
 	chunk->item_count = batch.done;
 	if (error)
-		chunk_cut(chunk, batch.done);
+		cut_at_item(chunk, batch.done);
 	return error;
 }
 
-size_t chunk_count_hits(const struct chunk *chunk)
+size_t chunk_count_hits(const struct chunk *chunk, size_t count)
 {
 	size_t hits = 0, i;
 
-	for (i = 0; i + 64 <= chunk->item_count; i += 64) {
+	for (i = 0; i + 64 <= count; i += 64) {
 		uint64_t word;
 
 		memcpy(&word, chunk->answers + i / 8, sizeof(word));
 		hits += __builtin_popcountll(word);
 	}
-	for (; i < chunk->item_count; i++)
+	for (; i < count; i++)
 		hits += chunk_answer(chunk, i);
 	return hits;
 }

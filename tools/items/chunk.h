@@ -53,11 +53,8 @@ void chunk_split(struct chunk *chunk);
 /* After chunk_run(), find the records. This is quicker where their items are not needed. */
 void chunk_find_records(struct chunk *chunk);
 
-/* Move the items that were answered 0 to the front, in order. Call it only once. */
-void chunk_gather_new(struct chunk *chunk);
-
-/* Drop the record of item number @item, and all that follow it. */
-void chunk_cut(struct chunk *chunk, size_t item);
+/* Drop record number @record of a chunk that is split, and all that follow it. */
+void chunk_cut_at_record(struct chunk *chunk, size_t record);
 
 /* Drop all records, because of @failure. */
 void chunk_fail(struct chunk *chunk, const char *failure);
@@ -67,6 +64,9 @@ void chunk_fail(struct chunk *chunk, const char *failure);
  * at which the chunk is cut.
  */
 int chunk_run(struct chunk *chunk, struct kbloom *filter, int op);
+
+/* So many items of a chunk that is split. */
+struct kbloom_column chunk_column(const struct chunk *chunk, size_t first, size_t count);
 
 /* Do @op on @count of the items of a chunk that is split, as kbloom_run_items() would. */
 int chunk_run_items(struct chunk *chunk, struct kbloom *filter, int op, size_t first, size_t count,
@@ -88,6 +88,7 @@ static inline bool chunk_answer(const struct chunk *chunk, size_t item)
 	return chunk->answers[item / 8] >> item % 8 & 1;
 }
 
-size_t chunk_count_hits(const struct chunk *chunk);
+/* Of the first @count answers. */
+size_t chunk_count_hits(const struct chunk *chunk, size_t count);
 
 #endif /* ITEMS_CHUNK_H */

@@ -1,269 +1,215 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Seeing that no line is claimed and then lost.
+ * Claims that print first, and remember after, so that nothing that stops us loses a line.
  *
- * A Bloom filter cannot take a claim back, and a file must never hold one whose line was not
- * written. So such a job only asks at first, prints the lines that are new, and then claims those
- * that it has written. Nobody else can claim them meanwhile, as the job holds the file's lock.
- * Other jobs claim first, and rescue the lines that could not be written.
+ * A chunk is done in rounds. Each waits until the output can take some records, takes the
+ * filter's turn, asks for their items, writes the new ones, and only then adds those.
  */
-#include <stdio.h>
+#define XXH_INLINE_ALL
+#include <errno.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/param.h>
 #include <xxhash.h>
 
 #include "claim.h"
-
-#define XXH_INLINE_ALL
-
+#include "stop.h"
 
 /* In a table this sparse, the first slot is nearly always empty, so branches are well predicted. */
-#define SLOTS_PER_ITEM	8
+#define SLOTS_PER_ITEM	4
 
-static bool clear(struct repeats *repeats, size_t items)
+/* The records and the items of a chunk that come before some point. */
+struct point {
+	size_t record, item;
+};
+
+/* The filter is asked before it has any of a round's items, so it cannot tell their repeats. */
+static bool find_repeats(struct worker *worker)
 {
-	size_t slots = 1;
+	const struct chunk *chunk = &worker->chunk;
+	size_t count = chunk->item_count, mask = 1;
+	const char *text = chunk_item_text(chunk);
+	uint64_t *slots;
+	bool *repeats;
 
-	while (slots < SLOTS_PER_ITEM * items)
-		slots *= 2;
-	repeats->hashes.count = 0;
-	if (!buffer_reserve(&repeats->slots, slots * sizeof(uint32_t)) ||
-	    !buffer_reserve(&repeats->numbers, (items + 1) * sizeof(uint32_t)) ||
-	    !buffer_reserve(&repeats->hashes.buffer, items * sizeof(uint64_t)))
+	while (mask < SLOTS_PER_ITEM * count)
+		mask = 2 * mask + 1;
+	if (!buffer_reserve(&worker->slots, (mask + 1) * sizeof(*slots)) ||
+	    !buffer_reserve(&worker->repeats, count + 1))
 		return false;
-	memset(repeats->slots.data, 0, slots * sizeof(uint32_t));
-	repeats->mask = slots - 1;
+	slots = memset(worker->slots.data, 0, (mask + 1) * sizeof(*slots));
+	repeats = worker->repeats.data;
+	for (size_t i = 0; i < count; i++) {
+		/* A chunk has too few items for two of these to be alike by chance. */
+		uint64_t hash = XXH3_64bits_withSeed(text + chunk->offsets[i], chunk->lengths[i],
+						     worker->job->seed) | 1;
+		size_t slot = hash >> 1 & mask;
+
+		while (slots[slot] && slots[slot] != hash)
+			slot = (slot + 1) & mask;
+		repeats[i] = slots[slot];
+		slots[slot] = hash;
+	}
 	return true;
 }
 
-/* The slot that leads to @hash, or else the empty one where it belongs. */
-static inline uint32_t *find(const struct repeats *repeats, uint64_t hash)
+bool claim_prepare(struct worker *worker)
 {
-	const uint64_t *hashes = repeats->hashes.buffer.data;
-	uint32_t *slots = repeats->slots.data;
-	size_t i = hash & repeats->mask;
-
-	while (slots[i] && hashes[slots[i] - 1] != hash)
-		i = (i + 1) & repeats->mask;
-	return &slots[i];
-}
-
-static void mark(const struct repeats *repeats, struct chunk *chunk, size_t index)
-{
-	uint32_t item = ((uint32_t *)repeats->numbers.data)[index];
-
-	chunk->answers[item / 8] |= 1 << item % 8;
-}
-
-/* Answer 1 for each item that came earlier in @chunk. Returns false if there is no memory. */
-static bool repeats_mark_own(struct repeats *repeats, struct chunk *chunk)
-{
-	uint32_t *numbers;
-	uint64_t *hashes;
-	size_t count = 0;
-
-	if (!clear(repeats, chunk->item_count - chunk_count_hits(chunk)))
-		return false;
-	numbers = repeats->numbers.data;
-	hashes = repeats->hashes.buffer.data;
-	for (size_t i = 0; i < chunk->item_count; i++) {
-		numbers[count] = i;
-		count += !chunk_answer(chunk, i);
-	}
-	for (size_t i = 0; i < count; i++) {
-		const char *item = chunk_item_text(chunk) + chunk->offsets[numbers[i]];
-
-		hashes[i] = XXH3_64bits_withSeed(item, chunk->lengths[numbers[i]], repeats->seed);
-	}
-	for (size_t i = 0; i < count; i++) {
-		uint32_t *slot = find(repeats, hashes[i]);
-
-		if (*slot)
-			mark(repeats, chunk, i);
-		else
-			*slot = i + 1;
-	}
-	repeats->hashes.count = count;
-	return true;
-}
-
-/* Then answer 1 for those of the @previous chunk too, and leave this one's hashes there. */
-static void repeats_mark_previous(struct repeats *repeats, struct chunk *chunk,
-				  struct hashes *previous)
-{
-	const struct hashes theirs = *previous;
-	const uint64_t *hashes = theirs.buffer.data;
-
-	for (size_t i = 0; repeats->hashes.count && i < theirs.count; i++) {
-		uint32_t slot = *find(repeats, hashes[i]);
-
-		if (slot)
-			mark(repeats, chunk, slot - 1);
-	}
-	*previous = repeats->hashes;
-	repeats->hashes = theirs;
-}
-
-/* The filter lacks only the new items of this chunk and, with two workers, of the one before. */
-void deferred_answer(struct worker *worker)
-{
-	struct job *job = worker->job;
 	struct chunk *chunk = &worker->chunk;
-	bool previous_is_claimed = gate_is_open(&job->end_gate, worker->number);
 
-	worker_run(worker, KBLOOM_ASK);
-	if (!buffer_reserve(&worker->unused_answers, chunk->item_count / 8 + 1) ||
-	    !repeats_mark_own(&worker->repeats, chunk))
-		worker_fail(worker);
-	gate_enter(&job->filter_gate, worker->number);
-	/* Once the filter has those items it knows best, as its window may have let them go. */
-	if (previous_is_claimed)
-		job->previous.count = 0;
-	repeats_mark_previous(&worker->repeats, chunk, &job->previous);
-	watch_count(&job->watch, worker_selected(worker));
-	gate_leave(&job->filter_gate);
-	chunk_gather_new(chunk);
-	worker->claimed = 0;
+	chunk_split(chunk);
+	return find_repeats(worker) &&
+	       buffer_reserve(&worker->new_items, 2 * (chunk->item_count + 1) * sizeof(uint32_t));
 }
 
-/* Find the chunk's new item that has @before new ones before it. Returns its number among all. */
-static size_t find_new_item(const struct chunk *chunk, size_t before)
+/* The end of the records from @start on that fit in @bytes. It is after one at least. */
+static struct point reach(const struct chunk *chunk, struct point start, size_t bytes)
 {
-	size_t item = 0;
+	struct point end = start;
 
-	while (chunk_answer(chunk, item) || before--)
-		item++;
-	return item;
+	if (chunk->piece.size - chunk->starts[start.record] <= bytes)
+		return (struct point){ chunk->record_count, chunk->item_count };
+	do
+		end.item += chunk->types[end.record++] == RECORD_ITEM;
+	while (end.record < chunk->record_count &&
+	       chunk->starts[end.record + 1] - chunk->starts[start.record] <= bytes);
+	return end;
 }
 
-/* Claim the chunk's first @count new items. Returns false if the filter refuses one. */
-static bool claim_first(struct worker *worker, size_t count)
+/*
+ * Choose the records to print, up to @end or until the next would need more than @room new items.
+ * The chunk's answers start at @at's item. Returns where it stopped, and lists the new items.
+ */
+static struct point choose(struct worker *worker, struct point at, struct point end, uint64_t room,
+			   struct kbloom_column *new)
 {
-	struct job *job = worker->job;
-	struct chunk *chunk = &worker->chunk;
-	size_t done = 0;
-	int error;
+	const struct chunk *chunk = &worker->chunk;
+	uint32_t *offsets = worker->new_items.data, *lengths = offsets + chunk->item_count + 1;
+	uint32_t *chosen = worker->selection.chosen.data;
+	const bool *repeats = worker->repeats.data;
+	size_t first = at.item, count = 0, items = 0;
 
-	if (count <= worker->claimed || worker->refused_claim)
-		return !worker->refused_claim;
-	gate_enter(&job->end_gate, worker->number);
-	error = chunk_run_items(chunk, job->target.filter, KBLOOM_CLAIM, worker->claimed,
-				count - worker->claimed, worker->unused_answers.data, &done);
-	worker->claimed += done;
-	if (error) {
-		worker_refuse(worker, error);
-		worker->refused_claim = true;
-		chunk_cut(chunk, find_new_item(chunk, worker->claimed));
+	/* No branch depends on an answer, which is a toss-up. */
+	for (; at.record < end.record; at.record++) {
+		bool prints = chunk->types[at.record] == RECORD_KEYLESS ||
+			      (!at.record && chunk->piece.prints_header);
+
+		if (chunk->types[at.record] == RECORD_ITEM) {
+			prints = !(chunk_answer(chunk, at.item - first) | repeats[at.item]);
+			if (items + prints > room)
+				break;
+			offsets[items] = chunk->offsets[at.item];
+			lengths[items] = chunk->lengths[at.item++];
+			items += prints;
+		}
+		chosen[count] = at.record;
+		count += prints;
 	}
-	return !error;
+	selection_copy(&worker->selection, chunk, count);
+	*new = chunk_column(chunk, 0, 0);
+	new->offsets = offsets;
+	new->lengths = lengths;
+	return at;
 }
 
-static size_t written_items(const struct worker *worker)
+/* With no room, the claim of the first new item fails, and tells why. */
+static int explain_no_room(struct worker *worker, size_t item)
 {
-	return worker->selection.places[worker->selection.written].items;
+	struct chunk *chunk = &worker->chunk;
+	size_t done;
+	int error = chunk_run_items(chunk, worker->job->target.filter, KBLOOM_CLAIM, item, 1,
+				    chunk->answers, &done);
+
+	return error ?: chunk_answer(chunk, 0);
 }
 
-/* Write no line that the filter may then refuse. Near its limit, that takes several rounds. */
-static void write_within_room(struct worker *worker)
+/* A filter that is closed to claims refuses the first item, new or not, so all count as new. */
+static int ask(struct worker *worker, size_t first, size_t count, uint64_t room)
 {
-	struct job *job = worker->job;
+	struct kbloom *filter = worker->job->target.filter;
+	struct chunk *chunk = &worker->chunk;
+	struct kbloom_stats stats;
+	size_t done;
+
+	if (room || kbloom_stats(filter, &stats) || !(stats.sealed || stats.suspended))
+		return chunk_run_items(chunk, filter, KBLOOM_ASK, first, count, chunk->answers,
+				       &done);
+	memset(chunk->answers, 0, count / 8 + 1);
+	return 0;
+}
+
+/* With the turn. Moves *@at past what is done, and returns 0 or the filter's error. */
+static int do_round(struct worker *worker, struct point *at, struct point end, uint64_t room,
+		    size_t *won_by_others)
+{
 	struct selection *selection = &worker->selection;
+	const uint32_t *chosen = selection->chosen.data;
+	struct kbloom *filter = worker->job->target.filter;
+	struct chunk *chunk = &worker->chunk;
+	struct kbloom_column new;
+	struct point stop;
+	size_t done;
+	int error = ask(worker, at->item, end.item - at->item, room);
 
-	for (;;) {
-		size_t place = selection_reach(selection, SIZE_MAX, job->room);
-
-		job->room -= selection->places[place].items - written_items(worker);
-		if (!worker_write(worker, place) || place == selection->count)
-			return;
-		if (!claim_first(worker, written_items(worker)))
-			return;
-		worker_measure_room(worker);
-		/* With no room, the next claim fails, and tells why. */
-		if (!job->room && !claim_first(worker, worker->claimed + 1))
-			return;
-		job->room += worker->claimed - written_items(worker);
+	if (error)
+		return error;
+	stop = choose(worker, *at, end, room, &new);
+	if (stop.record == at->record) {
+		error = explain_no_room(worker, at->item);
+		if (error)
+			return MIN(error, 0);
+		/* Room has come after all, and the item is ours. */
+		chunk->answers[0] = 0;
+		stop = choose(worker, *at, reach(chunk, *at, 0), 1, &new);
 	}
+	if (!output_write(&worker->job->output, selection) && selection->written < selection->count)
+		stop.record = chosen[selection->written];
+	new.count = selection->places[selection->written].items;
+	worker->selected += new.count;
+	error = kbloom_run_column(filter, KBLOOM_CLAIM, &new, chunk->answers, &done);
+	*won_by_others = room ? chunk_count_hits(chunk, done) : 0;
+	for (size_t place = 0; error && place < selection->written; place++)
+		if (selection->places[place].items == done)
+			stop.record = chosen[place];
+	*at = stop;
+	return error;
 }
 
-void deferred_write(struct worker *worker)
+void claim_chunk(struct worker *worker)
 {
+	struct chunk *chunk = &worker->chunk;
 	struct job *job = worker->job;
+	struct point at = { };
+	int error = 0, ending;
 
-	gate_enter(&job->output_gate, worker->number);
-	write_within_room(worker);
-	gate_leave(&job->output_gate);
-	claim_first(worker, written_items(worker));
-}
+	while (at.record < chunk->record_count && !error && !job->output.error) {
+		size_t size = chunk->starts[at.record + 1] - chunk->starts[at.record];
+		size_t won_by_others = 0, bytes;
+		uint64_t room;
 
-/* Returns false if the filter refuses. */
-static bool take_back(struct worker *worker)
-{
-	const struct selection *selection = &worker->selection;
-	size_t count = selection_unwritten(selection).items, done;
-
-	if (!count)
-		return true;
-	chunk_gather_new(&worker->chunk);
-	return !chunk_run_items(&worker->chunk, worker->job->target.filter, KBLOOM_DELETE,
-				selection->places[selection->written].items, count, NULL, &done);
-}
-
-static bool write_unwritten(FILE *file, struct worker *const *workers)
-{
-	for (int i = 0; i < WORKERS; i++) {
-		const struct selection *selection = &workers[i]->selection;
-		size_t size = selection_unwritten(selection).bytes;
-
-		if (size)
-			fwrite(selection->text + selection->places[selection->written].bytes, 1,
-			       size, file);
+		if (!output_await(&job->output, size))
+			break;
+		stop_allow_ticks(true);
+		error = kbloom_begin_turn(job->target.filter, 0, &room);
+		stop_allow_ticks(false);
+		if (error)
+			break;
+		/* Whoever had the turn before us may have written to the same pipe. */
+		bytes = output_room(&job->output, size);
+		if (bytes)
+			error = do_round(worker, &at, reach(chunk, at, bytes), room,
+					 &won_by_others);
+		if (error)
+			worker_refuse(worker, error);
+		ending = kbloom_end_turn(job->target.filter);
+		if (ending == -ETIMEDOUT)
+			job->won_by_others += won_by_others;
+		else
+			error = error ?: ending;
 	}
-	return !fflush(file) && !ferror(file);
-}
-
-/* Returns the private file's path as a new string, or NULL if the lines went to standard error. */
-static char *keep(struct worker *const *workers)
-{
-	const char *directory = getenv("TMPDIR");
-	char *path = text_of("%s/bloomctl-unwritten-XXXXXX",
-			     directory && *directory ? directory : "/tmp");
-	int fd = mkstemp(path);
-	FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
-	bool kept = file && write_unwritten(file, workers) && !fsync(fd);
-
-	if (file)
-		fclose(file);
-	if (kept)
-		return path;
-	if (fd >= 0)
-		unlink(path);
-	free(path);
-	progress_end();
-	write_unwritten(stderr, workers);
-	return NULL;
-}
-
-char *rescue_unwritten(struct worker *workers, bool can_delete)
-{
-	const struct job *job = workers->job;
-	bool swapped = workers[0].number > workers[1].number;
-	struct worker *in_order[WORKERS] = { &workers[swapped], &workers[!swapped] };
-	size_t count = selection_unwritten(&in_order[0]->selection).items +
-		       selection_unwritten(&in_order[1]->selection).items;
-	char *lines, *path, *text;
-
-	if (job->selects != SELECT_NEW || !job->output.error || !count)
-		return NULL;
-	lines = text_of("%zu new %s%s not written", count, job->syntax.unit,
-			count == 1 ? " was" : "s were");
-	if (job->defers_claims ||
-	    (can_delete && take_back(in_order[0]) && take_back(in_order[1]))) {
-		text = text_of("%s, and so not claimed", lines);
-	} else {
-		path = keep(in_order);
-		text = text_of("%s, though claimed: see %s", lines, path ?: "above");
-		free(path);
+	if (error && !worker->refusal)
+		worker_refuse(worker, error);
+	if (error || job->output.error) {
+		worker_end_job(worker);
+		chunk_cut_at_record(chunk, at.record);
 	}
-	free(lines);
-	return text;
 }

@@ -1,21 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Seeing that no line is claimed and then lost. */
+/* Claims that print first, and remember after. */
 #ifndef ITEMS_CLAIM_H
 #define ITEMS_CLAIM_H
 
 #include "job.h"
 
-/* Give the chunk the answers that claims would, without changing the filter. */
-void deferred_answer(struct worker *worker);
+/* Do what needs neither the filter nor the output. Returns false for want of memory. */
+bool claim_prepare(struct worker *worker);
 
-/* Write the selection, and claim what was written. */
-void deferred_write(struct worker *worker);
-
-/*
- * After the pipeline has run, see that none is lost. A filter that @can_delete takes them back.
- * Otherwise they go to a private file, or to standard error. Returns what became of them as a new
- * string, or NULL if there were none.
- */
-char *rescue_unwritten(struct worker *workers, bool can_delete);
+/* Print the chunk's new records, and claim their items. A failure cuts the chunk. */
+void claim_chunk(struct worker *worker);
 
 #endif /* ITEMS_CLAIM_H */

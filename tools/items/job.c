@@ -22,40 +22,28 @@ void gate_leave(struct gate *gate)
 	pthread_cond_broadcast(&gate->moved);
 }
 
-bool gate_is_open(struct gate *gate, uint64_t number)
-{
-	bool open;
-
-	pthread_mutex_lock(&gate->lock);
-	open = gate->next == number;
-	pthread_mutex_unlock(&gate->lock);
-	return open;
-}
-
 void job_init(struct job *job, const struct options *options, const struct kbloom_stats *stats)
 {
 	job->last = UINT64_MAX;
 	job->input_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-	job->filter_gate = (struct gate)GATE_INIT;
-	job->output_gate = (struct gate)GATE_INIT;
-	job->end_gate = (struct gate)GATE_INIT;
-	job->output = output_open(job->selects == SELECT_NEW);
+	job->gate = (struct gate)GATE_INIT;
+	job->output = output_open(job->selects == SELECT_NEW, job->syntax.ending);
 	job->watch = watch_start(&job->target, stats, job->op, job->syntax.unit);
 	reader_init(&job->reader, &job->syntax, options);
-	if (job->defers_claims && getentropy(&job->seed, sizeof(job->seed)))
+	job->reader.gathers = job->output.waits_for_disk;
+	if (job->selects == SELECT_NEW && getentropy(&job->seed, sizeof(job->seed)))
 		die("cannot get a random seed: %m");
 }
 
 void job_free(struct job *job)
 {
-	free(job->previous.buffer.data);
 	reader_free(&job->reader);
 	free(job->failure);
 }
 
 void worker_init(struct worker *worker, struct job *job)
 {
-	*worker = (struct worker){ .job = job, .repeats.seed = job->seed };
+	*worker = (struct worker){ .job = job };
 	chunk_init(&worker->chunk, &job->syntax);
 	selection_make(&worker->selection, &worker->chunk, SELECT_NOTHING);
 }
@@ -64,10 +52,9 @@ void worker_free(struct worker *worker)
 {
 	chunk_free(&worker->chunk);
 	selection_free(&worker->selection);
-	free(worker->repeats.hashes.buffer.data);
-	free(worker->repeats.numbers.data);
-	free(worker->repeats.slots.data);
-	free(worker->unused_answers.data);
+	free(worker->slots.data);
+	free(worker->repeats.data);
+	free(worker->new_items.data);
 	free(worker->refusal);
 }
 
@@ -102,40 +89,19 @@ void worker_refuse(struct worker *worker, int error)
 
 void worker_run(struct worker *worker, int op)
 {
+	struct chunk *chunk = &worker->chunk;
 	int error;
 
-	if (worker_is_too_late(worker))
-		chunk_fail(&worker->chunk, "");
-	error = chunk_run(&worker->chunk, worker->job->target.filter, op);
+	/* A signal may then end a wait for another writer. */
+	stop_allow_ticks(true);
+	error = chunk_run(chunk, worker->job->target.filter, op);
+	stop_allow_ticks(false);
 	if (error)
 		worker_refuse(worker, error);
-}
+	worker->selected = chunk->item_count;
+	if (op == KBLOOM_ASK || op == KBLOOM_CLAIM) {
+		size_t hits = chunk_count_hits(chunk, chunk->item_count);
 
-size_t worker_selected(const struct worker *worker)
-{
-	const struct job *job = worker->job;
-	const struct chunk *chunk = &worker->chunk;
-
-	if (job->op == KBLOOM_ADD || job->op == KBLOOM_DELETE)
-		return chunk->item_count;
-	return job->counts_absent ? chunk->item_count - chunk_count_hits(chunk) :
-				    chunk_count_hits(chunk);
-}
-
-void worker_measure_room(struct worker *worker)
-{
-	struct job *job = worker->job;
-	struct kbloom_stats stats;
-
-	gate_enter(&job->end_gate, worker->number);
-	job->room = kbloom_stats(job->target.filter, &stats) ? 0 : stats.room;
-}
-
-bool worker_write(struct worker *worker, size_t place)
-{
-	if (!worker_is_too_late(worker) &&
-	    output_write(&worker->job->output, &worker->selection, place))
-		return true;
-	worker_end_job(worker);
-	return false;
+		worker->selected = worker->job->counts_absent ? chunk->item_count - hits : hits;
+	}
 }

@@ -2,14 +2,16 @@
 /* What is printed of a chunk, and standard output, which takes whole records or none. */
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/stat.h>
-#include <time.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "output.h"
@@ -59,8 +61,6 @@ static size_t choose_records(const struct chunk *chunk, enum selects selects, ui
 		chosen[count] = i;
 		if (chunk->types[i] == RECORD_ITEM) {
 			count += chunk_answer(chunk, item++) == wanted;
-		} else if (chunk->types[i] == RECORD_KEYLESS) {
-			count += selects == SELECT_NEW;
 		} else if (chunk->types[i] == RECORD_HEADER) {
 			count += wants_header;
 			wants_header = false;
@@ -69,16 +69,18 @@ static size_t choose_records(const struct chunk *chunk, enum selects selects, ui
 	return count;
 }
 
-static void select_records(struct selection *selection, const struct chunk *chunk,
-			   enum selects selects)
+void selection_copy(struct selection *selection, const struct chunk *chunk, size_t count)
 {
 	const char *text = chunk->piece.text.data, ending = chunk->syntax->ending;
 	const uint32_t *starts = chunk->starts;
 	uint32_t *chosen = selection->chosen.data;
-	size_t count = choose_records(chunk, selects, chosen);
 	char *out = selection->text_buffer.data;
 	struct place place = { };
 
+	selection->text = out;
+	selection->places = selection->place_buffer.data;
+	selection->places[0] = place;
+	selection->written = 0;
 	for (size_t i = 0; i < count; i++) {
 		uint32_t record = chosen[i], size = starts[record + 1] - starts[record];
 
@@ -98,14 +100,14 @@ static void select_records(struct selection *selection, const struct chunk *chun
 static bool select_whole(struct selection *selection, const struct chunk *chunk,
 			 enum selects selects)
 {
-	size_t hits = chunk_count_hits(chunk);
+	size_t hits = chunk_count_hits(chunk, chunk->item_count);
 	size_t selected = selects == SELECT_PRESENT ? hits : chunk->item_count - hits;
 
 	if (selects == SELECT_ANSWERS || !syntax_is_plain(chunk->syntax))
 		return false;
 	if (!selected)
 		return true;
-	if (selected < chunk->lines || selects == SELECT_NEW || chunk->syntax->arguments)
+	if (selected < chunk->lines || chunk->syntax->arguments)
 		return false;
 	selection->text = chunk->piece.text.data;
 	selection->places[++selection->count] = (struct place){ chunk->piece.size, selected };
@@ -130,47 +132,65 @@ void selection_make(struct selection *selection, struct chunk *chunk, enum selec
 	if (selects == SELECT_ANSWERS)
 		select_answers(selection, chunk);
 	else
-		select_records(selection, chunk, selects);
+		selection_copy(selection, chunk,
+			       choose_records(chunk, selects, selection->chosen.data));
 }
 
-size_t selection_reach(const struct selection *selection, size_t bytes, size_t items)
+/* The last place, from @selection->written on, that is within @bytes of that one. */
+static size_t selection_reach(const struct selection *selection, size_t bytes)
 {
-	const struct place *places = selection->places, from = places[selection->written];
-	size_t low = selection->written, high = selection->count;
+	const struct place *places = selection->places;
+	size_t place = selection->written, from = places[place].bytes;
 
-	while (low < high) {
-		size_t middle = high - (high - low) / 2;
-
-		if (places[middle].bytes - from.bytes <= bytes &&
-		    places[middle].items - from.items <= items)
-			low = middle;
-		else
-			high = middle - 1;
-	}
-	return low;
-}
-
-struct place selection_unwritten(const struct selection *selection)
-{
-	struct place from = selection->places[selection->written];
-	struct place to = selection->places[selection->count];
-
-	return (struct place){ to.bytes - from.bytes, to.items - from.items };
+	if (places[selection->count].bytes - from <= bytes)
+		return selection->count;
+	while (places[place + 1].bytes - from <= bytes)
+		place++;
+	return place;
 }
 
 /* After a signal, a slow reader gets this long to take what is left, or to take a record's rest. */
 #define TICKS_TO_WRITE		2
 #define TICKS_TO_END_RECORD	12
 
-struct output output_open(bool claims)
+/* What these take once poll() has said that they take something. */
+#define SOCKET_ROOM	(16 << 10)
+#define TERMINAL_ROOM	256
+
+#define OUTPUT_PATH	"/proc/self/fd/1"
+
+/* A file that the shell has just made is lost in a power cut, unless its name is on disk too. */
+static void sync_directory(void)
 {
+	char *path = realpath(OUTPUT_PATH, NULL);
+	int directory = path ? open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+
+	if (directory >= 0) {
+		fsync(directory);
+		close(directory);
+	}
+	free(path);
+}
+
+struct output output_open(bool claims, char ending)
+{
+	struct output output = { .claims = claims, .reader = -1, .ending = ending };
+	struct statfs system;
 	struct stat status;
 
-	if (claims)
-		signal(SIGPIPE, SIG_IGN);
-	return (struct output){
-		.guards_pipe = claims && !fstat(STDOUT_FILENO, &status) && S_ISFIFO(status.st_mode),
-	};
+	if (!claims || fstat(STDOUT_FILENO, &status))
+		return output;
+	signal(SIGPIPE, SIG_IGN);
+	output.to = S_ISREG(status.st_mode) ? TO_FILE : S_ISFIFO(status.st_mode) ? TO_PIPE :
+		    S_ISSOCK(status.st_mode) ? TO_SOCKET :
+		    isatty(STDOUT_FILENO) ? TO_TERMINAL : TO_ANYTHING;
+	if (output.to == TO_FILE) {
+		output.reader = open(OUTPUT_PATH, O_RDONLY | O_CLOEXEC);
+		output.waits_for_disk = fstatfs(STDOUT_FILENO, &system) ||
+					system.f_type != TMPFS_MAGIC;
+		sync_directory();
+	}
+	return output;
 }
 
 /* How much the pipe takes without blocking in mid-write, having been enlarged for @wanted. */
@@ -188,30 +208,41 @@ static size_t pipe_room(size_t wanted)
 	return MAX(size - 2L * unread - 3 * page, PIPE_BUF);
 }
 
-/* poll() cannot wait for a given amount of room. Returns false once the reader has left. */
-static bool nap(long *microseconds)
+size_t output_room(const struct output *output, size_t size)
 {
-	struct pollfd pipe = { STDOUT_FILENO };
-	const struct timespec time = { .tv_nsec = *microseconds * 1000 };
+	struct pollfd out = { STDOUT_FILENO, POLLOUT };
+	size_t room;
 
-	*microseconds = MIN(2 * *microseconds, 50000);
-	return ppoll(&pipe, 1, &time, NULL) <= 0;
+	if (output->to == TO_ANYTHING || output->to == TO_FILE)
+		return SIZE_MAX;
+	if (poll(&out, 1, 0) <= 0)
+		return 0;
+	/* If the reader has left, the write will find that out. */
+	if (out.revents != POLLOUT)
+		return size;
+	if (output->to != TO_PIPE)
+		return output->to == TO_SOCKET ? SOCKET_ROOM : TERMINAL_ROOM;
+	room = pipe_room(size);
+	return room >= size ? room : 0;
 }
 
-/* The place up to which one write to a pipe is sure to be whole or nothing. */
-static size_t reach_in_pipe(const struct selection *selection)
+bool output_await(struct output *output, size_t size)
 {
-	const struct place *from = &selection->places[selection->written];
-	size_t first_size = from[1].bytes - from->bytes, reach;
+	struct pollfd out = { STDOUT_FILENO, POLLOUT };
 	long pause = 20;
 
-	do {
-		reach = selection_reach(selection, pipe_room(first_size), SIZE_MAX);
-		if (reach > selection->written)
-			break;
-	} while (stop_ticks() < TICKS_TO_WRITE && nap(&pause));
-	/* If the reader has left or the time is up, the write will find that out. */
-	return MAX(reach, selection->written + 1);
+	while (!output->error && !output_room(output, size)) {
+		stop_allow_ticks(true);
+		if (stop_ticks() >= TICKS_TO_WRITE) {
+			output->error = -EINTR;
+		} else if (poll(&out, 1, -1) > 0 && !output_room(output, size)) {
+			/* poll() cannot wait for a given amount of room. */
+			usleep(pause);
+			pause = MIN(2 * pause, 50000);
+		}
+		stop_allow_ticks(false);
+	}
+	return !output->error;
 }
 
 /* A full disk may take the start of a record. Take that off again, unless more has followed it. */
@@ -226,10 +257,10 @@ static void remove_fragment(size_t size)
 }
 
 /* Returns 0, or a negative errno. */
-static int write_records(struct selection *selection, size_t until)
+static int write_records(struct selection *selection)
 {
+	size_t fragment = 0, until = selection->count;
 	const struct place *places = selection->places;
-	size_t fragment = 0;
 
 	while (selection->written < until) {
 		size_t next = places[selection->written].bytes + fragment;
@@ -243,7 +274,7 @@ static int write_records(struct selection *selection, size_t until)
 		}
 		done = write(STDOUT_FILENO, selection->text + next, end - next);
 		if (done >= 0) {
-			selection->written = selection_reach(selection, fragment + done, SIZE_MAX);
+			selection->written = selection_reach(selection, fragment + done);
 			fragment = next + done - places[selection->written].bytes;
 		} else if (errno == EAGAIN) {
 			poll(&(struct pollfd){ STDOUT_FILENO, POLLOUT }, 1, -1);
@@ -257,16 +288,36 @@ static int write_records(struct selection *selection, size_t until)
 	return 0;
 }
 
-bool output_write(struct output *output, struct selection *selection, size_t until)
+/* A run that was killed may have left half a line, which ours must not continue. */
+static int start_line(const struct output *output)
 {
-	if (selection->written == until)
+	bool appends = fcntl(STDOUT_FILENO, F_GETFL) & O_APPEND;
+	off_t end = lseek(output->reader, 0, SEEK_END);
+	char last;
+
+	if (end <= 0 || (!appends && lseek(STDOUT_FILENO, 0, SEEK_CUR) != end) ||
+	    pread(output->reader, &last, 1, end - 1) != 1 || last == output->ending)
+		return 0;
+	return write(STDOUT_FILENO, &output->ending, 1) < 0 ? -errno : 0;
+}
+
+bool output_write(struct output *output, struct selection *selection)
+{
+	if (!selection->count)
 		return true;
 	stop_allow_ticks(true);
-	while (!output->error && selection->written < until) {
-		size_t reach = output->guards_pipe ? reach_in_pipe(selection) : until;
-
-		output->error = write_records(selection, MIN(reach, until));
-	}
+	output->error = (output->to == TO_FILE ? start_line(output) : 0) ?:
+			write_records(selection);
 	stop_allow_ticks(false);
+	if (output->waits_for_disk && fdatasync(STDOUT_FILENO) && errno != EINVAL) {
+		output->error = output->error ?: -errno;
+		selection->written = 0;
+	}
 	return !output->error;
+}
+
+char *output_failure(const struct output *output)
+{
+	return text_of("cannot write to standard output: %s", output->error == -EINTR ?
+		       "it was still blocked after a signal" : strerror(-output->error));
 }

@@ -22,28 +22,37 @@ struct selection {
 	struct buffer text_buffer, place_buffer, chosen;
 };
 
-/* Get the memory beforehand, since nothing may fail between a claim and its line's output. */
 bool selection_reserve(struct selection *selection, const struct chunk *chunk);
 void selection_free(struct selection *selection);
 
-/* With SELECT_NEW, records that have no key are passed on too. */
+/* For a chunk that has been asked. */
 void selection_make(struct selection *selection, struct chunk *chunk, enum selects selects);
 
-/* The last place, from @selection->written on, that is within @bytes and @items of that one. */
-size_t selection_reach(const struct selection *selection, size_t bytes, size_t items);
-
-/* The bytes and the items that are not yet written. */
-struct place selection_unwritten(const struct selection *selection);
+/* Select the @count records whose numbers are in @selection->chosen. */
+void selection_copy(struct selection *selection, const struct chunk *chunk, size_t count);
 
 struct output {
-	bool guards_pipe;	/* it is a pipe, in which no write may stop in mid-record */
+	bool claims;		/* what is written is claimed afterwards */
+	enum { TO_ANYTHING, TO_FILE, TO_PIPE, TO_SOCKET, TO_TERMINAL } to;
+	bool waits_for_disk;	/* after each write */
+	int reader;		/* of a file, to see how it ends; or -1 */
+	char ending;		/* of a record */
 	int error;		/* the first; -EINTR if a write was given up after a signal */
 };
 
 /* With @claims, a reader that has left is an error like any other, and does not kill us. */
-struct output output_open(bool claims);
+struct output output_open(bool claims, char ending);
 
-/* Write up to the place @until, and move @selection->written as far as that worked. */
-bool output_write(struct output *output, struct selection *selection, size_t until);
+/* How many bytes can be written now without blocking; 0 if a record of @size has to wait. */
+size_t output_room(const struct output *output, size_t size);
+
+/* Wait until there is such room. Returns false if that was given up. */
+bool output_await(struct output *output, size_t size);
+
+/* Move @selection->written as far as that works. Claims count only once they are on disk. */
+bool output_write(struct output *output, struct selection *selection);
+
+/* Its error, as a new string. */
+char *output_failure(const struct output *output);
 
 #endif /* ITEMS_OUTPUT_H */

@@ -7,8 +7,8 @@
  *
  *	read -> find the keys -> filter -> select -> write -> count
  *
- * Reading is under a lock, and numbers the chunks. The filter, the output and the count each have
- * a gate, which lets chunks through in that order. All else overlaps.
+ * Reading is under a lock, and numbers the chunks. A gate lets them change the filter, print and be
+ * counted in that order. All else overlaps, questions too.
  */
 #include <sched.h>
 
@@ -44,51 +44,12 @@ static void find_keys(struct worker *worker)
 	chunk_survey(chunk);
 	if (job->selects != SELECT_NOTHING && !selection_reserve(&worker->selection, chunk))
 		worker_fail(worker);
-	if (!syntax_is_plain(&job->syntax) || job->defers_claims)
+	if (!syntax_is_plain(&job->syntax))
 		chunk_split(chunk);
+	if (job->selects == SELECT_NEW && !claim_prepare(worker))
+		worker_fail(worker);
 	if (*chunk->piece.failure)
 		worker_end_job(worker);
-}
-
-/* Adds may overtake each other only if all fit, as a filter that fills must hold the first ones. */
-static bool may_overlap(struct worker *worker)
-{
-	struct job *job = worker->job;
-	size_t items = worker->chunk.lines;
-	bool fits;
-
-	if (job->overlap != OVERLAP_WITHIN_ROOM)
-		return job->overlap == OVERLAP_ALWAYS;
-	if (job->room < items)
-		worker_measure_room(worker);
-	fits = job->room >= items;
-	job->room = fits ? job->room - items : 0;
-	return fits;
-}
-
-static void use_filter(struct worker *worker)
-{
-	struct job *job = worker->job;
-
-	gate_enter(&job->filter_gate, worker->number);
-	if (may_overlap(worker)) {
-		gate_leave(&job->filter_gate);
-		worker_run(worker, job->op);
-		return;
-	}
-	worker_run(worker, job->op);
-	if (job->op == KBLOOM_CLAIM)
-		watch_count(&job->watch, worker_selected(worker));
-	gate_leave(&job->filter_gate);
-}
-
-static void print(struct worker *worker)
-{
-	struct job *job = worker->job;
-
-	gate_enter(&job->output_gate, worker->number);
-	worker_write(worker, worker->selection.count);
-	gate_leave(&job->output_gate);
 }
 
 static char *describe_refusal(const struct job *job, const char *refusal)
@@ -108,13 +69,17 @@ static void count(struct worker *worker)
 	const struct piece *piece = &chunk->piece;
 
 	tally_chunk(&job->tally, chunk, job->selects != SELECT_NOTHING);
-	job->selected += worker_selected(worker);
-	if (job->op == KBLOOM_ADD)
-		watch_count(&job->watch, chunk->item_count);
+	job->selected += worker->selected;
+	if (job->op == KBLOOM_ADD || job->op == KBLOOM_CLAIM)
+		watch_count(&job->watch, worker->selected);
 	if (job->stops_at_first && job->selected)
 		worker_end_job(worker);
 	else if (worker->refusal)
 		job->failure = describe_refusal(job, worker->refusal);
+	else if (job->output.error && job->selects == SELECT_NEW)
+		job->failure = describe_refusal(job, output_failure(&job->output));
+	else if (job->output.error)
+		job->failure = output_failure(&job->output);
 	else if (*piece->failure)
 		job->failure = tally_input_failure(&job->tally, &job->syntax, piece->failure);
 	if (job->shows_progress)
@@ -125,20 +90,23 @@ static void do_chunk(struct worker *worker)
 {
 	struct job *job = worker->job;
 
+	worker->selected = 0;
 	find_keys(worker);
-	if (job->defers_claims)
-		deferred_answer(worker);
-	else
-		use_filter(worker);
-	selection_make(&worker->selection, &worker->chunk, job->selects);
-	if (job->defers_claims)
-		deferred_write(worker);
-	else
-		print(worker);
-	gate_enter(&job->end_gate, worker->number);
-	if (!worker_is_too_late(worker))
+	if (job->op == KBLOOM_ASK) {
+		worker_run(worker, KBLOOM_ASK);
+		selection_make(&worker->selection, &worker->chunk, job->selects);
+	}
+	gate_enter(&job->gate, worker->number);
+	if (!worker_is_too_late(worker)) {
+		if (job->selects == SELECT_NEW)
+			claim_chunk(worker);
+		else if (job->op != KBLOOM_ASK)
+			worker_run(worker, job->op);
+		else if (!output_write(&job->output, &worker->selection))
+			worker_end_job(worker);
 		count(worker);
-	gate_leave(&job->end_gate);
+	}
+	gate_leave(&job->gate);
 }
 
 static void *work(void *worker)

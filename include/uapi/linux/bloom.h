@@ -212,6 +212,13 @@ struct bloom_layout {
 #define BLOOM_IOC_LAYOUT	_IOR(BLOOM_IOC_TYPE, 17, struct bloom_layout)
 /* Takes a user's number, or BLOOM_NO_OWNER. It needs CAP_SYS_ADMIN. */
 #define BLOOM_IOC_SET_OWNER	_IOW(BLOOM_IOC_TYPE, 18, __u32)
+/*
+ * Wait for the filter's turn, and take it for this thread: other writers then wait, for two
+ * seconds at most. Gives the new items that claims are sure to get. It needs a writable file.
+ */
+#define BLOOM_IOC_BEGIN_TURN	_IOR(BLOOM_IOC_TYPE, 19, __u64)
+/* Fails with ETIMEDOUT if the turn had lapsed. Closing the file ends its turn too. */
+#define BLOOM_IOC_END_TURN	_IO(BLOOM_IOC_TYPE, 20)
 
 /* These need CAP_SYS_ADMIN. A filter's owner may use all that neither create nor remove. */
 #define BLOOM_IOC_CONTROL(nr)	_IOWR(BLOOM_IOC_TYPE, nr, struct bloom_control_args)
