@@ -15,7 +15,6 @@
 #include "locks.h"
 #include "snapshots.h"
 
-#define PART_BLOCKS	(BLOOM_PART / BLOOM_BLOCK_BYTES)
 /* A writer rewrites the header in one call, but a read can come in the middle of that. */
 #define HEADER_TRIES	5
 

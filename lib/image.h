@@ -6,6 +6,8 @@
 #include "../filter/filter.h"
 #include "memory.h"
 
+#define PART_BLOCKS	(BLOOM_PART / BLOOM_BLOCK_BYTES)
+
 /**
  * struct kb_map - one mapping of a file, under one header; and the host of its table
  * @host: the host

@@ -23,7 +23,6 @@
 #include "session.h"
 #include "snapshots.h"
 
-#define PART_BLOCKS	(BLOOM_PART / BLOOM_BLOCK_BYTES)
 /* Once marks have waited so long for the disk, the header says that they no longer do. */
 #define MARKING_NS	(NSEC_PER_SEC / 50)
 /* After so many items for each part, all parts are marked, and batches take the vector path. */
