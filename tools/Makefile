@@ -12,7 +12,7 @@ build := $(if $(filter bloomctl,$(OUT)),$(TOP)/build/tools,$(abspath $(OUT)).bui
 include $(TOP)/lib/core.mk
 
 objects := $(patsubst %.c,$(build)/%.o,$(wildcard *.c */*.c)) \
-	$(if $(json),$(build)/input/json.o)
+	$(if $(json),$(build)/input/json.cpp.o)
 library := $(build)/lib/libkbloom.a
 flags := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -pthread \
 	-D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DBLOOM_VERSION='"$(file <$(TOP)/VERSION)"' \
@@ -26,7 +26,8 @@ $(build)/%.o: %.c $(TOP)/VERSION
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 $(flags) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(build)/%.o: %.cpp
+# Under the plain name, an older build would have make look for a source in C.
+$(build)/%.cpp.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) -std=gnu++17 -fno-exceptions -DNDEBUG $(flags) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
 
