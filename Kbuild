@@ -6,7 +6,10 @@ objects_in = $(sort $(patsubst $(src)/%.c,%.o,$(wildcard $(addprefix $(src)/,$(1
 
 bloom-y := bloom_main.o bloom_core.o $(call objects_in,filter/*.c filter/kinds/*.c kernel/*.c)
 bloom-y += filter/simd/backend.o filter/simd/portable.o
-bloom-$(CONFIG_X86_64) += filter/simd/avx2.o filter/simd/x86.o
+bloom-$(CONFIG_X86_64) += filter/simd/x86.o filter/simd/avx2.o filter/simd/avx512.o
+ifndef CONFIG_CPU_BIG_ENDIAN
+bloom-$(CONFIG_ARM64) += filter/simd/arm64.o filter/simd/neon.o
+endif
 bloom-$(BLOOM_KUNIT) += $(call objects_in,tests/*_kunit.c)
 
 ccflags-y := -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
@@ -18,3 +21,6 @@ endif
 
 CFLAGS_bloom_main.o := -DBLOOM_VERSION='"$(shell cat $(src)/VERSION)"'
 CFLAGS_filter/simd/avx2.o := -msse -msse2 -mavx -mavx2 -mbmi -mbmi2 -mpopcnt
+CFLAGS_filter/simd/avx512.o := $(CFLAGS_filter/simd/avx2.o) \
+	-mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512cd
+CFLAGS_REMOVE_filter/simd/neon.o := -mgeneral-regs-only

@@ -53,8 +53,8 @@ static int set_path(const char *text, const struct kernel_param *parameter)
 	chosen_path = bloom_backend_find(text);
 	if (chosen_path)
 		return 0;
-	pr_err("path=%.40s is not one that this CPU has: portable%s\n", text,
-	       bloom_backend_find("avx2") ? " or avx2" : "");
+	pr_err("path=%.40s is not one that this CPU has; its best is %s\n", text,
+	       bloom_backend_find(NULL)->name);
 	return -EINVAL;
 }
 
@@ -65,7 +65,7 @@ static int get_path(char *page, const struct kernel_param *parameter)
 
 static const struct kernel_param_ops path_ops = { .set = set_path, .get = get_path };
 module_param_cb(path, &path_ops, NULL, 0444);
-MODULE_PARM_DESC(path, "avx2 or portable (default the faster that the CPU has)");
+MODULE_PARM_DESC(path, "avx512, avx2, neon or portable (default the best for this CPU)");
 
 static bool suspend;
 module_param(suspend, bool, 0);

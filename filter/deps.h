@@ -38,6 +38,20 @@
 #ifdef CONFIG_X86_64
 #include <asm/cpufeature.h>
 #include <asm/fpu/api.h>
+#elif defined(CONFIG_ARM64) && defined(CONFIG_ARCH_HAS_KERNEL_FPU_SUPPORT)
+#include <asm/fpu.h>
+#elif defined(CONFIG_ARM64)
+#include <asm/neon.h>
+#define kernel_fpu_begin		kernel_neon_begin
+#define kernel_fpu_end			kernel_neon_end
+#else
+#define kernel_fpu_begin()		((void)0)
+#define kernel_fpu_end()		((void)0)
+#endif
+
+/* User-Mode Linux has the features of its host, which has made this test. */
+#ifdef CONFIG_UML
+#define cpu_has_xfeatures(mask, name)	true
 #endif
 #else
 #include "../shim/shim.h"

@@ -49,7 +49,7 @@ struct bloom_scratch {
 	u32 *sorted_start, *sorted_length, *sorted_high, *sorted_low;
 	/* One probe of one layer */
 	u32 *blocks;
-	__le32 *places[2];
+	__le64 *places;
 	u16 *groups;
 	/* Looking through several layers */
 	u32 *sought_high, *sought_low, *sought_items, *found_items;

@@ -25,6 +25,7 @@ static: $(OUT)/libkbloom.a
 shared: $(OUT)/libkbloom.so
 
 $(OUT)/objects/filter/simd/avx2.o: flags += $(avx2_flags)
+$(OUT)/objects/filter/simd/avx512.o: flags += $(avx512_flags)
 $(OUT)/objects/lib/handle.o: $(TOP)/VERSION
 # objcopy cannot hide the symbols of an object that is still to be optimised at link time.
 $(OUT)/objects/%.o: $(TOP)/%.c

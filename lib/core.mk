@@ -1,15 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0
 # How the core is built for a process. The includer gives TOP, the top of the tree.
 
-x86_64 := $(shell $(CC) $(CFLAGS) -dM -E -x c /dev/null | grep -w __x86_64__)
+target := $(shell $(CC) $(CFLAGS) -dM -E -x c /dev/null | grep -owE '__(x86_64|AARCH64EL)__')
+back_ends__x86_64__ := x86.c avx2.c avx512.c
+back_ends__AARCH64EL__ := arm64.c neon.c
 
 # Relative to TOP.
 core_sources := bloom_core.c \
 	$(patsubst $(TOP)/%,%,$(wildcard $(TOP)/filter/*.c $(TOP)/filter/kinds/*.c)) \
-	$(addprefix filter/simd/,backend.c portable.c $(if $(x86_64),avx2.c x86.c)) shim/shim.c
+	$(addprefix filter/simd/,backend.c portable.c $(back_ends$(target))) shim/shim.c
 core_headers := $(wildcard $(addprefix $(TOP)/,filter/*.h filter/*/*.h shim/*.h \
 	include/uapi/linux/*.h))
 core_flags := -std=gnu11 -D_GNU_SOURCE -fno-strict-aliasing -fno-strict-overflow -pthread
-# For filter/simd/avx2.c alone, which runs only where the CPU has these.
+# Each for one file of filter/simd, which runs only where the CPU has these.
 avx2_flags := -mavx2 -mbmi -mbmi2 -mpopcnt
+avx512_flags := $(avx2_flags) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512cd
 core_libs := -lxxhash -lsodium -pthread

@@ -52,12 +52,23 @@ typedef long long s64;
 #define X86_FEATURE_BMI1		"bmi"
 #define X86_FEATURE_BMI2		"bmi2"
 #define X86_FEATURE_POPCNT		"popcnt"
-#define kernel_fpu_begin()		((void)0)
-#define kernel_fpu_end()		((void)0)
+#define X86_FEATURE_AVX512F		"avx512f"
+#define X86_FEATURE_AVX512BW		"avx512bw"
+#define X86_FEATURE_AVX512DQ		"avx512dq"
+#define X86_FEATURE_AVX512VL		"avx512vl"
+#define X86_FEATURE_AVX512CD		"avx512cd"
+#define X86_FEATURE_AVX512_BF16		"avx512bf16"
+#define X86_FEATURE_AVX512_VBMI2	"avx512vbmi2"
+/* The compiler's test includes this one. */
+#define cpu_has_xfeatures(mask, name)	true
 #define cpu_relax			__builtin_ia32_pause
 #else
+/* Linux's ABI on arm64 has NEON. */
+#define cpu_have_named_feature(name)	true
 #define cpu_relax()			((void)0)
 #endif
+#define kernel_fpu_begin()		((void)0)
+#define kernel_fpu_end()		((void)0)
 
 /* ---- Numbers ---- */
 
@@ -133,6 +144,7 @@ u64 get_random_u64(void);
 #define get_unaligned_le16(at)		le16toh(load_as(u16, at))
 #define get_unaligned_le32(at)		le32toh(load_as(u32, at))
 #define get_unaligned_le64(at)		le64toh(load_as(u64, at))
+#define put_unaligned_le32(value, at)	memcpy(at, &(u32){ htole32(value) }, 4)
 #define put_unaligned_le64(value, at)	memcpy(at, &(u64){ htole64(value) }, 8)
 
 const void *memchr_inv(const void *bytes, int byte, size_t size);

@@ -238,9 +238,9 @@ static void portable_hashes_match(struct kunit *test)
 	check_hashes(test, "portable");
 }
 
-static void avx2_hashes_match(struct kunit *test)
+static void vector_hashes_match(struct kunit *test)
 {
-	check_hashes(test, "avx2");
+	on_vector_backends(test, check_hashes);
 }
 
 static void portable_layers_match(struct kunit *test)
@@ -248,9 +248,9 @@ static void portable_layers_match(struct kunit *test)
 	check_layers(test, "portable");
 }
 
-static void avx2_layers_match(struct kunit *test)
+static void vector_layers_match(struct kunit *test)
 {
-	check_layers(test, "avx2");
+	on_vector_backends(test, check_layers);
 }
 
 static struct kunit_case cases[] = {
@@ -259,9 +259,9 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(length_does_not_cancel_content),
 	KUNIT_CASE(bits_are_pinned),
 	KUNIT_CASE(portable_hashes_match),
-	KUNIT_CASE(avx2_hashes_match),
+	KUNIT_CASE(vector_hashes_match),
 	KUNIT_CASE(portable_layers_match),
-	KUNIT_CASE(avx2_layers_match),
+	KUNIT_CASE(vector_layers_match),
 	{ }
 };
 

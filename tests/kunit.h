@@ -33,8 +33,6 @@ static inline struct test_batch *test_batch(struct kunit *test, const char *back
 	struct test_batch *b = kunit_kzalloc(test, sizeof(*b), GFP_KERNEL);
 	u8 *text = kunit_kzalloc(test, 1 + TEST_TEXT + BLOOM_TEXT_SLACK(TEST_TEXT), GFP_KERNEL);
 
-	if (!bloom_backend_find(backend))
-		kunit_skip(test, "this CPU has no %s", backend);
 	KUNIT_ASSERT_TRUE(test, b && text);
 	b->batch = bloom_batch_create(bloom_backend_find(backend), TEST_TEXT);
 	KUNIT_ASSERT_NOT_NULL(test, b->batch);
@@ -43,6 +41,22 @@ static inline struct test_batch *test_batch(struct kunit *test, const char *back
 	b->text = text + 1;
 	b->batch->text = b->text;
 	return b;
+}
+
+static inline void on_vector_backends(struct kunit *test,
+				      void (*check)(struct kunit *test, const char *backend))
+{
+	static const char *const names[] = { "avx2", "avx512", "neon" };
+	u32 i;
+
+	if (bloom_backend_find(NULL) == &bloom_portable)
+		kunit_skip(test, "this CPU has no vector back end");
+	for (i = 0; i < ARRAY_SIZE(names); i++) {
+		if (bloom_backend_find(names[i])) {
+			kunit_info(test, "on %s\n", names[i]);
+			check(test, names[i]);
+		}
+	}
 }
 
 static inline int test_parse(struct bloom_sizing *sizing, const char *words, struct bloom_why *why)

@@ -95,14 +95,14 @@ static void portable_splits_and_tallies(struct kunit *test)
 	check_stages(test, "portable");
 }
 
-static void avx2_splits_and_tallies(struct kunit *test)
+static void vector_splits_and_tallies(struct kunit *test)
 {
-	check_stages(test, "avx2");
+	on_vector_backends(test, check_stages);
 }
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(portable_splits_and_tallies),
-	KUNIT_CASE(avx2_splits_and_tallies),
+	KUNIT_CASE(vector_splits_and_tallies),
 	{ }
 };
 

@@ -39,7 +39,7 @@ static void bloom_bits_prefetch(const struct bloom_layer *layer, const struct bl
 
 static u64 bloom_bits_count(const void *blocks, u32 count)
 {
-	return bloom_run_stage(bloom_backend, count_ones, blocks, count * BLOOM_BLOCK_WORDS);
+	return bloom_run_stage(bloom_backend, count_ones, blocks, count * BLOOM_BLOCK_BYTES);
 }
 
 /* The load of two layers' union, which is stored at @to unless that is NULL. */

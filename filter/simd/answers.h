@@ -32,16 +32,6 @@ static u32 set_aside(const struct bloom_span *sought, u8 *holders, u8 holder)
 	return count - found;
 }
 
-static __always_inline u32 sum_of_lanes(u32v value)
-{
-	u32 i, sum = 0, lanes[LANES];
-
-	u32v_store(lanes, value);
-	for (i = 0; i < LANES; i++)
-		sum += lanes[i];
-	return sum;
-}
-
 /* 1 in each lane whose operation has @property. */
 #define with_property(ops, property)	(((ops) & (property)) / (property))
 
@@ -77,8 +67,8 @@ static u32 tally(const struct bloom_span *span, struct bloom_traffic *traffic)
 
 	if (span->ops)
 		return tally_mixed(span, traffic);
-	memset(span->answers + wanted, 0, sizeof(u64));
+	memset(span->answers + wanted, 0, sizeof(u64v));
 	bloom_traffic_count(traffic, span->op, span->count,
-			    count_ones(span->answers, DIV_ROUND_UP(wanted, sizeof(u64))));
+			    count_ones(span->answers, wanted));
 	return wanted;
 }

@@ -7,19 +7,27 @@ static const struct bloom_backend *const backends[] = {
 	&bloom_portable,
 #ifdef CONFIG_X86_64
 	&bloom_avx2,
+	&bloom_avx512,
+#elif defined(__AARCH64EL__)
+	&bloom_neon,
 #endif
 };
 
 const struct bloom_backend *bloom_backend __read_mostly = &bloom_portable;
 
-/* The one of that @name, or with NULL the fastest. Returns NULL if this CPU has no such. */
+/* The one of that @name, or with NULL the best. Returns NULL if this CPU has no such. */
 const struct bloom_backend *bloom_backend_find(const char *name)
 {
 	size_t i;
 
-	for (i = ARRAY_SIZE(backends); i--;)
-		if ((!name || sysfs_streq(name, backends[i]->name)) &&
-		    (!backends[i]->usable || backends[i]->usable()))
-			return backends[i];
+	for (i = ARRAY_SIZE(backends); i--;) {
+		const struct bloom_backend *backend = backends[i];
+
+		if (backend->usable && !backend->usable())
+			continue;
+		if (name ? sysfs_streq(name, backend->name) :
+			   !backend->harmful || !backend->harmful())
+			return backend;
+	}
 	return NULL;
 }

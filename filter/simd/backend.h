@@ -10,7 +10,6 @@
 #define BLOOM_SPLIT_MIXED	BIT(0)	/* the lines do not all start with one byte */
 #define BLOOM_SPLIT_ODD		BIT(1)	/* some line may need trimming or skipping */
 
-
 struct bloom_batch;
 struct bloom_cursor;
 struct bloom_format;
@@ -40,20 +39,26 @@ struct bloom_stages {
 	u32 (*prefetch_buckets)(const struct bloom_layer *layer, const struct bloom_span *span);
 	u32 (*set_aside)(const struct bloom_span *sought, u8 *holders, u8 holder);
 	u32 (*tally)(const struct bloom_span *span, struct bloom_traffic *traffic);
-	u32 (*count_ones)(const void *words, u32 count);
+	u32 (*count_ones)(const void *bytes, u32 size);
 };
 
-/* The last three are NULL for one that needs nothing of the CPU. */
+/**
+ * struct bloom_backend - the stages, for one sort of CPU
+ * @name: as users write it
+ * @stages: its table
+ * @usable: whether this CPU can run those. NULL if they use no vector register.
+ * @harmful: optional: whether this CPU is better off with the next slower back end
+ */
 struct bloom_backend {
 	const char *name;
 	const struct bloom_stages *stages;
 	bool (*usable)(void);
-	void (*begin)(void);		/* using the vector registers */
-	void (*end)(void);
+	bool (*harmful)(void);
 };
 
-extern const struct bloom_stages bloom_portable_stages, bloom_avx2_stages;
-extern const struct bloom_backend bloom_portable, bloom_avx2;
+extern const struct bloom_stages bloom_portable_stages, bloom_avx2_stages, bloom_avx512_stages,
+				 bloom_neon_stages;
+extern const struct bloom_backend bloom_portable, bloom_avx2, bloom_avx512, bloom_neon;
 /* The one that new batches use. It is the portable one until another is chosen. */
 extern const struct bloom_backend *bloom_backend;
 
@@ -61,15 +66,15 @@ const struct bloom_backend *bloom_backend_find(const char *name);
 
 static inline void bloom_backend_begin(const struct bloom_backend *backend)
 {
-	if (backend->begin)
-		backend->begin();
+	if (backend->usable)
+		kernel_fpu_begin();
 }
 
 /* Passes a stage's @result on. */
 static inline u32 bloom_backend_end(const struct bloom_backend *backend, u32 result)
 {
-	if (backend->end)
-		backend->end();
+	if (backend->usable)
+		kernel_fpu_end();
 	return result;
 }
 

@@ -11,7 +11,7 @@
 /* Where one probe puts the items: each has a block, and a byte for each of its words. */
 struct spots {
 	struct visits visits;
-	__le32 *places[2];
+	__le64 *places;
 };
 
 /* The places of four words, which are @order[byte] % 8 words on from a probe's first. */
@@ -29,7 +29,7 @@ static __always_inline struct spots locate(const struct bloom_layer *layer, u32 
 {
 	const struct bloom_probe probe = layer->probes[number];
 	const struct bloom_scratch *scratch = span->scratch;
-	struct spots spots = { .places = { scratch->places[0], scratch->places[1] } };
+	struct spots spots = { .places = scratch->places };
 	u32 *blocks = scratch->blocks, range = layer->shape.blocks;
 	const u32 *highs = span->high, *lows = span->low;
 	size_t i;
@@ -44,8 +44,8 @@ static __always_inline struct spots locate(const struct bloom_layer *layer, u32 
 		y ^= y >> 16;
 		z ^= z >> 16;
 		order = in_each_byte((y + (z >> 2)) >> 29);
-		store_le32(spots.places[0] + i, four_words(y, order + 0x03020100, probe.bits));
-		store_le32(spots.places[1] + i, four_words(z, order + 0x07060504, probe.bits));
+		store_pairs(spots.places + i, four_words(y, order + 0x03020100, probe.bits),
+			    four_words(z, order + 0x07060504, probe.bits));
 	}
 	spots.visits = begin_visits(layer, blocks, count);
 	return spots;
@@ -53,7 +53,7 @@ static __always_inline struct spots locate(const struct bloom_layer *layer, u32 
 
 static __always_inline u64v bits_of(struct spots spots, size_t item, u32 word)
 {
-	return bits_at((const u8 *)&spots.places[word / 4][item] + word % 4);
+	return bits_at((const u8 *)&spots.places[item], word);
 }
 
 static __always_inline bool has_bits(struct spots spots, size_t item)
@@ -170,16 +170,14 @@ static u32 prefetch_probe(const struct bloom_layer *layer, u32 probe, const stru
 	return 0;
 }
 
-#ifndef count_ones
-/* The bits that are 1 in @count words. */
-static u32 count_ones(const void *words, u32 count)
+/* The bits that are 1 in @size bytes, and on to the end of a vector. */
+static u32 count_ones(const void *bytes, u32 size)
 {
-	const u64 *word = words;
-	u32 ones = 0;
+	const __le64 *words = bytes;
+	u64v ones = u64v_of(0);
 	size_t i;
 
-	FOR_EACH_ITEM(i, count)
-		ones += ones_in(word[i]);
-	return ones;
+	FOR_EACH_ITEM(i, DIV_ROUND_UP(size, sizeof(u64v)))
+		ones += ones_in_words(u64v_load(words + i * WORDS_AT_ONCE));
+	return sum_of_lanes((u32v)ones);
 }
-#endif

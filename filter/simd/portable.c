@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The stages for any CPU: one lane wide. */
+#include "../kinds/bloom.h"
 #include "../kinds/fingerprint.h"
 #include "../lines.h"
-#include "backend.h"
 
 #define STAGES		bloom_portable_stages
 #define LANES		1
+#define GROUPS_AT_ONCE	2
 #define WORDS_AT_ONCE	1
 
 typedef u32 u32v;
@@ -20,7 +21,7 @@ typedef u64 u64v;
 #define u64v_load(from)		le64_to_cpu(*(from))
 #define u32v_store(to, value)	(*(to) = (value))
 #define u64v_store(to, value)	(*(to) = cpu_to_le64(value))
-#define store_le32(to, value)	(*(to) = cpu_to_le32(value))
+#define store_pairs(to, lo, hi)	(*(to) = cpu_to_le64((u64)(hi) << 32 | (lo)))
 #define store_low_bytes(to, x)	(*(to) = (x))
 #define any_bit(value)		(value)
 #define any_negative(value)	((s32)(value) < 0)
@@ -94,17 +95,18 @@ static __always_inline u32 first_bytes(u32 word, u32 index, size_t bytes)
 #define BITS_4(from)	BIT_ULL(from), BIT_ULL((from) + 1), BIT_ULL((from) + 2), BIT_ULL((from) + 3)
 #define BITS_16(from)	BITS_4(from), BITS_4((from) + 4), BITS_4((from) + 8), BITS_4((from) + 12)
 
-/* For each word, the bit at its place, or no bit if that is 64 or more. */
-static __always_inline u64 bits_at(const u8 *place)
+/* For each word from @word on, the bit at its place, or no bit if that is 64 or more. */
+static __always_inline u64 bits_at(const u8 *places, u32 word)
 {
 	/* A table is faster than a comparison and a shift. Worth 4% on questions. */
 	static const u64 bits[128] = { BITS_16(0), BITS_16(16), BITS_16(32), BITS_16(48) };
 
-	return bits[*place];
+	return bits[places[word]];
 }
 
 #define no_bits(words)		(!(words))
-#define ones_in(word)		hweight64(word)
+/* Words whose sum is the number of bits that are 1. */
+#define ones_in_words(words)	hweight64(words)
 
 /* Keep track of how many words differ, through each @part of a block. */
 static __always_inline u32 note_changes(u32 changes, u64 old, u64 new, u32 part)

@@ -9,22 +9,19 @@
  *
  *	STAGES			the name of the table at the end
  *	u32v, LANES		a 32-bit value for each item of a group
+ *	GROUPS_AT_ONCE		hashed side by side, since each round waits for the one before
  *	u64v, WORDS_AT_ONCE	some words of a block, or of a text
  *
  * and the few operations that C has no operator for. portable.c says what each
- * of those does. To replace a whole stage, it defines the stage's name as a macro,
- * as avx2.c does for count_ones.
+ * of those does.
  */
-
-/* Groups that are hashed side by side, since each round waits for the one before. */
-#define GROUPS_AT_ONCE		2
 
 #ifndef __CHECKER__	/* sparse knows no vectors */
 static_assert(sizeof(u32v) == LANES * sizeof(u32));
 static_assert(sizeof(u64v) == WORDS_AT_ONCE * sizeof(u64));
 #endif
-/* A block's words divide into vectors, each within one of the two arrays of places. */
-static_assert(4 % WORDS_AT_ONCE == 0);
+static_assert(BLOOM_BLOCK_WORDS % WORDS_AT_ONCE == 0);
+static_assert(GROUPS_AT_ONCE <= 4);
 static_assert(BLOOM_AHEAD % LANES == 0);
 
 /* For the last groups, the prefetches ahead of them, and four bytes of marks for each lane. */
@@ -34,6 +31,16 @@ static_assert(BLOOM_AHEAD % LANES == 0);
 #define UNROLLED(i, times)	_Pragma("GCC unroll 8") for (i = 0; i < (times); i++)
 #define FOR_EACH_ITEM(i, n)	_Pragma("GCC unroll 4") for (i = 0; i < (n); i++)
 #define FOR_EACH_GROUP(i, n)	_Pragma("GCC unroll 4") for (i = 0; i < (n); i += LANES)
+
+static __always_inline u32 sum_of_lanes(u32v value)
+{
+	u32 i, sum = 0, lanes[LANES];
+
+	u32v_store(lanes, value);
+	for (i = 0; i < LANES; i++)
+		sum += lanes[i];
+	return sum;
+}
 
 /*
  * A stage first lists the block of every item, and then goes through the items. So each

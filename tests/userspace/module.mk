@@ -18,9 +18,10 @@ $(OUT)/include/.done: $(wildcard $(TOP)/kernel/*.[ch])
 	@cd $(@D) && sed -nE 's,^.include <((linux|asm)/.*)>,\1,p' $^ | grep -v /types.h | xargs touch
 	@touch $@
 
-# As in the kernel, only one file has vector registers, and hweight64() is an instruction.
+# As in the kernel, only the vector back ends have vector registers, and hweight64() is an instruction.
 $(module_objects): registers := -mgeneral-regs-only -mpopcnt
 $(OUT)/module/filter/simd/avx2.o: registers := $(avx2_flags)
+$(OUT)/module/filter/simd/avx512.o: registers := $(avx512_flags)
 $(module_objects): $(OUT)/module/%.o: $(TOP)/%.c $(module_headers) $(OUT)/include/.done
 	@mkdir -p $(@D)
 	$(CC) $(module_flags) $(registers) $(CFLAGS) -c -o $@ $<
