@@ -4,7 +4,9 @@
 
 Each of KEYS is a set's name, "tuning", "held-out", or the path of a file of the user's own.
 """
+import ipaddress
 import random
+import re
 import string
 import sys
 import uuid
@@ -14,8 +16,8 @@ from pathlib import Path
 
 LINES = 200_000
 # Speed is tuned on the first, and published from the second.
-TUNING = ("words", "ids", "urls", "digests", "logs")
-HELD_OUT = ("mail", "paths", "uuids", "ipv4", "source")
+TUNING = ("words", "ids", "urls", "digests", "logs", "mail", "paths", "uuids", "ipv4", "source")
+HELD_OUT = ("hosts", "phrases", "orders", "ipv6", "symbols")
 
 
 def lines_of(path: Path) -> Iterator[str]:
@@ -91,6 +93,32 @@ class Maker:
         for folder in ("kernel", "mm", "net"):
             for path in sorted((self.linux / folder).rglob("*.c")):
                 yield from lines_of(path)
+
+    def hosts(self) -> Iterator[str]:
+        names, choice = self.names(), self.random.choice
+        while True:
+            name = choice(("", "-")).join(self.random.choices(names, k=choice((1, 1, 2))))
+            before = choice(("", "", "www.", "mail.", f"cdn{self.random.randrange(99)}."))
+            yield f"{before}{name}.{choice(('com', 'com', 'net', 'io', 'com.br'))}"
+
+    def phrases(self) -> Iterator[str]:
+        names = self.names()
+        while True:
+            yield " ".join(self.random.choices(names, k=int(self.random.triangular(2, 9, 3))))
+
+    def orders(self) -> Iterator[str]:
+        for i in count(80_000):
+            yield f"{self.letters('ABCDEFGH', 2)}-{2020 + i % 7}-{i}"
+
+    def ipv6(self) -> Iterator[str]:
+        while True:
+            host = self.random.getrandbits(self.random.choice((8, 16, 64, 64)))
+            yield str(ipaddress.IPv6Address((0x2a << 56 | self.random.getrandbits(48)) << 64 | host))
+
+    def symbols(self) -> Iterator[str]:
+        for folder in ("fs", "net", "sound"):
+            for path in sorted((self.linux / folder).rglob("*.c")):
+                yield from re.findall(r"[A-Za-z_]\w+", path.read_text("latin-1"), re.ASCII)
 
 
 def write_distinct(path: Path, name: str, keys: Iterator[str]) -> None:

@@ -22,6 +22,8 @@ int clock_gettime(clockid_t clock, struct timespec *now)
 	static int (*real)(clockid_t clock, struct timespec *now);
 	int result;
 
+	if (real && clock != CLOCK_BOOTTIME)
+		return real(clock, now);
 	real = real ?: dlsym(RTLD_NEXT, "clock_gettime");
 	result = real(clock, now);
 	if (clock == CLOCK_BOOTTIME)

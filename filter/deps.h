@@ -53,6 +53,9 @@
 #ifdef CONFIG_UML
 #define cpu_has_xfeatures(mask, name)	true
 #endif
+
+/* Getting at the vector registers costs more than one item does, and XDP cannot do it at all. */
+#define BLOOM_STAGES_FOR_ONE		false
 #else
 #include "../shim/shim.h"
 #endif /* __KERNEL__ */

@@ -244,13 +244,3 @@ int bloom_table_make_room(struct bloom_table *table, u64 now, u8 op, struct bloo
 		room->adds = U64_MAX;
 	return 0;
 }
-
-/* After a write: tell those who take no lock whether the next claim would be refused. */
-void bloom_table_note_room(struct bloom_table *table)
-{
-	const struct bloom_layer *open = bloom_open_layer(table);
-	bool takes = bloom_layer_load(open) + open->shape.k <= table->state->claim_limit;
-
-	if (takes != table->state->takes_claims)
-		WRITE_ONCE(table->state->takes_claims, takes);
-}

@@ -161,17 +161,28 @@ int bloom_table_admit(struct bloom_table *table, u8 op, u64 now)
 	return bloom_table_make_room(table, now, op, &room) ?: op & refused_by(&room) ? -ENOSPC : 0;
 }
 
+static noinline int admit_and_update(struct bloom_table *table, u8 op, u64 hash, u64 now)
+{
+	int err = bloom_table_admit(table, op, now);
+	struct bloom_view view = bloom_table_view(table, now);
+
+	return err ?: update_one(&view, op, hash);
+}
+
 /* Do one item. Returns whether it was there, or an error of bloom_table_admit(). */
 int bloom_table_apply(struct bloom_table *table, u8 op, u64 hash, u64 now)
 {
-	int result = bloom_table_admit(table, op, now);
+	int result;
 
-	if (!result) {
-		struct bloom_view view = bloom_table_view(table, now);
-
-		result = update_one(&view, op, hash);
-		bloom_table_note_room(table);
+	/* With one layer, and room in that, there is nothing to decide. */
+	if (table->count == 1 && (op & BLOOM_ADDS) && bloom_table_is_ready(table, op)) {
+		bloom_table_touch(table, table->layers, BLOOM_OP_ADD, hash);
+		result = table->kind->add(table->layers, hash);
+	} else {
+		result = admit_and_update(table, op, hash, now);
 	}
+	if (result >= 0)
+		bloom_table_note_room(table);
 	return result;
 }
 

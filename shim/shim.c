@@ -6,9 +6,6 @@
 
 #include "shim.h"
 
-/* About as long as another writer's batch takes. Going to sleep would take longer. */
-#define SPINS	2000
-
 static_assert(sizeof(XXH64_state_t) <= sizeof(struct xxh64_state));
 
 u64 int_pow(u64 base, unsigned int exponent)
@@ -80,19 +77,6 @@ void xxh64_update(struct xxh64_state *state, const void *bytes, size_t size)
 u64 xxh64_digest(const struct xxh64_state *state)
 {
 	return XXH64_digest((const XXH64_state_t *)state);
-}
-
-/* Spins first, as the kernel's does. */
-void shim_mutex_lock(struct mutex *lock)
-{
-	int i;
-
-	for (i = 0; i < SPINS; i++) {
-		if (mutex_trylock(lock))
-			return;
-		cpu_relax();
-	}
-	pthread_mutex_lock(&lock->posix);
 }
 
 u64 shim_clock_ns(clockid_t clock)

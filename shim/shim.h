@@ -69,6 +69,7 @@ typedef long long s64;
 #endif
 #define kernel_fpu_begin()		((void)0)
 #define kernel_fpu_end()		((void)0)
+#define BLOOM_STAGES_FOR_ONE		true
 
 /* ---- Numbers ---- */
 
@@ -107,6 +108,7 @@ typedef long long s64;
 #define hweight64			__builtin_popcountll
 #define roundup_pow_of_two(value)	BIT(fls64((value) - 1))
 #define rol32(word, shift)		((word) << (shift) | (word) >> (32 - (shift)))
+#define ror64(word, shift)		((word) >> (shift) | (word) << (-(shift) & 63))
 
 static inline u64 div_u64_rem(u64 n, u32 d, u32 *rest)
 {
@@ -208,6 +210,7 @@ typedef struct {
 
 struct mutex {
 	pthread_mutex_t posix;
+	bool taken;		/* only a hint */
 };
 
 #define READ_ONCE(x)			__atomic_load_n(&(x), __ATOMIC_RELAXED)
@@ -226,15 +229,35 @@ struct mutex {
 #define refcount_inc(at)		__atomic_add_fetch(&(at)->value, 1, __ATOMIC_RELAXED)
 #define refcount_dec_and_test(at)	(!__atomic_sub_fetch(&(at)->value, 1, __ATOMIC_ACQ_REL))
 
-#define mutex_init(lock)		pthread_mutex_init(&(lock)->posix, NULL)
+#define mutex_init(lock)		(*(lock) = (struct mutex){ PTHREAD_MUTEX_INITIALIZER })
 #define mutex_destroy(lock)		pthread_mutex_destroy(&(lock)->posix)
-#define mutex_lock			shim_mutex_lock
-#define mutex_trylock(lock)		(!pthread_mutex_trylock(&(lock)->posix))
-#define mutex_unlock(lock)		pthread_mutex_unlock(&(lock)->posix)
 #define mutex_lock_killable(lock)	(mutex_lock(lock), 0)
 #define lockdep_assert_held(lock)	((void)(lock))
 
-void shim_mutex_lock(struct mutex *lock);
+/* Spins first, as the kernel's does, for about as long as another writer's batch takes. */
+static inline void mutex_lock(struct mutex *lock)
+{
+	int spins;
+
+	for (spins = 2000; unlikely(READ_ONCE(lock->taken)) && spins; spins--)
+		cpu_relax();
+	pthread_mutex_lock(&lock->posix);
+	WRITE_ONCE(lock->taken, true);
+}
+
+static inline bool mutex_trylock(struct mutex *lock)
+{
+	if (pthread_mutex_trylock(&lock->posix))
+		return false;
+	WRITE_ONCE(lock->taken, true);
+	return true;
+}
+
+static inline void mutex_unlock(struct mutex *lock)
+{
+	WRITE_ONCE(lock->taken, false);
+	pthread_mutex_unlock(&lock->posix);
+}
 
 /* There is no RCU. What readers may be looking at stays readable; see struct bloom_host. */
 #define rcu_read_lock()			((void)0)

@@ -161,6 +161,21 @@ static void random_hashes(struct bloom_span *span, u32 count, u32 salt, struct r
 	}
 }
 
+/* As a process does one item. */
+static bool by_stages(struct triplet *t, const struct bloom_backend *backend, u64 hash, bool add)
+{
+	u32 changed;
+
+	if (t->kind != bloom_kinds[BLOOM_KIND_BLOOM])
+		return add ? t->kind->add(&t->single, hash) :
+			     bloom_run_stage(backend, ask_one, &t->single, hash);
+	if (!add)
+		return bloom_run_stage(backend, test_one, &t->single, hash);
+	changed = bloom_run_stage(backend, set_one, &t->single, hash);
+	bloom_layer_add_load(&t->single, changed);
+	return !changed;
+}
+
 static void check_round(struct kunit *test, struct triplet *t, const struct bloom_span *span)
 {
 	size_t bytes = bloom_shape_bytes(t->single.shape);
@@ -174,9 +189,15 @@ static void check_round(struct kunit *test, struct triplet *t, const struct bloo
 		u64 hash = bloom_span_hash(span, i);
 		u8 op = bloom_span_op(span, i);
 		bool had = by_reference(t, hash, op & BLOOM_ADDS);
+		int single;
 
-		KUNIT_ASSERT_EQ(test, (int)had, op & BLOOM_ADDS ? t->kind->add(&t->single, hash) :
-								   t->kind->has(&t->single, hash));
+		if (i % 2)
+			single = by_stages(t, span->backend, hash, op & BLOOM_ADDS);
+		else if (op & BLOOM_ADDS)
+			single = t->kind->add(&t->single, hash);
+		else
+			single = t->kind->has(&t->single, hash);
+		KUNIT_ASSERT_EQ(test, single, (int)had);
 		/* With several probes a false positive may come early, but those have none here. */
 		if (op & BLOOM_ANSWERS)
 			KUNIT_ASSERT_EQ(test, span->answers[i], (u8)had);

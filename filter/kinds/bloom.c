@@ -1,10 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The Bloom kind, for more than one item: spans, counting and merging. */
+/* The Bloom kind: its ways into the stages, counting and merging. */
 #include "../simd/backend.h"
 #include "bloom.h"
 
 /* Words that a merge does between two chances to reschedule. */
 #define MERGE_STEP	SZ_32K
+
+static bool has_by_stages(const struct bloom_layer *layer, u64 hash)
+{
+	return bloom_backend->stages->test_one(layer, hash);
+}
+
+static int add_by_stages(struct bloom_layer *layer, u64 hash)
+{
+	u32 changed = bloom_backend->stages->set_one(layer, hash);
+
+	bloom_layer_add_load(layer, changed);
+	return !changed;
+}
 
 static void bloom_bits_ask(const struct bloom_layer *layer, const struct bloom_span *span)
 {
@@ -91,8 +104,8 @@ const struct bloom_kind bloom_kind_bloom = {
 	.rate = bloom_shape_rate_at,
 	.limit = bloom_shape_limit,
 	.prepare = bloom_core_prepare,
-	.has = bloom_core_has,
-	.add = bloom_core_add,
+	.has = BLOOM_STAGES_FOR_ONE ? has_by_stages : bloom_core_has,
+	.add = BLOOM_STAGES_FOR_ONE ? add_by_stages : bloom_core_add,
 	.walk = bloom_core_walk,
 	.ask = bloom_bits_ask,
 	.update = bloom_bits_update,

@@ -5,6 +5,44 @@
 
 #include "kind.h"
 
+/* The stages take a byte for each word of a block: the place of its bit, plus 64 if it has none. */
+#define BLOOM_ALL_PLACES	0x3f3f3f3f3f3f3f3fULL
+#define BLOOM_NO_PLACES		0x4040404040404040ULL
+
+/* The bits of one probe of one item. */
+struct bloom_spot {
+	u32 block;
+	u32 words;		/* bit w is set if word w has one of them */
+	u64 places;		/* and then byte w tells which of its bits that is */
+	__le64 for_stages;	/* the same two in one */
+};
+
+/* This is part of the snapshot format, and can never change. */
+static __always_inline struct bloom_spot bloom_locate(const struct bloom_layer *layer,
+						      const struct bloom_probe *probe, u64 hash)
+{
+	u32 high = upper_32_bits(hash), low = lower_32_bits(hash);
+	u32 x = high * probe->salt[0] + low * probe->salt[1];
+	u32 y = high * probe->salt[2];
+	u32 z = low * probe->salt[3], turn;
+	struct bloom_spot spot = { .block = bloom_shape_pick(layer->shape, (u64)x << 32 | y) };
+
+	/* A product's high bits are its well-mixed ones, so fold them into the low. */
+	y ^= y >> 16;
+	z ^= z >> 16;
+	/* The words are a run of neighbours, rotated by three more bits of the hash. */
+	turn = (y + (z >> 2)) >> 29;
+	spot.words = (u8)(probe->run >> turn);
+	spot.places = (u64)z << 32 | y;
+	spot.for_stages = cpu_to_le64((spot.places & BLOOM_ALL_PLACES) |
+				      ror64(probe->unused, 8 * turn));
+	return spot;
+}
+
+#define for_each_probe(probe, layer) \
+	for (probe = (layer)->probes; probe - (layer)->probes < bloom_shape_probes((layer)->shape); \
+	     probe++)
+
 void bloom_core_prepare(struct bloom_layer *layer, u32 index);
 bool bloom_core_has(const struct bloom_layer *layer, u64 hash);
 int bloom_core_add(struct bloom_layer *layer, u64 hash);

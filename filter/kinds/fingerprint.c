@@ -106,6 +106,11 @@ bool bloom_fingerprint_has(const struct bloom_layer *layer, u64 hash)
 	return find(from_home(layer, hash));
 }
 
+static bool has_by_stages(const struct bloom_layer *layer, u64 hash)
+{
+	return bloom_backend->stages->ask_one(layer, hash);
+}
+
 /* Returns 1 if the item was there already, 0 if it is new, or -ENOSPC. */
 int bloom_fingerprint_add(struct bloom_layer *layer, u64 hash)
 {
@@ -400,7 +405,7 @@ const struct bloom_kind bloom_kind_fingerprint = {
 	.items = bloom_fingerprint_items,
 	.rate = bloom_fingerprint_rate,
 	.limit = bloom_fingerprint_limit,
-	.has = bloom_fingerprint_has,
+	.has = BLOOM_STAGES_FOR_ONE ? has_by_stages : bloom_fingerprint_has,
 	.add = bloom_fingerprint_add,
 	.remove = bloom_fingerprint_remove,
 	.walk = walk_for,

@@ -26,6 +26,7 @@ struct bloom_probe {
 	u32 salt[4];
 	u16 bits;	/* that it sets there: 1 to 8 */
 	u16 run;	/* as many low ones, in each of its two bytes */
+	u64 unused;	/* BLOOM_NO_PLACES, in all bytes but as many low ones */
 };
 
 /**

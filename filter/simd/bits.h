@@ -5,8 +5,6 @@
  */
 
 #define PARTS		(BLOOM_BLOCK_WORDS / WORDS_AT_ONCE)	/* of a block */
-/* Added to the place of a word that gets no bit, in each of four bytes. */
-#define NO_PLACES	0x40404040
 
 /* Where one probe puts the items: each has a block, and a byte for each of its words. */
 struct spots {
@@ -17,9 +15,9 @@ struct spots {
 /* The places of four words, which are @order[byte] % 8 words on from a probe's first. */
 static __always_inline u32v four_words(u32v random, u32v order, u32 bits)
 {
-	u32v unused = ((order & 0x07070707) + (64 - bits) * 0x01010101) & NO_PLACES;
+	u32v unused = ((order & 0x07070707) + (64 - bits) * 0x01010101) & (u32)BLOOM_NO_PLACES;
 
-	return (random & 0x3f3f3f3f) | unused;
+	return (random & (u32)BLOOM_ALL_PLACES) | unused;
 }
 
 /* Locate @count items: the first of @span, or the @groups that start at the listed items. */
@@ -51,14 +49,8 @@ static __always_inline struct spots locate(const struct bloom_layer *layer, u32 
 	return spots;
 }
 
-static __always_inline u64v bits_of(struct spots spots, size_t item, u32 word)
+static __always_inline bool block_has(const __le64 *block, const __le64 *places)
 {
-	return bits_at((const u8 *)&spots.places[item], word);
-}
-
-static __always_inline bool has_bits(struct spots spots, size_t item)
-{
-	const __le64 *block = visit(spots.visits, item);
 	u64v missing = u64v_of(0);
 	u32 part;
 
@@ -66,9 +58,14 @@ static __always_inline bool has_bits(struct spots spots, size_t item)
 		u32 word = part * WORDS_AT_ONCE;
 
 		/* A writer may be at work, but it only turns 0 into 1. */
-		missing |= bits_of(spots, item, word) & ~data_race(u64v_load(block + word));
+		missing |= bits_at((const u8 *)places, word) & ~data_race(u64v_load(block + word));
 	}
 	return no_bits(missing);
+}
+
+static __always_inline bool has_bits(struct spots spots, size_t item)
+{
+	return block_has(visit(spots.visits, item), spots.places + item);
 }
 
 /*
@@ -103,16 +100,15 @@ static u32 test_probe(const struct bloom_layer *layer, u32 probe, const struct b
 	return listed;
 }
 
-/* Returns how many of its bits @item lacked. It gets them only if @adds is all ones. */
-static __always_inline u32 give_bits(struct spots spots, size_t item, u64 adds)
+/* Returns how many of the bits @block lacked. It gets them only if @adds is all ones. */
+static __always_inline u32 give_bits(__le64 *block, const __le64 *places, u64 adds)
 {
-	__le64 *block = visit(spots.visits, item);
 	u32v changes = u32v_of(0);
 	u32 part;
 
 	UNROLLED(part, PARTS) {
 		u32 word = part * WORDS_AT_ONCE;
-		u64v old = u64v_load(block + word), bits = bits_of(spots, item, word);
+		u64v old = u64v_load(block + word), bits = bits_at((const u8 *)places, word);
 
 		changes = note_changes(changes, old, old | bits, part);
 		/* However this store is torn, a reader finds every bit that was set before. */
@@ -132,7 +128,7 @@ static __always_inline u32 set_all(struct spots spots, size_t count, const u8 *o
 	FOR_EACH_ITEM(i, count) {
 		/* With no branch, which in a mix of operations could not be foreseen. */
 		u64 adds = ops ? -(u64)!!(ops[i] & BLOOM_ADDS) : U64_MAX;
-		u32 lacked = give_bits(spots, i, adds);
+		u32 lacked = give_bits(visit(spots.visits, i), spots.places + i, adds);
 
 		changed += lacked & adds;
 		if (answers)
@@ -168,6 +164,38 @@ static u32 prefetch_probe(const struct bloom_layer *layer, u32 probe, const stru
 	FOR_EACH_ITEM(i, span->count)
 		visit(spots.visits, i);
 	return 0;
+}
+
+/* As bloom_core_has(). */
+static bool test_one(const struct bloom_layer *layer, u64 hash)
+{
+	const struct bloom_probe *probe = layer->probes;
+	s32 left = layer->shape.k;
+	bool has;
+
+	do {
+		struct bloom_spot spot = bloom_locate(layer, probe++, hash);
+		__le64 places = spot.for_stages;
+
+		has = block_has(bloom_layer_block(layer, spot.block), &places);
+		left -= BLOOM_BLOCK_WORDS;
+	} while (left > 0 && has);
+	return has;
+}
+
+/* Returns how many bits it has set. */
+static u32 set_one(const struct bloom_layer *layer, u64 hash)
+{
+	const struct bloom_probe *probe;
+	u32 changed = 0;
+
+	for_each_probe(probe, layer) {
+		struct bloom_spot spot = bloom_locate(layer, probe, hash);
+		__le64 places = spot.for_stages;
+
+		changed += give_bits(bloom_layer_block(layer, spot.block), &places, U64_MAX);
+	}
+	return changed;
 }
 
 /* The bits that are 1 in @size bytes, and on to the end of a vector. */

@@ -45,6 +45,21 @@ static __always_inline void look_beyond(const struct bloom_layer *layer, struct 
 	}
 }
 
+static __always_inline bool ask_from(const struct bloom_layer *layer,
+				     const struct bloom_bucket *home, u64 hash)
+{
+	/* A writer may be changing other slots meanwhile. */
+	bool found = data_race(slots_holding(home, bloom_print_of(hash)));
+
+	return bloom_bucket_leads_on(home, hash) && !found ? bloom_fingerprint_has(layer, hash) :
+							     found;
+}
+
+static bool ask_one(const struct bloom_layer *layer, u64 hash)
+{
+	return ask_from(layer, bloom_layer_block(layer, bloom_shape_pick(layer->shape, hash)), hash);
+}
+
 static u32 ask_buckets(const struct bloom_layer *layer, const struct bloom_span *span)
 {
 	struct visits visits = locate_homes(layer, span);
@@ -52,15 +67,8 @@ static u32 ask_buckets(const struct bloom_layer *layer, const struct bloom_span 
 	size_t i;
 
 	for (i = 0; i < items.count; i++) {
-		const struct bloom_bucket *home = visit(visits, i);
-		u64 hash = bloom_span_hash(&items, i);
-		/* A writer may be changing other slots meanwhile. */
-		bool found = data_race(slots_holding(home, bloom_print_of(hash)));
-
 		look_beyond(layer, visits, items.low, i + BLOOM_AHEAD / 2, false);
-		if (bloom_bucket_leads_on(home, hash) && !found)
-			found = bloom_fingerprint_has(layer, hash);
-		items.answers[i] = found;
+		items.answers[i] = ask_from(layer, visit(visits, i), bloom_span_hash(&items, i));
 	}
 	return 0;
 }

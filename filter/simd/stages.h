@@ -99,4 +99,7 @@ const struct bloom_stages STAGES = {
 	.set_aside = set_aside,
 	.tally = tally,
 	.count_ones = count_ones,
+	.test_one = test_one,
+	.set_one = set_one,
+	.ask_one = ask_one,
 };

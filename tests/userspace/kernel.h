@@ -36,9 +36,6 @@ typedef atomic64_t atomic_t, local64_t, wait_queue_head_t, spinlock_t;
 #define cpu_to_le64(value)		((__le64)(value))
 
 /* Sharing. A lock that is free costs what the kernel's does, and one that is not is a bug. */
-#undef mutex_lock
-#undef mutex_trylock
-#undef mutex_unlock
 #undef rcu_read_lock
 #undef rcu_read_unlock
 #define mutex_trylock(lock)		__sync_bool_compare_and_swap((int *)(lock), 0, 1)
@@ -112,6 +109,8 @@ extern struct task_struct *current;
 extern void (*module_fpu_watcher)(bool beginning);
 #undef kernel_fpu_begin
 #undef kernel_fpu_end
+#undef BLOOM_STAGES_FOR_ONE
+#define BLOOM_STAGES_FOR_ONE		false
 #define kernel_fpu_begin()		(module_fpu_watcher ? module_fpu_watcher(true) : (void)0)
 #define kernel_fpu_end()		(module_fpu_watcher ? module_fpu_watcher(false) : (void)0)
 
