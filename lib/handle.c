@@ -69,13 +69,14 @@ void kb_enlist(struct kbloom *handle)
 	pthread_mutex_unlock(&handles_lock);
 }
 
-static void kb_delist(struct kbloom *handle)
+static int release(struct kbloom *handle)
 {
 	pthread_mutex_lock(&handles_lock);
 	*handle->link = handle->next;
 	if (handle->next)
 		handle->next->link = handle->link;
 	pthread_mutex_unlock(&handles_lock);
+	return handle->ops->destroy(handle);
 }
 
 static_assert(KBLOOM_MAX_ITEM == BLOOM_MAX_ITEM && KBLOOM_MAX_NAME == BLOOM_MAX_NAME);
@@ -158,15 +159,15 @@ int kbloom_end_turn(struct kbloom *filter)
 
 int kbloom_abandon(struct kbloom *filter)
 {
-	if (!filter)
+	if (!filter || !release(filter))
 		return 0;
-	kb_delist(filter);
-	return filter->ops->destroy(filter);
+	return kb_fail(-EOPNOTSUPP, "the file was changed in place, which cannot be abandoned: open it for writing alone to have that");
 }
 
 void kbloom_close(struct kbloom *filter)
 {
-	if (filter)
-		kbloom_commit(filter);
-	kbloom_abandon(filter);
+	if (!filter)
+		return;
+	kbloom_commit(filter);
+	release(filter);
 }

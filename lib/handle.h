@@ -36,7 +36,7 @@ struct kb_items {
  * @pin: the contents, until bloom_table_put(); or ERR_PTR(). A copy is made in @host.
  * @forked: optional: called in a new child, which has lost all other threads
  * @exiting: optional: called if the process exits with the handle open
- * @destroy: free the handle. It fails if changes remain that were not committed.
+ * @destroy: free the handle. Returns 1 if it has changed a file in place, and otherwise 0.
  */
 struct kb_ops {
 	int (*ask)(struct kbloom *handle, const void *item, u32 size);

@@ -99,7 +99,7 @@ static noinline int check_new_part(const struct checker *checker, u64 part, stru
 	smp_rmb();
 	if (READ_ONCE(*sum) != stated || bloom_is_stale(kb_image_guard(image)))
 		return 0;
-	if ((header->use & BLOOM_UNMARKED) && kb_byte_holder(image->fd, KB_WRITERS) != F_RDLCK)
+	if ((header->use & BLOOM_UNMARKED) && !kb_has_writers(image->fd))
 		return 0;
 	return kb_fail_why(bloom_snapshot_damaged(&why, "a part does not match its checksum"),
 			   image->filter.name, &why);

@@ -348,6 +348,13 @@ static int send_once(void *context)
 /* Do a @command that takes the snapshot in @from. */
 static int send_snapshot(int fd, unsigned long command, struct bloom_control_args *args, int from)
 {
+	off_t start = lseek(from, 0, SEEK_CUR);
+	/* The module cannot see a file's writers, and would put damage down to a power cut. */
+	int result = kb_has_writers(from) ? kbloom_verify(from) : 0;
+
+	if (result < 0)
+		return result;
+	lseek(from, start, SEEK_SET);
 	return kb_read_steadily(from, send_once, &(struct sending){ fd, command, args, from });
 }
 

@@ -62,6 +62,14 @@ short kb_byte_holder(int fd, u32 byte)
 	return fcntl(fd, F_OFD_GETLK, &lock) ? F_WRLCK : lock.l_type;
 }
 
+/* F_GETLK also sees the lock of @fd itself, which kb_exclude_writers() takes beside theirs. */
+bool kb_has_writers(int fd)
+{
+	struct flock lock = { .l_type = F_WRLCK, .l_start = FIRST_BYTE + KB_WRITERS, .l_len = 1 };
+
+	return kb_can_share(fd) && !fcntl(fd, F_GETLK, &lock) && lock.l_type == F_RDLCK;
+}
+
 u32 kb_turn_name(int fd, bool exclusive)
 {
 	u32 name;
@@ -134,8 +142,8 @@ int kb_read_steadily(int fd, int (*read)(void *context), void *context)
 	start = lseek(fd, 0, SEEK_CUR);
 	do
 		result = read(context);
-	while (result == -EBADMSG && ++tries < READ_TRIES &&
-	       kb_byte_holder(fd, KB_WRITERS) != F_UNLCK && lseek(fd, start, SEEK_SET) == start);
+	while (result == -EBADMSG && ++tries < READ_TRIES && kb_has_writers(fd) &&
+	       lseek(fd, start, SEEK_SET) == start);
 	kb_lock_byte(fd, KB_DOOR, F_UNLCK, false);
 	return result;
 }

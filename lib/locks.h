@@ -18,6 +18,8 @@ bool kb_can_share(int fd);
 int kb_lock_byte(int fd, u32 byte, short type, bool wait);
 /* The type of somebody else's lock on @byte, or F_UNLCK. */
 short kb_byte_holder(int fd, u32 byte);
+/* Whether writers have the file now. The first of them has mended what a power cut left. */
+bool kb_has_writers(int fd);
 
 /* A name for the turn's word, which is alive until @fd is closed; or 0. */
 u32 kb_turn_name(int fd, bool exclusive);

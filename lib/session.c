@@ -382,12 +382,13 @@ int kb_session_begin(struct kb_session *session, const char *path, const char *n
 	kb_image_init(&session->image, name, true);
 	/* An exclusive writer holds this for as long as it has the file. */
 	err = kb_flock(locks, name, wait);
+	if (!err && kb_lock_byte(locks, KB_DOOR, F_WRLCK, true))
+		err = -EOPNOTSUPP;
+	/* Whoever held either lock may have replaced the file. */
 	if (!err)
 		fd = kb_open(path, O_RDWR);
 	if (!err && (!kb_is_at(locks, path) || !kb_is_at(fd, path)))
 		err = KB_SESSION_OVER;
-	if (!err && kb_lock_byte(locks, KB_DOOR, F_WRLCK, true))
-		err = -EOPNOTSUPP;
 	err = err ?: join(session, fd);
 	if (fd >= 0 && fd != session->image.fd)
 		close(fd);

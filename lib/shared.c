@@ -626,18 +626,15 @@ static void tidy_up(struct shared *shared)
 static int shared_destroy(struct kbloom *handle)
 {
 	struct shared *shared = shared_of(handle);
-	int err = 0;
+	bool changed = shared->changed;
 
 	shared_end_turn(handle);
 	tidy_up(shared);
-	if (shared->changed)
-		err = kb_fail(-EOPNOTSUPP, "%s was changed in place, which cannot be abandoned: open it for writing alone to have that",
-			      shared->name);
 	kbloom_abandon(shared->own);
 	kb_image_destroy(&shared->image);
 	free(shared->path);
 	free(shared);
-	return err;
+	return changed;
 }
 
 static const struct kb_ops shared_ops = {

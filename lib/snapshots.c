@@ -51,22 +51,24 @@ static int load_once(void *context)
 	const struct kb_input *input = load->input;
 	u64 expected = input->bytes ? input->size : kb_bytes_left(input->fd);
 	struct bloom_loader *loader = bloom_loader_create(load->host, expected);
+	bool has_writers = !input->bytes && kb_has_writers(input->fd);
 	struct bloom_table *loaded;
 	struct bloom_why why;
-	ssize_t got = 0;
+	ssize_t got;
 	int result;
 
-	while (loader) {
+	if (!loader)
+		return kb_no_memory();
+	do {
 		size_t size;
 		void *space = bloom_loader_space(loader, &size);
 
+		/* No power cut explains a wrong sum then, so it is damage. */
+		if (has_writers)
+			loader->header.use &= ~BLOOM_UNMARKED;
 		kb_progress(loader->done, loader->header.size);
 		got = get(input, loader->done, space, size);
-		if (got <= 0 || bloom_loader_take(loader, got))
-			break;
-	}
-	if (!loader)
-		return kb_no_memory();
+	} while (got > 0 && !bloom_loader_take(loader, got));
 
 	loaded = got < 0 ? NULL : bloom_loader_finish(loader, &why);
 	if (got < 0)

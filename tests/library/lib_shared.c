@@ -440,6 +440,66 @@ TEST(cost_follows_the_work_and_damage_is_still_found)
 	REFUSED(kbloom_verify(open("f", O_RDONLY)), EBADMSG, "damaged");
 }
 
+/* Only a power cut can leave a wrong sum, and no writer lives through one. */
+TEST(long_work_hides_no_damage_while_a_writer_lives)
+{
+	const uint64_t long_wait = 1000000000;
+	struct kbloom *file, *reader;
+	uint8_t flags;
+	int fd;
+
+	make_file("f", "kind=fingerprint n=1M seed=1", 0);
+	fd = open("f", O_RDWR);
+	file = share("f");
+	EQUAL(singly(file, KBLOOM_ADD, 0, 1), 0);
+	/* The time that the writers have waited for the disk, after which they set flag 32. */
+	EQUAL(pwrite(fd, &long_wait, sizeof(long_wait), PART + 8), sizeof(long_wait));
+	EQUAL(singly(file, KBLOOM_ADD, 1, 1), 0);
+	CHECK(pread(fd, &flags, 1, 16) == 1 && (flags & 32));
+	EQUAL(unchecked_in("f"), 2);
+	flip("f", 2 * PART);
+	reader = opened(kbloom_open_file("f", 0));
+	REFUSED(kbloom_verify(fd), EBADMSG, "damaged");
+	REFUSED(kbloom_save(reader, "copy", 0), EBADMSG, "damaged");
+	NO_HANDLE(kbloom_open_file("f", KBLOOM_WRITE), EBADMSG, "damaged");
+	kbloom_close(reader);
+	kbloom_close(file);
+	REFUSED(kbloom_verify(open("f", O_RDONLY)), EBADMSG, "damaged");
+}
+
+TEST(closing_leaves_the_last_error_alone)
+{
+	struct kbloom *file;
+
+	make_file("f", "n=1000 p=1e-9", 0);
+	file = share("f");
+	EQUAL(kbloom_add(file, "a", 1), 0);
+	REFUSED(kbloom_delete(file, "a", 1), EOPNOTSUPP, "cannot delete");
+	kbloom_close(file);
+	CHECK(strstr(kbloom_error(), "cannot delete"));
+}
+
+/* On an NFS server, a client's flock() is a lock on all the file's bytes. */
+TEST(a_writer_that_waited_for_a_client_finds_the_new_file)
+{
+	struct kbloom *file;
+	pid_t waiter;
+	int fd;
+
+	make_file("f", sizings[0], 0);
+	make_file("g", sizings[0], 10);
+	fd = open("f", O_RDWR);
+	CHECK(!lockf(fd, F_LOCK, 0));
+	waiter = IN_CHILD(file = share("f"); EQUAL(singly(file, KBLOOM_ADD, 10, 10), 0);
+			  kbloom_close(file));
+	wait_until_asleep(waiter);
+	CHECK(!rename("g", "f") && !close(fd));
+	EQUAL(status_of(waiter), 0);
+	file = share("f");
+	EQUAL(singly(file, KBLOOM_ASK, 0, 20), 20);
+	kbloom_close(file);
+}
+
 static void overwrite(const char *path, struct blob blob, size_t size)
 {
 	int fd = open(path, O_WRONLY | O_TRUNC);
