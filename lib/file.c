@@ -3,7 +3,6 @@
 #include "descriptor.h"
 #include "error.h"
 #include "local.h"
-#include "shared.h"
 
 struct kbloom *kbloom_open_file(const char *path, unsigned int flags)
 {

@@ -26,12 +26,12 @@ struct kb_items {
  * @run_items: do items that have no separators, from their @done on
  * @begin_turn: as kbloom_begin_turn()
  * @end_turn: as kbloom_end_turn(); optional
- * @stats: as kbloom_stats(); the next five are as their public functions too
- * @clear: see @stats
- * @seal: see @stats
- * @load: see @stats
- * @merge: see @stats
- * @commit: see @stats; optional
+ * @stats: as kbloom_stats()
+ * @clear: as kbloom_clear()
+ * @seal: as kbloom_seal()
+ * @load: as kbloom_load()
+ * @merge: as kbloom_merge()
+ * @commit: as kbloom_commit(); optional
  * @write: hand out a snapshot
  * @pin: the contents, until bloom_table_put(); or ERR_PTR(). A copy is made in @host.
  * @forked: optional: called in a new child, which has lost all other threads
@@ -76,5 +76,9 @@ struct kbloom {
 };
 
 void kb_enlist(struct kbloom *handle);
+
+/* In shared.c. */
+struct kbloom *kb_shared_open(const char *path, unsigned int flags);
+struct kbloom *kb_shared_inner(struct kbloom *handle);
 
 #endif /* KB_HANDLE_H */

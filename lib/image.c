@@ -319,7 +319,7 @@ static struct bloom_table *map_table(struct kb_image *image, int fd,
 		free_map(map);
 		return NULL;
 	}
-	/* Writers change the loads unseen, so no layer counts as empty. */
+	/* Questions skip a layer whose load is 0, but others may add to it at any moment. */
 	for (i = 0; i < table->count; i++) {
 		atomic64_set(&table->state->layers[i].load, 1);
 		map->parts += bloom_shape_parts(table->layers[i].shape);

@@ -2,11 +2,9 @@
 /* Handles of live filters. A single question looks at a mapping, and all else is an ioctl. */
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
-#include <unistd.h>
 
 #include "descriptor.h"
 #include "error.h"
-#include "handle.h"
 #include "items.h"
 #include "locks.h"
 #include "mapping.h"

@@ -13,6 +13,8 @@
 
 #define DEVICES		"/sys/class/misc/"
 #define PARAMETERS	"/sys/module/bloom/parameters/"
+/* The kernel hands out no lower major to a driver that asks for any. */
+#define FIRST_DYNAMIC_MAJOR	234
 
 /* What /dev and sysfs call the filter of that @name. */
 static struct kb_text device_name(const char *name)
@@ -116,9 +118,6 @@ int kbloom_list(struct kbloom_stats *stats, size_t most)
 	qsort(stats, count, sizeof(*stats), by_name);
 	return count;
 }
-
-/* The kernel hands out no lower major to a driver that asks for any. */
-#define FIRST_DYNAMIC_MAJOR	234
 
 int kb_check_name(const char *name)
 {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A file is never changed: a new one is written beside it, and renamed over it.
+ * Replacing a file in one step: a new one is written beside it, and renamed over it.
  *
- * Writers take turns by flock() on the file itself. The new file is locked
- * before it is renamed, so whatever is at the path stays locked throughout.
+ * Those who replace it take turns by flock() on the file itself. The new file is
+ * locked before it is renamed, so whatever is at the path stays locked throughout.
  * A waiter that gets the lock of a file which has been replaced starts over.
  */
 #include <libgen.h>
@@ -289,7 +289,7 @@ int kb_draft_begin(struct kb_draft *draft, const struct kb_place *place)
 	draft->directory = kb_open(dirname(path), O_RDONLY | O_DIRECTORY);
 	err = replaces && fstat(place->fd, &old) ? -errno : min(draft->directory, 0);
 	if (!err) {
-		/* The name goes with the lock, so that it clears away what a crash has left. */
+		/* Only the holder of the lock uses this name, so what a crash left can go. */
 		snprintf(draft->name, sizeof(draft->name), ".kbloom-%llx.tmp",
 			 replaces ? (u64)old.st_ino : get_random_u64());
 		unlinkat(draft->directory, draft->name, 0);

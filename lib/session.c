@@ -344,7 +344,7 @@ static int fill_holes(struct kb_session *session)
 	return note(session, errno == ENOSPC || errno == EDQUOT);
 }
 
-/* With the door locked. */
+/* Become one of the writers of @fd. The caller has locked KB_DOOR. */
 static int join(struct kb_session *session, int fd)
 {
 	bool alone = !kb_lock_byte(session->locks, KB_WRITERS, F_WRLCK, false);

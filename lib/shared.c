@@ -13,7 +13,6 @@
 #include "local.h"
 #include "locks.h"
 #include "session.h"
-#include "shared.h"
 #include "stats.h"
 
 /* How often a handle looks whether its file has been replaced. */
@@ -66,7 +65,7 @@ static struct kbloom *own_of(struct kbloom *handle)
 	return smp_load_acquire(&shared_of(handle)->own);
 }
 
-/* This needs no system call. */
+/* The coarse clock is read with no system call, whatever the clock source. */
 static u64 coarse_now(void)
 {
 	struct timespec now;
@@ -174,7 +173,7 @@ static int shared_ask(struct kbloom *handle, const void *item, u32 size)
 	return result;
 }
 
-/* One of @batch and @items. */
+/* Many items: either @batch or @items, and the other is NULL. */
 struct work {
 	int op;
 	struct kbloom_batch *batch;
@@ -199,7 +198,7 @@ static int run_on(struct bloom_filter *filter, const struct work *work)
 			     kb_stream_items(filter, work->items);
 }
 
-/* Damage explains itself. */
+/* Give an item's failure its sentence. The check that finds damage has left one already. */
 static int explained(struct shared *shared, int op, int result)
 {
 	return result < 0 && result != -EBADMSG ? kb_refused(&shared->handle, op, result) : result;
@@ -483,7 +482,7 @@ static int shared_merge(struct kbloom *handle, struct kbloom *other, bool force)
 	       end_whole(shared_of(handle), writer, writer->ops->merge(writer, other, force));
 }
 
-/* The file is read anew, and checked, into @host. What was read from a pipe is lent. */
+/* Reads and checks the file anew, into @host. A pipe cannot be read twice, so its table is lent. */
 static struct bloom_table *shared_pin(struct kbloom *handle, struct bloom_host *host)
 {
 	struct shared *shared = shared_of(handle);
@@ -562,7 +561,7 @@ static int shared_stats(struct kbloom *handle, struct kbloom_stats *stats)
 	return 0;
 }
 
-/* Not through the session, which may have ended, or be another thread's, or a child's. */
+/* Syncs by the reader's descriptor, as the session may be over, or busy in another thread. */
 static int shared_commit(struct kbloom *handle)
 {
 	struct shared *shared = shared_of(handle);

@@ -2,7 +2,6 @@
 /* Whole snapshots, to and from descriptors and memory. */
 #include <kbloom.h>
 
-#include "../filter/filter.h"
 #include "../filter/snapshot.h"
 #include "descriptor.h"
 #include "error.h"

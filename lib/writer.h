@@ -6,7 +6,7 @@
 #include "../filter/filter.h"
 #include "replace.h"
 
-/* As much of a filter as tells that it has changed, unless items have both come and gone. */
+/* Compared to tell whether a filter needs saving. It misses only adds that deletes have offset. */
 struct kb_outline {
 	u64 sealed;
 	u64 count;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The commands that take items: add, check, claim and delete. */
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -7,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "items.h"
+#include "commands.h"
 #include "items/job.h"
 #include "stop.h"
 

@@ -9,13 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "items.h"
-#include "keep/keep.h"
-#include "manage.h"
-#include "options.h"
+#include "commands.h"
 #include "report.h"
-#include "snapshot.h"
-#include "stats.h"
 
 struct command {
 	const char *name;

@@ -1,31 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* create, remove, clear, seal and unseal. */
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "access.h"
-#include "manage.h"
+#include "commands.h"
 #include "report.h"
-#include "snapshot.h"
-#include "target.h"
-
-void check_managed(int result, const char *verb, const char *name)
-{
-	const char *remedy = "";
-
-	if (result >= 0)
-		return;
-	if (result == -EACCES || result == -EPERM)
-		die("cannot %s %s: this needs root (CAP_SYS_ADMIN); a filter in a file (-F) does not",
-		    verb, name);
-	if (result == -EEXIST)
-		remedy = "; see 'bloomctl list'";
-	if (result == -ENOMEM)
-		remedy = "; the limit is " MAX_BYTES_PATH;
-	die("cannot %s %s: %s%s", verb, name, kbloom_error(), remedy);
-}
 
 static struct target create_live(const char *name, const char *words, const char *from)
 {
@@ -67,7 +48,7 @@ int run_create(const struct options *options)
 		die("a snapshot brings its own sizing: give words or --from, not both");
 	words = words_join(options->argv + names, options->argc - names);
 	if (!options->from)
-		words_size_new("", words);
+		words_size("", words, true);
 
 	watch_snapshots();
 	if (options->file)

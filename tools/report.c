@@ -7,7 +7,6 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "report.h"
@@ -89,15 +88,20 @@ char *human_bytes(double bytes)
 	return text_of("%.*f %s", unit ? 1 : 0, bytes, units[unit]);
 }
 
+double seconds_on(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return time.tv_sec + time.tv_nsec / 1e9;
+}
+
 void progress(const char *doing, uint64_t done, uint64_t total)
 {
 	static double due;
+	double now = seconds_on(CLOCK_MONOTONIC);
 	char *so_far, *in_all;
-	struct timespec time;
-	double now;
 
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	now = time.tv_sec + time.tv_nsec / 1e9;
 	due = due ?: now + 1;
 	if (now < due)
 		return;

@@ -4,6 +4,7 @@
 #define REPORT_H
 
 #include <stdint.h>
+#include <time.h>
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 #define __printf(text, first)	__attribute__((__format__(__printf__, text, first)))
@@ -15,6 +16,8 @@ enum { EXIT_FOUND, EXIT_NONE, EXIT_TROUBLE };
 __printf(1, 2) _Noreturn void die(const char *format, ...);
 __printf(1, 2) void say(const char *format, ...);
 __printf(1, 2) void warn_journal(const char *format, ...);
+
+double seconds_on(clockid_t clock);
 
 /* Shown on a terminal, once the work has taken a second. @total is 0 if it is not known. */
 void progress(const char *doing, uint64_t done, uint64_t total);

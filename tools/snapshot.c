@@ -1,69 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* save, load, merge and verify. */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
+#include "commands.h"
 #include "report.h"
-#include "snapshot.h"
 #include "target.h"
-
-static bool is_standard(const char *path)
-{
-	return !strcmp(path, "-");
-}
 
 static const char *input_name(const char *path)
 {
 	return is_standard(path) ? "standard input" : path;
-}
-
-/* Returns -1, having said why, if it cannot be opened. */
-static int try_open_snapshot(const char *path)
-{
-	int fd;
-
-	/* Reading it would wait for answers. */
-	if (filter_behind(path)) {
-		say("%s is a live filter, and not a snapshot; 'bloomctl save' makes one", path);
-		return -1;
-	}
-	fd = is_standard(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		say("cannot open %s: %m", path);
-	return fd;
-}
-
-int open_snapshot(const char *path)
-{
-	int fd = try_open_snapshot(path);
-
-	if (fd < 0)
-		exit(EXIT_TROUBLE);
-	return fd;
-}
-
-struct kbloom *read_snapshot(const char *path)
-{
-	bool standard = is_standard(path);
-	struct kbloom *filter = standard ? kbloom_read(STDIN_FILENO) : kbloom_open_file(path, 0);
-
-	if (!filter)
-		say("%s%s", standard ? "standard input: " : "", kbloom_error());
-	return filter;
-}
-
-static void show_progress(uint64_t done, uint64_t total)
-{
-	progress("snapshot", done, total);
-}
-
-void watch_snapshots(void)
-{
-	kbloom_watch(show_progress);
 }
 
 /* Whoever writes "save urls" means the filter of that name, not /dev/bloom and a file. */

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* stats, list and size: for people, and as JSON or for Prometheus. */
 #include <errno.h>
-#include <iconv.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "commands.h"
+#include "input/text.h"
 #include "report.h"
-#include "stats.h"
 #include "target.h"
 
 static void print_value(const struct kbloom_statistic *statistic)
@@ -25,14 +25,8 @@ static void print_value(const struct kbloom_statistic *statistic)
 /* Neither format has a way to write other bytes. */
 static void check_utf8(const char *file)
 {
-	char *in = (char *)file, *copy = text_of("%s", file), *out = copy;
-	size_t left = strlen(file), room = left;
-	iconv_t converter = iconv_open("UTF-8", "UTF-8");
-
-	if (converter == (iconv_t)-1 || iconv(converter, &in, &left, &out, &room))
-		die("the name %s is not UTF-8, as this format needs: %m", file);
-	iconv_close(converter);
-	free(copy);
+	if (utf8_prefix(file, strlen(file)) < strlen(file))
+		die("the name %s is not UTF-8, as this format needs", file);
 }
 
 /* The two formats differ only in that JSON escapes every control character. */
@@ -256,7 +250,7 @@ int run_list(const struct options *options)
 
 int run_size(const struct options *options)
 {
-	struct kbloom_stats stats = words_size("", words_join(options->argv, options->argc));
+	struct kbloom_stats stats = words_size("", words_join(options->argv, options->argc), false);
 	/* A block takes up to eight of an item's bits, and a fingerprint lies in one. */
 	unsigned int lines = has_bits(&stats) ? (stats.k + 7) / 8 : 1;
 

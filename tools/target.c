@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The filter that a command is about, and what the system knows of live ones. */
+/* What a command is about: a filter, live or in a file, its sizing words, and snapshots. */
 #include <errno.h>
-#include <kbloom.h>
+#include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +14,8 @@
 #include "target.h"
 
 #define QUIET_WAIT_MS	500
+
+/* ---- Live filters in the system ---- */
 
 char *node_of(const char *filter)
 {
@@ -73,6 +75,8 @@ void rerun_udev(const char *name)
 	wait_for_udev();
 }
 
+/* ---- Sizing words ---- */
+
 char *words_join(char *const *words, int count)
 {
 	char *text;
@@ -87,7 +91,7 @@ char *words_join(char *const *words, int count)
 	return text;
 }
 
-static struct kbloom_stats size(const char *where, const char *words, bool must_choose)
+struct kbloom_stats words_size(const char *where, const char *words, bool must_choose)
 {
 	struct kbloom_stats stats;
 	int chosen = kbloom_size(words, &stats);
@@ -100,15 +104,7 @@ static struct kbloom_stats size(const char *where, const char *words, bool must_
 	return stats;
 }
 
-struct kbloom_stats words_size(const char *where, const char *words)
-{
-	return size(where, words, false);
-}
-
-struct kbloom_stats words_size_new(const char *where, const char *words)
-{
-	return size(where, words, true);
-}
+/* ---- The target ---- */
 
 void say_waiting(const char *path)
 {
@@ -249,4 +245,71 @@ char *target_error(const struct target *target, int error)
 	const char *remedy = advice(target, error);
 
 	return text_of("%s%s%s", kbloom_error(), remedy ? "; " : "", remedy ?: "");
+}
+
+void check_managed(int result, const char *verb, const char *name)
+{
+	const char *remedy = "";
+
+	if (result >= 0)
+		return;
+	if (result == -EACCES || result == -EPERM)
+		die("cannot %s %s: this needs root (CAP_SYS_ADMIN); a filter in a file (-F) does not",
+		    verb, name);
+	if (result == -EEXIST)
+		remedy = "; see 'bloomctl list'";
+	if (result == -ENOMEM)
+		remedy = "; the limit is " MAX_BYTES_PATH;
+	die("cannot %s %s: %s%s", verb, name, kbloom_error(), remedy);
+}
+
+/* ---- Snapshots that a command names ---- */
+
+bool is_standard(const char *path)
+{
+	return !strcmp(path, "-");
+}
+
+int try_open_snapshot(const char *path)
+{
+	int fd;
+
+	/* Reading it would wait for answers. */
+	if (filter_behind(path)) {
+		say("%s is a live filter, and not a snapshot; 'bloomctl save' makes one", path);
+		return -1;
+	}
+	fd = is_standard(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		say("cannot open %s: %m", path);
+	return fd;
+}
+
+int open_snapshot(const char *path)
+{
+	int fd = try_open_snapshot(path);
+
+	if (fd < 0)
+		exit(EXIT_TROUBLE);
+	return fd;
+}
+
+struct kbloom *read_snapshot(const char *path)
+{
+	bool standard = is_standard(path);
+	struct kbloom *filter = standard ? kbloom_read(STDIN_FILENO) : kbloom_open_file(path, 0);
+
+	if (!filter)
+		say("%s%s", standard ? "standard input: " : "", kbloom_error());
+	return filter;
+}
+
+static void show_progress(uint64_t done, uint64_t total)
+{
+	progress("snapshot", done, total);
+}
+
+void watch_snapshots(void)
+{
+	kbloom_watch(show_progress);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The filter that a command is about, and what the system knows of live ones. */
+/* What a command is about: a filter, live or in a file, its sizing words, and snapshots. */
 #ifndef TARGET_H
 #define TARGET_H
 
@@ -27,11 +27,11 @@ void rerun_udev(const char *name);
 /* A new string of all @count of them, with a space between each two. */
 char *words_join(char *const *words, int count);
 
-/* What they would give. Dies if they are bad, with a message that starts with @where. */
-struct kbloom_stats words_size(const char *where, const char *words);
-
-/* The same, and also dies unless they choose the rate or the memory, as a new filter's must. */
-struct kbloom_stats words_size_new(const char *where, const char *words);
+/*
+ * What they would give. Dies, with a message that starts with @where, if they are bad, or if
+ * they @must_choose the rate or the memory, as a new filter's must, and do not.
+ */
+struct kbloom_stats words_size(const char *where, const char *words, bool must_choose);
 
 #define MAX_BYTES_PATH	"/sys/module/bloom/parameters/max_bytes"
 
@@ -60,7 +60,7 @@ void target_join(const struct target *target);
 /* Say that the file @path is locked, before waiting for it. */
 void say_waiting(const char *path);
 
-/* Dies if they cannot be read. Of a file, this may read it all. */
+/* Dies if they cannot be read. */
 struct kbloom_stats target_stats(const struct target *target);
 
 /* Dies, with "cannot @verb", the target and the cause, if the library's @result is an error. */
@@ -77,5 +77,21 @@ bool target_close(struct target *target);
  * what a user of bloomctl can do about it. Returns a new string.
  */
 char *target_error(const struct target *target, int error);
+
+/* Dies, with the cause and its remedy, if creating or removing the live filter @name failed. */
+void check_managed(int result, const char *verb, const char *name);
+
+/* A snapshot's @path of "-" is standard input or output. */
+bool is_standard(const char *path);
+
+/* Both return a descriptor. If they fail, they say why; the first returns -1, the second dies. */
+int try_open_snapshot(const char *path);
+int open_snapshot(const char *path);
+
+/* The same as a filter. Returns NULL, having said why, if it is none. */
+struct kbloom *read_snapshot(const char *path);
+
+/* Show the progress of snapshots from now on. */
+void watch_snapshots(void);
 
 #endif /* TARGET_H */

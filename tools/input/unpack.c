@@ -11,7 +11,6 @@
 
 #include "text.h"
 #include "unpack.h"
-#include "unpackers.h"
 
 /* Enough to hold any magic number. */
 #define HEAD_SIZE	512

@@ -16,4 +16,13 @@ int unpack_next(struct source **top, const char *encoding);
 /* Put on *@top only what converts it from @encoding to UTF-8. Returns 1, or fails. */
 int unpack_encoding(struct source **top, const char *encoding);
 
+/*
+ * The unpackers. @how is an encoding's name, a program's command line, or unused.
+ * An archive has to be advanced to its first file.
+ */
+struct source *open_encoded(struct source *below, const char *const *how);
+struct source *open_gzip(struct source *below, const char *const *how);
+struct source *open_program(struct source *below, const char *const *how);
+struct source *open_archive(struct source *below, const char *const *how);
+
 #endif /* INPUT_UNPACK_H */

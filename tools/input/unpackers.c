@@ -20,7 +20,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "unpackers.h"
+#include "unpack.h"
 
 static int is_bad(const struct source *source, const char *how)
 {

@@ -9,9 +9,9 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "commands.h"
 #include "keep.h"
 #include "report.h"
-#include "snapshot.h"
 
 struct checkpoint {
 	const struct kept *kept;

@@ -9,7 +9,6 @@
 
 #include "keep.h"
 #include "report.h"
-#include "target.h"
 
 #define MAX_SIZE	(1 << 20)
 #define MAX_SETTINGS	32
@@ -170,7 +169,7 @@ struct config config_read(const char *path)
 	while (skip_to_word(&parser))
 		take_setting(&parser);
 	config.words = sizing_words(&parser);
-	words_size(config.where, config.words);
+	words_size(config.where, config.words, false);
 	config.access = access_parse(config.where, value_of(&parser, "owner"),
 				     value_of(&parser, "group"), value_of(&parser, "mode"));
 	return config;

@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Kept filters: their configuration, their files, and the commands that restore and save them. */
+/* Kept filters: their configuration, their files, and which descends from which snapshot. */
 #ifndef KEEP_KEEP_H
 #define KEEP_KEEP_H
 
 #include <sys/stat.h>
 
 #include "access.h"
-#include "options.h"
-#include "target.h"
 
 struct config {
 	bool exists;
@@ -69,9 +67,6 @@ void lineage_write(const struct kept *kept, const struct lineage *lineage);
 struct stamp stamp_of(const struct stat *status);
 bool stamp_fits(struct stamp stamp, const struct stat *status);
 bool lineage_has_snapshot(const struct lineage *lineage, const struct stat *status);
-
-int run_restore(const struct options *options);
-int run_checkpoint(const struct options *options);
 
 /* Give a kept filter that has no snapshot its first one, of which @target is then the heir. */
 void save_first_snapshot(const struct kept *kept, const struct target *target);

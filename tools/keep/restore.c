@@ -7,20 +7,18 @@
 #include <string.h>
 #include <sys/timex.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "commands.h"
 #include "keep.h"
-#include "manage.h"
 #include "report.h"
-#include "snapshot.h"
-#include "target.h"
 
+#define CLOCK_WAIT_SECONDS	30
 #define LOOKS_PER_SECOND	10
 /* The kernel's estimate of the error starts here, in microseconds, and a time service lowers it. */
 #define UNKNOWN_ERROR		16000000
 
-/* Whether a time service vouches for it. */
+/* Whether a time service vouches for the wall clock. */
 static bool clock_is_synchronized(void)
 {
 	struct timex state = { };
@@ -28,35 +26,11 @@ static bool clock_is_synchronized(void)
 	return adjtimex(&state) >= 0 && state.maxerror < UNKNOWN_ERROR;
 }
 
-static double seconds_on(clockid_t clock)
-{
-	struct timespec time;
-
-	clock_gettime(clock, &time);
-	return time.tv_sec + time.tv_nsec / 1e9;
-}
-
 /* This changes only when the wall clock is set. */
 static double boot_date(void)
 {
 	return seconds_on(CLOCK_REALTIME) - seconds_on(CLOCK_BOOTTIME);
 }
-
-/* Wait until that is so, or somebody sets it. Returns false if that takes over @seconds. */
-static bool clock_wait(unsigned int seconds)
-{
-	double before = boot_date();
-	unsigned int looks;
-
-	for (looks = 0; looks < seconds * LOOKS_PER_SECOND; looks++) {
-		if (clock_is_synchronized() || fabs(boot_date() - before) > 1)
-			return true;
-		usleep(1000000 / LOOKS_PER_SECOND);
-	}
-	return false;
-}
-
-#define CLOCK_WAIT_SECONDS	30
 
 struct restore {
 	struct kept kept;
@@ -96,7 +70,10 @@ static void open_created(struct restore *restore)
 	access_apply(&restore->config.access, &restore->live);
 }
 
-/* The default filter cannot be created, but it can load a snapshot of a new one. */
+/*
+ * The default filter cannot be created, but it can load a snapshot of a new one.
+ * That comes through a pipe, so that it takes no memory of its own.
+ */
 static void load_blank(const struct target *live, const struct config *config)
 {
 	struct kbloom *blank = kbloom_new(config->words);
@@ -119,7 +96,7 @@ static void load_blank(const struct target *live, const struct config *config)
 	kbloom_close(blank);
 }
 
-/* Returns false if it is to stay as it is. */
+/* Give an empty default filter the configured sizing. Returns false if it stays as it is. */
 static bool size_default(const struct target *live, const struct config *config)
 {
 	struct kbloom_stats stats = target_stats(live);
@@ -129,7 +106,7 @@ static bool size_default(const struct target *live, const struct config *config)
 
 	if (stats.bits_set || (!*config->words && !discarded))
 		return false;
-	bytes = (*config->words ? words_size_new : words_size)(config->where, config->words).bytes;
+	bytes = words_size(config->where, config->words, *config->words).bytes;
 	if (stats.used_bytes + bytes > stats.max_bytes + stats.bytes)
 		die("%sthe filter needs %s, which " MAX_BYTES_PATH " leaves no room for",
 		    config->where, human_bytes(bytes));
@@ -148,12 +125,12 @@ static void create(struct restore *restore)
 
 	if (!config->exists)
 		die("%s is missing: give it sizing words, as in 'n=1M p=1e-6'", kept->config);
-	words_size_new(config->where, config->words);
+	words_size(config->where, config->words, true);
 	check_managed(kbloom_create(kept->filter, config->words), "create", kept->filter);
 	open_created(restore);
 }
 
-/* There is no snapshot. */
+/* Start to keep a filter that has no snapshot. */
 static void start(struct restore *restore)
 {
 	const struct kept *kept = &restore->kept;
@@ -187,12 +164,18 @@ static bool has_window(const char *snapshot)
 /* A window ages by the time since its save, so a clock that is ahead would expire its items. */
 static void wait_for_clock(const char *snapshot)
 {
+	double before = boot_date();
+
 	if (clock_is_synchronized() || !has_window(snapshot))
 		return;
 	say("%s has a window, so waiting up to %d s for the clock to be set", snapshot,
 	    CLOCK_WAIT_SECONDS);
-	if (!clock_wait(CLOCK_WAIT_SECONDS))
-		warn_journal("no time service has set the clock, so the window ages by the clock as it is");
+	for (int looks = 0; looks < CLOCK_WAIT_SECONDS * LOOKS_PER_SECOND; looks++) {
+		if (clock_is_synchronized() || fabs(boot_date() - before) > 1)
+			return;
+		usleep(1000000 / LOOKS_PER_SECOND);
+	}
+	warn_journal("no time service has set the clock, so the window ages by the clock as it is");
 }
 
 static void check_replaceable(const struct restore *restore)
@@ -280,7 +263,7 @@ static void compare_words(const struct kept *kept, const char *words)
 			     kept->config, kept->snapshot, kept->made_with);
 }
 
-/* A checkpoint at shutdown has nobody to tell. */
+/* A checkpoint at shutdown has nobody to tell, so the next restore names what it set aside. */
 static void mention_unsaved(const struct kept *kept)
 {
 	glob_t found;
