@@ -54,13 +54,16 @@ static int save_at(struct kbloom *filter, const struct kb_place *place, struct v
 	return err;
 }
 
-/* Others may have committed since a handle read its file, so save what that holds now. */
+/*
+ * Others may have committed since a handle read its file, so save what that holds now.
+ * An exclusive writer gets here only if the file that it has locked is no longer there.
+ */
 static int save_at_origin(struct kbloom *filter, const struct kb_place *place, struct veto veto)
 {
 	struct kb_local *newest;
 	int err;
 
-	if (kb_writer_of(filter))
+	if (kb_writer_of(kb_shared_inner(filter)))
 		return kb_place_lost(place);
 	newest = kb_local_read(&(struct kb_input){ .fd = place->fd, .name = place->name });
 	if (IS_ERR(newest))

@@ -298,26 +298,25 @@ static int restore_state(struct kb_session *session, bool alone)
 	struct bloom_header *header = &map->header;
 	struct bloom_state state = header->state;
 	u32 use = header->use;
-	int err = 0;
+	int err;
 
 	if (use & BLOOM_IN_USE) {
 		recount(session, &state, alone && (use & BLOOM_UNMARKED));
-		err = sync_all(session);
+		if (sync_all(session))
+			return session->err;
 	}
-	if (err)
-		return err;
 	state.open = BLOOM_NO_LAYER;
 	if (alone) {
 		/* At rest the common part is zeros, so the header has to change before it does. */
 		table_of(session)->state = &state;
 		err = write_header(session, BLOOM_IN_USE) ?: sync_range(session, 0, BLOOM_PART);
 		table_of(session)->state = &session->common->state;
-	}
-	if (!err && alone)
+		if (err)
+			return err;
 		*session->common = (struct common){ .form = COMMON_FORM };
-	if (!err)
-		session->common->state = state;
-	return err;
+	}
+	session->common->state = state;
+	return 0;
 }
 
 /* ---- Coming and going ---- */
@@ -353,13 +352,15 @@ static int join(struct kb_session *session, int fd)
 	/* Those who were writers of a file that has been overwritten do not count. */
 	if (!err && (alone || !(session->image.map->header.use & BLOOM_IN_USE)))
 		err = fill_holes(session) ?: restore_state(session, true);
-	if (!err && session->common->form != COMMON_FORM)
-		err = kb_fail(-EBUSY, "%s is being changed by a build of bloom that cannot share it with this one",
-			      session->image.filter.name);
-	session->name = err ? 0 : kb_turn_name(session->locks, false);
-	if (!err && (!session->name || kb_lock_byte(session->locks, KB_WRITERS, F_RDLCK, false)))
-		err = kb_fail_system(-errno, "cannot lock %s", session->image.filter.name);
-	return err;
+	if (err)
+		return err;
+	if (session->common->form != COMMON_FORM)
+		return kb_fail(-EBUSY, "%s is being changed by a build of bloom that cannot share it with this one",
+			       session->image.filter.name);
+	session->name = kb_turn_name(session->locks, false);
+	if (!session->name || kb_lock_byte(session->locks, KB_WRITERS, F_RDLCK, false))
+		return kb_fail_system(-errno, "cannot lock %s", session->image.filter.name);
+	return 0;
 }
 
 static void release(struct kb_session *session)

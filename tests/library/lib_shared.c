@@ -364,7 +364,11 @@ TEST(on_a_network_each_writer_has_it_alone)
 	EQUAL(together(second, KBLOOM_CLAIM, 0, 30), 20);
 	EQUAL(kbloom_abandon(second), 0);
 	first = share("f");
-	EQUAL(together(first, KBLOOM_ASK, 0, 30), 20);
+	EQUAL(together(first, KBLOOM_CLAIM, 0, 30), 20);
+	/* A save must not report changes as kept that it has dropped. */
+	make_file("g", sizings[0], 0);
+	CHECK(!rename("g", "f"));
+	REFUSED(kbloom_save(first, "f", 0), ESTALE, "replaced");
 	kbloom_close(first);
 }
 
