@@ -88,7 +88,7 @@ test_only_the_api_is_exported_and_all_of_it_is_documented() {
 	is "$api" sort <(nm -Dj --defined-only usr/lib/libkbloom.so | sed -n 's/@@KBLOOM_0$//p')
 	is 1 grep -cv @@ <(nm -Dj --defined-only usr/lib/libkbloom.so)
 	for name in $api; do
-		grep -qE "^\.F[no] $name( |$)" "$top/man/kbloom.3" || fail "kbloom(3) lacks $name"
+		grep -qE "^\.It Ft .* Fn $name " "$top/man/kbloom.3" || fail "kbloom(3) lacks $name"
 	done
 }
 
