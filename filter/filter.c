@@ -151,7 +151,8 @@ u64 bloom_filter_room(struct bloom_filter *filter)
 	struct bloom_room room = { };
 	struct write write;
 
-	mutex_lock(&filter->lock);
+	if (mutex_lock_killable(&filter->lock))
+		return 0;
 	write = begin_write(filter);
 	if (!refusal(write.table->state, write.table->kind, BLOOM_OP_CLAIM))
 		bloom_table_make_room(write.table, bloom_table_now(write.table), BLOOM_OP_CLAIM,

@@ -167,7 +167,7 @@ int kbloom_delete(struct kbloom *filter, const void *item, size_t size);
 
 /**
  * kbloom_begin_turn() - keep other writers waiting, so as to ask, act, and only then add
- * @filter: a handle. One whose filter no other process has keeps nobody waiting.
+ * @filter: a handle
  * @flags: %KBLOOM_NOWAIT, as for kbloom_open_file()
  * @room: returns the new items that claims are sure to be given; or NULL
  *

@@ -154,7 +154,7 @@ int kbloom_begin_turn(struct kbloom *filter, unsigned int flags, uint64_t *room)
 
 int kbloom_end_turn(struct kbloom *filter)
 {
-	return filter->ops->end_turn ? filter->ops->end_turn(filter) : 0;
+	return filter->ops->end_turn(filter);
 }
 
 int kbloom_abandon(struct kbloom *filter)

@@ -25,7 +25,7 @@ struct kb_items {
  *	the next stop with -EMSGSIZE at an item that is too long.
  * @run_items: do items that have no separators, from their @done on
  * @begin_turn: as kbloom_begin_turn()
- * @end_turn: as kbloom_end_turn(); optional
+ * @end_turn: as kbloom_end_turn()
  * @stats: as kbloom_stats()
  * @clear: as kbloom_clear()
  * @seal: as kbloom_seal()

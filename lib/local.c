@@ -63,13 +63,51 @@ static int local_run_items(struct kbloom *handle, struct kb_items *items)
 	       end_many(local, items->op, kb_stream_items(&local->filter, items));
 }
 
-/* No other process has this filter, so there is nobody to keep waiting. */
+static int await_turn(struct bloom_filter *filter)
+{
+	struct kb_local *local = container_of(filter, struct kb_local, filter);
+
+	while (local->holder && local->holder != pthread_self()) {
+		mutex_unlock(&filter->lock);
+		mutex_lock(&local->turn);
+		mutex_unlock(&local->turn);
+		mutex_lock(&filter->lock);
+	}
+	return 0;
+}
+
+static void set_holder(struct kb_local *local, pthread_t holder)
+{
+	mutex_lock(&local->filter.lock);
+	local->filter.await = holder ? await_turn : NULL;
+	WRITE_ONCE(local->holder, holder);
+	mutex_unlock(&local->filter.lock);
+}
+
 static int local_begin_turn(struct kbloom *handle, bool wait, u64 *room)
 {
-	int err = begin(local_of(handle), BLOOM_OP_CLAIM);
+	struct kb_local *local = local_of(handle);
+	int err = begin(local, BLOOM_OP_CLAIM);
 
-	*room = err ? 0 : bloom_filter_room(&local_of(handle)->filter);
-	return err;
+	if (err)
+		return err;
+	if (READ_ONCE(local->holder) != pthread_self()) {
+		mutex_lock(&local->turn);
+		set_holder(local, pthread_self());
+	}
+	*room = bloom_filter_room(&local->filter);
+	return 0;
+}
+
+static int local_end_turn(struct kbloom *handle)
+{
+	struct kb_local *local = local_of(handle);
+
+	if (READ_ONCE(local->holder) == pthread_self()) {
+		set_holder(local, 0);
+		mutex_unlock(&local->turn);
+	}
+	return 0;
 }
 
 static int local_stats(struct kbloom *handle, struct kbloom_stats *stats)
@@ -165,7 +203,9 @@ static void local_forked(struct kbloom *handle)
 {
 	struct kb_local *local = local_of(handle);
 
-	/* The saves and merges of other threads are over. */
+	/* The turns, saves and merges of other threads are over. */
+	local->holder = 0;
+	mutex_init(&local->turn);
 	refcount_set(&bloom_locked_table(&local->filter)->users, 1);
 	if (kb_writer_of(handle)) {
 		kb_writer_disown(local->writer);
@@ -195,6 +235,7 @@ static const struct kb_ops local_ops = {
 	.run = local_run,
 	.run_items = local_run_items,
 	.begin_turn = local_begin_turn,
+	.end_turn = local_end_turn,
 	.stats = local_stats,
 	.clear = local_clear,
 	.seal = local_seal,
@@ -223,6 +264,7 @@ static struct kb_local *create(const char *name)
 	if (local) {
 		memcpy(local->name, name, strlen(name));
 		kb_memory_init(&local->memory);
+		mutex_init(&local->turn);
 		local->handle = (struct kbloom){ &local_ops, local->name, &local->filter.lock };
 	}
 	return local;

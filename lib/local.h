@@ -12,6 +12,8 @@
  * @handle: what the caller has
  * @writer: for a file that is open for writing; or NULL
  * @read_only: NULL, or why it takes no changes, as the rest of a sentence
+ * @turn: held between kbloom_begin_turn() and kbloom_end_turn()
+ * @holder: the thread that does, or 0. It changes under the filter's lock.
  * @memory: that of its tables
  * @filter: the filter
  * @name: what messages call it
@@ -20,6 +22,8 @@ struct kb_local {
 	struct kbloom handle;
 	struct kb_writer *writer;
 	const char *read_only;
+	struct mutex turn;	/* see above */
+	pthread_t holder;
 	struct kb_memory memory;
 	struct bloom_filter filter;
 	char name[];

@@ -419,7 +419,7 @@ static int shared_end_turn(struct kbloom *handle)
 	struct shared *shared = shared_of(handle);
 
 	if (!has_turn(shared))
-		return 0;
+		return own_of(handle) ? kbloom_end_turn(shared->own) : 0;
 	WRITE_ONCE(shared->holder, 0);
 	return end_change(shared, KBLOOM_CLAIM, 0);
 }

@@ -39,9 +39,9 @@ static __always_inline struct bloom_spot bloom_locate(const struct bloom_layer *
 	return spot;
 }
 
-#define for_each_probe(probe, layer) \
-	for (probe = (layer)->probes; probe - (layer)->probes < bloom_shape_probes((layer)->shape); \
-	     probe++)
+#define for_each_probe(probe, layer)						\
+	for (probe = (layer)->probes;						\
+	     probe < (layer)->probes + bloom_shape_probes((layer)->shape); probe++)
 
 void bloom_core_prepare(struct bloom_layer *layer, u32 index);
 bool bloom_core_has(const struct bloom_layer *layer, u64 hash);

@@ -5,8 +5,7 @@
 
 #define INSN(name, first, second) ({						\
 	u32v __result;								\
-	asm(name " %2, %1, %0" : "=" REGISTER (__result)			\
-			       : REGISTER (first), REGISTER (second));		\
+	asm(name " %2, %1, %0" : OUT(__result) : IN(first), IN(second));	\
 	__result;								\
 })
 
@@ -19,9 +18,9 @@ static __always_inline u32v widen(const u8 *from, u32 bytes)
 	u32v lanes;
 
 	if (bytes == 1)
-		asm("vpmovzxbd %1, %0" : "=" REGISTER (lanes) : "m" (bytes_at(from, LANES)));
+		asm("vpmovzxbd %1, %0" : OUT(lanes) : "m" (bytes_at(from, LANES)));
 	else if (bytes == 2)
-		asm("vpmovzxwd %1, %0" : "=" REGISTER (lanes) : "m" (bytes_at(from, 2 * LANES)));
+		asm("vpmovzxwd %1, %0" : OUT(lanes) : "m" (bytes_at(from, 2 * LANES)));
 	else
 		lanes = u32v_load(from);
 	return lanes;
@@ -67,7 +66,7 @@ static __always_inline u64v bits_at(const u8 *places, u32 word)
 {
 	u64v shifts;
 
-	asm("vpmovzxbq %1, %0" : "=" REGISTER (shifts) : "m" (bytes_at(places + word, WORDS_AT_ONCE)));
+	asm("vpmovzxbq %1, %0" : OUT(shifts) : "m" (bytes_at(places + word, WORDS_AT_ONCE)));
 	/* A shift by 64 or more leaves nothing. */
 	return (u64v)INSN("vpsllvq", u64v_of(1), shifts);
 }

@@ -3,7 +3,8 @@
 #define STAGES		bloom_avx2_stages
 #define LANES		8
 #define GROUPS_AT_ONCE	2
-#define REGISTER	"x"
+#define IN(vector)	"x" (vector)
+#define OUT(vector)	"=x" (vector)
 #include "avx.h"
 
 /* ---- Lanes ---- */
@@ -86,7 +87,8 @@ static __always_inline u32v load_row(const u8 *text, const u32 *start)
 	u32v row;
 
 	asm("vmovdqu %1, %x0; vinserti128 $1, %2, %0, %0"
-	    : "=x" (row) : "m" (bytes_at(text + start[0], 16)), "m" (bytes_at(text + start[4], 16)));
+	    : "=x" (row)
+	    : "m" (bytes_at(text + start[0], 16)), "m" (bytes_at(text + start[4], 16)));
 	return row;
 }
 

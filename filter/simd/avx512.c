@@ -3,7 +3,8 @@
 #define STAGES		bloom_avx512_stages
 #define LANES		16
 #define GROUPS_AT_ONCE	2
-#define REGISTER	"v"
+#define IN(vector)	"v" (vector)
+#define OUT(vector)	"=v" (vector)
 #include "avx.h"
 
 /* A comparison, which gives a bit for each of the @bits elements. */

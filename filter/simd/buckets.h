@@ -57,7 +57,9 @@ static __always_inline bool ask_from(const struct bloom_layer *layer,
 
 static bool ask_one(const struct bloom_layer *layer, u64 hash)
 {
-	return ask_from(layer, bloom_layer_block(layer, bloom_shape_pick(layer->shape, hash)), hash);
+	u32 home = bloom_shape_pick(layer->shape, hash);
+
+	return ask_from(layer, bloom_layer_block(layer, home), hash);
 }
 
 static u32 ask_buckets(const struct bloom_layer *layer, const struct bloom_span *span)

@@ -3,7 +3,8 @@
 #define STAGES		bloom_neon_stages
 #define LANES		4
 #define GROUPS_AT_ONCE	4
-#define REGISTER	"w"
+#define IN(vector)	"w" (vector)
+#define OUT(vector)	"=w" (vector)
 #include "vector.h"
 
 /* An instruction on one or two vectors. The @text names its result %0, and those %1 and %2. */
@@ -42,7 +43,7 @@
 #define choose(ones, then, otherwise)	(((then) & (ones)) | ((otherwise) & ~(ones)))
 #define sum_of(value)		(UNARY("addv %s0, %1.4s", value)[0])
 /* A vector that starts with 2, 4 or 8 bytes from memory. */
-#define load_first(type, from)	((u32v)(u64v){ get_unaligned_##type(from) })
+#define load_first(type, from)	((u32v)(u64v) { get_unaligned_##type(from) })
 
 static __always_inline bool any_bit(u32v value)
 {
@@ -125,7 +126,7 @@ static __always_inline u32v first_bytes(u32v word, u32 index, u32v bytes)
 /* The same load serves all parts of a block. A shift by 64 to 127 leaves nothing. */
 #define bits_at(places, word) \
 	((u64v)INSN("ushl", "2d", u64v_of(1), \
-		    shuffle_bytes(load_first(le64, places), ((u64v){ word, (word) + 1 }))))
+		    shuffle_bytes(load_first(le64, places), ((u64v) { word, (word) + 1 }))))
 
 #define no_bits(words)		(!any_bit((u32v)(words)))
 #define note_changes(changes, old, new, part)	((changes) + (u32v)((old) != (new)))

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * What all vector back ends spell alike, in the compiler's own vectors. They give
- * LANES, and the constraint for a vector REGISTER.
+ * LANES, and the operands IN() and OUT() for assembly.
  *
  * The compiler may use vector registers anywhere in such a back end, so it is only
  * ever called between bloom_backend_begin() and bloom_backend_end(). The kernel has
@@ -46,7 +46,7 @@ static __always_inline u64v read_text(const u8 *text)
 {
 	u64v bytes = u64v_load(text);
 
-	asm("" : "+" REGISTER (bytes));
+	asm("" : OUT(bytes) : "0" (bytes));
 	return bytes;
 }
 

@@ -55,6 +55,44 @@ TEST(each_item_has_one_winner_and_is_committed)
 	}
 }
 
+/* Every other thread claims plainly, and must not get in between a question and its add. */
+static void *claim_in_turns(void *filter)
+{
+	bool plainly = started++ % 2;
+	uint64_t i;
+
+	for (i = 0; i < 200; i++) {
+		if (plainly) {
+			won += !singly(filter, KBLOOM_CLAIM, i, 1);
+		} else {
+			EQUAL(kbloom_begin_turn(filter, 0, NULL), 0);
+			won += !singly(filter, KBLOOM_ASK, i, 1);
+			usleep(100);
+			singly(filter, KBLOOM_ADD, i, 1);
+			EQUAL(kbloom_end_turn(filter), 0);
+		}
+		usleep(100);
+	}
+	return NULL;
+}
+
+TEST(a_turn_keeps_other_threads_waiting)
+{
+	static const unsigned int flags[] = { KBLOOM_WRITE, KBLOOM_SHARED };
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(flags); i++) {
+		struct kbloom *file;
+
+		make_file("f", sizings[0], 0);
+		file = opened(kbloom_open_file("f", flags[i]));
+		won = 0;
+		in_threads(claim_in_turns, file);
+		EQUAL(won, 200);
+		kbloom_close(file);
+	}
+}
+
 static void *ask_all(void *filter)
 {
 	EQUAL(singly(filter, KBLOOM_ASK, started++ * 7, 100), 100);
