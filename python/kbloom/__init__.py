@@ -1,16 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0
 """Bloom filters in the kernel, in files and in memory.
 
-Items are bytes, or str as UTF-8. A bad value raises ValueError, and all else OSError.
+Items are bytes, str as UTF-8, or integers as their decimal text. They come singly, in iterables,
+or in the columns of Arrow, NumPy, pandas and Polars.
 """
 import atexit
 import logging
 import os
 import weakref
-from collections.abc import Callable, Iterable
-from typing import Literal, TypedDict, TypeVar
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, TypedDict, TypeVar, cast
 
-from kbloom import _native
+from kbloom import _columns, _native
+from kbloom._columns import Items
+
+if TYPE_CHECKING:
+    import numpy
+    from numpy.typing import NDArray
 
 __all__ = ["FileFilter", "Filter", "LiveFilter", "Stats", "open", "open_file"]
 __version__: str = _native.version
@@ -66,6 +72,17 @@ def _with_lock(path: bytes, wait: bool, action: Callable[[bool], None]) -> None:
     action(True)
 
 
+def _list_of(answers: bytearray) -> list[bool]:
+    return cast("list[bool]", memoryview(answers).cast("?").tolist())
+
+
+def _mask_maker() -> "Callable[[bytearray], NDArray[numpy.bool_]]":
+    """NumPy is imported first, so that no row is claimed if it is missing."""
+    import numpy
+
+    return lambda answers: numpy.frombuffer(answers, numpy.bool_)
+
+
 class Filter(_native.Handle):
     """A private filter in memory, sized by the words of bloom(4), as in Filter(n="1M", p=1e-6)."""
 
@@ -98,34 +115,36 @@ class Filter(_native.Handle):
         made.seal(False)
         return made
 
-    def update(self, *iterables: Iterable[bytes | str]) -> None:
-        """Add many items."""
+    def update(self, *iterables: Items) -> None:
+        """Add the items of columns or iterables."""
         for items in iterables:
-            self._run("+", items, None)
+            _columns.change(self, "+", items)
 
-    def discard_many(self, items: Iterable[bytes | str]) -> None:
-        """Delete many items."""
-        self._run("-", items, None)
+    def discard_many(self, items: Items) -> None:
+        """Delete the items of a column or an iterable."""
+        _columns.change(self, "-", items)
 
-    def contains_many(self, items: Iterable[bytes | str]) -> list[bool]:
+    def contains_many(self, items: Items) -> list[bool]:
         """Return for each item what `in` would."""
-        return self._answer("?", items)
+        return _columns.answer(self, "?", items, _list_of)
 
-    def claim_many(self, items: Iterable[bytes | str]) -> list[bool]:
+    def claim_many(self, items: Items) -> list[bool]:
         """Return for each item what claim() would.
 
         If this fails part of the way, the exception's `answers` has those so far.
         """
-        return self._answer("@", items)
+        return _columns.answer(self, "@", items, _list_of)
 
-    def _answer(self, op: str, items: Iterable[bytes | str]) -> list[bool]:
-        answers: list[bool] = []
-        try:
-            self._run(op, items, answers)
-        except BaseException as error:
-            vars(error)["answers"] = answers
-            raise
-        return answers
+    def contains_column(self, column: Items) -> "NDArray[numpy.bool_]":
+        """Return a NumPy mask of the rows whose item is present. A null is not."""
+        return _columns.answer(self, "?", column, _mask_maker())
+
+    def claim_column(self, column: Items) -> "NDArray[numpy.bool_]":
+        """Claim each row's item, and return a NumPy mask of the rows that are new or null.
+
+        If this fails part of the way, the exception's `answers` has the mask so far.
+        """
+        return _columns.answer(self, "@", column, _mask_maker())
 
     def merge(self, other: "Filter", *, force: bool = False) -> None:
         """Add all items of a filter with the same sizing and seed; with force, even past p."""
@@ -143,6 +162,13 @@ class Filter(_native.Handle):
     def stats(self) -> Stats:
         """Return the sizing and the statistics."""
         return self._stats()
+
+    def __len__(self) -> int:
+        """Return the statistic `items`, which is an estimate."""
+        return self._stats()["items"]
+
+    def __bool__(self) -> bool:
+        return True
 
     def __or__(self, other: "Filter") -> "Filter":
         if not isinstance(other, Filter):
@@ -170,6 +196,9 @@ class Filter(_native.Handle):
                 "a shared filter cannot be pickled: open it in each process, or send its copy()"
             )
         return Filter.from_bytes, (self.to_bytes(),)
+
+
+Filter._adopt()
 
 
 class LiveFilter(Filter):

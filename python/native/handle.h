@@ -77,6 +77,9 @@ static inline bool interrupted(int err)
 	err_;					\
 })
 
+/* kbloom._items, which converts the rarer sorts of item, and words the refusal of the rest. */
+extern PyObject *items_module;
+
 PyObject *raise_error(int err);
 PyObject *raise_closed(void);
 

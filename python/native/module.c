@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* kbloom._native: opening a filter, what is done to it as a whole, and the tables for Python. */
+#include "arrays.h"
 #include "items.h"
 
 static PyObject *handle_type;
@@ -195,20 +196,26 @@ static PyObject *object_closed(struct object *self, void *unused)
 #define PUBLIC(name, how, arguments, doc) \
 	{ #name, (PyCFunction)object_##name, how, #name "($self, " arguments "/)\n--\n\n" doc }
 
+static PyObject *object_adopt(PyObject *class, PyObject *unused);
+
 static PyMethodDef methods[] = {
+	PUBLIC(add, METH_O, "item, ", "Add an item."),
+	PUBLIC(claim, METH_O, "item, ", "Add an item, and return True to the one who was first."),
+	PUBLIC(discard, METH_O, "item, ", "Delete an item, if it is there. Needs fingerprints."),
+	PRIVATE(adopt, METH_NOARGS | METH_CLASS),
 	PRIVATE(new, METH_O),
 	PRIVATE(open, METH_O),
 	PRIVATE(open_file, METH_VARARGS),
 	PRIVATE(join, METH_O),
 	PRIVATE(from_bytes, METH_O),
 	PRIVATE(run, METH_VARARGS),
+	PRIVATE(run_numpy, METH_VARARGS),
+	PRIVATE(run_arrow, METH_VARARGS),
+	PRIVATE(run_stream, METH_VARARGS),
 	PRIVATE(save, METH_VARARGS),
 	PRIVATE(merge, METH_VARARGS),
 	PRIVATE(seal, METH_O),
 	PRIVATE(stats, METH_NOARGS),
-	PUBLIC(add, METH_O, "item, ", "Add an item."),
-	PUBLIC(claim, METH_O, "item, ", "Add an item, and return True to the one who was first."),
-	PUBLIC(discard, METH_O, "item, ", "Delete an item, if it is there. Needs fingerprints."),
 	PUBLIC(clear, METH_NOARGS, "", "Forget all items, and go back to the first size."),
 	PUBLIC(to_bytes, METH_NOARGS, "", "Return a snapshot."),
 	PUBLIC(commit, METH_NOARGS, "", "Write a file's changes to disk."),
@@ -216,6 +223,20 @@ static PyMethodDef methods[] = {
 	PUBLIC(abandon, METH_NOARGS, "", "Close, and drop what write=True has not committed."),
 	{ }
 };
+
+/* Python takes its short way to a C method only if the object's own class defines that. */
+static PyObject *object_adopt(PyObject *class, PyObject *unused)
+{
+	int failed = 0;
+
+	for (PyMethodDef *method = methods; !failed && method->ml_flags == METH_O; method++) {
+		PyObject *own = PyDescr_NewMethod((PyTypeObject *)class, method);
+
+		failed = !own || PyObject_SetAttrString(class, method->ml_name, own);
+		Py_DecRef(own);
+	}
+	return none_unless(failed);
+}
 
 static PyGetSetDef attributes[] = {
 	{ "closed", (getter)object_closed, NULL, "Whether the filter is closed." },
@@ -246,8 +267,10 @@ static PyModuleDef definition = {
 
 PyMODINIT_FUNC PyInit__native(void)
 {
-	PyObject *module = PyModule_Create(&definition);
+	PyObject *module;
 
+	items_module = PyImport_ImportModule("kbloom._items");
+	module = items_module ? PyModule_Create(&definition) : NULL;
 	if (!module)
 		return NULL;
 	handle_type = PyType_FromSpec(&type_spec);

@@ -8,6 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import kbloom
+from columns import AnyColumn
 
 MIB = 1 << 20
 
@@ -24,7 +25,7 @@ def python(code):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
 
 
-class AnyFilter:
+class AnyFilter(AnyColumn):
     def test_adds_asks_and_claims(self):
         f = self.make(n=100, p=1e-9)
         self.assertIs(b"a" in f, False)
@@ -55,12 +56,16 @@ class AnyFilter:
     def test_bad_items(self):
         f = self.make(n=100, p=1e-9)
         for call in f.add, f.claim, f.__contains__, lambda item: f.update([item]):
-            self.assertRaisesRegex(TypeError, "bytes or str, not .*int", call, 1)
+            self.assertRaisesRegex(TypeError, "not float; .*cast", call, 1.0)
+            self.assertRaisesRegex(TypeError, "not bool; .*mask", call, True)
+            self.assertRaisesRegex(TypeError, "not tuple; convert", call, ("a",))
             self.assertRaises(UnicodeEncodeError, call, "\udcff")
         for call in f.update, f.claim_many, f.contains_many, f.discard_many:
-            self.assertRaisesRegex(TypeError, "not one item", call, "abc")
+            for item in "abc", b"abc", bytearray(b"abc"), memoryview(b"abc"):
+                self.assertRaisesRegex(TypeError, "not one item", call, item)
             self.assertRaises(TypeError, call, None)
-        self.assertEqual(f.stats()["items"], 0)
+        self.assertRaises(TypeError, f.__contains__, None)
+        self.assertEqual((len(f), bool(f)), (0, True))
 
     def test_batches_agree_with_single_calls(self):
         for words in dict(p=1e-9), dict(kind="fingerprint"), dict(p=1e-9, hash="siphash"):
@@ -100,10 +105,10 @@ class AnyFilter:
             raise KeyboardInterrupt
 
         f = self.make(n=100, p=1e-9)
-        for items, error in (["a", None, "z"], TypeError), (cut_short(), KeyboardInterrupt):
+        for items, error in (["a", 0.5, "z"], TypeError), (cut_short(), KeyboardInterrupt):
             with self.assertRaises(error) as caught:
                 f.claim_many(items)
-            self.assertEqual(caught.exception.answers, [True])
+            self.assertEqual((caught.exception.answers, caught.exception.done), ([True], 1))
         self.assertEqual(f.contains_many(list("abz")), [True, True, False])
 
     def test_merges(self):

@@ -19,6 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from logging.handlers import QueueHandler
 
 import kbloom
+from arrow import Array
 from common import AnyFilter, bloomctl, numbers, python
 
 # Enough to make the file grow.
@@ -298,6 +299,7 @@ class InFiles(AnyFilter, unittest.TestCase):
             return kbloom.Filter(n=100, kind="fingerprint", seed=1)
 
         f, closed, joined = new(), new(), kbloom.open_file("f")
+        column = Array("l", [1, None, 1])
         closed.close()
         calls = dict(
             _new=new,
@@ -305,7 +307,11 @@ class InFiles(AnyFilter, unittest.TestCase):
             _open_file=lambda: kbloom.open_file("f"),
             _join=lambda: joined._join(True),
             _from_bytes=f.copy,
-            _run=lambda: (f.update(["a"]), f.contains_many(["a", "b"]), f.claim_many(["a"])),
+            _adopt=kbloom.Filter._adopt,
+            _run=lambda: (f.update(["a", None]), f.contains_many([1, 2**70]), f.claim_many(["a"])),
+            _run_numpy=lambda: f._run_numpy("+", (0, 0, 1, "i", 1, False, None), None),
+            _run_arrow=lambda: f.claim_many(column),
+            _run_stream=lambda: self.assertRaises(ValueError, f._run_stream, "+", None, None),
             _save=lambda: f.save("saved"),
             _merge=lambda: f.merge(new()),
             _seal=lambda: (f.seal(), f.seal(False)),

@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What is an item, what is a null, and what is neither.
+
+The C part knows bytes, str and plain integers of 64 bits by itself, and asks here about the rest.
+"""
+import operator
+import sys
+from numbers import Integral
+from typing import NoReturn, SupportsIndex
+
+Item = bytes | str | SupportsIndex
+
+_FLOAT = "a float has no one text: cast to integers (with nulls in pandas, 'Int64') or to strings"
+_BOOL = "a bool is usually a mask, given in place of the column: if not, cast it to an integer"
+_OTHER = "convert it to one of those first"
+
+
+def refuse(what: str, kind: str = "") -> NoReturn:
+    """The kind is one of NumPy's letters."""
+    advice = {"f": _FLOAT, "b": _BOOL}.get(kind, _OTHER)
+    raise TypeError(f"an item is bytes, str or an integer, not {what}; {advice}")
+
+
+def refuse_frame() -> NoReturn:
+    raise TypeError('this takes one column, not a whole frame: pick one, as in frame["url"]')
+
+
+def refuse_arrow(format: str) -> NoReturn:
+    if format == "+s":
+        refuse_frame()
+    if format in ("e", "f", "g"):
+        refuse("float", "f")
+    if format == "b":
+        refuse("bool", "b")
+    names = {"t": "a date or a time", "d": "a decimal", "+": "a nested type"}
+    refuse(f"{names.get(format[:1], 'this type')} (Arrow's format {format!r})")
+
+
+def item(value: object) -> bytes:
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        return b"%d" % operator.index(value)
+    name = type(value).__name__
+    refuse(name, name[0] if name.startswith(("float", "bool")) else "")
+
+
+def item_or_null(value: object) -> bytes | None:
+    """Among strings, pandas marks a missing one by NaN or by NA."""
+    if isinstance(value, float) and value != value:
+        return None
+    return None if value is getattr(sys.modules.get("pandas"), "NA", None) else item(value)

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Reads the rows of a column into batches, with no GIL.
+ *
+ * Items that lie end to end stay where they are, and others are copied side by side. Nothing
+ * is read past a buffer's end, which may be the end of a page.
+ */
+#include "column.h"
+
+#define VIEW_INLINE	12
+
+struct view {
+	uint32_t size;
+	char prefix[4];
+	uint32_t buffer;
+	uint32_t offset;
+};
+
+static inline const char *value_at(const struct column *column, size_t row)
+{
+	return column->values + (ptrdiff_t)row * column->stride;
+}
+
+static inline uint64_t integer_at(const struct column *column, size_t row, bool is_signed)
+{
+	const char *value = value_at(column, row);
+	uint64_t eight;
+	uint32_t four;
+	uint16_t two;
+
+	switch (column->width) {
+	case 8:
+		memcpy(&eight, value, 8);
+		return column->swapped ? __builtin_bswap64(eight) : eight;
+	case 4:
+		memcpy(&four, value, 4);
+		four = column->swapped ? __builtin_bswap32(four) : four;
+		return is_signed ? (uint64_t)(int32_t)four : four;
+	case 2:
+		memcpy(&two, value, 2);
+		two = column->swapped ? __builtin_bswap16(two) : two;
+		return is_signed ? (uint64_t)(int16_t)two : two;
+	default:
+		return is_signed ? (uint64_t)(int8_t)*value : (uint8_t)*value;
+	}
+}
+
+uint64_t column_integer(const struct column *column, size_t row)
+{
+	return integer_at(column, row, column->layout == SIGNED);
+}
+
+static inline bool is_null(const struct column *column, enum layout layout, size_t row)
+{
+	size_t bit = column->first_bit + row;
+
+	return layout == NULLS || (column->validity && !(column->validity[bit / 8] >> bit % 8 & 1));
+}
+
+/* This and the next two return false, and add nothing, if the row points outside the column. */
+static inline bool add_by_offsets(struct batch *batch, const struct column *column, size_t row,
+				  bool in_place)
+{
+	uint64_t start = integer_at(column, row, false), end = integer_at(column, row + 1, false);
+	struct kbloom_item item = { (const char *)column->buffers[0] + start, end - start };
+	uint64_t size = column->sizes[0];
+
+	if (start > end || end > size)
+		return false;
+	if (in_place && !batch->count) {
+		batch->data = item.data;
+		batch->size = size - start;
+	}
+	if (in_place)
+		batch_add_in_place(batch, item);
+	else
+		batch_add_copy(batch, item, size - start);
+	return true;
+}
+
+static inline bool add_by_view(struct batch *batch, const struct column *column, size_t row)
+{
+	const char *value = value_at(column, row), *start = value + offsetof(struct view, prefix);
+	uint64_t readable = (column->rows - row - 1) * sizeof(struct view) + VIEW_INLINE;
+	struct view view;
+
+	memcpy(&view, value, sizeof(view));
+	if (view.size > VIEW_INLINE) {
+		if (view.buffer >= column->buffer_count ||
+		    (int64_t)view.offset + view.size > column->sizes[view.buffer])
+			return false;
+		start = (const char *)column->buffers[view.buffer] + view.offset;
+		readable = column->sizes[view.buffer] - view.offset;
+	}
+	batch_add_copy(batch, (struct kbloom_item){ start, view.size }, readable);
+	return true;
+}
+
+static inline bool add_row(struct batch *batch, const struct column *column, enum layout layout,
+			   size_t row, bool in_place)
+{
+	const char *value = value_at(column, row);
+	size_t size = column->width;
+
+	if (is_null(column, layout, row)) {
+		batch_add_null(batch);
+	} else if (layout == OFFSETS) {
+		return add_by_offsets(batch, column, row, in_place);
+	} else if (layout == VIEWS) {
+		return add_by_view(batch, column, row);
+	} else if (layout == SIGNED || layout == UNSIGNED) {
+		batch_add_integer(batch, integer_at(column, row, layout == SIGNED),
+				  layout == SIGNED);
+	} else {
+		while (layout == PADDED && size && !value[size - 1])
+			size--;
+		batch_add_copy(batch, (struct kbloom_item){ value, size }, column->width);
+	}
+	return true;
+}
+
+/* @column comes by value, so that writing the text does not make the compiler read it again. */
+static inline void fill(struct batch *batch, struct column column, enum layout layout, size_t row)
+{
+	while (row < column.rows && !batch_is_full(batch) &&
+	       add_row(batch, &column, layout, row, true))
+		row++;
+}
+
+static void fill_by_dictionary(struct batch *batch, struct column column, size_t row)
+{
+	const struct column items = *column.dictionary;
+
+	for (; row < column.rows && !batch_is_full(batch); row++) {
+		uint64_t index = integer_at(&column, row, column.layout == SIGNED);
+
+		if (is_null(&column, SIGNED, row))
+			batch_add_null(batch);
+		else if (index >= items.rows || !add_row(batch, &items, items.layout, index, false))
+			break;
+	}
+}
+
+/*
+ * Fill an empty @batch with the rows from @first on. It stops before one that is invalid.
+ * Flattening gives each common layout a loop of its own, without the tests for the others.
+ */
+__attribute__((flatten))
+void column_fill(const struct column *column, size_t first, struct batch *batch)
+{
+	if (column->dictionary)
+		fill_by_dictionary(batch, *column, first);
+	else if (column->layout == OFFSETS)
+		fill(batch, *column, OFFSETS, first);
+	else if (column->layout == VIEWS)
+		fill(batch, *column, VIEWS, first);
+	else if (column->layout == SIGNED)
+		fill(batch, *column, SIGNED, first);
+	else
+		fill(batch, *column, column->layout, first);
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KBLOOM_PYTHON_COLUMN_H
+#define KBLOOM_PYTHON_COLUMN_H
+
+#include "batch.h"
+
+/* What a row's value is. */
+enum layout {
+	NULLS,		/* nothing */
+	SIGNED,		/* an integer, or an index into the dictionary */
+	UNSIGNED,	/* the same */
+	FIXED,		/* the item */
+	PADDED,		/* the item, and then NULs */
+	OFFSETS,	/* where the item starts in buffers[0]. The next row's value is its end. */
+	VIEWS,		/* Arrow's view: a short item, or its place in one of the buffers */
+};
+
+/**
+ * struct column - an array of NumPy's, or a chunk of Arrow's, in its owner's memory
+ * @layout: what the values are
+ * @rows: how many
+ * @values: the first row's value
+ * @width: the size of each
+ * @stride: from one to the next, in bytes
+ * @swapped: integers have the other byte order
+ * @validity: a bit for each row, which is 0 for a null; or NULL
+ * @first_bit: the first row's
+ * @buffers: where items lie, for %OFFSETS and %VIEWS
+ * @sizes: the size of each
+ * @buffer_count: how many there are
+ * @dictionary: the items, if the values are indexes; or NULL
+ */
+struct column {
+	enum layout layout;
+	size_t rows;
+	const char *values;
+	size_t width;
+	ptrdiff_t stride;
+	bool swapped;
+	const uint8_t *validity;
+	size_t first_bit;
+	const void *const *buffers;
+	const int64_t *sizes;
+	size_t buffer_count;
+	const struct column *dictionary;
+};
+
+uint64_t column_integer(const struct column *column, size_t row);
+void column_fill(const struct column *column, size_t first, struct batch *batch);
+
+#endif

@@ -1,0 +1,120 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The columns of pyarrow, Polars and DuckDB, beside each library's own exact answer."""
+import datetime
+import gc
+
+import duckdb
+import pandas
+import polars as pl
+import pyarrow as pa
+
+import kbloom
+from arrays import INTEGER_TYPES, ColumnTest
+
+
+class Arrow(ColumnTest):
+    def check_in_pieces(self, array):
+        cuts = sorted(self.chance.randrange(len(array)) for _ in range(4))
+        chunks = [array[a:b] for a, b in zip(cuts, cuts[1:] + [len(array)])]
+        for column in array[cuts[0]:], pa.chunked_array([array[:0], *chunks, array[5:5], array]):
+            self.check(column, column.to_pylist())
+
+    def test_every_type(self):
+        texts, data = self.strings(), self.binaries()
+        arrays = [pa.array(texts, t) for t in (pa.string(), pa.large_string(), pa.string_view())]
+        arrays += [pa.array(data, t) for t in (pa.binary(), pa.large_binary(), pa.binary_view())]
+        arrays += [pa.array(self.integers(name), name) for name in INTEGER_TYPES]
+        arrays += [pa.array([x and x.ljust(5)[:5] or None for x in data], pa.binary(5))]
+        for array in arrays:
+            with self.subTest(type=array.type):
+                self.check_in_pieces(array)
+                indexes = pa.array(self.rows(range(100)), self.chance.choice(INTEGER_TYPES))
+                self.check_in_pieces(pa.DictionaryArray.from_arrays(indexes, array[9:]))
+        self.check_in_pieces(pa.nulls(5000))
+        self.check(pa.chunked_array([], pa.string()), [])
+        self.check(pa.array([b"", b""], pa.binary(0)), [b"", b""])
+
+    def test_each_chunk_has_its_own_dictionary(self):
+        chunks = [pa.array(rows, "str").dictionary_encode() for rows in ("ab", [None], "cb")]
+        self.check(pa.chunked_array(chunks), ["a", "b", None, "c", "b"])
+
+    def test_other_types_are_refused(self):
+        self.refuses("float.*cast", pa.array([1.0]), pa.array([1.0]).dictionary_encode(),
+                     pa.chunked_array([], pa.float32()), pl.Series([1.0]))
+        self.refuses("bool.*mask", pa.array([True]), pl.Series([True]))
+        self.refuses("date.*convert", pa.array([datetime.date.today()]))
+        self.refuses("nested.*convert", pa.array([["a"]]))
+
+    def test_frames_are_refused(self):
+        table = pa.table({"url": ["a"]})
+        self.refuses("whole frame.*url", table, table.to_batches()[0], table.to_reader(),
+                     pl.DataFrame(table), pl.LazyFrame(table), table.to_pandas(),
+                     duckdb.sql("select 'a' url"))
+
+    def test_memory_is_given_back(self):
+        gc.collect()
+        before, f = pa.total_allocated_bytes(), kbloom.Filter(n=1000, p=1e-9, grow=False)
+        for chunked in False, True:
+            for rows in range(100), range(9000), [0.5]:
+                array = pa.array(rows)
+                try:
+                    f.claim_column(pa.chunked_array([array, array]) if chunked else array)
+                except (OSError, TypeError):
+                    pass
+        del array
+        self.assertEqual(pa.total_allocated_bytes(), before)
+
+    def test_a_failure_counts_the_earlier_chunks(self):
+        chunks = [pa.DictionaryArray.from_arrays(indexes, list(items), safe=False)
+                  for indexes, items in (([0, 1], "ab"), ([0, 1, 2], "ca"))]
+        with self.assertRaisesRegex(ValueError, "row 4 ") as caught:
+            self.f.claim_column(pa.chunked_array(chunks))
+        self.assertEqual(caught.exception.answers.tolist(), [True, True, True, False])
+
+    def test_pandas_on_arrow(self):
+        rows = self.strings()
+        for dtype in "string[pyarrow]", pandas.ArrowDtype(pa.string()):
+            self.check(pandas.Series(rows, dtype=dtype)[3:], rows[3:])
+        rows = self.integers("int64")
+        self.check(pandas.Index(rows, dtype="int64[pyarrow]"), rows)
+
+
+class Polars(ColumnTest):
+    def test_every_type(self):
+        texts = self.strings()
+        sorts = pl.String, pl.Categorical, pl.Enum(sorted(set(texts) - {None}))
+        columns = [pl.Series(texts, dtype=dtype) for dtype in sorts]
+        columns += [pl.Series(self.binaries()), pl.Series([None] * 200)]
+        columns += [pl.Series(pa.array(self.integers(name), name)) for name in INTEGER_TYPES]
+        columns += [pl.Series(self.rows([-2**100, 5, 2**64]), dtype=pl.Int128)]
+        for whole in columns:
+            column = pl.concat([whole[77:], whole[:0], whole.reverse()], rechunk=False)
+            with self.subTest(type=str(column.dtype)[:20]):
+                self.check(column, column.to_list())
+                if column.dtype != pl.Null:
+                    self.check_mask(column, column.is_first_distinct() | column.is_null())
+
+    def test_objects_are_not_taken_for_their_addresses(self):
+        self.check(pl.Series(["a", 1, None, "a"], dtype=pl.Object), ["a", 1, None, "a"])
+
+    def test_an_anti_join(self):
+        rows = self.strings()
+        old, new = pl.DataFrame({"k": rows[:2000]}), pl.DataFrame({"k": rows[2000:]})
+        self.f.update(old["k"])
+        wanted = new.join(old, on="k", how="anti", maintain_order="left")
+        self.assertTrue(new.filter(~self.f.contains_column(new["k"])).equals(wanted))
+
+
+class DuckDB(ColumnTest):
+    def test_results(self):
+        texts = self.strings()
+        given = pa.table({"i": range(len(texts)), "text": texts, "id": self.integers("int64")})
+        db = duckdb.connect()
+        db.register("given", given)
+        for key in "text", "encode(text)", "id", "(id % 100)::tinyint":
+            result = db.sql(f"""select {key} as k, k is null or
+                1 = row_number() over (partition by k order by i) as first from given order by i""")
+            table = result.to_arrow_table(1000)
+            self.check_mask(table["k"], table["first"].to_pylist())
+            if key != "encode(text)":
+                self.check_mask(result.fetchnumpy()["k"], table["first"].to_pylist())
