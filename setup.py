@@ -1,11 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0
 """Builds the C part of the Python package, with libkbloom linked into it."""
 import os
+import shlex
 import subprocess
+import warnings
 from glob import glob
 
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+
+
+def inside(flag: str) -> str:
+    """Turn -lNAME into that library's archive, so that the wheel does not need it installed."""
+    if not flag.startswith("-l"):
+        return flag
+    compiler = shlex.split(os.environ.get("CC", "cc"))
+    found = subprocess.check_output([*compiler, f"-print-file-name=lib{flag[2:]}.a"], text=True)
+    if os.path.isabs(found):
+        return found.strip()
+    warnings.warn(f"there is no {found.strip()}, so the package will need the shared library")
+    return flag
 
 
 class BuildWithLibrary(build_ext):  # type: ignore[misc]
@@ -23,11 +37,14 @@ class BuildWithLibrary(build_ext):  # type: ignore[misc]
         libraries = subprocess.check_output([*make, "print-libs"], text=True)
         extension.extra_objects = [archive]
         extension.depends = [archive, *glob("python/native/*.h")]
-        extension.extra_link_args = [*libraries.split(), "-Wl,--exclude-libs,ALL"]
+        extension.extra_link_args = [*map(inside, libraries.split()),
+                                     "-Wl,--exclude-libs,ALL,--gc-sections"]
         super().build_extension(extension)
 
 
 setup(
+    # pyproject.toml has no form of this that both old and new releases of setuptools take.
+    license="GPL-2.0-only AND BSD-2-Clause AND ISC",
     ext_modules=[
         Extension(
             "kbloom._native",
