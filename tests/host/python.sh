@@ -2,20 +2,14 @@
 # shellcheck shell=bash disable=SC2154
 # The Python package and its examples, with no module. tests/run has built the wheel.
 
+# shellcheck source=tests/conda.sh
+. "$top/tests/conda.sh"
+
 export PYTHONPATH=$top/build/programs/python:$top/tests/python:$top/examples
 export PYTHONDONTWRITEBYTECODE=1 PIP_NO_INDEX=1 PIP_DISABLE_PIP_VERSION_CHECK=1 no_proxy='*'
 
 python() {
 	"${interpreter:-/usr/bin/python3}" "$@"
-}
-
-# conda_python NAME PACKAGE...: prints an interpreter of conda-forge's, which is renewed monthly.
-conda_python() {
-	echo "$(cached "python-$1" "${*:2} $(date +%Y-%m)" conda_environment "${@:2}")/env/bin/python"
-}
-
-conda_environment() {
-	micromamba create -q -y -p "${*: -1}/env" --override-channels -c conda-forge "${@:1:$#-1}"
 }
 
 copy_checkout() {
@@ -25,17 +19,23 @@ copy_checkout() {
 		tar -C "$top" --ignore-failed-read -cT- | tar -xC "$1"
 }
 
-# unit MODULE...: quiet unless it fails.
+# unit MODULE...: quiet unless it fails. An empty $dev turns Python's slow checks off.
 unit() {
-	python -X dev -m unittest --buffer "$@" 2>log || fail "$(<log)"
+	PYTHONDEVMODE=${dev-1} python -m unittest --buffer "$@" 2>log || fail "$(<log)"
 	grep '^Ran [1-9]' log
 }
 
-# installs PIP-ARGUMENT...: into a new environment, where it then works.
+# installs PIP-ARGUMENT...: into an empty environment, where it then works with no other library.
 installs() {
 	unset PYTHONPATH
-	python -m venv --system-site-packages --without-pip env
-	env/bin/python -m pip install -q --no-build-isolation --no-cache-dir "$@"
+	python -m venv --without-pip env
+	python -m pip install -q --no-build-isolation --no-cache-dir --root-user-action=ignore \
+		--target env/lib/*/site-packages "$@"
+	is libc.so.6 eval "objdump -p env/lib/*/site-packages/kbloom/*.so |
+		awk '/NEEDED/ && !/ld-linux/ { print \$2 }'"
+	grep -q '^License: GPL-2.0-only' env/lib/*/site-packages/kbloom-*/METADATA
+	cmp "$top/COPYING" env/lib/*/site-packages/kbloom/COPYING
+	grep -q libsodium env/lib/*/site-packages/kbloom/NOTICE
 	is "$PWD/env $(<"$top/VERSION") True False" env/bin/python -c 'if True:
 		import kbloom
 		f = kbloom.Filter(n=10, p=1e-9)
@@ -50,6 +50,18 @@ test_in_files() {
 	unit in_files
 }
 
+test_columns() {
+	need_micromamba
+	interpreter=$(frames_python) unit arrays frames
+}
+
+test_pandas_without_pyarrow() {
+	need_micromamba
+	interpreter=$(conda_python pandas python pandas)
+	exits 1 'No module' python -c 'import pyarrow'
+	unit arrays.Pandas
+}
+
 test_stubs_match() {
 	need mypy:mypy
 	MYPYPATH=$top/python python -m mypy.stubtest kbloom._native
@@ -59,8 +71,14 @@ test_installs_from_a_wheel() {
 	installs "$top"/build/programs/wheel/kbloom-*-cp310-abi3-linux_*.whl
 	is PyInit__native eval 'nm -Dj --defined-only env/lib/*/site-packages/kbloom/*.abi3.so'
 	need mypy:mypy
-	exits 1 'incompatible type "int"' sh -c \
-		'mypy --python-executable env/bin/python -c "import kbloom; kbloom.open().add(1)" >&2'
+	exits 1 'incompatible type "float"' sh -c \
+		'mypy --python-executable env/bin/python -c "import kbloom; kbloom.open().add(1.0)" >&2'
+	mypy --python-executable env/bin/python -c 'if True:
+		import kbloom
+		f = kbloom.open()
+		f.update([1, "a", None])
+		print(f.claim_column([b"a"]), f.contains_column(range(len(f))))' >log ||
+		fail "$(<log)"
 }
 
 # The repository is made of a source distribution, which tests that too.
@@ -79,7 +97,7 @@ test_installs_from_a_git_url() {
 test_one_wheel_runs_on_every_python() {
 	local oldest faulty newest builder
 
-	command -v micromamba >/dev/null || skip 'this needs micromamba'
+	need_micromamba
 	oldest=$(conda_python oldest python=3.10)
 	faulty=$(conda_python faulty python=3.12.1 pip setuptools wheel)
 	newest=$(conda_python newest python pip setuptools wheel)
@@ -98,6 +116,12 @@ test_one_wheel_runs_on_every_python() {
 test_manual() {
 	PATH=/usr/bin:$PATH run_page "$top/docs/python.md" host
 	is 'apple pear plum' bloomctl check -F seen.bloom apple pear plum fig
+}
+
+test_manual_on_columns() {
+	need_micromamba
+	interpreter=$(frames_python)
+	PATH=${interpreter%/*}:$PATH run_page "$top/docs/python.md" frames
 }
 
 test_crawler() {
@@ -131,13 +155,6 @@ test_password_list_is_followed() {
 }
 
 test_dask() {
-	need python3-distributed:/usr/lib/python3/dist-packages/distributed
-	seq 0 9999 >part-0
-	{ printf '\xef\xbb\xbf' && seq 10000 19999 | sed 's/$/\r/'; } >part-1
-	seq 15000 29999 | gzip >part-2.gz
-	printf 'caf\xc3\xa9\n\n\xff\nlast' >part-3
-	: >part-4
-	DASK_TEMPORARY_DIRECTORY=$PWD python "$top/examples/dask_build.py" -n 40k -p 1e-9 all part-*
-	is 30000 bloomctl check -F all -c < <(seq 0 59999)
-	is 3 bloomctl check -F all -c <part-3
+	need_micromamba
+	DASK_TEMPORARY_DIRECTORY=$PWD dev='' interpreter=$(frames_python) unit on_dask
 }
