@@ -59,6 +59,7 @@ def target(row: Row, must: float, goal: float | None, none_under: float | None =
 WRITE = ("write",)
 WRITE_FP = ("write.fp",)
 TOOL = ("bloomctl", "bloomctl.fp")
+COLUMNS = "with_frames time_columns.py"
 
 ROWS = [
     target(live("claims", "20M new claims at 1e-9, fingerprints / Boost.Bloom, same rate",
@@ -140,6 +141,12 @@ ROWS = [
            "time_python.py"),
     target(native("python-shared", "four processes claiming in one file, on disk / SQLite",
                   ("four",), ("claim",), ("shared",), ("sqlite",), "time_sharing.py"), 15, 40),
+    target(native("column-strings", "claim_column, 10M strings / Polars' is_first_distinct",
+                  ("strings",), ("claim",), ("column",), ("polars",), COLUMNS), 6, 12),
+    target(native("column-integers", "the same, integers",
+                  ("integers",), ("claim",), ("column",), ("polars",), COLUMNS), 4, 8),
+    target(native("column-join", "update and contains_column, 10M strings / Polars' anti-join",
+                  ("strings",), ("anti-join",), ("column",), ("polars",), COLUMNS), 2, 4),
 
     target(native("tool", "bloomctl add, check -F, two cores / Boost.Bloom on one",
                   ("file",), ("add", "check"), ("bloomctl",), ("boost-tool",), "commands file"),
