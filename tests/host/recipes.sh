@@ -2,14 +2,22 @@
 # shellcheck shell=bash disable=SC2154
 # The recipes that need no module, as docs/recipes.md gives them, with smaller filters.
 
+# shellcheck source=tests/conda.sh
+. "$top/tests/conda.sh"
+
+# block LANGUAGE HEADING NUMBER
+block() {
+	awk -v language="$1" -v heading="## $2" -v wanted="$3" '
+		/^## / { inside = $0 == heading }
+		/^```/ { printing = inside && $0 == "```" language && ++block == wanted; next }
+		printing' "$top/docs/recipes.md" | sed -E 's/n=([0-9]+)M/n=\1k/'
+}
+
 # recipe HEADING [NUMBER]: run that section's first block of commands, or another.
 recipe() {
 	local commands
 
-	commands=$(awk -v heading="## $1" -v wanted="${2:-1}" '
-		/^## / { inside = $0 == heading }
-		/^```/ { printing = inside && $0 == "```sh" && ++block == wanted; next }
-		printing' "$top/docs/recipes.md" | sed -E 's/n=([0-9]+)M/n=\1k/')
+	commands=$(block sh "$1" "${2:-1}")
 	[[ $commands ]] || fail "there is no such recipe: $*"
 	sh -ec "$commands"
 }
@@ -68,6 +76,31 @@ test_csv_export() {
 	printf 'Id,Note,Email\r\n2,"a\nb",bo@example.org\r\n' | cmp - new.csv
 	recipe 'New rows of a CSV export' 2
 	is bo@example.org bloomctl check -F customers.bloom {ann,bo}@example.org
+}
+
+# Each day's run is killed one step later than the last one, and is then repeated.
+test_daily_parquet() {
+	local day python heading='New rows of daily Parquet files'
+
+	need_micromamba
+	python=$(frames_python)
+	export PYTHONPATH=$top/build/programs/python PYTHONDONTWRITEBYTECODE=1
+	recipe "$heading"
+	block python "$heading" 1 >keep_new.py
+	"$python" -c 'if True:
+		import polars as pl
+		for day in range(5, 23):
+			urls = [f"u{i}" for i in range(day * 1000 - 500, day * 1000 + 1000)]
+			pl.DataFrame({"url": urls * 2 + [None]}).write_parquet(f"visits-{day}.parquet")'
+	for day in {5..22}; do
+		exits 137 '' "$python" "$top/tests/python/kill.py" "$day" keep_new.py "$day"
+		"$python" keep_new.py "$day"
+	done
+	"$python" -c 'if True:
+		import polars as pl
+		urls = pl.read_parquet([f"new-{day}.parquet" for day in range(5, 23)])["url"]
+		print(urls.null_count(), *urls.drop_nulls(), sep="\n")' >got
+	{ echo 18 && seq -f u%.0f 4500 22999; } | cmp - got
 }
 
 test_alerts() {
