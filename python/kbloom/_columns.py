@@ -61,7 +61,7 @@ def _is(value: object, module: str, *classes: str) -> bool:
 
 
 def _run(handle: Handle, op: str, rows: Any, answers: bytearray | None) -> None:
-    if type(rows) is list:
+    if type(rows) in (list, tuple):
         return handle._run(op, iter(rows), answers)
     if isinstance(rows, (str, bytes, bytearray, memoryview)):
         raise TypeError("this takes a column or an iterable of items, not one item")
@@ -73,7 +73,7 @@ def _run(handle: Handle, op: str, rows: Any, answers: bytearray | None) -> None:
         rows = _from_pandas(rows)
     if _is(rows, "numpy", "ndarray"):
         _run_numpy(handle, op, rows, answers)
-    elif _is(rows, "polars", "Series") and str(rows.dtype) in _NOT_IN_ARROW:
+    elif _is(rows, "polars", "Series") and _is(rows.dtype, "polars", *_NOT_IN_ARROW):
         handle._run(op, iter(rows), answers)
     elif hasattr(rows, "__arrow_c_array__"):
         handle._run_arrow(op, rows.__arrow_c_array__(), answers)
@@ -86,7 +86,7 @@ def _run(handle: Handle, op: str, rows: Any, answers: bytearray | None) -> None:
 def _from_pandas(column: Any) -> Any:
     """Its own export to Arrow needs pyarrow, is missing from an Index, and refuses mixed items."""
     numpy, dtype = sys.modules["numpy"], column.dtype
-    if isinstance(dtype, numpy.dtype):
+    if isinstance(dtype, numpy.dtype) or _is(column, "pandas.arrays", "NumpyExtensionArray"):
         return numpy.asarray(column)
     array = getattr(column, "array", column)
     if _is(array, "pandas.arrays", "IntegerArray"):

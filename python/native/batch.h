@@ -87,10 +87,14 @@ static inline void batch_add_copy(struct batch *batch, struct kbloom_item item, 
 	}
 	batch_add_at(batch, offset, item.size);
 	batch->used += item.size;
-	if (item.size <= SHORT_ITEM && readable >= SHORT_ITEM)
-		memcpy(batch->text + offset, item.data, SHORT_ITEM);
-	else
+	if (item.size > SHORT_ITEM || readable < SHORT_ITEM) {
 		memcpy(batch->text + offset, item.data, item.size);
+		return;
+	}
+	/* GCC would make one memcpy() of this a "rep movs", which takes 7 ns. */
+#pragma GCC unroll 4
+	for (size_t i = 0; i < SHORT_ITEM; i += 16)
+		memcpy(batch->text + offset + i, (const char *)item.data + i, 16);
 }
 
 static inline void batch_add_integer(struct batch *batch, uint64_t bits, bool is_signed)

@@ -73,7 +73,7 @@ class Arrow(ColumnTest):
 
     def test_pandas_on_arrow(self):
         rows = self.strings()
-        for dtype in "string[pyarrow]", pandas.ArrowDtype(pa.string()):
+        for dtype in "string[pyarrow]", pandas.ArrowDtype(pa.large_string()):
             self.check(pandas.Series(rows, dtype=dtype)[3:], rows[3:])
         rows = self.integers("int64")
         self.check(pandas.Index(rows, dtype="int64[pyarrow]"), rows)
