@@ -36,7 +36,12 @@ static inline bool is_small_integer(PyObject *value, uint64_t *bits)
 /* The item of any other @value, as bytes. If it is a null and @nulls allows that, None. */
 static PyObject *convert(PyObject *value, bool nulls)
 {
-	return PyObject_CallMethod(items_module, nulls ? "item_or_null" : "item", "(O)", value);
+	/* Python's cache of attributes would keep each copy of a name that is not interned. */
+	PyObject *name = PyUnicode_InternFromString(nulls ? "item_or_null" : "item");
+	PyObject *text = name ? PyObject_CallMethodObjArgs(items_module, name, value, NULL) : NULL;
+
+	Py_DecRef(name);
+	return text;
 }
 
 typedef int (*op_t)(struct kbloom *filter, const void *item, size_t size);

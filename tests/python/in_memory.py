@@ -57,7 +57,8 @@ class InMemory(AnyFilter, unittest.TestCase):
     def test_nothing_leaks(self):
         def work():
             f = kbloom.Filter(n=100)
-            f.claim_many([item] * 10)
+            f.claim_many([item, None, 2**70] * 10)
+            f.claim(2**70)
             self.assertRaises(TypeError, f.update, [item, wrong])
             self.assertRaises(OSError, f.discard_many, [item, wrong])
             (f | f).stats()
