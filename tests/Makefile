@@ -35,6 +35,7 @@ library := $(OUT)/bloomctl.build/lib/libkbloom.a
 library_cases := $(patsubst library/%.c,$(OUT)/%.o,$(wildcard library/*.c))
 $(OUT)/cases: $(library_cases) $(library)
 $(library_cases): library/common.h $(TOP)/include/kbloom.h
+$(OUT)/lib_reference.o: reference.h
 $(library): bloomctl ;
 
 $(OUT)/%.o: %.c e2e/harness.h $(uapi)

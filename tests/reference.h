@@ -6,9 +6,7 @@
 #ifndef BLOOM_TESTS_REFERENCE_H
 #define BLOOM_TESTS_REFERENCE_H
 
-#include <linux/jhash.h>
-#include <linux/math64.h>
-#include <linux/siphash.h>
+#include "../filter/deps.h"
 
 struct reference_hash {
 	u32 high, low;

@@ -22,7 +22,9 @@
 
 #include "include/uapi/linux/bloom.h"
 
+#ifndef ARRAY_SIZE
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
+#endif
 #define MIB			(1 << 20)
 #define CGROUP			"/sys/fs/cgroup/"
 #define PARAMETERS		"/sys/module/bloom/parameters/"

@@ -45,6 +45,17 @@ TEST(batches_agree_with_single_items)
 	}
 }
 
+static struct kbloom *live_anew(const char *words)
+{
+	kbloom_remove("a");
+	return live("a", words);
+}
+
+TEST(batches_agree_with_the_reference)
+{
+	check_reference(live_anew);
+}
+
 TEST(a_signal_does_not_stop_a_batch)
 {
 	struct kbloom *filter = live("a", "n=1M p=1e-9 seed=1");
