@@ -34,10 +34,16 @@ void skip(const char *reason)
 	exit(77);
 }
 
+/* The module is given the path that the library has been told to take, if any. */
 int try_insmod(const char *parameters)
 {
-	int fd = open("/bloom.ko", O_RDONLY), result = syscall(SYS_finit_module, fd, parameters, 0);
+	const char *path = getenv("KBLOOM_BACKEND");
+	int fd = open("/bloom.ko", O_RDONLY), result;
+	char *all;
 
+	CHECK(asprintf(&all, "%s%s %s", path ? "path=" : "", path ?: "", parameters) > 0);
+	result = syscall(SYS_finit_module, fd, all, 0);
+	free(all);
 	close(fd);
 	return result;
 }

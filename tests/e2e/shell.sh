@@ -18,6 +18,13 @@ test_first_contact() {
 	each_shell 1 'echo "?foo" >/dev/bloom; cat /dev/bloom; :'
 	each_shell '1 0' 'exec 3<>/dev/bloom; printf "?foo\n?bar\n" >&3; head -n2 <&3'
 	is 32 eval 'grep . /sys/module/bloom/parameters/* | wc -l'
+}
+
+test_the_path_suits_the_cpu_unless_one_is_asked_for() {
+	insmod /bloom.ko
+	is "${KBLOOM_BACKEND:-$EXPECTED_PATH}" cat /sys/module/bloom/parameters/path
+	rmmod bloom
+	KBLOOM_BACKEND='' insmod /bloom.ko
 	is "$EXPECTED_PATH" cat /sys/module/bloom/parameters/path
 }
 

@@ -3,16 +3,17 @@
 # libkbloom: the cases of tests/library in several builds, and the library as it is installed.
 
 builds=$top/build/library
+beyond_the_stages='^lib_(power|reader|shared|threads|writer)'
 
-# run_cases BUILD PATTERN-TO-LEAVE-OUT [MAKE-ARGUMENT...]
+# run_cases BUILD PATTERN-TO-LEAVE-OUT [MAKE-ARGUMENT...]: under $emulator, if that is set.
 run_cases() {
 	local cases=$builds/$1/library-cases name status failed=0 ran=0
 
 	make -s -j"$(nproc)" -C "$top/tests/library" OUT="$builds/$1" "${@:3}"
-	for name in $("$cases" | grep -vE "$2"); do
+	for name in $(${emulator:+"$emulator"} "$cases" | grep -vE "$2"); do
 		mkdir "$name"
 		status=0
-		top=$top env -C "$name" "$cases" "$name" >"$name.said" 2>&1 || status=$?
+		top=$top env -C "$name" ${emulator:+"$emulator"} "$cases" "$name" >"$name.said" 2>&1 || status=$?
 		case $status in
 		0) ((++ran)) ;;
 		"$skipped") echo "skipped $name: $(<"$name.said")" ;;
@@ -29,6 +30,21 @@ test_cases() {
 
 test_cases_on_the_portable_path() {
 	KBLOOM_BACKEND=portable run_cases plain '^lib_(writer|threads)'
+}
+
+# The other cases take AVX-512, if the CPU has it.
+test_cases_on_the_avx2_path() {
+	grep -qw avx2 /proc/cpuinfo || skip 'this CPU has no AVX2'
+	KBLOOM_BACKEND=avx2 run_cases plain "$beyond_the_stages"
+}
+
+test_cases_on_arm64() {
+	# shellcheck source=tests/vm/guest.sh
+	. "$top/tests/vm/guest.sh"
+	need_arm64_compiler
+	need qemu-user:qemu-aarch64
+	emulator=qemu-aarch64 run_cases arm64 "$beyond_the_stages" CC="$(arm64_compiler)" \
+		CFLAGS='-O2 -Werror -static'
 }
 
 # The sanitizer's own allocator may be locked when a thread forks.

@@ -113,37 +113,66 @@ qemu() {
 		-chardev "stdio,id=port,signal=$signal" -kernel "$kernel/image"
 }
 
+# /dev/kvm alone proves nothing: nested, it can open and then hang.
+has_kvm() {
+	[[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo
+}
+
 qemu_x86() {
 	local accel=(-accel 'tcg,thread=multi' -cpu "${cpu:-max}")
 
-	# /dev/kvm alone proves nothing: nested, it can open and then hang.
-	if [[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
-		accel=(-accel kvm -cpu "${cpu:-host}")
-	fi
+	if has_kvm; then accel=(-accel kvm -cpu "${cpu:-host}"); fi
 	qemu qemu-system-x86_64 "${accel[@]}" -device isa-serial,chardev=port,index=1 "$@"
+}
+
+need_bochs() {
+	need bochs:bochs bochs-term:'/usr/lib/*/bochs/plugins/libbx_term_gui.so' xorriso:xorriso \
+		seabios:/usr/share/seabios/bios.bin vgabios:/usr/share/vgabios/vgabios.bin \
+		isolinux:/usr/lib/ISOLINUX/isolinux.bin syslinux-common:/usr/lib/syslinux/modules/bios
+}
+
+# in_bochs KERNEL-OPTIONS: Bochs has AVX-512, which QEMU does not emulate. It boots only from a disc.
+in_bochs() {
+	mkdir -p "$root.bochs/disc"
+	cd "$root.bochs" || return
+	cp /usr/lib/ISOLINUX/isolinux.bin /usr/lib/syslinux/modules/bios/ldlinux.c32 "$kernel/image" disc
+	mv "$root.cpio" disc/initrd
+	# Bochs gets XSAVE's compact format wrong, so neither the kernel nor lazy binding may use it.
+	echo default image initrd=initrd clearcpuid=xsaves,xsavec,pku LD_BIND_NOW=1 \
+		mitigations=off reboot=t "$1" >disc/isolinux.cfg
+	xorriso -as mkisofs -quiet -b isolinux.bin -no-emul-boot -boot-info-table -o iso disc 2>said
+	: >"$root.log"
+	ln -s "$root.log" log
+	# Debian's build starts in its debugger, and wants a terminal.
+	echo continue >debugger
+	TERM=vt100 script -qc "timeout --foreground -s KILL $seconds \
+		bochs -q -f ${top@Q}/tests/vm/bochsrc -rc debugger" /dev/null </dev/null >>said 2>&1 &
+	touch port
+	tail -n+1 -f --pid=$! port
 }
 
 # boot KERNEL ROOT SECONDS COMMAND: run COMMAND in a guest. Its output is ours,
 # and the kernel's goes to ROOT.log. Fails if COMMAND does, if the guest does
 # not finish in time, or if its kernel complains. Options, as variables:
-# memory, cpu (QEMU's name for one), kernel_options, and terminal=1 to pass on our input.
+# memory, cpu (QEMU's name for one, or "bochs"), kernel_options, and terminal=1 to pass on our input.
 boot() {
 	local kernel root=$2 seconds=$3
 	local options="panic=-1 oops=panic ignore_loglevel printk.devkmsg=on ${kernel_options:-}"
+	# On a busy host the kernel's check of its timer can fail, and that is a panic.
+	local pc='console=ttyS0,115200 port=ttyS1 halt=reboot no_timer_check'
 
 	kernel=$("$top/tests/vm/kernel.sh" "$1")
 	printf '%s\n' "$4" >"$root/command"
 	(cd "$root" && find . | cpio -o -H newc -R 0:0 --quiet) >"$root.cpio"
-	case $1 in
-	uml) in_uml | cat ;;
-	arm64) (qemu qemu-system-aarch64 -machine virt -cpu cortex-a57 -device virtio-serial-device \
+	case $1,${cpu:-} in
+	uml,*) in_uml | cat ;;
+	*,bochs) (in_bochs "$pc $options") ;;
+	arm64,*) (qemu qemu-system-aarch64 -machine virt -cpu cortex-a57 -device virtio-serial-device \
 		-device virtconsole,chardev=port -initrd "$root.cpio" \
 		-append "console=ttyAMA0 port=hvc0 halt=reboot $options") ;;
-	# On a busy host the kernel's check of its timer can fail, and that is a panic.
-	*) (qemu_x86 -initrd "$root.cpio" \
-		-append "console=ttyS0 port=ttyS1 halt=reboot no_timer_check $options") ;;
+	*) (qemu_x86 -initrd "$root.cpio" -append "$pc $options") ;;
 	esac || :
-	rm -rf "$root.cpio" "$root.uml"
+	rm -rf "$root.cpio" "$root.uml" "$root.bochs"
 	verdict "$root.log"
 }
 

@@ -97,8 +97,8 @@ case $name in
 rt) cached kernel-rt stock stock rt-amd64 ;;
 debug | kcsan) built bookworm linux-source-6.12 arch/x86/boot/bzImage ;;
 arm64)
-	need gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc qemu-system-arm:qemu-system-aarch64 \
-		libc6-dev-arm64-cross:/usr/aarch64-linux-gnu/include/stdio.h
+	need_arm64_compiler
+	need qemu-system-arm:qemu-system-aarch64
 	built bookworm linux-source-6.12 arch/arm64/boot/Image
 	;;
 i386) options=newest built bookworm linux-source-6.12 '' ;;

@@ -73,6 +73,11 @@ need_tools() {
 	need_headers lib tools json
 }
 
+need_arm64_compiler() {
+	need gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc \
+		libc6-dev-arm64-cross:/usr/aarch64-linux-gnu/include/stdio.h
+}
+
 need_python() {
 	local modules=/usr/lib/python3/dist-packages
 
