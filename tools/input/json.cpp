@@ -51,13 +51,23 @@ static string_view trimmed(string_view token)
 	return token.substr(0, token.find_last_not_of(SPACE) + 1);
 }
 
+/* A template, so that only the branch for this version of simdjson has to compile. */
+template <class Parser, class Raw>
+static simdjson_result<string_view> unescape(Parser &parser, Raw raw, uint8_t *to)
+{
+	if constexpr (SIMDJSON_VERSION_MAJOR * 100 + SIMDJSON_VERSION_MINOR >= 201)
+		return parser.unescape(raw, to);
+	else
+		return simdjson_result<Raw>(std::move(raw)).unescape(to);
+}
+
 /* The string whose text starts @at a place that was parsed, as the line itself has it. */
 static bool decode(struct json *json, const char *at, string_view *text)
 {
 	auto *raw = reinterpret_cast<const uint8_t *>(json->line + (at - json->parsed.data()));
 	auto *to = static_cast<uint8_t *>(json->text.data);
 
-	return !json->parser.unescape(ondemand::raw_json_string(raw), to).get(*text);
+	return !unescape(json->parser, ondemand::raw_json_string(raw), to).get(*text);
 }
 
 /* Python writes NaN and Infinity, though JSON has neither. */
