@@ -13,6 +13,7 @@ char context[256], why[200];
 
 void enlist(struct test *test)
 {
+	test->file = basename(test->file);
 	*tests_end = test;
 	tests_end = &test->next;
 }

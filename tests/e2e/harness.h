@@ -41,7 +41,7 @@ void enlist(struct test *test);
 	static void name(void);							\
 	static __attribute__((constructor)) void enlist_##name(void)		\
 	{									\
-		static struct test test = { __FILE_NAME__, #name, name };	\
+		static struct test test = { __FILE__, #name, name };		\
 		enlist(&test);							\
 	}									\
 	static void name(void)
@@ -53,10 +53,10 @@ extern char context[256];
 void check(bool holds, const char *file, int line, const char *text, double a, double b);
 void skip(const char *reason);
 
-#define CHECK(test)	check(test, __FILE_NAME__, __LINE__, #test, NAN, NAN)
+#define CHECK(test)	check(test, __FILE__, __LINE__, #test, NAN, NAN)
 #define COMPARE(a, relation, b) ({						\
 	long double _a = (a), _b = (b);						\
-	check(_a relation _b, __FILE_NAME__, __LINE__, #a " " #relation " " #b, _a, _b); \
+	check(_a relation _b, __FILE__, __LINE__, #a " " #relation " " #b, _a, _b); \
 })
 #define EQUAL(a, b)		COMPARE(a, ==, b)
 #define AT_MOST(a, b)		COMPARE(a, <=, b)
