@@ -14,9 +14,15 @@ bloom-$(BLOOM_KUNIT) += $(call objects_in,tests/*_kunit.c)
 
 ccflags-y := -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 
+# Defines HAVE_name for each name that kernel/compat.h asks about, if these headers have it.
+bloom_headers := $(patsubst %,$(srctree)/include/linux/%.h,btf_ids highmem hrtimer mm uio vmalloc)
+bloom_names := $(shell sed -n 's/.*HAVE_\(\w\w*\).*/\1/p' $(src)/kernel/compat.h)
+ccflags-y += $(addprefix -DHAVE_,$(sort $(shell grep -how $(bloom_names:%=-e %) $(bloom_headers))))
+ccflags-y += $(if $(wildcard $(srctree)/include/linux/unaligned.h),-DHAVE_LINUX_UNALIGNED_H)
+
 # A module gets BTF, which a kfunc needs, only if the kernel's headers come with its vmlinux.
 ifneq ($(and $(CONFIG_DEBUG_INFO_BTF_MODULES),$(wildcard $(objtree)/vmlinux)),)
-ccflags-y += -DCONFIG_BLOOM_BPF=1
+ccflags-y += -DBLOOM_GETS_BTF
 endif
 
 CFLAGS_bloom_main.o := -DBLOOM_VERSION='"$(shell cat $(src)/VERSION)"'

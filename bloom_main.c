@@ -5,6 +5,7 @@
 
 #include "filter/simd/backend.h"
 #include "filter/words.h"
+#include "kernel/compat.h"
 #include "kernel/file.h"
 #include "kernel/memory.h"
 #include "kernel/parcel.h"

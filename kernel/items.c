@@ -32,7 +32,7 @@ static u32 copy_from_pages(struct bloom_stream *stream, struct iov_iter *from, u
 	if (got <= 0)
 		return 0;
 	for (i = 0, at = 0; at < got; i++, at += piece, offset = 0) {
-		const u8 *page = kmap_local_page(pages[i]);
+		u8 *page = kmap_local_page(pages[i]);
 
 		piece = min_t(size_t, got - at, PAGE_SIZE - offset);
 		bloom_stream_copy(stream, at, page + offset, piece,
@@ -95,12 +95,10 @@ int bloom_feed_finish(struct bloom_stream *stream)
 	return counted(stream, bloom_stream_finish(stream));
 }
 
-static int import(struct iov_iter *iter, int direction, u64 address, u64 size)
+static bool is_user_range(u64 address, u64 size)
 {
-	if (address > ULONG_MAX || size > LONG_MAX || !access_ok(u64_to_user_ptr(address), size))
-		return -EFAULT;
-	iov_iter_ubuf(iter, direction, u64_to_user_ptr(address), size);
-	return 0;
+	return address <= ULONG_MAX && size <= LONG_MAX &&
+	       access_ok(u64_to_user_ptr(address), size);
 }
 
 /* Allow the answers that @to has room for. Claims cannot be repeated, so try the room first. */
@@ -158,10 +156,11 @@ int bloom_ioctl_batch(struct bloom_device *device, fmode_t mode,
 		args.answers = 0;
 		args.answers_size = 0;
 	}
-	err = import(&from, ITER_SOURCE, args.items, args.items_size) ?:
-	      import(&to, ITER_DEST, args.answers, args.answers_size);
-	if (err)
-		return err;
+	if (!is_user_range(args.items, args.items_size) ||
+	    !is_user_range(args.answers, args.answers_size))
+		return -EFAULT;
+	iov_iter_ubuf(&from, ITER_SOURCE, u64_to_user_ptr(args.items), args.items_size);
+	iov_iter_ubuf(&to, ITER_DEST, u64_to_user_ptr(args.answers), args.answers_size);
 
 	bloom_answers_init(&answers, 0);
 	bloom_stream_init(&stream, &device->filter, &answers.sink, format);

@@ -5,6 +5,7 @@
 #include <linux/vmalloc.h>
 
 #include "../filter/words.h"
+#include "compat.h"
 #include "memory.h"
 
 #define HUGE_PAGE	(IS_ENABLED(CONFIG_HAVE_ARCH_HUGE_VMALLOC) ? PMD_SIZE : PAGE_SIZE)

@@ -19,7 +19,7 @@ int bloom_registry_remove(const char *name, struct bloom_why *why);
 int bloom_node_init(const struct file_operations *fops, const struct attribute_group **groups);
 void bloom_node_exit(void);
 
-/* Only if Kbuild has set CONFIG_BLOOM_BPF. */
+/* Only if compat.h has set CONFIG_BLOOM_BPF. */
 int bloom_bpf_init(void);
 
 #endif /* BLOOM_KERNEL_REGISTRY_H */

@@ -21,8 +21,11 @@ typedef void *poll_table;
 typedef atomic64_t atomic_t, local64_t, wait_queue_head_t, spinlock_t;
 
 #define IS_ENABLED(option)		0
-#define KERNEL_VERSION(a, b, c)		0
-#define LINUX_VERSION_CODE		1
+/* kernel/compat.h must leave these to this file. */
+#define HAVE_iov_iter_get_pages2
+#define HAVE_iov_iter_ubuf
+#define HAVE_kmap_local_page
+#define HAVE_vmalloc_huge
 #define __user
 #define __percpu
 #define THIS_MODULE			NULL

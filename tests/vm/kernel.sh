@@ -3,7 +3,8 @@
 # kernel.sh NAME: fetch or build a kernel once, and print its directory, which
 # holds "image" to boot and "build" to compile modules against.
 #
-#   6.1, 6.12  Debian's stock kernels
+#   5.10       Debian 11's stock kernel
+#   6.1, 6.12  Debian 12's
 #   debug      6.12 with KUnit and the sanitizers
 #   uml        the newest kernel, as User-Mode Linux
 #   newest     the newest kernel's x86 headers, with no image
@@ -19,16 +20,16 @@
 . "$(dirname "$0")/lib.sh"
 
 stock() {
-	local flavour=$1 dir=$2 image headers parts release common
+	local suite=$1 flavour=$2 dir=$3 image headers parts release common
 
 	need gcc-12:gcc-12 libelf1:'/usr/lib/*/libelf.so.1' pahole:pahole
-	open_suite bookworm
-	image=$(depends bookworm "linux-image-$flavour" ^linux-image)
+	open_suite "$suite"
+	image=$(depends "$suite" "linux-image-$flavour" ^linux-image)
 	release=${image#linux-image-}
 	headers=linux-headers-$release
-	parts=$(depends bookworm "$headers" '^linux-(kbuild|headers.*common)')
+	parts=$(depends "$suite" "$headers" '^linux-(kbuild|headers.*common)')
 	# shellcheck disable=SC2086
-	unpack bookworm "$dir" "$image" "$headers" $parts
+	unpack "$suite" "$dir" "$image" "$headers" $parts
 	rm -rf "${dir:?}"/lib/modules "$dir"/usr/lib/modules
 	ln -s "boot/vmlinuz-$release" "$dir/image"
 	ln -s "usr/src/$headers" "$dir/build"
@@ -92,9 +93,10 @@ own() {
 
 name=$1 options=
 case $name in
-6.1) cached kernel-6.1 stock stock cloud-amd64 ;;
-6.12) cached kernel-6.12 stock stock 6.12-cloud-amd64 ;;
-rt) cached kernel-rt stock stock rt-amd64 ;;
+5.10) cached kernel-5.10 stock stock bullseye cloud-amd64 ;;
+6.1) cached kernel-6.1 stock stock bookworm cloud-amd64 ;;
+6.12) cached kernel-6.12 stock stock bookworm 6.12-cloud-amd64 ;;
+rt) cached kernel-rt stock stock bookworm rt-amd64 ;;
 debug | kcsan) built bookworm linux-source-6.12 arch/x86/boot/bzImage ;;
 arm64)
 	need_arm64_compiler

@@ -140,6 +140,8 @@ unpack() {
 # What make must be told to build for the kernel $1. Ours have no BTF, so pahole may come and go.
 options_of() {
 	case $1 in
+	# Debian 11 built it with gcc-10, which Debian 12 lacks.
+	5.10) echo CC=gcc ;;
 	uml) echo ARCH=um PAHOLE=none ;;
 	newest) echo PAHOLE=none ;;
 	arm64) echo ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- ;;
