@@ -25,6 +25,17 @@ static inline u32 bloom_column_length(const struct bloom_column *column, size_t 
 	return column->lengths ? column->lengths[i] : column->offsets[i + 1] - column->offsets[i];
 }
 
+/*
+ * Where items will go first, so that their blocks can come from memory while others are hashed.
+ * That is nearly always the fraction (high * salt[0] + low * salt[1]) / 2^32 of the blocks.
+ * It is only ever prefetched, and so may be out of date.
+ */
+struct bloom_aim {
+	void *base;		/* or NULL */
+	u32 blocks;
+	u32 salt[2];
+};
+
 /**
  * struct bloom_batch - items, and all the memory that their way through a filter takes
  * @text: where the items lie
@@ -39,6 +50,7 @@ static inline u32 bloom_column_length(const struct bloom_column *column, size_t 
  * @crowded: for so many more batches, expect other writers at the filter's lock
  * @repeats: the last batch claimed only items that were there, so expect more such
  * @cramped: the text ends too soon after the items for lanes to read them
+ * @aim: for hashing
  * @scratch: for the stages
  * @array_count: how many of @arrays there are
  * @arrays: all of the above. Each is allocated alone, so that sanitizers see its ends.
@@ -56,6 +68,7 @@ struct bloom_batch {
 	u32 crowded;
 	bool repeats;
 	bool cramped;
+	struct bloom_aim aim;
 	struct bloom_scratch scratch;
 	u32 array_count;
 	void *arrays[32];

@@ -347,8 +347,10 @@ int bloom_filter_run(struct bloom_filter *filter, struct bloom_batch *batch)
 
 	do {
 		struct read read = begin_read(filter);
+		struct bloom_view view = bloom_guarded_view(read.table, read.guard);
 		struct bloom_key key = read.key;
 
+		batch->aim = bloom_view_aim(&view);
 		/* A long item takes too long to hash under RCU. */
 		rcu_read_unlock();
 		span->count = count;

@@ -20,8 +20,7 @@ void bloom_table_attach(struct bloom_table *table, u32 index, void *blocks, u32 
 	struct bloom_layer *layer = &table->layers[index];
 
 	*layer = (struct bloom_layer){ blocks, record->shape, record, table->probes[index] };
-	if (table->kind->prepare)
-		table->kind->prepare(layer, salts);
+	table->kind->prepare(layer, salts);
 }
 
 static void set_count(struct bloom_table *table, u32 count)

@@ -74,6 +74,18 @@ void bloom_view_ask(const struct bloom_view *view, const struct bloom_span *span
 		answers[i] = !!answers[i];
 }
 
+struct bloom_aim bloom_view_aim(const struct bloom_view *view)
+{
+	struct bloom_layer newest;
+
+	/* A smaller one is in the caches anyway. */
+	if (!view->count || !copy_layer(view, 0, &newest) || bloom_shape_bytes(newest.shape) < SZ_2M)
+		return (struct bloom_aim){ };
+	return (struct bloom_aim){
+		newest.blocks, newest.shape.blocks, { newest.probes->salt[0], newest.probes->salt[1] }
+	};
+}
+
 /* Bring into the cache what an update of @span will touch. */
 void bloom_view_prefetch(const struct bloom_view *view, const struct bloom_span *span)
 {

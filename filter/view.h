@@ -10,6 +10,7 @@
 #ifndef BLOOM_VIEW_H
 #define BLOOM_VIEW_H
 
+#include "batch.h"
 #include "table.h"
 
 /* A counter, and its value before a reader began. */
@@ -105,6 +106,7 @@ void bloom_view_find_all(const struct bloom_view *view, u32 skip, const struct b
 			 u8 *holders);
 u64 bloom_view_rate(const struct bloom_view *view, u32 skip);
 void bloom_view_ask(const struct bloom_view *view, const struct bloom_span *span);
+struct bloom_aim bloom_view_aim(const struct bloom_view *view);
 void bloom_view_prefetch(const struct bloom_view *view, const struct bloom_span *span);
 bool bloom_layers_have(const struct bloom_table *table, struct bloom_guard guard, u64 hash);
 

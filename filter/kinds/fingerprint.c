@@ -106,6 +106,12 @@ bool bloom_fingerprint_has(const struct bloom_layer *layer, u64 hash)
 	return find(from_home(layer, hash));
 }
 
+/* The hash picks the home as it is, with no salt. */
+static void prepare(struct bloom_layer *layer, u32 index)
+{
+	layer->probes[0] = (struct bloom_probe){ .salt = { 1, 0 } };
+}
+
 static bool has_by_stages(const struct bloom_layer *layer, u64 hash)
 {
 	return bloom_backend->stages->ask_one(layer, hash);
@@ -405,6 +411,7 @@ const struct bloom_kind bloom_kind_fingerprint = {
 	.items = bloom_fingerprint_items,
 	.rate = bloom_fingerprint_rate,
 	.limit = bloom_fingerprint_limit,
+	.prepare = prepare,
 	.has = BLOOM_STAGES_FOR_ONE ? has_by_stages : bloom_fingerprint_has,
 	.add = bloom_fingerprint_add,
 	.remove = bloom_fingerprint_remove,

@@ -21,7 +21,7 @@ struct bloom_shape {
 	u32 k;		/* the most that one item adds to the load */
 };
 
-/* An item's visit to one block of a Bloom layer. */
+/* An item's visit to one block. A fingerprint layer has one, with only salts. */
 struct bloom_probe {
 	u32 salt[4];
 	u16 bits;	/* that it sets there: 1 to 8 */
@@ -51,7 +51,7 @@ struct bloom_record {
  * @blocks: little-endian, as in a snapshot
  * @shape: as in @record
  * @record: how full it is
- * @probes: for the Bloom kind, how an item chooses each of its blocks
+ * @probes: how an item chooses each of its blocks
  */
 struct bloom_layer {
 	void *blocks;
@@ -121,7 +121,7 @@ struct bloom_visitor {
  * @items: the distinct items that a load stands for
  * @rate: the false-positive rate at a load
  * @limit: the most load that keeps within @rate
- * @prepare: optional: fill in the probes of a layer that is its table's @index-th
+ * @prepare: fill in the probes of a layer that is its table's @index-th
  * @has: ask for one item
  * @ask: answer for each item of a span
  * @walk: give @visitor each block that the operation @op on one item would read or change,

@@ -105,6 +105,7 @@ static __always_inline u64 bits_at(const u8 *places, u32 word)
 }
 
 #define no_bits(words)		(!(words))
+#define ones_in(word)		hweight64(word)
 /* Words whose sum is the number of bits that are 1. */
 #define ones_in_words(words)	hweight64(words)
 

@@ -33,16 +33,25 @@ static u32 mark(const struct bloom_piece *piece, u8 separator)
 	return 0;
 }
 
-/* List the marks in @size bytes of them, one by one. The first stands for the byte @at. */
-static __always_inline u32 *list_each(u32 *ends, const u32 *full, const u8 *marks, u32 size, u32 at)
+/*
+ * List the marks in @size bytes of them. The first stands for the byte @at. Listing as many as
+ * are @usual, whether or not they are there, spares a branch that could not be foreseen.
+ */
+static __always_inline u32 *list_each(u32 *ends, const u32 *full, const u8 *marks, u32 size, u32 at,
+				      u32 usual)
 {
-	u32 i;
+	u32 i, j;
 
 	for (i = 0; i < size; i += 8) {
 		u64 found = get_unaligned_le64(marks + i) & (U64_MAX >> (64 - 8 * min(size, 8U)));
 
-		for (; found && ends < full; found &= found - 1)
-			*ends++ = at + 8 * i + __ffs64(found);
+		while (found && ends < full) {
+			u32 count = min_t(u32, ones_in(found), usual);
+
+			_Pragma("GCC unroll 12") for (j = 0; j < usual; j++, found &= found - 1)
+				ends[j] = at + 8 * i + __ffs64(found | BIT_ULL(63));
+			ends += count;
+		}
 	}
 	return ends;
 }
@@ -66,7 +75,8 @@ static __always_inline u32 list_marks(const struct bloom_batch *batch,
 		size_t kept;
 
 		if (any_bit(found & (found - 1))) {
-			next = list_each(next, full, marks, step, at);
+			next = list_each(next, full, marks, step, at,
+					 3 * min(step, 8U) / (2 * width));
 		} else {
 			u32v_store(next, close_up(lanes_at + only_bit(found), found, &kept));
 			next += kept;
