@@ -50,7 +50,7 @@ struct bloom_scratch {
 	/* One probe of one layer */
 	u32 *blocks;
 	__le64 *places;
-	u16 *groups;
+	u16 *listed;		/* the groups, or the items, that need more work */
 	/* Looking through several layers */
 	u32 *sought_high, *sought_low, *sought_items, *found_items;
 	u8 *found;

@@ -75,7 +75,7 @@ static __always_inline bool has_bits(struct spots spots, size_t item)
 static u32 test_probe(const struct bloom_layer *layer, u32 probe, const struct bloom_span *span)
 {
 	size_t first, i, listed = 0, count = span->count;
-	u16 *groups = span->scratch->groups;
+	u16 *groups = span->scratch->listed;
 	u8 *answers = span->answers;
 	struct spots spots;
 

@@ -12,76 +12,92 @@ static __always_inline struct visits locate_homes(const struct bloom_layer *laye
 	u32 *homes = span->scratch->blocks, range = layer->shape.blocks;
 	const u32 *high = span->high, *low = span->low;
 	size_t i, count = span->count;
-	struct visits visits;
 
 	FOR_EACH_GROUP(i, count)
 		u32v_store(homes + i, scale_to(u32v_load(high + i), u32v_load(low + i), range));
-	visits = begin_visits(layer, homes, count);
-	/*
-	 * An item takes so many instructions that the CPU would have few misses under
-	 * way at once. So start them all here, into the L2 cache. That is worth up to 9%.
-	 */
-	FOR_EACH_ITEM(i, count)
-		__builtin_prefetch(block_of(visits, i), 0, 2);
-	return visits;
+	return begin_visits(layer, homes, count);
 }
 
-/*
- * The home of @item has come by now. If the search may go on, send for the next
- * two buckets. In a layer that is nearly full, that saves a third of the time.
- */
+/* The search for each of the @count @listed items goes on, so send for its next two buckets. */
 static __always_inline void look_beyond(const struct bloom_layer *layer, struct visits visits,
-					const u32 *low, size_t item, bool adds)
+					const u32 *low, const u16 *listed, size_t count)
 {
-	const struct bloom_bucket *home = block_of(visits, item);
-	u32 step, number = visits.blocks[item];
+	size_t i, step;
 
-	/* This is only a hint, so it may race with a writer. */
-	if (!bloom_bucket_leads_on(home, low[item]) && (!adds || data_race(slots_tagged(home, 0))))
-		return;
-	UNROLLED(step, 2) {
-		number = bloom_bucket_after(layer, number, low[item]);
-		__builtin_prefetch(bloom_layer_block(layer, number));
+	for (i = 0; i < count; i++) {
+		u32 number = visits.blocks[listed[i]];
+
+		UNROLLED(step, 2) {
+			number = bloom_bucket_after(layer, number, low[listed[i]]);
+			__builtin_prefetch(bloom_layer_block(layer, number));
+		}
 	}
 }
 
-static __always_inline bool ask_from(const struct bloom_layer *layer,
-				     const struct bloom_bucket *home, u64 hash)
+/* Returns whether the @home has the item, and tells whether it may be @elsewhere instead. */
+static __always_inline bool ask_home(const struct bloom_bucket *home, u64 hash, bool *elsewhere)
 {
 	/* A writer may be changing other slots meanwhile. */
 	bool found = data_race(slots_holding(home, bloom_print_of(hash)));
 
-	return bloom_bucket_leads_on(home, hash) && !found ? bloom_fingerprint_has(layer, hash) :
-							     found;
+	*elsewhere = bloom_bucket_leads_on(home, hash) & !found;
+	return found;
 }
 
 static bool ask_one(const struct bloom_layer *layer, u64 hash)
 {
 	u32 home = bloom_shape_pick(layer->shape, hash);
+	bool elsewhere, found = ask_home(bloom_layer_block(layer, home), hash, &elsewhere);
 
-	return ask_from(layer, bloom_layer_block(layer, home), hash);
+	return elsewhere ? bloom_fingerprint_has(layer, hash) : found;
 }
 
+/* The items that need more than their home are listed with no branch, and done afterwards. */
 static u32 ask_buckets(const struct bloom_layer *layer, const struct bloom_span *span)
 {
 	struct visits visits = locate_homes(layer, span);
 	const struct bloom_span items = *span;
-	size_t i;
+	u16 *listed = span->scratch->listed;
+	size_t i, count = 0;
+	bool elsewhere;
 
 	for (i = 0; i < items.count; i++) {
-		look_beyond(layer, visits, items.low, i + BLOOM_AHEAD / 2, false);
-		items.answers[i] = ask_from(layer, visit(visits, i), bloom_span_hash(&items, i));
+		items.answers[i] = ask_home(visit(visits, i), bloom_span_hash(&items, i), &elsewhere);
+		listed[count] = i;
+		count += elsewhere;
 	}
+	look_beyond(layer, visits, items.low, listed, count);
+	for (i = 0; i < count; i++)
+		items.answers[listed[i]] = bloom_fingerprint_has(layer,
+								 bloom_span_hash(&items, listed[i]));
 	return 0;
+}
+
+/* Bring all that an update will need. In a layer that is nearly full, that is much more than homes. */
+static __always_inline struct visits fetch_buckets(const struct bloom_layer *layer,
+						   const struct bloom_span *span)
+{
+	struct visits visits = locate_homes(layer, span);
+	size_t i, count = 0, items = span->count;
+	u16 *listed = span->scratch->listed;
+	bool adds = span->op & BLOOM_ADDS;
+	const u32 *low = span->low;
+
+	for (i = 0; i < items; i++) {
+		const struct bloom_bucket *home = visit(visits, i);
+		/* This is only a hint, so it may race with a writer. */
+		bool full = !data_race(slots_tagged(home, 0));
+
+		listed[count] = i;
+		count += bloom_bucket_leads_on(home, low[i]) | (adds & full);
+	}
+	look_beyond(layer, visits, low, listed, count);
+	return visits;
 }
 
 static u32 prefetch_buckets(const struct bloom_layer *layer, const struct bloom_span *span)
 {
-	struct visits visits = locate_homes(layer, span);
-	size_t i;
-
-	for (i = 0; i < span->count; i++)
-		look_beyond(layer, visits, span->low, i, span->op & BLOOM_ADDS);
+	fetch_buckets(layer, span);
 	return 0;
 }
 
@@ -97,19 +113,18 @@ static noinline int update_afar(struct bloom_layer *layer, u8 op, u64 hash)
 static __always_inline u32 update_homes(struct bloom_layer *layer, const struct bloom_span items,
 					u8 op)
 {
-	struct visits visits = locate_homes(layer, &items);
+	struct visits visits = fetch_buckets(layer, &items);
 	s32 added = 0;
 	size_t i;
 
 	for (i = 0; i < items.count; i++) {
-		struct bloom_bucket *home = visit(visits, i);
+		struct bloom_bucket *home = block_of(visits, i);
 		u64 hash = bloom_span_hash(&items, i);
 		struct bloom_print print = bloom_print_of(hash);
 		u32 holding = slots_holding(home, print), free = slots_tagged(home, 0);
 		u8 own_op = op ?: items.ops[i];
 		int had = !!holding;
 
-		look_beyond(layer, visits, items.low, i + BLOOM_AHEAD / 2, op != BLOOM_OP_DELETE);
 		if (unlikely(bloom_bucket_leads_on(home, hash) ||
 			     ((own_op & BLOOM_ADDS) && !(holding | free)))) {
 			had = update_afar(layer, own_op, hash);
