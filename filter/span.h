@@ -44,13 +44,13 @@ struct bloom_scratch {
 	/* Splitting */
 	u32 *ends;
 	u32 *edges;
-	/* Hashing in order of length */
+	/* Hashing in order of length. Later probes use the last two as well. */
 	u32 *classes, *ranks;
 	u32 *sorted_start, *sorted_length, *sorted_high, *sorted_low;
 	/* One probe of one layer */
 	u32 *blocks;
 	__le64 *places;
-	u16 *listed;		/* the groups, or the items, that need more work */
+	u32 *listed;		/* the items that need more work */
 	/* Looking through several layers */
 	u32 *sought_high, *sought_low, *sought_items, *found_items;
 	u8 *found;

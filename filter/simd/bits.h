@@ -20,21 +20,18 @@ static __always_inline u32v four_words(u32v random, u32v order, u32 bits)
 	return (random & (u32)BLOOM_ALL_PLACES) | unused;
 }
 
-/* Locate @count items: the first of @span, or the @groups that start at the listed items. */
 static __always_inline struct spots locate(const struct bloom_layer *layer, u32 number,
-					   const struct bloom_span *span, const u16 *groups,
-					   size_t count)
+					   const struct bloom_span *span)
 {
 	const struct bloom_probe probe = layer->probes[number];
 	const struct bloom_scratch *scratch = span->scratch;
 	struct spots spots = { .places = scratch->places };
 	u32 *blocks = scratch->blocks, range = layer->shape.blocks;
 	const u32 *highs = span->high, *lows = span->low;
-	size_t i;
+	size_t i, count = span->count;
 
 	for (i = 0; i < count; i += LANES) {
-		size_t item = groups ? groups[i / LANES] : i;
-		u32v high = u32v_load(highs + item), low = u32v_load(lows + item);
+		u32v high = u32v_load(highs + i), low = u32v_load(lows + i);
 		u32v x = high * probe.salt[0] + low * probe.salt[1];
 		u32v y = high * probe.salt[2], z = low * probe.salt[3], order;
 
@@ -68,36 +65,46 @@ static __always_inline bool has_bits(struct spots spots, size_t item)
 	return block_has(visit(spots.visits, item), spots.places + item);
 }
 
+/* Gather the items of @span that are answered 1 so far, with their @numbers. */
+static __always_inline struct bloom_span still_present(const struct bloom_span *span, u32 *numbers)
+{
+	const struct bloom_span all = *span;
+	u32 *high = all.scratch->sorted_high, *low = all.scratch->sorted_low;
+	size_t i, some, kept = 0;
+
+	for (i = 0; i < all.count; i += LANES) {
+		u32v items = (u32)i + LANE_NUMBERS;
+		u32v hit = widen(all.answers + i, 1) & ones_where_above(u32v_of(all.count), items);
+
+		u32v_store(high + kept, close_up(u32v_load(all.high + i), hit, &some));
+		u32v_store(low + kept, close_up(u32v_load(all.low + i), hit, &some));
+		u32v_store(numbers + kept, close_up(items, hit, &some));
+		kept += some;
+	}
+	return (struct bloom_span){ high, low, .count = kept, .scratch = all.scratch };
+}
+
 /*
  * Answer whether each item has the bits of @probe, and of those before it.
  * Returns 0 if those had left no item to look at.
  */
 static u32 test_probe(const struct bloom_layer *layer, u32 probe, const struct bloom_span *span)
 {
-	size_t first, i, listed = 0, count = span->count;
-	u16 *groups = span->scratch->listed;
+	u32 *numbers = span->scratch->listed;
+	/* Most absent items fail at the first. */
+	const struct bloom_span items = probe ? still_present(span, numbers) : *span;
+	struct spots spots = locate(layer, probe, &items);
 	u8 *answers = span->answers;
-	struct spots spots;
+	size_t i;
 
-	if (!probe) {
-		spots = locate(layer, probe, span, NULL, count);
-		FOR_EACH_ITEM(i, count)
+	if (probe) {
+		FOR_EACH_ITEM(i, items.count)
+			answers[numbers[i]] = has_bits(spots, i);
+	} else {
+		FOR_EACH_ITEM(i, items.count)
 			answers[i] = has_bits(spots, i);
-		return count;
 	}
-	/* Most absent items have failed by now, so leave out the groups that have no other. */
-	FOR_EACH_GROUP(i, count) {
-		groups[listed] = i;
-		listed += !!any_bit(widen(answers + i, 1));
-	}
-	spots = locate(layer, probe, span, groups, listed * LANES);
-	for (first = 0; first < listed * LANES; first += LANES) {
-		u8 *answer = answers + groups[first / LANES];
-
-		UNROLLED(i, LANES)
-			answer[i] &= has_bits(spots, first + i);
-	}
-	return listed;
+	return items.count;
 }
 
 /* Returns how many of the bits @block lacked. It gets them only if @adds is all ones. */
@@ -143,7 +150,7 @@ static __always_inline u32 set_all(struct spots spots, size_t count, const u8 *o
  */
 static u32 set_probe(const struct bloom_layer *layer, u32 probe, const struct bloom_span *span)
 {
-	struct spots spots = locate(layer, probe, span, NULL, span->count);
+	struct spots spots = locate(layer, probe, span);
 	u8 *ops = span->ops, *answers = span->answers;
 
 	/* Constant arguments give each case a loop of its own. */
@@ -158,7 +165,7 @@ static u32 set_probe(const struct bloom_layer *layer, u32 probe, const struct bl
 
 static u32 prefetch_probe(const struct bloom_layer *layer, u32 probe, const struct bloom_span *span)
 {
-	struct spots spots = locate(layer, probe, span, NULL, span->count);
+	struct spots spots = locate(layer, probe, span);
 	size_t i;
 
 	FOR_EACH_ITEM(i, span->count)

@@ -20,7 +20,7 @@ static __always_inline struct visits locate_homes(const struct bloom_layer *laye
 
 /* The search for each of the @count @listed items goes on, so send for its next two buckets. */
 static __always_inline void look_beyond(const struct bloom_layer *layer, struct visits visits,
-					const u32 *low, const u16 *listed, size_t count)
+					const u32 *low, const u32 *listed, size_t count)
 {
 	size_t i, step;
 
@@ -57,7 +57,7 @@ static u32 ask_buckets(const struct bloom_layer *layer, const struct bloom_span 
 {
 	struct visits visits = locate_homes(layer, span);
 	const struct bloom_span items = *span;
-	u16 *listed = span->scratch->listed;
+	u32 *listed = span->scratch->listed;
 	size_t i, count = 0;
 	bool elsewhere;
 
@@ -79,7 +79,7 @@ static __always_inline struct visits fetch_buckets(const struct bloom_layer *lay
 {
 	struct visits visits = locate_homes(layer, span);
 	size_t i, count = 0, items = span->count;
-	u16 *listed = span->scratch->listed;
+	u32 *listed = span->scratch->listed;
 	bool adds = span->op & BLOOM_ADDS;
 	const u32 *low = span->low;
 

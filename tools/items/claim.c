@@ -15,7 +15,7 @@
 #include "stop.h"
 
 /* In a table this sparse, the first slot is nearly always empty, so branches are well predicted. */
-#define SLOTS_PER_ITEM	4
+#define SLOTS_PER_ITEM	8
 
 /* The records and the items of a chunk that come before some point. */
 struct point {
@@ -28,26 +28,30 @@ static bool find_repeats(struct worker *worker)
 	const struct chunk *chunk = &worker->chunk;
 	size_t count = chunk->item_count, mask = 1;
 	const char *text = chunk_item_text(chunk);
-	uint64_t *slots;
+	uint64_t *hashes;
+	uint32_t *slots;
 	bool *repeats;
 
 	while (mask < SLOTS_PER_ITEM * count)
 		mask = 2 * mask + 1;
-	if (!buffer_reserve(&worker->slots, (mask + 1) * sizeof(*slots)) ||
+	if (!buffer_reserve(&worker->slots, count * sizeof(*hashes) + (mask + 1) * sizeof(*slots)) ||
 	    !buffer_reserve(&worker->repeats, count + 1))
 		return false;
-	slots = memset(worker->slots.data, 0, (mask + 1) * sizeof(*slots));
+	hashes = worker->slots.data;
+	/* Each is 0, or 1 more than the number of an item. */
+	slots = memset(hashes + count, 0, (mask + 1) * sizeof(*slots));
 	repeats = worker->repeats.data;
+	/* A chunk has too few items for two of these to be alike by chance. */
+	for (size_t i = 0; i < count; i++)
+		hashes[i] = XXH3_64bits_withSeed(text + chunk->offsets[i], chunk->lengths[i],
+						 worker->job->seed);
 	for (size_t i = 0; i < count; i++) {
-		/* A chunk has too few items for two of these to be alike by chance. */
-		uint64_t hash = XXH3_64bits_withSeed(text + chunk->offsets[i], chunk->lengths[i],
-						     worker->job->seed) | 1;
-		size_t slot = hash >> 1 & mask;
+		size_t slot = hashes[i] & mask;
 
-		while (slots[slot] && slots[slot] != hash)
+		while (slots[slot] && hashes[slots[slot] - 1] != hashes[i])
 			slot = (slot + 1) & mask;
 		repeats[i] = slots[slot];
-		slots[slot] = hash;
+		slots[slot] = i + 1;
 	}
 	return true;
 }
