@@ -29,4 +29,6 @@ CFLAGS_bloom_main.o := -DBLOOM_VERSION='"$(shell cat $(src)/VERSION)"'
 CFLAGS_filter/simd/avx2.o := -msse -msse2 -mavx -mavx2 -mbmi -mbmi2 -mpopcnt
 CFLAGS_filter/simd/avx512.o := $(CFLAGS_filter/simd/avx2.o) \
 	-mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512cd
+# A sanitizer's calls make the compiler save all 32 of those registers.
+CFLAGS_filter/simd/avx512.o += $(if $(CONFIG_KASAN)$(CONFIG_KCSAN),-Wframe-larger-than=4096)
 CFLAGS_REMOVE_filter/simd/neon.o := -mgeneral-regs-only

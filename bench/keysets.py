@@ -113,7 +113,8 @@ class Maker:
     def ipv6(self) -> Iterator[str]:
         while True:
             host = self.random.getrandbits(self.random.choice((8, 16, 64, 64)))
-            yield str(ipaddress.IPv6Address((0x2a << 56 | self.random.getrandbits(48)) << 64 | host))
+            network = 0x2a << 56 | self.random.getrandbits(48)
+            yield str(ipaddress.IPv6Address(network << 64 | host))
 
     def symbols(self) -> Iterator[str]:
         for folder in ("fs", "net", "sound"):

@@ -63,7 +63,7 @@ def print_filters(run: Run) -> None:
     filters: dict[tuple[str, str], list[Result]] = defaultdict(list)
     for result in run.live + run.native:
         if result.predicted and result.work != "bytes":
-            peer = result.door.startswith(("boost", "libbloom"))
+            peer = rows.is_library(result.door)
             kind = "ours, fingerprints" if result.door.endswith(".fp") else "ours, Bloom kind"
             name = result.door.removesuffix("-bulk").removesuffix("-single") if peer else kind
             filters[result.setup, name].append(result)

@@ -48,9 +48,7 @@ class Run:
     def cases(self, row: Row) -> list[Case]:
         """One for each result of ours that has a peer's beside it, or needs none."""
         here = self.live if row.live else self.native
-        # In a race, only a peer that took turns with ours counts.
-        peers = [result for result in (here if row.source == "race" else self.native)
-                 if result.door in row.peers]
+        peers = [result for result in self.live + self.native if result.door in row.peers]
         cases = []
         for ours in here:
             if (ours.door not in row.ours or ours.work not in row.works

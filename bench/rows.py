@@ -63,8 +63,12 @@ COLUMNS = "with_frames time_columns.py"
 
 ROWS = [
     target(live("claims", "20M new claims at 1e-9, fingerprints / Boost.Bloom, same rate",
-                STREAM, ("claim-new",), WRITE_FP, BOOST_STRICT), 1.5, 2.5),
-    live("claims-memory", "the same / Boost.Bloom, same rate and nearest memory",
+                STREAM, ("claim-new",), WRITE_FP, BOOST_STRICT), 1.6, 2.5),
+    target(native("claims-process", "the same, process build",
+                  STREAM, ("claim-new",), ("process.fp",), BOOST_STRICT), 1.6, 2.5),
+    target(native("claims-library", "the same, by the library",
+                  STREAM, ("claim-new",), ("memory-batch.fp",), BOOST_STRICT), 1.8, 2.5),
+    live("claims-memory", "the same, live / Boost.Bloom, same rate and nearest memory",
          STREAM, ("claim-new",), WRITE_FP, BOOST_COMPACT),
     target(live("claims-kinds", "the same / our Bloom kind",
                 STREAM, ("claim-new",), WRITE_FP, WRITE), 1.6, 2),
@@ -76,8 +80,10 @@ ROWS = [
                   ("n=*",), ("bytes",), ("memory.fp",), (), "bench bytes"), 7.5, 6.3),
 
     target(live("bulk", "bulk write and read at 1% / Boost.Bloom, same memory",
-                LOOSE, ALL, WRITE, BOOST_MEMORY), 1.25, 2, 0.9),
-    live("bulk-rate", "the same / Boost.Bloom, same rate", LOOSE, ALL, WRITE, BOOST_RATE),
+                LOOSE, ALL, WRITE, BOOST_MEMORY), 1.5, 2, 1.1),
+    target(native("bulk-process", "the same, process build",
+                  LOOSE, ALL, ("process",), BOOST_MEMORY), 1.5, 2, 1.1),
+    live("bulk-rate", "the same, live / Boost.Bloom, same rate", LOOSE, ALL, WRITE, BOOST_RATE),
     live("bulk-libbloom", "the same / libbloom", LOOSE, ALL, WRITE, LIBBLOOM),
     live("bulk-mixed", "a random mix of operations / our claims",
          LOOSE, ("mixed",), WRITE, WRITE)._replace(peer_work="claim-present"),
@@ -94,7 +100,7 @@ ROWS = [
     native("4k-fp", "the same, fingerprints / Boost.Bloom, same rate",
            STRICT, NEW_AND_ASKS, ("4KiB.fp",), BOOST_STRICT),
     target(native("line", "one short item, time inside the module / libbloom",
-                  LOOSE, ALL, ("line",), LIBBLOOM), 0.8, 1.5)._replace(short_keys=True),
+                  LOOSE, ALL, ("line",), LIBBLOOM), 1, 1.5)._replace(short_keys=True),
     target(live("two", "two processes adding or claiming, large filter / one",
                 ("large-1%",), CHANGES, ("two",), WRITE), 1.6, 1.9, 1.3),
     target(live("two-fp", "the same, fingerprints / one",
@@ -114,15 +120,15 @@ ROWS = [
            ("k=*", "fingerprint"), ("preempt",), ("process",), (), "bench preempt"),
 
     target(live("ask-live", "one question through the library, live / libbloom",
-                LOOSE, ASKS, ("live-single",), LIBBLOOM), 1.5, 3),
+                LOOSE, ASKS, ("live-single",), LIBBLOOM), 2, 3),
     target(native("ask-file", "one question through the library, file / libbloom",
-                  LOOSE, ASKS, ("file-single",), LIBBLOOM), 1.5, 3),
+                  LOOSE, ASKS, ("file-single",), LIBBLOOM), 2, 3),
     native("ask-fp", "the same, fingerprints / libbloom, same rate",
            STRICT, ASKS, ("file-single.fp",), LIBBLOOM),
     native("single", "one call of any sort, in memory / libbloom",
            LOOSE, NEW_AND_ASKS, ("memory-single",), LIBBLOOM),
-    native("batch", "the library's batches at 1%, in memory / Boost.Bloom, same memory",
-           LOOSE, ALL, ("memory-batch",), BOOST_MEMORY),
+    target(native("batch", "the library's batches at 1%, in memory / Boost.Bloom, same memory",
+                  LOOSE, ALL, ("memory-batch",), BOOST_MEMORY), 2, 3, 1.5),
     native("batch-file", "the same, asking a file", LOOSE, ASKS, ("file-batch",), BOOST_MEMORY),
     live("batch-live", "the same, asking a live filter",
          LOOSE, ASKS, ("live-batch",), BOOST_MEMORY),
@@ -150,7 +156,7 @@ ROWS = [
 
     target(native("tool", "bloomctl add, check -F, two cores / Boost.Bloom on one",
                   ("file",), ("add", "check"), ("bloomctl",), ("boost-tool",), "commands file"),
-           1.8, 2.5),
+           2, 3),
     target(native("tool-sort", "bloomctl claim -F, 10M lines / sort -u",
                   ("plain",), ("claim",), TOOL, ("sort",), "commands plain"), 12, 25),
     target(native("tool-awk", "the same with -k / awk",
@@ -172,6 +178,10 @@ ROWS = [
     Row("tool-live", "bloomctl add, check, live / DCSO's bloom, natively", "commands live", True,
         ("live",), ("add", "check"), ("bloomctl",), ("dcso",)),
 ]
+
+
+def is_library(door: str) -> bool:
+    return door.startswith(("boost", "libbloom"))
 
 
 def matches(name: str, patterns: Names) -> bool:

@@ -74,15 +74,16 @@ void bloom_view_ask(const struct bloom_view *view, const struct bloom_span *span
 		answers[i] = !!answers[i];
 }
 
+/* Items go to the newest layer first. */
 struct bloom_aim bloom_view_aim(const struct bloom_view *view)
 {
-	struct bloom_layer newest;
+	struct bloom_layer layer;
 
 	/* A smaller one is in the caches anyway. */
-	if (!view->count || !copy_layer(view, 0, &newest) || bloom_shape_bytes(newest.shape) < SZ_2M)
+	if (!view->count || !copy_layer(view, 0, &layer) || bloom_shape_bytes(layer.shape) < SZ_2M)
 		return (struct bloom_aim){ };
 	return (struct bloom_aim){
-		newest.blocks, newest.shape.blocks, { newest.probes->salt[0], newest.probes->salt[1] }
+		layer.blocks, layer.shape.blocks, { layer.probes->salt[0], layer.probes->salt[1] }
 	};
 }
 

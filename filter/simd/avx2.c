@@ -43,8 +43,8 @@ static __always_inline u32v only_bit(u32v value)
 
 static __always_inline void store_low_bytes(u8 *to, u32v value)
 {
-	value = shuffle_bytes(value, u32v_of(0x0c080400));
-	put_unaligned_le64(((u64v)INSN("vpermd", u32v_list(0, 4), value))[0], to);
+	value = INSN("vpermd", u32v_list(0, 4), shuffle_bytes(value, u32v_of(0x0c080400)));
+	asm("vmovq %x1, %0" : "=m" (*(u8 (*)[LANES])to) : "x" (value));
 }
 
 static __always_inline void store_pairs(__le64 *to, u32v low, u32v high)

@@ -15,9 +15,10 @@ struct spots {
 /* The places of four words, which are @order[byte] % 8 words on from a probe's first. */
 static __always_inline u32v four_words(u32v random, u32v order, u32 bits)
 {
-	u32v unused = ((order & 0x07070707) + (64 - bits) * 0x01010101) & (u32)BLOOM_NO_PLACES;
+	u32v beyond = (order & 0x07070707) + (64 - bits) * 0x01010101;
 
-	return (random & (u32)BLOOM_ALL_PLACES) | unused;
+	return (random & lower_32_bits(BLOOM_ALL_PLACES)) |
+	       (beyond & lower_32_bits(BLOOM_NO_PLACES));
 }
 
 static __always_inline struct spots locate(const struct bloom_layer *layer, u32 number,

@@ -40,7 +40,7 @@ static __always_inline bool ask_home(const struct bloom_bucket *home, u64 hash, 
 	/* A writer may be changing other slots meanwhile. */
 	bool found = data_race(slots_holding(home, bloom_print_of(hash)));
 
-	*elsewhere = bloom_bucket_leads_on(home, hash) & !found;
+	*elsewhere = bloom_bucket_leads_on(home, hash) > found;
 	return found;
 }
 
@@ -62,18 +62,22 @@ static u32 ask_buckets(const struct bloom_layer *layer, const struct bloom_span 
 	bool elsewhere;
 
 	for (i = 0; i < items.count; i++) {
-		items.answers[i] = ask_home(visit(visits, i), bloom_span_hash(&items, i), &elsewhere);
+		u64 hash = bloom_span_hash(&items, i);
+
+		items.answers[i] = ask_home(visit(visits, i), hash, &elsewhere);
 		listed[count] = i;
 		count += elsewhere;
 	}
 	look_beyond(layer, visits, items.low, listed, count);
-	for (i = 0; i < count; i++)
-		items.answers[listed[i]] = bloom_fingerprint_has(layer,
-								 bloom_span_hash(&items, listed[i]));
+	for (i = 0; i < count; i++) {
+		u64 hash = bloom_span_hash(&items, listed[i]);
+
+		items.answers[listed[i]] = bloom_fingerprint_has(layer, hash);
+	}
 	return 0;
 }
 
-/* Bring all that an update will need. In a layer that is nearly full, that is much more than homes. */
+/* Bring all that an update will need, which in a nearly full layer is more than the homes. */
 static __always_inline struct visits fetch_buckets(const struct bloom_layer *layer,
 						   const struct bloom_span *span)
 {

@@ -56,49 +56,44 @@ struct jhash_state {
 	u32v a, b, c;
 };
 
-static __always_inline struct jhash_state jhash_begin(u32v length, u64 seed)
+static __always_inline void jhash_begin(struct jhash_state *state, u32v length, u64 seed)
 {
-	u32v a = length + (JHASH_INITVAL + lower_32_bits(seed));
-
-	return (struct jhash_state){ a, a, a + upper_32_bits(seed) };
+	state->a = length + (JHASH_INITVAL + lower_32_bits(seed));
+	state->b = state->a;
+	state->c = state->a + upper_32_bits(seed);
 }
 
-/* Take in 12 bytes. */
-static __always_inline struct jhash_state jhash_round(struct jhash_state state, const u8 *text,
-						      const u32 *start)
+/* Take in 12 bytes. A lane that is not @active keeps its state, unless @all are. */
+static __always_inline void jhash_round(struct jhash_state *state, const u8 *text, const u32 *start,
+					bool all, u32v active)
 {
 	u32v a, b, c;
 
 	load_12_bytes(text, start, &a, &b, &c);
-	a += state.a;
-	b += state.b;
-	c += state.c;
+	a += state->a;
+	b += state->b;
+	c += state->c;
 	__jhash_mix(a, b, c);
-	return (struct jhash_state){ a, b, c };
-}
-
-/* The same, but a lane that is not @active keeps its state. */
-static __always_inline struct jhash_state jhash_round_if(u32v active, struct jhash_state old,
-							 const u8 *text, const u32 *start)
-{
-	struct jhash_state new = jhash_round(old, text, start);
-
-	return (struct jhash_state){
-		choose(active, new.a, old.a), choose(active, new.b, old.b),
-		choose(active, new.c, old.c),
-	};
+	if (!all) {
+		a = choose(active, a, state->a);
+		b = choose(active, b, state->b);
+		c = choose(active, c, state->c);
+	}
+	state->a = a;
+	state->b = b;
+	state->c = c;
 }
 
 /* Take in the 0 to 12 bytes that are @left. */
-static __always_inline void jhash_end(struct jhash_state state, const u8 *text, const u32 *tail,
-				      u32v left, u32v length, u32 *high, u32 *low)
+static __always_inline void jhash_end(const struct jhash_state *state, const u8 *text,
+				      const u32 *tail, u32v left, u32v length, u32 *high, u32 *low)
 {
 	u32v a, b, c;
 
 	load_12_bytes(text, tail, &a, &b, &c);
-	a = state.a + first_bytes(a, 0, left);
-	b = state.b + first_bytes(b, 1, left);
-	c = state.c + first_bytes(c, 2, left);
+	a = state->a + first_bytes(a, 0, left);
+	b = state->b + first_bytes(b, 1, left);
+	c = state->c + first_bytes(c, 2, left);
 	__jhash_final(a, b, c);
 	u32v_store(high, c);
 	u32v_store(low, b + length);
@@ -156,7 +151,7 @@ static __always_inline void jhash_rounds(struct jhash_state *state, const u8 *te
 		shortest = lesser(shortest, group_of(length, i));
 	for (; all_above(shortest, reach); reach += 12, text += 12) {
 		UNROLLED(i, GROUPS_AT_ONCE)
-			state[i] = jhash_round(state[i], text, group_at(start, i));
+			jhash_round(state + i, text, group_at(start, i), true, reach);
 		send_for_some(wanted);
 	}
 	/* Groups drop out from the first on, which in a sorted batch is the shortest. */
@@ -166,8 +161,8 @@ static __always_inline void jhash_rounds(struct jhash_state *state, const u8 *te
 				u32v active = ones_where_above(group_of(length, i), reach);
 
 				if (i >= first)
-					state[i] = jhash_round_if(active, state[i], text,
-								  group_at(start, i));
+					jhash_round(state + i, text, group_at(start, i), false,
+						    active);
 			}
 			send_for_some(wanted);
 		}
@@ -183,7 +178,7 @@ static __always_inline void jhash_lanes(const u8 *text, const u32 *start, const 
 	const u32 *tail = one_round ? start : tails;
 
 	UNROLLED(i, GROUPS_AT_ONCE)
-		state[i] = jhash_begin(group_of(length, i), seed);
+		jhash_begin(state + i, group_of(length, i), seed);
 	if (!one_round) {
 		UNROLLED(i, GROUPS_AT_ONCE)
 			u32v_store(group_at(tails, i),
@@ -193,7 +188,7 @@ static __always_inline void jhash_lanes(const u8 *text, const u32 *start, const 
 	UNROLLED(i, GROUPS_AT_ONCE) {
 		u32v left = group_of(length, i) - (group_of(tail, i) - group_of(start, i));
 
-		jhash_end(state[i], text, group_at(tail, i), left, group_of(length, i),
+		jhash_end(state + i, text, group_at(tail, i), left, group_of(length, i),
 			  group_at(high, i), group_at(low, i));
 	}
 }

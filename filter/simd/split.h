@@ -48,8 +48,10 @@ static __always_inline u32 *list_each(u32 *ends, const u32 *full, const u8 *mark
 		while (found && ends < full) {
 			u32 count = min_t(u32, ones_in(found), usual);
 
-			_Pragma("GCC unroll 12") for (j = 0; j < usual; j++, found &= found - 1)
+			UNROLLED(j, usual) {
 				ends[j] = at + 8 * i + __ffs64(found | BIT_ULL(63));
+				found &= found - 1;
+			}
 			ends += count;
 		}
 	}

@@ -28,7 +28,7 @@ static_assert(BLOOM_AHEAD % LANES == 0);
 #define SLACK			(4 * LANES > BLOOM_AHEAD ? 4 * LANES : BLOOM_AHEAD)
 
 /* UNROLLED keeps arrays in registers. Unrolling the other two is worth 3 to 5% on short items. */
-#define UNROLLED(i, times)	_Pragma("GCC unroll 8") for (i = 0; i < (times); i++)
+#define UNROLLED(i, times)	_Pragma("GCC unroll 12") for (i = 0; i < (times); i++)
 #define FOR_EACH_ITEM(i, n)	_Pragma("GCC unroll 4") for (i = 0; i < (n); i++)
 #define FOR_EACH_GROUP(i, n)	_Pragma("GCC unroll 4") for (i = 0; i < (n); i += LANES)
 

@@ -36,7 +36,8 @@ typedef u64 u64v __vector(4 * LANES);
 
 /* The shuffles of bytes that fill each lane with its first one, and that rotate it. */
 #define FIRST_BYTES		(0x04040404 * u32v_fours(0, 1, 2, 3))
-#define ROTATED_BYTES(shift)	(FIRST_BYTES + (u32)(0x0302010003020100ULL >> (32 - (shift))))
+#define ROTATED_BYTES(shift) \
+	(FIRST_BYTES + lower_32_bits(0x0302010003020100ULL >> (32 - (shift))))
 #define in_each_byte(value)	shuffle_bytes(value, FIRST_BYTES)
 
 /* A back end defines this anew, which lets jhash's own macros work on vectors. */

@@ -45,7 +45,7 @@ struct module *module_open(const char *words, bool vector, unsigned long long ma
 	assert(module);
 	module->device = bloom_device_create("", table);
 	assert(module->device);
-	module->backend = bloom_backend_find(vector ? NULL : "portable");
+	module->backend = bloom_backend_find(vector ? getenv("KBLOOM_BACKEND") : "portable");
 	open_file(module);
 	return module;
 }

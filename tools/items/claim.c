@@ -34,7 +34,8 @@ static bool find_repeats(struct worker *worker)
 
 	while (mask < SLOTS_PER_ITEM * count)
 		mask = 2 * mask + 1;
-	if (!buffer_reserve(&worker->slots, count * sizeof(*hashes) + (mask + 1) * sizeof(*slots)) ||
+	if (!buffer_reserve(&worker->slots,
+			    count * sizeof(*hashes) + (mask + 1) * sizeof(*slots)) ||
 	    !buffer_reserve(&worker->repeats, count + 1))
 		return false;
 	hashes = worker->slots.data;
