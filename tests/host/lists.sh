@@ -85,6 +85,7 @@ test_reads_streams_that_follow_one_another() {
 	for packer in "${packers[@]}" 'xz --format=lzma'; do
 		exits 2 'something else|damaged' bloomctl add -F f < <(seq 2 | $packer; seq 3 99)
 	done
+	exits 2 'undecodable|frameType' bloomctl add -F f < <(seq 2 | lz4; seq 3 99)
 }
 
 test_names_a_program_that_is_missing() {

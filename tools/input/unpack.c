@@ -36,7 +36,7 @@ static const struct format {
 	/* Large dumps are made with --long=31, and cannot be read without. */
 	{ "zstd", MAGIC("\x28\xb5\x2f\xfd"), open_program, { "zstd", "-dcq", "--long=31" } },
 	{ "zstd", MAGIC("?\x2a\x4d\x18"), open_program, { "zstd", "-dcq", "--long=31" } },
-	{ "LZ4", MAGIC("\x04\x22\x4d\x18"), open_program, { "lz4", "-dc" } },
+	{ "LZ4", MAGIC("\x04\x22\x4d\x18"), open_program, { "lz4", "-dcv" } },
 	{ "lzip", MAGIC("LZIP\1"), open_program, { "lzip", "-dca" } },
 	{ ".Z", MAGIC("\x1f\x9d"), open_program, { "gzip", "-dc" } },
 	{ "UTF-32LE", MAGIC("\xff\xfe\0\0"), open_encoded, { "UTF-32LE" } },

@@ -135,6 +135,7 @@ struct source *open_gzip(struct source *below, const char *const *how)
 
 #define FEEDER_STACK	(256 << 10)
 #define PIPE_SIZE	(1 << 20)
+#define SAID_SIZE	400
 
 struct program {
 	struct source source;
@@ -162,11 +163,28 @@ static void *feed_program(void *data)
 	return NULL;
 }
 
+/*
+ * What it has complained of, or "". lz4 before 1.10 tells of bytes that it has left out only
+ * if it is verbose, and then at the end of much else.
+ */
+static const char *complaint(const struct program *program, char said[SAID_SIZE])
+{
+	bool verbose = !strcmp(program->source.format, "LZ4");
+	off_t from = verbose ? lseek(program->errors, 0, SEEK_END) - (SAID_SIZE - 1) : 0;
+	ssize_t got = pread(program->errors, said, SAID_SIZE - 1, MAX(from, 0));
+
+	said[MAX(got, 0)] = '\0';
+	if (verbose)
+		return strstr(said, "Stream followed") ?: strstr(said, "Error") ?: "";
+	return said + strspn(said, " \r\n");
+}
+
 static ssize_t fetch_program(struct source *source, void *bytes, size_t size)
 {
 	struct program *program = (struct program *)source;
 	ssize_t got = source_fetch_fd(source, bytes, size);
-	char said[200] = "", *next = said;
+	char said[SAID_SIZE];
+	const char *why;
 	int status = -1;
 
 	if (got)
@@ -176,11 +194,12 @@ static ssize_t fetch_program(struct source *source, void *bytes, size_t size)
 	if (program->feeder_failed)
 		return source_fail("%s", program->failure);
 	/* Some only warn of bytes that they have left out. */
-	if (!pread(program->errors, said, sizeof(said) - 1, 0) && !status)
+	why = complaint(program, said);
+	if (!*why && !status)
 		return 0;
-	next += strspn(said, " \r\n");
+	why = *why ? why : "its unpacker was killed";
 	return source_fail("the %s data is damaged or cut short: %.*s", source->format,
-			   (int)strcspn(next, "\r\n"), *next ? next : "its unpacker was killed");
+			   (int)strcspn(why, "\r\n"), why);
 }
 
 /* After a failure the input has been stopped, so the feeder waits for nothing. */
