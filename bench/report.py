@@ -70,8 +70,8 @@ def print_filters(run: Run) -> None:
     if filters:
         print(f"{'Filters':42}      MiB  predicted rate  measured")
     for (setup, name), results in sorted(filters.items()):
-        # Source code has lines of punctuation alone, which no edition makes absent.
-        sound = [r for r in results if r.keys != "source"]
+        # These have keys of punctuation, or of two letters, which no edition makes absent.
+        sound = [r for r in results if r.keys not in ("source", "symbols")]
         absent, wrong = sum(r.absent for r in sound), sum(r.wrong for r in sound)
         print(f"{setup:14} {name:27} {max(r.size for r in results) / 2**20:8.2f}"
               f"  {max(r.predicted for r in results):<14.2g} ",

@@ -117,12 +117,15 @@ static noinline int update_afar(struct bloom_layer *layer, u8 op, u64 hash)
 static __always_inline u32 update_homes(struct bloom_layer *layer, const struct bloom_span items,
 					u8 op)
 {
-	struct visits visits = fetch_buckets(layer, &items);
+	/* Few claims go beyond their home then. Not looking ahead for those is worth 4%. */
+	bool roomy = op == BLOOM_OP_CLAIM &&
+		     bloom_layer_load(layer) < (u64)layer->shape.blocks * BLOOM_SLOTS / 2;
+	struct visits visits = roomy ? locate_homes(layer, &items) : fetch_buckets(layer, &items);
 	s32 added = 0;
 	size_t i;
 
 	for (i = 0; i < items.count; i++) {
-		struct bloom_bucket *home = block_of(visits, i);
+		struct bloom_bucket *home = visit(visits, i);
 		u64 hash = bloom_span_hash(&items, i);
 		struct bloom_print print = bloom_print_of(hash);
 		u32 holding = slots_holding(home, print), free = slots_tagged(home, 0);
