@@ -51,7 +51,7 @@ const char *kbloom_error(void);
 /**
  * kbloom_version() - tell the library's release
  *
- * Return: a string such as "0.2.0".
+ * Return: a string such as "0.3.0".
  */
 const char *kbloom_version(void);
 
