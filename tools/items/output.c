@@ -259,12 +259,12 @@ static void remove_fragment(size_t size)
 /* Returns 0, or a negative errno. */
 static int write_records(struct selection *selection)
 {
-	size_t fragment = 0, until = selection->count;
+	size_t fragment = 0;
 	const struct place *places = selection->places;
 
-	while (selection->written < until) {
+	while (selection->written < selection->count) {
 		size_t next = places[selection->written].bytes + fragment;
-		size_t end = places[until].bytes;
+		size_t end = places[selection->count].bytes;
 		ssize_t done;
 
 		if (stop_ticks() >= TICKS_TO_WRITE) {
