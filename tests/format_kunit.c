@@ -209,6 +209,28 @@ static void check_round(struct kunit *test, struct triplet *t, const struct bloo
 			t->kind->count(t->reference.bytes, t->reference.blocks));
 }
 
+/* Random questions fail at the first probe, so take each bit of one item away in turn. */
+static void check_every_bit_counts(struct kunit *test, struct triplet *t, struct bloom_span *span)
+{
+	size_t i, bytes = bloom_shape_bytes(t->single.shape);
+	u8 *blocks = memset(t->single.blocks, 0, bytes);
+	u64 hash = bloom_span_hash(span, 0);
+
+	span->count = 1;
+	t->kind->add(&t->single, hash);
+	for (i = 0; i < bytes; i++) {
+		u8 byte = blocks[i];
+
+		if (!byte)
+			continue;
+		blocks[i] &= byte - 1;
+		t->kind->ask(&t->single, span);
+		KUNIT_ASSERT_FALSE(test, span->answers[0] || t->kind->has(&t->single, hash) ||
+					 by_stages(t, span->backend, hash, false));
+		blocks[i] = byte;
+	}
+}
+
 static void check_layer(struct kunit *test, struct test_batch *b, u32 kind,
 			struct bloom_shape shape)
 {
@@ -236,6 +258,8 @@ static void check_layer(struct kunit *test, struct test_batch *b, u32 kind,
 			b->span->ops = NULL;
 		check_round(test, t, b->span);
 	}
+	if (kind == BLOOM_KIND_BLOOM)
+		check_every_bit_counts(test, t, b->span);
 	kunit_kfree(test, memory);
 }
 

@@ -143,6 +143,7 @@ static void claims_stop_at_1e_6_unless_p_is_stated(struct kunit *test)
 	struct bloom_table *table = test_table(test, "m=1Mi k=7", 0);
 
 	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_CLAIM, 0, 100000, 0), -ENOSPC);
+	KUNIT_EXPECT_EQ(test, bloom_table_apply(table, BLOOM_OP_CLAIM, 1, 0), -ENOSPC);
 	KUNIT_EXPECT_GT(test, test_stats(table, 0).fpr, BLOOM_SAFE_P);
 	KUNIT_EXPECT_LT(test, test_stats(table, 0).fpr, BLOOM_SAFE_P + BLOOM_SAFE_P / 100);
 	KUNIT_EXPECT_FALSE(test, test_full(table, 0));
