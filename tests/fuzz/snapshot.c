@@ -87,8 +87,11 @@ static struct bloom_table *read_table(struct input from, size_t most, bool tell_
 /* Whatever the blocks hold, an item that is taken is found, and one that is deleted is not. */
 static void use(struct bloom_filter *filter)
 {
-	u8 item;
+	u8 item = 0;
 
+	if (bloom_locked_table(filter)->state->sealed)
+		assert(bloom_filter_one(filter, BLOOM_OP_ADD, &item, 1) == -EROFS);
+	bloom_filter_seal(filter, false);
 	for (item = 0; item < 20; item++) {
 		int result = bloom_filter_one(filter, BLOOM_OP_ADD, &item, 1);
 
