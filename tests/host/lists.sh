@@ -471,6 +471,14 @@ test_explains_json_without_the_key() {
 	done
 }
 
+# The first line has a comma just where the second is cut off.
+test_a_json_line_is_not_continued_by_an_earlier_one() {
+	begin
+	printf '{"x\xff":123456789,"id":"a"}\n{"x\xff":[{"id":1}\n' >list
+	exits 2 'line 2 of list, which is not one whole' bloomctl add -F f --json id -i list
+	holds a
+}
+
 test_takes_long_items_as_their_digests() {
 	begin
 	head -c 1250000 /dev/zero | tr '\0' x >big

@@ -180,6 +180,8 @@ static error_code parse(struct json *json, string_view line)
 
 	std::replace_copy_if(line.begin(), line.end(), masked, [](char byte) { return byte & 0x80; },
 			     '?');
+	/* In a line that is cut off, the parser takes the next byte for a token. */
+	masked[line.size()] = '\n';
 	return start(string_view(masked, line.size()));
 }
 
