@@ -55,6 +55,9 @@
 #define cpu_has_xfeatures(mask, name)	true
 #endif
 
+/* Modules are not told the boot's id, so their snapshots go by the wall clock alone. */
+#define bloom_boot_id()			0ULL
+
 /* Getting at the vector registers costs more than one item does, and XDP cannot do it at all. */
 #define BLOOM_STAGES_FOR_ONE		false
 #else

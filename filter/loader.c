@@ -113,14 +113,18 @@ static int judge_old_sums(struct bloom_loader *loader)
 static int judge_sums(struct bloom_loader *loader, u64 offset)
 {
 	const struct bloom_header *header = &loader->header;
-	u64 parts = bloom_shape_parts(header->state.layers[loader->layer - 1].shape);
-	u64 part = (offset - header->sums[loader->layer - 1]) / sizeof(__le64);
+	u32 layer = loader->layer - 1;
+	u64 parts = bloom_shape_parts(header->state.layers[layer].shape);
+	u64 part = (offset - header->sums[layer]) / sizeof(__le64);
 	const __le64 *stated = (const __le64 *)loader->piece;
 
 	for (; stated < (const __le64 *)(loader->piece + loader->piece_size); stated++, part++) {
+		__le64 mark = bloom_part_mark(header->version, header->seed,
+					      header->offsets[layer] + part * BLOOM_PART);
+
 		if (*stated == (part < parts ? loader->sums[part] : 0))
 			continue;
-		if (part >= parts || !(header->use & (*stated ? BLOOM_UNMARKED : BLOOM_IN_USE)))
+		if (part >= parts || !bloom_part_is_excused(header->use, *stated, mark))
 			return mismatch(loader);
 		loader->unchecked++;
 	}

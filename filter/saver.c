@@ -65,10 +65,10 @@ const void *bloom_saver_next(struct bloom_saver *saver, size_t *size)
 	const u8 *bytes = saver->piece;
 
 	if (!saver->done) {
-		*size = BLOOM_PART;
-	} else if (saver->done < header->offsets[0]) {
-		*size = BLOOM_PART;
+		*size = header->offsets[0];
 		memset(saver->piece, 0, *size);
+		/* Once more, as the caller may have given it a count of changes. */
+		bloom_header_write(&saver->header, saver->piece);
 	} else if (saver->done < header->tail_offset && saver->done < header->sums[saver->layer]) {
 		*size = copy_blocks(saver);
 	} else if (saver->done < header->tail_offset) {

@@ -14,14 +14,7 @@
 #define FLAG_P_STATED	0x4
 #define FLAG_STRICT	0x8
 
-struct record {
-	__le32 blocks;
-	__le32 k;
-	__le64 n;
-	__le64 turn;
-	__le64 renewed[BLOOM_WINDOW_LAYERS - 1];
-} __packed;
-
+/* All versions begin with this. */
 struct head {
 	u8 magic[8];
 	__le32 version;
@@ -34,8 +27,46 @@ struct head {
 	__le64 window;
 	__le64 age;
 	__le64 saved_at;
-	struct record records[];
 } __packed;
+
+/* What a layer has only in a window. */
+struct window_record {
+	__le64 turn;
+	__le64 renewed[BLOOM_WINDOW_LAYERS - 1];
+} __packed;
+
+/* Up to version 3, the head is followed by one of these for each layer, and the checksum. */
+struct old_record {
+	__le32 blocks;
+	__le32 k;
+	__le64 n;
+	struct window_record window;
+} __packed;
+
+struct record {
+	__le32 blocks;
+	__le64 k_and_n;		/* k is the low byte */
+} __packed;
+
+struct sector {
+	struct head head;
+	__le64 changes;
+	__le64 identity;
+	__le64 boot;
+	__le64 origin;
+	u8 unused[24];
+	union {
+		struct record records[BLOOM_MAX_LAYERS];
+		struct {
+			struct record window_layers[BLOOM_WINDOW_LAYERS];
+			struct window_record window[BLOOM_WINDOW_LAYERS];
+		} __packed;
+	};
+	__le64 sum;
+} __packed;
+
+static_assert(sizeof(struct sector) == BLOOM_SECTOR);
+static_assert(offsetof(struct head, flags) == BLOOM_FLAGS_OFFSET);
 
 int bloom_snapshot_damaged(struct bloom_why *why, const char *how)
 {
@@ -45,7 +76,9 @@ int bloom_snapshot_damaged(struct bloom_why *why, const char *how)
 /* The bytes that the header's checksum covers, and follows. */
 static size_t summed_size(const struct bloom_header *header)
 {
-	return sizeof(struct head) + header->state.count * sizeof(struct record);
+	if (header->version > 3)
+		return offsetof(struct sector, sum);
+	return sizeof(struct head) + header->state.count * sizeof(struct old_record);
 }
 
 static size_t header_size(const struct bloom_header *header)
@@ -55,7 +88,7 @@ static size_t header_size(const struct bloom_header *header)
 
 static void lay_out(struct bloom_header *header)
 {
-	/* Version 3 has a part after the header, for the writers of a file. */
+	/* From version 3 on there is a part after the header, for the writers of a file. */
 	u64 offset = header_size(header) + (header->version > 2 ? BLOOM_PART : 0);
 	u32 i, count = header->state.count;
 
@@ -89,26 +122,24 @@ void bloom_header_take(struct bloom_header *header, const struct bloom_table *ta
 	for (i = 0; i < table->count; i++)
 		header->state.layers[i].shape = table->layers[i].shape;
 	if (table->sizing.window) {
+		header->state.origin = table->origin;
 		header->age = bloom_now() - table->origin;
 		header->saved_at = ktime_get_real_ns();
 	}
 }
 
-/* Fill BLOOM_PART @bytes, and work out the rest of @header from its sizing and layers. */
-void bloom_header_write(struct bloom_header *header, u8 *bytes)
+static void encode_head(const struct bloom_header *header, struct head *head)
 {
 	const struct bloom_sizing *sizing = &header->state.sizing;
-	struct head *head = memset(bytes, 0, BLOOM_PART);
-	u32 i, j;
 
-	header->version = BLOOM_SNAPSHOT_VERSION;
 	memcpy(head->magic, MAGIC, sizeof(head->magic));
 	head->version = cpu_to_le32(header->version);
 	head->layers = cpu_to_le32(header->state.count);
 	head->flags = cpu_to_le32((sizing->grow ? FLAG_GROW : 0) |
 				  (header->state.sealed ? FLAG_SEALED : 0) |
 				  (sizing->p_stated ? FLAG_P_STATED : 0) |
-				  (sizing->strict ? FLAG_STRICT : 0) | header->use);
+				  (sizing->strict ? FLAG_STRICT : 0) |
+				  (header->use & (BLOOM_IN_USE | BLOOM_REPLACED)));
 	head->hash = cpu_to_le16(sizing->key.hash);
 	head->kind = cpu_to_le16(sizing->kind);
 	head->seed = cpu_to_le64(sizing->key.seed);
@@ -116,38 +147,96 @@ void bloom_header_write(struct bloom_header *header, u8 *bytes)
 	head->window = cpu_to_le64(sizing->window);
 	head->age = cpu_to_le64(header->age);
 	head->saved_at = cpu_to_le64(header->saved_at);
-	for (i = 0; i < header->state.count; i++) {
-		const struct bloom_record *layer = &header->state.layers[i];
-		struct record *record = &head->records[i];
+}
 
-		record->blocks = cpu_to_le32(layer->shape.blocks);
-		record->k = cpu_to_le32(layer->shape.k);
-		record->n = cpu_to_le64(layer->n);
+static void encode_window(const struct bloom_state *state, struct sector *sector)
+{
+	u32 i, j;
+
+	sector->boot = cpu_to_le64(bloom_boot_id());
+	if (sector->boot)
+		sector->origin = cpu_to_le64(state->origin);
+	for (i = 0; i < BLOOM_WINDOW_LAYERS; i++) {
+		const struct bloom_record *layer = &state->layers[i];
+		struct window_record *record = &sector->window[i];
+
 		record->turn = cpu_to_le64(atomic64_read(&layer->turn));
 		for (j = 0; j < ARRAY_SIZE(layer->renewed); j++)
 			record->renewed[j] = cpu_to_le64(atomic64_read(&layer->renewed[j]));
 	}
+}
+
+/* Fill BLOOM_SECTOR @bytes, and work out the rest of @header from its sizing and layers. */
+void bloom_header_write(struct bloom_header *header, u8 *bytes)
+{
+	struct sector *sector = memset(bytes, 0, sizeof(*sector));
+	u32 i;
+
+	header->version = BLOOM_SNAPSHOT_VERSION;
+	encode_head(header, &sector->head);
+	sector->changes = cpu_to_le64(header->changes);
+	sector->identity = cpu_to_le64(header->identity);
+	for (i = 0; i < header->state.count; i++) {
+		const struct bloom_record *layer = &header->state.layers[i];
+
+		sector->records[i].blocks = cpu_to_le32(layer->shape.blocks);
+		sector->records[i].k_and_n = cpu_to_le64(layer->n << 8 | layer->shape.k);
+	}
+	if (header->state.sizing.window)
+		encode_window(&header->state, sector);
 	header->sum = xxh64(bytes, summed_size(header), 0);
-	put_unaligned_le64(header->sum, bytes + summed_size(header));
+	sector->sum = cpu_to_le64(header->sum);
 	lay_out(header);
 }
 
-static void decode(struct bloom_header *header, const struct head *head)
+static void decode_window(struct bloom_record *layer, const struct window_record *record)
 {
-	struct bloom_sizing *sizing = &header->state.sizing;
-	u32 i, j, flags = le32_to_cpu(head->flags);
+	u32 i;
 
+	atomic64_set(&layer->turn, le64_to_cpu(record->turn));
+	for (i = 0; i < ARRAY_SIZE(layer->renewed); i++)
+		atomic64_set(&layer->renewed[i], le64_to_cpu(record->renewed[i]));
+}
+
+static void decode_old_layers(struct bloom_state *state, const struct old_record *records)
+{
+	u32 i;
+
+	for (i = 0; i < state->count; i++) {
+		struct bloom_record *layer = &state->layers[i];
+
+		layer->shape.blocks = le32_to_cpu(records[i].blocks);
+		layer->shape.k = le32_to_cpu(records[i].k);
+		layer->n = le64_to_cpu(records[i].n);
+		decode_window(layer, &records[i].window);
+	}
+}
+
+static void decode_sector(struct bloom_header *header, const struct sector *sector)
+{
+	u32 i;
+
+	header->changes = le64_to_cpu(sector->changes);
+	header->identity = le64_to_cpu(sector->identity);
 	for (i = 0; i < header->state.count; i++) {
 		struct bloom_record *layer = &header->state.layers[i];
-		const struct record *record = &head->records[i];
+		u64 k_and_n = le64_to_cpu(sector->records[i].k_and_n);
 
-		layer->shape.blocks = le32_to_cpu(record->blocks);
-		layer->shape.k = le32_to_cpu(record->k);
-		layer->n = le64_to_cpu(record->n);
-		atomic64_set(&layer->turn, le64_to_cpu(record->turn));
-		for (j = 0; j < ARRAY_SIZE(layer->renewed); j++)
-			atomic64_set(&layer->renewed[j], le64_to_cpu(record->renewed[j]));
+		layer->shape.blocks = le32_to_cpu(sector->records[i].blocks);
+		layer->shape.k = (u8)k_and_n;
+		layer->n = k_and_n >> 8;
+		atomic64_set(&layer->turn, i);
+		if (sector->head.window && i < BLOOM_WINDOW_LAYERS)
+			decode_window(layer, &sector->window[i]);
 	}
+}
+
+/* The layers have been decoded. */
+static void decode_head(struct bloom_header *header, const struct head *head)
+{
+	struct bloom_sizing *sizing = &header->state.sizing;
+	u32 flags = le32_to_cpu(head->flags);
+
 	*sizing = (struct bloom_sizing){
 		.k = header->state.layers[0].shape.k,
 		.n = header->state.layers[0].n,
@@ -163,6 +252,9 @@ static void decode(struct bloom_header *header, const struct head *head)
 	sizing->m = bloom_shape_bits(header->state.layers[0].shape) * bloom_sizing_layers(sizing);
 	header->state.sealed = !!(flags & FLAG_SEALED);
 	header->use = flags & (BLOOM_IN_USE | BLOOM_UNMARKED | BLOOM_REPLACED);
+	/* The writers of version 4 never wait for a mark to reach the disk. */
+	if (header->version > 3 && (flags & BLOOM_IN_USE))
+		header->use |= BLOOM_UNMARKED;
 	header->age = le64_to_cpu(head->age);
 	header->saved_at = le64_to_cpu(head->saved_at);
 }
@@ -205,8 +297,9 @@ static const char *absurd_field(const struct bloom_header *header, u32 flags)
 	if (header->version > 1)
 		known |= FLAG_P_STATED | (sizing->p_stated ? FLAG_STRICT : 0);
 	if (header->version > 2)
-		known |= BLOOM_IN_USE | BLOOM_REPLACED |
-			 (flags & BLOOM_IN_USE ? BLOOM_UNMARKED : 0);
+		known |= BLOOM_IN_USE | BLOOM_REPLACED;
+	if (header->version == 3 && (flags & BLOOM_IN_USE))
+		known |= BLOOM_UNMARKED;
 	if (sizing->key.hash >= BLOOM_HASHES)
 		return "hash";
 	if (sizing->kind >= (header->version > 1 ? BLOOM_KINDS : 1))
@@ -226,13 +319,55 @@ static const char *absurd_field(const struct bloom_header *header, u32 flags)
 	return absurd;
 }
 
+/* The same for what only a sector has. A later release may give its unused bytes a meaning. */
+static const char *absurd_sector(const struct bloom_header *header, const struct sector *sector)
+{
+	const u8 *unused = (const u8 *)&sector->records[header->state.count];
+
+	if (header->state.sizing.window)
+		unused = (const u8 *)&sector->window[BLOOM_WINDOW_LAYERS];
+	else if (sector->boot || sector->origin)
+		return "time";
+	if (header->changes > BLOOM_MAX_CHANGES)
+		return "count of changes";
+	if (memchr_inv(sector->unused, 0, sizeof(sector->unused)) ||
+	    memchr_inv(unused, 0, (const u8 *)&sector->sum - unused))
+		return "value in its unused bytes";
+	return NULL;
+}
+
 /* Time has gone on since the save, as far as the two wall clocks tell. It never goes back. */
-static u64 age_now(const struct bloom_header *header)
+static u64 origin_by_wall_clock(const struct bloom_header *header)
 {
 	u64 all_expired = BLOOM_WINDOW_LAYERS * bloom_turn_length(header->state.sizing.window);
 	u64 now = ktime_get_real_ns();
+	u64 passed = now > header->saved_at ? now - header->saved_at : 0;
 
-	return header->age + min(now - min(now, header->saved_at), all_expired);
+	return bloom_now() - header->age - min(passed, all_expired);
+}
+
+/* Within one boot the writer's own clock still runs, and nobody can set that one. */
+static u64 origin_of(const struct bloom_header *header, const struct sector *sector)
+{
+	u64 origin, age;
+
+	if (header->version < 4 || !sector->boot || le64_to_cpu(sector->boot) != bloom_boot_id())
+		return origin_by_wall_clock(header);
+	origin = le64_to_cpu(sector->origin);
+	age = bloom_now() - origin;
+	return age >= header->age && age <= MAX_AGE ? origin : origin_by_wall_clock(header);
+}
+
+static bool matches_sum(const struct bloom_header *header, const u8 *bytes)
+{
+	size_t summed = summed_size(header), end = summed + sizeof(__le64);
+
+	if (header->sum != xxh64(bytes, summed, 0))
+		return false;
+	/* A file that is being converted in place still has the rest of its old header. */
+	if (header->version > 3 && (bytes[BLOOM_FLAGS_OFFSET] & BLOOM_IN_USE))
+		return true;
+	return !memchr_inv(bytes + end, 0, header_size(header) - end);
 }
 
 /*
@@ -242,9 +377,9 @@ static u64 age_now(const struct bloom_header *header)
 int bloom_header_read(struct bloom_header *header, const u8 *bytes, size_t size,
 		      struct bloom_why *why)
 {
-	const struct head *head = (const struct head *)bytes;
+	const struct sector *sector = (const struct sector *)bytes;
+	const struct head *head = &sector->head;
 	const char *absurd;
-	size_t summed;
 
 	memset(header, 0, sizeof(*header));
 	if (memcmp(bytes, MAGIC, min(size, sizeof(head->magic))))
@@ -262,17 +397,21 @@ int bloom_header_read(struct bloom_header *header, const u8 *bytes, size_t size,
 	if (size < header_size(header))
 		return header_size(header);
 
-	summed = summed_size(header);
-	header->sum = get_unaligned_le64(bytes + summed);
-	if (header->sum != xxh64(bytes, summed, 0) ||
-	    memchr_inv(bytes + summed + 8, 0, header_size(header) - summed - 8))
+	header->sum = get_unaligned_le64(bytes + summed_size(header));
+	if (!matches_sum(header, bytes))
 		return bloom_snapshot_damaged(why, "its header does not match its checksum");
-	decode(header, head);
+	if (header->version > 3)
+		decode_sector(header, sector);
+	else
+		decode_old_layers(&header->state, (const void *)(bytes + sizeof(*head)));
+	decode_head(header, head);
 	absurd = absurd_field(header, le32_to_cpu(head->flags));
+	if (!absurd && header->version > 3)
+		absurd = absurd_sector(header, sector);
 	if (absurd)
 		return bloom_refuse(why, -EBADMSG, "the snapshot's header has an impossible %s",
 				    absurd);
-	header->state.origin = bloom_now() - age_now(header);
+	header->state.origin = origin_of(header, sector);
 	lay_out(header);
 	return 0;
 }
@@ -295,10 +434,12 @@ int bloom_header_check_size(const struct bloom_header *header, u64 size, struct 
 	return 0;
 }
 
-/* The seed ties a part to its own place. In version 3, a sum of 0 marks a changed part. */
+/* The seed ties a part to its own place. From version 3 on, no sum is 0. */
 __le64 bloom_part_sum(u32 version, u64 seed, u64 offset, const void *part)
 {
-	return cpu_to_le64(xxh64(part, BLOOM_PART, seed + offset) ?: version > 2);
+	u64 sum = xxh64(part, BLOOM_PART, seed + offset);
+
+	return cpu_to_le64(!sum && version > 2 ? 1 : sum);
 }
 
 /* The tail has each layer's load, which a save knows only once it has copied the blocks. */

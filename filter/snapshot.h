@@ -5,17 +5,21 @@
 
 #include "table.h"
 
-#define BLOOM_SNAPSHOT_VERSION	3
+#define BLOOM_SNAPSHOT_VERSION	4
 /* From version 2 on: the size of the header, and of the parts that have a checksum each. */
 #define BLOOM_PART		SZ_4K
+/* From version 4 on, the header's fields lie in one sector, which a disk writes whole. */
+#define BLOOM_SECTOR		512
 /* Blocks are summed and counted in pieces that are still in the cache after their copy. */
 #define BLOOM_PIECE		SZ_64K
+#define BLOOM_MAX_CHANGES	(1ULL << 62)
 #define BLOOM_MAX_TAIL		((BLOOM_MAX_LAYERS + 1) * sizeof(__le64))
 
-/* How a file of version 3 is being used. A snapshot at rest has none of these. */
-#define BLOOM_IN_USE		0x10	/* no tail; a part whose sum is 0 goes unchecked */
-#define BLOOM_UNMARKED		0x20	/* after a power cut, so does one whose sum is wrong */
+/* How a file is being used, from version 3 on. A snapshot at rest has none of these. */
+#define BLOOM_IN_USE		0x10	/* no tail; a part that is marked goes unchecked */
+#define BLOOM_UNMARKED		0x20	/* a power cut may have lost marks, so wrong sums pass */
 #define BLOOM_REPLACED		0x40	/* another file has taken its name */
+#define BLOOM_FLAGS_OFFSET	16	/* of the byte that has those */
 
 /**
  * struct bloom_header - a snapshot's header, and where all else lies
@@ -24,6 +28,8 @@
  * @state: as much of the filter's as is saved
  * @age: in a window, the time since turn 0 began
  * @saved_at: and the time since 1970
+ * @changes: counts what may have changed a file's items, and each change of its header
+ * @identity: tells where and when a file was last changed in place; or 0
  * @offsets: where each layer's blocks begin
  * @sums: and where the checksums of its parts do
  * @sum: the header's checksum
@@ -38,6 +44,8 @@ struct bloom_header {
 	struct bloom_state state;
 	u64 age;
 	u64 saved_at;
+	u64 changes;
+	u64 identity;
 	u64 offsets[BLOOM_MAX_LAYERS];
 	u64 sums[BLOOM_MAX_LAYERS];
 	u64 sum;
@@ -62,7 +70,7 @@ static inline u64 bloom_layer_size(const struct bloom_header *header, u32 index)
 	return bloom_shape_parts(shape) * BLOOM_PART;
 }
 
-/* The same for its checksums, in version 3. */
+/* The same for its checksums, from version 3 on. */
 static inline u64 bloom_sums_size(struct bloom_shape shape)
 {
 	return ALIGN(bloom_shape_parts(shape) * sizeof(__le64), BLOOM_PART);
@@ -76,6 +84,22 @@ static inline u64 bloom_largest_sums(const struct bloom_header *header)
 	for (i = 0; i < header->state.count; i++)
 		most = max(most, bloom_sums_size(header->state.layers[i].shape));
 	return most;
+}
+
+/* What a writer puts in place of a part's checksum, before it changes the part. */
+static inline __le64 bloom_part_mark(u32 version, u64 seed, u64 offset)
+{
+	/* Damage makes zeros too, so version 4 has a value that only a writer would put there. */
+	return cpu_to_le64(version < 4 ? 0 : (seed + offset) * 0x9e3779b97f4a7c15ULL | 1);
+}
+
+/* Whether a part passes although the sum that is @stated for it is wrong. */
+static inline bool bloom_part_is_excused(u32 use, __le64 stated, __le64 mark)
+{
+	if (!(use & BLOOM_IN_USE))
+		return false;
+	/* A power cut leaves an older sum, and no sum is 0. */
+	return stated == mark || (stated && (use & BLOOM_UNMARKED));
 }
 
 int bloom_snapshot_damaged(struct bloom_why *why, const char *how);
@@ -104,7 +128,7 @@ struct bloom_loader {
 	u8 *buffer;			/* for a piece that is no part of the table */
 	struct xxh64_state found;	/* version 1: of all so far; 2: of the sums as worked out */
 	struct xxh64_state stated;	/* version 2: of the sums as read */
-	__le64 *sums;			/* version 3: those of the last layer, as worked out */
+	__le64 *sums;			/* later: those of the last layer, as worked out */
 	u64 unchecked;			/* parts */
 
 	int err;			/* the snapshot is refused for good, and */

@@ -62,10 +62,12 @@ enum bloom_statistic_type {
 	    "The most memory for all filters together.") \
 	ROW(used_bytes, s->used_bytes, COUNT, MODULE, "used_bytes", \
 	    "Memory that all filters together hold.") \
-	ROW(room, s->room, COUNT, ANY, NULL, "New items that claims are sure to be given.") \
+	ROW(room, s->room, COUNT, ANY, "room_items", \
+	    "New items that claims are sure to be given.") \
 	ROW(p_stated, BLOOM_IS(P_STATED), FLAG, ANY, NULL, "1 if claims go on until it is full.") \
 	ROW(strict, BLOOM_IS(STRICT), FLAG, ANY, NULL, "1 if adds are refused when it is full.") \
-	ROW(changes, s->changes, COUNT, ANY, NULL, "Rises with all that may change the items.") \
+	ROW(changes, s->changes, COUNT, ANY, "changes_total", \
+	    "Rises with all that may change the items.") \
 	ROW(owner, s->owner, USER, LIVE, NULL, "The user that may manage it, or -1.") \
 	ROW(id, s->id, COUNT, LIVE, NULL, "Tells it from other filters of its name.")
 

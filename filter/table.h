@@ -62,7 +62,7 @@ struct bloom_state {
  * @get: zeroed memory for a table or its state, or NULL
  * @put: give that back
  * @touch: optional: told before @op is done to one item in @layer, or with 0 before all
- *	of that is wiped. With @soon, it is only a forecast. Such a host gets single items.
+ *	of that is wiped. Batches for such a host are done one item at a time.
  *
  * A reader may still look at memory that has been given back. So either the
  * host has RCU, or that memory stays readable, whatever it then holds.
@@ -74,8 +74,7 @@ struct bloom_host {
 	void (*put_blocks)(struct bloom_host *host, void *blocks, struct bloom_shape shape);
 	void *(*get)(struct bloom_host *host, size_t size);
 	void (*put)(struct bloom_host *host, void *memory);
-	void (*touch)(struct bloom_host *host, const struct bloom_layer *layer, u8 op, u64 hash,
-		      bool soon);
+	void (*touch)(struct bloom_host *host, const struct bloom_layer *layer, u8 op, u64 hash);
 };
 
 /**
@@ -118,7 +117,7 @@ static inline void bloom_table_touch(const struct bloom_table *table,
 				     const struct bloom_layer *layer, u8 op, u64 hash)
 {
 	if (unlikely(table->host->touch))
-		table->host->touch(table->host, layer, op, hash, false);
+		table->host->touch(table->host, layer, op, hash);
 }
 
 /* Note that the items may have changed. */

@@ -114,29 +114,8 @@ static u32 update_by_layers(const struct bloom_view *view, const struct bloom_sp
 	return done;
 }
 
-/* So that a host can prepare for a whole span in one step. */
-static void forecast(const struct bloom_view *view, const struct bloom_span *span)
-{
-	const struct bloom_layer *open = bloom_open_layer(view->table);
-	struct bloom_host *host = view->table->host;
-	u32 i, age;
-
-	for (i = 0; i < span->count; i++) {
-		u8 op = bloom_span_op(span, i);
-
-		for (age = 0; age < view->count; age++) {
-			const struct bloom_layer *layer = bloom_view_layer(view, age);
-
-			if (layer && (layer == open || (op & BLOOM_DELETES)))
-				host->touch(host, layer, op, bloom_span_hash(span, i), true);
-		}
-	}
-}
-
 static u32 update_span(const struct bloom_view *view, const struct bloom_span *span)
 {
-	if (unlikely(view->table->host->touch))
-		forecast(view, span);
 	if (span->count < STAGES_FROM || view->table->host->touch)
 		return update_each(view, span);
 	if (view->count == 1)

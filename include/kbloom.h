@@ -38,6 +38,7 @@ extern "C" {
 #define KBLOOM_LINES		(1U << 4)
 #define KBLOOM_DISCARD		(1U << 5)
 #define KBLOOM_SHARED		(1U << 6)
+#define KBLOOM_IF_EMPTY		(1U << 7)
 
 struct kbloom;
 
@@ -103,7 +104,9 @@ struct kbloom *kbloom_from_bytes(const void *bytes, size_t size);
  * kbloom_commit() - write a file's changes to disk
  * @filter: a handle. One that is not of a file, or has no changes, succeeds at once.
  *
- * Return: 0. With %KBLOOM_WRITE it is one step, and a failure leaves the old file.
+ * Return: 0. With %KBLOOM_WRITE it is one step, and a failure leaves the old file. With
+ * %KBLOOM_SHARED, a failure of the disk fails all later commits too, and -ESTALE tells that
+ * the changes went into a file that another program has removed or replaced.
  */
 int kbloom_commit(struct kbloom *filter);
 
@@ -171,7 +174,8 @@ int kbloom_delete(struct kbloom *filter, const void *item, size_t size);
  * @flags: %KBLOOM_NOWAIT, as for kbloom_open_file()
  * @room: returns the new items that claims are sure to be given; or NULL
  *
- * The turn is the calling thread's. Questions do not wait for it.
+ * The turn is the calling thread's. Questions do not wait for it. A call in which that
+ * thread would wait for its own turn of a file fails with EDEADLK.
  *
  * Return: 0.
  */
@@ -334,7 +338,7 @@ struct kbloom_item kbloom_line_item(const void *line, size_t size);
  * @can_delete: its kind can
  * @in_place: it is in a file, and not in a copy of one
  * @room: new items that claims are sure to be given; 0 only if the next would be refused
- * @changes: rises with all that may change its items; 0 if the module is too old to tell
+ * @changes: rises with all that may change its items. A file keeps it until it is saved over.
  * @reserved: zero, for later releases
  */
 struct kbloom_stats {
@@ -452,8 +456,9 @@ int kbloom_seal(struct kbloom *filter, bool sealed);
  *	attributes, and is replaced only once the new one is on disk, and no writer
  *	holds its lock. A symbolic link stays a link. Saving a handle over the
  *	file that it was opened from keeps what others have committed there since.
- * @flags: %KBLOOM_EXCLUSIVE fails with -EEXIST in place of replacing a file,
- *	and %KBLOOM_NOWAIT with -EWOULDBLOCK in place of waiting for the lock
+ * @flags: %KBLOOM_EXCLUSIVE fails with -EEXIST in place of replacing a file. So does
+ *	%KBLOOM_IF_EMPTY, unless the file is empty or @path is a link to nothing.
+ *	%KBLOOM_NOWAIT fails with -EWOULDBLOCK in place of waiting for the lock.
  *
  * Return: 0.
  */
@@ -532,6 +537,14 @@ int kbloom_verify_parts(int fd, uint64_t *unchecked);
  * @progress: NULL, or called now and then with the bytes done, and their total or 0
  */
 void kbloom_watch(void (*progress)(uint64_t done, uint64_t total));
+
+/**
+ * kbloom_catch_faults() - put the library's handler for SIGBUS back on top
+ *
+ * Call this after setting or removing a handler of your own while a file is open. Otherwise
+ * the library does so within 10 ms of use. Signals that are not its own go on to yours.
+ */
+void kbloom_catch_faults(void);
 
 /**
  * kbloom_create() - make a live filter, which needs CAP_SYS_ADMIN

@@ -4,6 +4,13 @@
 
 #include "descriptor.h"
 
+int kb_duplicate(int fd)
+{
+	int copy = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+
+	return copy < 0 ? -errno : copy;
+}
+
 /* In a program that has closed its output, what it prints must not end up in a filter. */
 int kb_above_stdio(int fd)
 {
@@ -11,8 +18,7 @@ int kb_above_stdio(int fd)
 
 	if (fd < 0 || fd > STDERR_FILENO)
 		return fd;
-	moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-	moved = moved < 0 ? -errno : moved;
+	moved = kb_duplicate(fd);
 	close(fd);
 	return moved;
 }
@@ -78,6 +84,16 @@ int kb_write(int fd, const void *bytes, size_t size)
 			return -errno;
 	}
 	return 0;
+}
+
+/* For a few bytes of a regular file, which fall short only if the disk is full. */
+int kb_write_at(int fd, const void *bytes, size_t size, u64 offset)
+{
+	ssize_t put = pwrite(fd, bytes, size, offset);
+
+	if (put < 0)
+		return -errno;
+	return put == size ? 0 : -ENOSPC;
 }
 
 /* What there is still to read, or 0 if that cannot be known. */

@@ -9,11 +9,13 @@
 
 #include "../filter/deps.h"
 
+int kb_duplicate(int fd);
 int kb_above_stdio(int fd);
 int kb_open_at(int directory, const char *path, int flags);
 ssize_t kb_read(int fd, void *bytes, size_t size);
 ssize_t kb_read_at(int fd, void *bytes, size_t size, u64 offset);
 int kb_write(int fd, const void *bytes, size_t size);
+int kb_write_at(int fd, const void *bytes, size_t size, u64 offset);
 u64 kb_bytes_left(int fd);
 
 static inline int kb_open(const char *path, int flags)

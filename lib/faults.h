@@ -8,8 +8,8 @@
 struct kb_watch;
 
 /*
- * From now on, a fault in the @size bytes at @base raises *@faults, and is not fatal. That
- * page and the first one turn into zeros. Returns NULL for want of memory.
+ * From now on, a fault in the @size bytes at @base is not fatal. It raises *@faults, and
+ * turns all those bytes into zeros. Returns NULL for want of memory.
  */
 struct kb_watch *kb_watch_faults(void *base, size_t size, u32 *faults);
 void kb_unwatch_faults(struct kb_watch *watch);

@@ -2,6 +2,7 @@
 /* Filters by their paths: opening a file as a filter, and saving any filter to one. */
 #include "descriptor.h"
 #include "error.h"
+#include "inode.h"
 #include "local.h"
 
 struct kbloom *kbloom_open_file(const char *path, unsigned int flags)
@@ -64,7 +65,7 @@ static int save_at_origin(struct kbloom *filter, const struct kb_place *place, s
 	int err;
 
 	if (kb_writer_of(kb_shared_inner(filter)))
-		return kb_place_lost(place);
+		return kb_fail_stale(place->name);
 	newest = kb_local_read(&(struct kb_input){ .fd = place->fd, .name = place->name });
 	if (IS_ERR(newest))
 		return PTR_ERR(newest);
@@ -78,19 +79,28 @@ static int already_there(const char *path)
 	return kb_fail(-EEXIST, "%s exists already", path);
 }
 
+static bool may_replace(int fd, unsigned int flags)
+{
+	struct stat status;
+
+	if (flags & KBLOOM_IF_EMPTY)
+		return !fstat(fd, &status) && !status.st_size;
+	return !(flags & KBLOOM_EXCLUSIVE);
+}
+
 static int save_locked(struct kbloom *filter, const char *path, unsigned int flags,
 		       struct veto veto)
 {
 	const char *origin = filter->origin;
 	struct kb_place place;
+	int err, races = 0;
 	bool lost_race;
-	int err;
 
 	do {
 		err = kb_place_lock(&place, path, path, false, !(flags & KBLOOM_NOWAIT));
 		if (err)
 			return err;
-		if (place.fd >= 0 && (flags & KBLOOM_EXCLUSIVE))
+		if (place.fd >= 0 && !may_replace(place.fd, flags))
 			err = already_there(path);
 		else if (origin && kb_is_at(place.fd, origin))
 			err = save_at_origin(filter, &place, veto);
@@ -98,13 +108,31 @@ static int save_locked(struct kbloom *filter, const char *path, unsigned int fla
 			err = save_at(filter, &place, veto);
 		lost_race = err == -EEXIST && place.fd < 0;
 		kb_place_leave(&place);
-	} while (lost_race);
+	} while (lost_race && ++races < KB_MOST_MOVES);
 	return err;
+}
+
+/* Refuse at once, and not after a wait for the lock. A link to nothing gets an empty file. */
+static int check_empty(const char *path)
+{
+	struct stat status;
+	int fd;
+
+	if (!stat(path, &status))
+		return S_ISREG(status.st_mode) && !status.st_size ? 0 : already_there(path);
+	if (lstat(path, &status) || !S_ISLNK(status.st_mode))
+		return 0;
+	/* The kernel follows the link, and so refuses one that another user has planted. */
+	fd = kb_open(path, O_WRONLY | O_CREAT | O_NONBLOCK);
+	if (fd < 0)
+		return kb_fail_system(fd, "cannot create the file that %s is a link to", path);
+	close(fd);
+	return 0;
 }
 
 int kbloom_save(struct kbloom *filter, const char *path, unsigned int flags)
 {
-	int err = kb_check_flags(flags, KBLOOM_EXCLUSIVE | KBLOOM_NOWAIT);
+	int err = kb_check_flags(flags, KBLOOM_EXCLUSIVE | KBLOOM_IF_EMPTY | KBLOOM_NOWAIT);
 	struct kb_writer *writer = kb_writer_of(kb_shared_inner(filter));
 	struct stat status;
 
@@ -112,6 +140,9 @@ int kbloom_save(struct kbloom *filter, const char *path, unsigned int flags)
 		return err;
 	if ((flags & KBLOOM_EXCLUSIVE) && !lstat(path, &status))
 		return already_there(path);
+	err = flags & KBLOOM_IF_EMPTY ? check_empty(path) : 0;
+	if (err)
+		return err;
 	if (!stat(path, &status) && !S_ISREG(status.st_mode))
 		return save_through(filter, path);
 	/* A save would wait for the lock that this very handle holds. */

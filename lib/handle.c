@@ -3,13 +3,13 @@
 #include "../filter/simd/backend.h"
 #include "error.h"
 #include "handle.h"
+#include "locks.h"
 
 /*
  * A child has only the thread that forked. So a fork waits until no other
  * thread is in the middle of a change, and the child forgets what they held.
  */
 static pthread_mutex_t handles_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_once_t hooks_once = PTHREAD_ONCE_INIT;
 static struct kbloom *handles;
 
 static void before_fork(void)
@@ -19,6 +19,7 @@ static void before_fork(void)
 	pthread_mutex_lock(&handles_lock);
 	for (handle = handles; handle; handle = handle->next)
 		mutex_lock(handle->lock);
+	kb_locks_before_fork();
 }
 
 static void unlock_all(void)
@@ -30,10 +31,17 @@ static void unlock_all(void)
 	pthread_mutex_unlock(&handles_lock);
 }
 
+static void in_parent(void)
+{
+	kb_locks_after_fork(false);
+	unlock_all();
+}
+
 static void in_child(void)
 {
 	struct kbloom *handle;
 
+	kb_locks_after_fork(true);
 	for (handle = handles; handle; handle = handle->next)
 		if (handle->ops->forked)
 			handle->ops->forked(handle);
@@ -52,14 +60,13 @@ static __attribute__((destructor)) void at_exit(void)
 	pthread_mutex_unlock(&handles_lock);
 }
 
-static void set_hooks(void)
+static __attribute__((constructor)) void set_hooks(void)
 {
-	pthread_atfork(before_fork, unlock_all, in_child);
+	pthread_atfork(before_fork, in_parent, in_child);
 }
 
 void kb_enlist(struct kbloom *handle)
 {
-	pthread_once(&hooks_once, set_hooks);
 	pthread_mutex_lock(&handles_lock);
 	handle->next = handles;
 	handle->link = &handles;

@@ -5,58 +5,83 @@
  * The header says where all else lies, and its checksum changes whenever it does. So
  * that word in the mapping is a guard, as a live filter's generation is. As with all of
  * a handle's memory, a late reader finds zeros where an old mapping was.
+ *
+ * Parts stay checked while the header only moves on as writers move it. But cp(1) empties
+ * a file and fills it again, perhaps with the same header. So each mapping has a canary:
+ * a private copy of the file's last page, which the kernel drops when the file is cut.
  */
 #include <sys/mman.h>
 #include <sys/statvfs.h>
 
 #include "error.h"
-#include "faults.h"
 #include "image.h"
 #include "locks.h"
 #include "snapshots.h"
 
 /* A writer rewrites the header in one call, but a read can come in the middle of that. */
 #define HEADER_TRIES	5
+/* The same while writers are there, one of whom may have lost its CPU at that point. */
+#define BUSY_TRIES	100
+/* A check fails by chance if a writer marks the part, or closes the file, in the middle of it. */
+#define CHECK_TRIES	3
 
-/* The guard of a table that was read whole. With another value, it is always stale. */
+/* What a table that was read whole has for a guard's counter and for a canary. */
 static const u32 steady;
+static const u64 no_canary = KB_CANARY;
 
 /* The tail has the loads, and so gives the statistics. */
-static int read_tail(int fd, struct bloom_header *header, struct bloom_why *why)
+int kb_read_tail(int fd, struct bloom_header *header, struct bloom_why *why)
 {
 	u64 loads[BLOOM_MAX_LAYERS];
 	u8 tail[BLOOM_MAX_TAIL] = { };
+	ssize_t got = kb_read_at(fd, tail, sizeof(tail), header->tail_offset);
 	int err;
 	u32 i;
 
-	if (header->size == header->tail_offset)
-		return 0;
-	kb_read_at(fd, tail, sizeof(tail), header->tail_offset);
+	if (got < 0)
+		return bloom_refuse(why, got, "cannot read its tail: %s", strerror(-got));
 	err = bloom_tail_read(header, tail, loads, why);
 	for (i = 0; !err && i < header->state.count; i++)
 		atomic64_set(&header->state.layers[i].load, loads[i]);
 	return err;
 }
 
-int kb_image_read_header(int fd, const char *name, struct bloom_header *header)
+static int read_header_once(int fd, const char *name, struct bloom_header *header,
+			    struct stat *status)
 {
 	u8 bytes[BLOOM_PART];
+	ssize_t got = kb_read_at(fd, bytes, sizeof(bytes), 0);
 	struct bloom_why why;
-	struct stat status;
-	int tries = 0, result;
+	int result;
 
-	do {
-		ssize_t got = kb_read_at(fd, bytes, sizeof(bytes), 0);
-
-		if (got < 0 || fstat(fd, &status))
-			return kb_read_failed(got < 0 ? got : -errno, name);
-		result = bloom_header_read(header, bytes, got, &why);
-		if (result > 0)
-			result = bloom_header_cut_short(got, &why);
-		result = result ?: bloom_header_check_size(header, status.st_size, &why) ?:
-			 read_tail(fd, header, &why);
-	} while (result == -EBADMSG && ++tries < HEADER_TRIES && !usleep(100));
+	if (got < 0)
+		return kb_read_failed(got, name);
+	if (fstat(fd, status))
+		return kb_read_failed(-errno, name);
+	result = bloom_header_read(header, bytes, got, &why);
+	if (result > 0)
+		result = bloom_header_cut_short(got, &why);
+	result = result ?: bloom_header_check_size(header, status->st_size, &why);
+	if (!result && header->size > header->tail_offset)
+		result = kb_read_tail(fd, header, &why);
 	return result ? kb_fail_why(result, name, &why) : 0;
+}
+
+/* Also returns the file's @status, from just after the read. */
+int kb_read_header(int fd, const char *name, struct bloom_header *header, struct stat *status)
+{
+	int tries, err;
+
+	for (tries = 1; (err = read_header_once(fd, name, header, status)) == -EBADMSG; tries++) {
+		bool is_busy = kb_byte_holder(fd, KB_WRITERS) != F_UNLCK;
+
+		if (tries >= (is_busy ? BUSY_TRIES : HEADER_TRIES))
+			break;
+		usleep(100);
+	}
+	if (!err && kb_marks_are_whole(fd, header))
+		header->use &= ~BLOOM_UNMARKED;
+	return err;
 }
 
 /* ---- Checking parts ---- */
@@ -80,27 +105,44 @@ static struct checker checker_for(struct kb_map *map, u32 layer)
 	};
 }
 
-/*
- * A writer marks a part, by making its sum 0, before it changes it. A power cut may keep
- * the change and lose the mark, if the header warns of that. The next writer mends it.
- */
-static noinline int check_new_part(const struct checker *checker, u64 part, struct kb_image *image)
+/* How the file is being used at this moment, as far as the checks go. */
+static u32 use_now(const struct checker *checker, struct kb_image *image)
+{
+	u32 use = READ_ONCE(checker->base[BLOOM_FLAGS_OFFSET]) & BLOOM_IN_USE;
+
+	/* The first writer after a power cut gives each part its right sum. */
+	if ((READ_ONCE(checker->map->header.use) & BLOOM_UNMARKED) && !kb_has_writers(image->fd))
+		use |= BLOOM_UNMARKED;
+	return use;
+}
+
+static bool part_passes(const struct checker *checker, u64 part, u32 use)
 {
 	const __le64 *sum = (const __le64 *)(checker->base + checker->sums) + part;
 	const struct bloom_header *header = &checker->map->header;
 	u64 offset = checker->offset + part * BLOOM_PART;
 	__le64 stated = READ_ONCE(*sum);
-	struct bloom_why why;
 
-	if (stated ? stated == bloom_part_sum(header->version, header->seed, offset,
-					      checker->base + offset) : header->use & BLOOM_IN_USE)
+	if (bloom_part_is_excused(use, stated,
+				  bloom_part_mark(header->version, header->seed, offset)))
+		return true;
+	return stated == bloom_part_sum(header->version, header->seed, offset,
+					checker->base + offset);
+}
+
+static noinline int check_new_part(const struct checker *checker, u64 part, struct kb_image *image)
+{
+	struct bloom_why why;
+	int tries;
+
+	if (part_passes(checker, part, READ_ONCE(checker->base[BLOOM_FLAGS_OFFSET]) & BLOOM_IN_USE))
 		return 0;
-	/* The part was read before its sum is read again. */
-	smp_rmb();
-	if (READ_ONCE(*sum) != stated || bloom_is_stale(kb_image_guard(image)))
-		return 0;
-	if ((header->use & BLOOM_UNMARKED) && !kb_has_writers(image->fd))
-		return 0;
+	for (tries = 0; tries < CHECK_TRIES; tries++) {
+		/* The part has been read before the flags and its sum are read again. */
+		smp_rmb();
+		if (part_passes(checker, part, use_now(checker, image)))
+			return 0;
+	}
 	return kb_fail_why(bloom_snapshot_damaged(&why, "a part does not match its checksum"),
 			   image->filter.name, &why);
 }
@@ -202,6 +244,25 @@ bool kb_image_expect(struct kb_image *image, size_t items, u64 per_part)
 	return sound;
 }
 
+/* Give @state the loads of the map's layers, by reading all their blocks. */
+void kb_map_count(const struct kb_map *map, struct bloom_state *state)
+{
+	const struct bloom_header *header = &map->header;
+	const struct bloom_kind *kind = bloom_kinds[header->state.sizing.kind];
+	u32 i;
+
+	madvise(map->base, header->size, MADV_SEQUENTIAL);
+	for (i = 0; i < header->state.count; i++) {
+		u64 part, load = 0;
+
+		for (part = 0; part < bloom_shape_parts(header->state.layers[i].shape); part++)
+			load += kind->count(map->base + header->offsets[i] + part * BLOOM_PART,
+					    PART_BLOCKS);
+		atomic64_set(&state->layers[i].load, load);
+	}
+	madvise(map->base, header->size, map->swept ? MADV_NORMAL : MADV_RANDOM);
+}
+
 /* ---- Maps ---- */
 
 static struct kb_map *map_of(struct bloom_host *host)
@@ -254,158 +315,301 @@ static void free_map(struct kb_map *map)
 		struct kb_map *older = map->older;
 
 		put(&map->host, map->base);
-		kb_unwatch_faults(map->watch);
 		put(&map->host, map->checked);
 		put(&map->host, map);
 		map = older;
 	}
 }
 
-/* Give @map the first @size bytes of @fd. Returns false if that cannot be done. */
-static bool map_file(struct kb_map *map, int fd, u64 size)
+/* A bare -EOPNOTSUPP tells that this file cannot be mapped at all. Any other @err is explained. */
+int kb_map_failed(int err, const char *name)
+{
+	if (err == -ENODEV || err == -EINVAL || err == -EOPNOTSUPP)
+		return -EOPNOTSUPP;
+	return kb_fail_system(err, "cannot map %s", name);
+}
+
+/* Put a private copy of the page of @fd that has the byte @offset at @page, and write to it. */
+static int place_canary(u64 *page, size_t page_size, int fd, u64 offset)
+{
+	if (mmap(page, page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, fd,
+		 offset - offset % page_size) != page)
+		return -errno;
+	WRITE_ONCE(*page, KB_CANARY);
+	return 0;
+}
+
+/* Give @map the file @fd up to the @end of its last checksums. Fails with a bare errno. */
+static int map_file(struct kb_map *map, int fd, u64 end)
 {
 	struct kb_image *image = map->image;
 	struct bloom_host *memory = &image->memory.host;
-	u64 blocks = size / BLOOM_PART / BLOOM_BLOCK_BITS + 1;
-	void *checked = memory->get_blocks(memory, (struct bloom_shape){ blocks });
+	struct bloom_shape bit_a_part = { end / BLOOM_PART / BLOOM_BLOCK_BITS + 1 };
+	u64 page_size = sysconf(_SC_PAGESIZE), size = ALIGN(end, page_size);
+	void *checked = memory->get_blocks(memory, bit_a_part), *base;
+	u32 faults;
+	int err;
 
-	map->checked = IS_ERR(checked) ? NULL : checked;
 	map->checks = 0;
-	map->base = kb_memory_map_file(&image->memory, fd, size, image->writable);
-	map->watch = map->base ? kb_watch_faults(map->base, size, &image->breaks) : NULL;
+	map->checked = IS_ERR(checked) ? NULL : checked;
+	map->base = NULL;
+	if (IS_ERR(checked))
+		return PTR_ERR(checked);
+	base = kb_memory_map_file(&image->memory, fd, size + page_size, image->writable);
+	if (IS_ERR(base))
+		return PTR_ERR(base);
+	map->base = base;
+	map->canary = base + size;
 	/* Reading ahead would make large folios, all of which one store makes dirty. */
-	if (map->watch && !map->swept)
-		madvise(map->base, size, MADV_RANDOM);
-	return map->checked && map->watch;
+	if (!map->swept)
+		madvise(base, size, MADV_RANDOM);
+	faults = READ_ONCE(image->memory.faults);
+	err = place_canary(base + size, page_size, fd, end - 1);
+	/* If the file is too short by now, that store has gone into a page of zeros. */
+	if (READ_ONCE(image->memory.faults) != faults)
+		WRITE_ONCE(*(u64 *)map->canary, 0);
+	return err;
 }
 
 /* For a writer whose file has grown to @size. The layers that there are stay where they are. */
-struct kb_map *kb_map_enlarge(struct kb_map *map, u64 size)
+int kb_image_enlarge(struct kb_image *image, u64 size)
 {
-	struct kb_map *older = get(&map->host, sizeof(*older));
+	struct kb_map *map = image->map, *older = get(&map->host, sizeof(*older));
 
 	if (!older)
-		return NULL;
+		return -ENOMEM;
 	*older = *map;
-	if (map_file(map, map->image->fd, size)) {
-		map->older = older;
-		return map;
+	if (map_file(map, image->fd, size) || kb_image_was_cut(image)) {
+		swap(*map, *older);
+		older->older = NULL;
+		free_map(older);
+		return -ENOMEM;
 	}
-	swap(*map, *older);
-	older->older = NULL;
-	free_map(older);
-	return NULL;
+	map->older = older;
+	image->canary = map->canary;
+	return 0;
 }
 
-/* Returns NULL if @fd cannot be mapped. */
+/* A table on the layers of @map, as @header describes them; or NULL. */
+static struct bloom_table *table_on(struct kb_map *map, const struct bloom_header *header)
+{
+	struct bloom_table *table;
+	u32 i;
+
+	map->host.get_blocks = next_layer;
+	map->attached = 0;
+	table = bloom_table_like(&map->host, &header->state, NULL, NULL);
+	if (IS_ERR(table))
+		return NULL;
+	/* Questions skip a layer whose load is 0, but others may add to it at any moment. */
+	for (i = 0; i < table->count; i++)
+		atomic64_set(&table->state->layers[i].load, 1);
+	return table;
+}
+
+/* Fails with ERR_PTR(), as kb_map_failed() does. */
 static struct bloom_table *map_table(struct kb_image *image, int fd,
 				     const struct bloom_header *header)
 {
 	struct bloom_host *memory = &image->memory.host;
 	struct kb_map *map = memory->get(memory, sizeof(*map));
-	struct bloom_table *table = NULL;
+	struct bloom_table *table;
+	int err;
 	u32 i;
 
 	if (!map)
-		return NULL;
+		return ERR_PTR(kb_no_memory());
 	map->host = (struct bloom_host){
 		kb_blocks_size, check_disk, next_layer, keep_layer, get, put
 	};
 	map->image = image;
 	map->header = *header;
-	if (map_file(map, fd, header->size))
-		table = bloom_table_like(&map->host, &header->state, NULL, NULL);
-	if (!table || IS_ERR(table)) {
-		free_map(map);
-		return NULL;
+	for (i = 0; i < header->state.count; i++)
+		map->parts += bloom_shape_parts(header->state.layers[i].shape);
+	err = map_file(map, fd, header->tail_offset);
+	table = err ? NULL : table_on(map, header);
+	if (table)
+		return table;
+	free_map(map);
+	return ERR_PTR(kb_map_failed(err ?: -ENOMEM, image->filter.name));
+}
+
+/* ---- Following the file ---- */
+
+static void set_table(struct kb_image *image, struct bloom_table *table)
+{
+	if (!rcu_dereference_protected(image->filter.table, true)) {
+		rcu_assign_pointer(image->filter.table, table);
+		return;
 	}
-	/* Questions skip a layer whose load is 0, but others may add to it at any moment. */
-	for (i = 0; i < table->count; i++) {
-		atomic64_set(&table->state->layers[i].load, 1);
-		map->parts += bloom_shape_parts(table->layers[i].shape);
+	/* The header alone says whether it is sealed. */
+	bloom_locked_table(&image->filter)->state->sealed = false;
+	bloom_filter_replace(&image->filter, table);
+}
+
+static void set_guard(struct kb_image *image)
+{
+	const struct kb_map *map = image->map;
+	__le64 sum = cpu_to_le64(map ? map->header.sum : 0);
+
+	/* Pairs with kb_image_is_stale(). */
+	smp_store_release(&image->guard.value, load_as(u32, &sum));
+	/* Pairs with kb_image_is_stale(). */
+	smp_store_release(&image->guard.counter,
+			  map ? (u32 *)(map->base + map->header.sum_offset) : &steady);
+}
+
+static void publish(struct kb_image *image, struct bloom_table *table, struct kb_map *map,
+		    bool was_wrong)
+{
+	struct kb_map *old = image->map;
+
+	if (map)
+		WRITE_ONCE(image->filter.fetch, check_item);
+	set_table(image, table);
+	if (!map)
+		WRITE_ONCE(image->filter.fetch, NULL);
+	/* No question can end on the old table now, and none has yet seen the new canary. */
+	if (was_wrong || kb_image_was_cut(image))
+		__atomic_add_fetch(&image->breaks, 1, __ATOMIC_SEQ_CST);
+	image->map = map;
+	/* Pairs with kb_image_was_cut(). */
+	smp_store_release(&image->canary, map ? map->canary : &no_canary);
+	set_guard(image);
+	free_map(old);
+}
+
+/* A pipe, a snapshot of version 1, and what cannot be mapped are read whole. */
+static struct bloom_table *read_table(struct kb_image *image, int fd, struct stat *status,
+				      u32 *version)
+{
+	struct kb_input input = { .fd = fd, .name = image->filter.name };
+	struct bloom_table *table = ERR_PTR(-EOPNOTSUPP);
+	struct bloom_header header = { };
+	int err;
+
+	if (fstat(fd, status))
+		return ERR_PTR(kb_read_failed(-errno, input.name));
+	if (S_ISREG(status->st_mode) && status->st_size) {
+		err = kb_read_header(fd, input.name, &header, status);
+		if (err)
+			return ERR_PTR(err);
 	}
-	return table;
+	*version = header.version;
+	if (header.version > 1)
+		table = map_table(image, fd, &header);
+	if (table != ERR_PTR(-EOPNOTSUPP) || image->writable)
+		return table;
+	lseek(fd, 0, SEEK_SET);
+	return kb_input_table(&input, &image->memory.host);
+}
+
+/*
+ * Become the file @fd as it is now, and take that over. It may be the one that the image has.
+ * If the old mapping @was_wrong, questions that are under way will be asked again. A writable
+ * image fails with a bare -EOPNOTSUPP if the file cannot be mapped.
+ */
+int kb_image_read(struct kb_image *image, int fd, bool was_wrong)
+{
+	struct stat status;
+	u32 version;
+	struct bloom_table *table = read_table(image, fd, &status, &version);
+
+	if (IS_ERR(table))
+		return PTR_ERR(table);
+	publish(image, table, table->host == &image->memory.host ? NULL : map_of(table->host),
+		was_wrong);
+	if (fd != image->fd && image->fd >= 0)
+		close(image->fd);
+	WRITE_ONCE(image->fd, fd);
+	WRITE_ONCE(image->version, version);
+	image->status = status;
+	return 0;
 }
 
 /* Whether a file can have gone from one header to the other by the work of its writers. */
 static bool follows(const struct bloom_header *new, const struct bloom_header *old)
 {
 	return new->version == old->version && new->seed == old->seed &&
-	       new->state.sizing.kind == old->state.sizing.kind &&
+	       new->changes >= old->changes && new->state.sizing.kind == old->state.sizing.kind &&
 	       new->state.count >= old->state.count &&
 	       !memcmp(new->sums, old->sums, old->state.count * sizeof(*old->sums));
 }
 
-static void publish(struct kb_image *image, struct bloom_table *table, struct kb_map *map, int fd)
+static bool was_written(const struct stat *now, const struct stat *before)
 {
-	__le64 sum = cpu_to_le64(map ? map->header.sum : 0);
-	struct kb_map *old = image->map;
-	const u32 *counter = map ? (u32 *)(map->base + map->header.sum_offset) : &steady;
-
-	if (old && fd == image->fd && !(map && follows(&map->header, &old->header)))
-		__atomic_add_fetch(&image->breaks, 1, __ATOMIC_SEQ_CST);
-	WRITE_ONCE(image->filter.fetch, map ? check_item : NULL);
-	if (rcu_dereference_protected(image->filter.table, true)) {
-		/* The header alone says whether it is sealed. */
-		bloom_locked_table(&image->filter)->state->sealed = false;
-		bloom_filter_replace(&image->filter, table);
-	} else {
-		rcu_assign_pointer(image->filter.table, table);
-	}
-	image->map = map;
-	WRITE_ONCE(image->end, map ? map->base + map->header.tail_offset - 1 : (u8 *)&steady);
-	/* Both pair with kb_image_guard(). */
-	smp_store_release(&image->guard.value, load_as(u32, &sum));
-	/* As above. */
-	smp_store_release(&image->guard.counter, counter);
-	free_map(old);
-	if (fd != image->fd && image->fd >= 0)
-		close(image->fd);
-	image->fd = fd;
+	return now->st_size != before->st_size ||
+	       memcmp(&now->st_mtim, &before->st_mtim, sizeof(now->st_mtim));
 }
 
-/*
- * Become the file @fd as it is now, which may be the one that it has, and take that over.
- * A pipe, a snapshot of version 1, and what cannot be mapped are read whole.
- */
-int kb_image_read(struct kb_image *image, int fd)
+/* Take a new @header of the same layers, and keep the mapping with all that is checked. */
+static int renew_table(struct kb_image *image, const struct bloom_header *header)
 {
-	struct kb_input input = { .fd = fd, .name = image->filter.name };
-	struct bloom_table *table = NULL;
-	struct bloom_header header;
+	struct bloom_table *table = table_on(image->map, header);
+
+	if (!table)
+		return kb_no_memory();
+	image->map->header = *header;
+	set_table(image, table);
+	set_guard(image);
+	return 0;
+}
+
+static int update_copy(struct kb_image *image)
+{
 	struct stat status;
 
-	if (!fstat(fd, &status) && S_ISREG(status.st_mode) && status.st_size) {
-		int err = kb_image_read_header(fd, input.name, &header);
+	if (fstat(image->fd, &status))
+		return kb_read_failed(-errno, image->filter.name);
+	return was_written(&status, &image->status) ? kb_image_read(image, image->fd, false) : 0;
+}
 
-		if (err)
-			return err;
-		table = header.version > 1 ? map_table(image, fd, &header) : NULL;
-	}
-	if (table) {
-		publish(image, table, map_of(table->host), fd);
+/* Catch up with what has been done to a regular file. Returns 0, KB_IMAGE_REOPEN or an error. */
+int kb_image_update(struct kb_image *image)
+{
+	bool was_stale = kb_image_is_stale(image);
+	const struct bloom_header *old;
+	struct bloom_header header;
+	struct stat status;
+	int err;
+
+	if (!image->map)
+		return update_copy(image);
+	old = &image->map->header;
+	err = kb_read_header(image->fd, image->filter.name, &header, &status);
+	if (err)
+		return err;
+	if (kb_image_was_cut(image))
+		return kb_image_read(image, image->fd, true);
+	/* Once overlayfs has copied a file up, reads go to the copy, and mappings do not. */
+	if (header.sum == old->sum ? was_stale : !kb_image_is_stale(image))
+		return KB_IMAGE_REOPEN;
+	if (header.sum == old->sum) {
+		/* Writers say so in the header first, so this was another program. */
+		if (!(header.use & BLOOM_IN_USE) && was_written(&status, &image->status) &&
+		    !kb_image_is_stale(image))
+			return kb_image_read(image, image->fd, true);
 		return 0;
 	}
-	lseek(fd, 0, SEEK_SET);
-	table = kb_input_table(&input, &image->memory.host);
-	if (!IS_ERR(table))
-		publish(image, table, NULL, fd);
-	return PTR_ERR_OR_ZERO(table);
+	if (!follows(&header, old))
+		return kb_image_read(image, image->fd, true);
+	if (header.state.count > old->state.count)
+		return kb_image_read(image, image->fd, false);
+	image->status = status;
+	return renew_table(image, &header);
 }
 
 void kb_image_init(struct kb_image *image, const char *name, bool writable)
 {
-	*image = (struct kb_image){ { &steady, 1 }, (u8 *)&steady, .fd = -1, .writable = writable };
+	*image = (struct kb_image){
+		.guard = { &steady }, .canary = &no_canary, .fd = -1, .writable = writable,
+	};
 	bloom_filter_init(&image->filter, name, NULL);
 	kb_memory_init(&image->memory);
 }
 
 void kb_image_destroy(struct kb_image *image)
 {
-	struct kb_map *map;
-
-	for (map = image->map; map; map = map->older)
-		kb_unwatch_faults(map->watch);
 	kb_memory_destroy(&image->memory);
 	if (image->fd >= 0)
 		close(image->fd);

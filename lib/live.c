@@ -346,14 +346,20 @@ static int send_once(void *context)
 /* Do a @command that takes the snapshot in @from. */
 static int send_snapshot(int fd, unsigned long command, struct bloom_control_args *args, int from)
 {
+	struct sending sending = { fd, command, args, from };
 	off_t start = lseek(from, 0, SEEK_CUR);
-	/* The module cannot see a file's writers, and would put damage down to a power cut. */
-	int result = kb_has_writers(from) ? kbloom_verify(from) : 0;
+	u8 flags = 0;
+	int result;
 
-	if (result < 0)
-		return result;
-	lseek(from, start, SEEK_SET);
-	return kb_read_steadily(from, send_once, &(struct sending){ fd, command, args, from });
+	/* The module knows nothing of a file's writers, and would put damage down to a power cut. */
+	if (kb_read_at(from, &flags, 1, start + BLOOM_FLAGS_OFFSET) > 0 && (flags & BLOOM_IN_USE)) {
+		result = kbloom_verify(from);
+		if (result < 0)
+			return result;
+		if (lseek(from, start, SEEK_SET) < 0)
+			return kb_read_failed(-errno, NULL);
+	}
+	return kb_read_steadily(from, NULL, send_once, &sending);
 }
 
 static int manage(struct kbloom *handle, unsigned long command, u64 flags)

@@ -8,6 +8,7 @@
 #include "handle.h"
 #include "items.h"
 #include "local.h"
+#include "session.h"
 #include "stats.h"
 
 static struct kb_local *local_of(struct kbloom *handle)
@@ -290,6 +291,20 @@ struct kb_local *kb_local_read(const struct kb_input *input)
 		       ERR_PTR(kb_no_memory());
 }
 
+/* The file's count of changes goes on in the files that replace it. */
+static int inherit_count(struct kb_local *local, int fd)
+{
+	struct bloom_header header;
+	struct stat status;
+	int err = kb_read_header(fd, local->name, &header, &status);
+
+	if (err)
+		return err;
+	atomic64_set(&bloom_locked_table(&local->filter)->state->changes,
+		     kb_read_changes(fd, &header) + 1);
+	return 0;
+}
+
 /* Messages call the file at @path by its @name. */
 struct kb_local *kb_local_open_to_write(const char *path, const char *name, bool wait)
 {
@@ -303,7 +318,8 @@ struct kb_local *kb_local_open_to_write(const char *path, const char *name, bool
 	local = kb_local_read(&(struct kb_input){ .fd = place.fd, .name = name });
 	if (IS_ERR(local))
 		goto leave;
-	writer = kb_writer_open(&place, &local->filter);
+	err = inherit_count(local, place.fd);
+	writer = err ? ERR_PTR(err) : kb_writer_open(&place, &local->filter);
 	if (!IS_ERR(writer)) {
 		local->writer = writer;
 		local->handle.origin = strdup(place.path);

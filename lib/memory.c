@@ -10,6 +10,7 @@
 #include <sys/sysinfo.h>
 
 #include "../filter/words.h"
+#include "faults.h"
 #include "memory.h"
 
 /* A region keeps its use, so that a late reader never takes blocks for a table. */
@@ -22,6 +23,7 @@ struct kb_region {
 	size_t size;
 	enum use use;
 	bool taken;
+	struct kb_watch *watch;		/* of a MAPPED_FILE, also while a late reader is in it */
 };
 
 static struct kb_region *first_region(const struct kb_memory *memory)
@@ -37,6 +39,7 @@ static struct kb_memory *memory_of(struct bloom_host *host)
 
 static void free_region(const struct kb_region *region)
 {
+	kb_unwatch_faults(region->watch);
 	if (region->use == RECORDS)
 		free(region->base);
 	else
@@ -51,7 +54,10 @@ static void *add_region(struct kb_memory *memory, void *base, size_t size, enum 
 	if (!base || base == MAP_FAILED)
 		return NULL;
 	region = malloc(sizeof(*region));
-	if (!region) {
+	if (use == MAPPED_FILE)
+		new.watch = kb_watch_faults(base, size, &memory->faults);
+	if (!region || (use == MAPPED_FILE && !new.watch)) {
+		free(region);
 		free_region(&new);
 		return NULL;
 	}
@@ -169,16 +175,19 @@ void *kb_memory_map(struct kb_memory *memory, int fd, u64 size)
 	return add_region(memory, mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0), size, LIVE);
 }
 
-/* The first @size bytes of a file, or NULL. The host's put() gives them back. */
+/* The first @size bytes of a file, or ERR_PTR(). The host's put() gives them back. */
 void *kb_memory_map_file(struct kb_memory *memory, int fd, u64 size, bool writable)
 {
+	int err, access = writable ? PROT_READ | PROT_WRITE : PROT_READ;
 	void *base = get_zeros(memory, size, MAPPED_FILE);
 
-	if (!base || mmap(base, size, PROT_READ | (writable ? PROT_WRITE : 0),
-			  MAP_SHARED | MAP_FIXED, fd, 0) == base)
+	if (!base)
+		return ERR_PTR(-ENOMEM);
+	if (mmap(base, size, access, MAP_SHARED | MAP_FIXED, fd, 0) == base)
 		return base;
+	err = -errno;
 	put(&memory->host, base);
-	return NULL;
+	return ERR_PTR(err);
 }
 
 void kb_memory_init(struct kb_memory *memory)

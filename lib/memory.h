@@ -8,6 +8,7 @@
 struct kb_memory {
 	struct bloom_host host;
 	struct kb_region *regions;
+	u32 faults;	/* in its mappings of files */
 };
 
 void kb_memory_init(struct kb_memory *memory);

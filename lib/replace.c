@@ -8,16 +8,15 @@
  */
 #include <libgen.h>
 #include <linux/fs.h>
-#include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
-#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/xattr.h>
 
 #include "../filter/snapshot.h"
 #include "descriptor.h"
 #include "error.h"
+#include "inode.h"
 #include "locks.h"
 #include "replace.h"
 
@@ -25,39 +24,9 @@
 /* The flags of chattr(1) that a file's owner may choose. */
 #define CHOSEN_FLAGS	(FS_NODUMP_FL | FS_NOATIME_FL | FS_SYNC_FL | FS_NOCOW_FL | FS_COMPR_FL)
 
-static bool is_on_nfs(int fd)
-{
-	struct statfs system;
-
-	return !fstatfs(fd, &system) && system.f_type == NFS_SUPER_MAGIC;
-}
-
-bool kb_is_at(int fd, const char *path)
-{
-	struct stat ours, theirs;
-
-	/*
-	 * NFS trusts a cached name, even in open(), while the file has any link left. It
-	 * asks the server about a name that is to be made, and a directory is never linked.
-	 */
-	if (is_on_nfs(fd) && !link("/", path))
-		return false;
-	return !fstat(fd, &ours) && !stat(path, &theirs) && ours.st_dev == theirs.st_dev &&
-	       ours.st_ino == theirs.st_ino;
-}
-
-/* Closing alone would leave the lock to a child that has the descriptor too. */
-static void kb_unlock(int fd)
-{
-	if (fd < 0)
-		return;
-	flock(fd, LOCK_UN);
-	close(fd);
-}
-
 void kb_place_leave(struct kb_place *place)
 {
-	kb_unlock(place->fd);
+	kb_close_locks(place->fd);
 	free(place->path);
 	*place = (struct kb_place){ place->name, NULL, -1 };
 }
@@ -72,43 +41,28 @@ static int let_go_of_name(int fd, int directory, const char *path)
 	char alias[PATH_MAX + 32];
 	int other;
 
-	if (fd < 0 || !is_on_nfs(fd))
+	if (fd < 0 || !kb_is_on_nfs(fd))
 		return fd;
 	snprintf(alias, sizeof(alias), "%.*s.kbloom-%llx.link", slash ? (int)(slash + 1 - path) : 0,
 		 path, get_random_u64());
 	if (linkat(directory, path, directory, alias, 0))
 		return fd;
-	other = kb_open_at(directory, alias, fcntl(fd, F_GETFL) & O_ACCMODE);
+	other = kb_open_for_locks(directory, alias, fcntl(fd, F_GETFL) & O_ACCMODE);
 	unlinkat(directory, alias, 0);
 	if (other < 0)
 		return fd;
-	close(fd);
+	kb_close_locks(fd);
 	return other;
-}
-
-int kb_flock(int fd, const char *name, bool wait)
-{
-	int tries;
-
-	/* A writer that shares the file holds this lock too, for as long as it takes to join. */
-	for (tries = 0; flock(fd, LOCK_EX | (wait ? 0 : LOCK_NB)); tries++) {
-		if (errno != EWOULDBLOCK)
-			return kb_fail_system(-errno, "cannot lock %s", name);
-		if (tries > 1 && !(kb_can_share(fd) && kb_byte_holder(fd, KB_DOOR) == F_WRLCK))
-			return kb_fail(-EWOULDBLOCK, "%s is locked by another writer", name);
-		usleep(1000);
-	}
-	return 0;
 }
 
 static int lock_file(struct kb_place *place, bool to_change, bool wait)
 {
 	/* NFS locks only what is open for writing. */
-	int fd = kb_open(place->path, O_RDWR);
+	int fd = kb_open_for_locks(AT_FDCWD, place->path, O_RDWR);
 	struct stat status;
 
 	if (fd == -EACCES && !to_change)
-		fd = kb_open(place->path, O_RDONLY);
+		fd = kb_open_for_locks(AT_FDCWD, place->path, O_RDONLY);
 	if (fd < 0)
 		return kb_fail_system(fd, "cannot open %s for writing", place->name);
 	fd = let_go_of_name(fd, AT_FDCWD, place->path);
@@ -134,27 +88,39 @@ static int find_vacancy(struct kb_place *place, const char *path, bool to_change
 	return place->path ? 0 : kb_no_memory();
 }
 
+/* Returns 0, KB_MOVED if the file was replaced while we waited for its lock, or an error. */
+static int try_place(struct kb_place *place, const char *path, bool to_change, bool wait)
+{
+	int result;
+
+	place->path = realpath(path, NULL);
+	if (!place->path)
+		return find_vacancy(place, path, to_change, -errno);
+	result = lock_file(place, to_change, wait);
+	if (result)
+		return result;
+	result = kb_check_path(place->fd, place->path, place->name);
+	/* If it was removed meanwhile, its place is vacant now. */
+	if (result == -ESTALE && access(place->path, F_OK))
+		return KB_MOVED;
+	return result ?: kb_exclude_writers(place->fd, place->name);
+}
+
 /* Find the file at @path, and take its lock. A signal ends the wait, with -EINTR. */
 int kb_place_lock(struct kb_place *place, const char *path, const char *name, bool to_change,
 		  bool wait)
 {
-	int err;
+	int moves, result = KB_MOVED;
 
 	*place = (struct kb_place){ name, NULL, -1 };
-	do {
-		kb_place_leave(place);
-		place->path = realpath(path, NULL);
-		if (!place->path)
-			return find_vacancy(place, path, to_change, -errno);
-		err = lock_file(place, to_change, wait);
-	} while (!err && !kb_is_at(place->fd, place->path));
-	if (!err) {
-		err = kb_exclude_writers(place->fd);
-		err = err ? kb_fail_system(err, "cannot lock %s", name) : 0;
+	for (moves = 0; result == KB_MOVED && moves < KB_MOST_MOVES; moves++) {
+		result = try_place(place, path, to_change, wait);
+		if (result)
+			kb_place_leave(place);
 	}
-	if (err)
-		kb_place_leave(place);
-	return err;
+	if (!result)
+		kb_set_holder(place->fd, true);
+	return result == KB_MOVED ? kb_fail_restless(name) : result;
 }
 
 /* Too large for a stack. */
@@ -261,12 +227,13 @@ static int inherit(const struct kb_draft *draft)
 /* It has no name until it is whole, so that not even a kill leaves a piece behind. */
 static int create(struct kb_draft *draft)
 {
-	int fd = access(OWN_FDS, F_OK) ? -EOPNOTSUPP :
-					 kb_open_at(draft->directory, ".", O_RDWR | O_TMPFILE);
+	int fd = -EOPNOTSUPP;
 
+	if (!access(OWN_FDS, F_OK))
+		fd = kb_open_for_locks(draft->directory, ".", O_RDWR | O_TMPFILE);
 	/* NFS, for one, has no such files. */
 	if (fd == -EOPNOTSUPP) {
-		fd = kb_open_at(draft->directory, draft->name, O_RDWR | O_CREAT | O_EXCL);
+		fd = kb_open_for_locks(draft->directory, draft->name, O_RDWR | O_CREAT | O_EXCL);
 		draft->named = fd >= 0;
 		fd = let_go_of_name(fd, draft->directory, draft->name);
 	}
@@ -325,14 +292,14 @@ static int put_over_old(struct kb_draft *draft)
 static int put_over_placeholder(struct kb_draft *draft)
 {
 	const char *path = draft->place->path;
-	int err, fd = kb_open(path, O_RDWR | O_CREAT | O_EXCL);
+	int err, fd = kb_open_for_locks(AT_FDCWD, path, O_RDWR | O_CREAT | O_EXCL);
 
 	if (fd < 0)
 		return fd;
 	err = !flock(fd, LOCK_EX) && !kb_is_at(fd, path) ? -EEXIST : put_over_old(draft);
 	if (err && err != -EEXIST)
 		unlink(path);
-	kb_unlock(fd);
+	kb_close_locks(fd);
 	return err;
 }
 
@@ -360,28 +327,36 @@ int kb_draft_finish(struct kb_draft *draft)
 	return err;
 }
 
-int kb_place_lost(const struct kb_place *place)
+/* Returns false if the old file's handles have not been told, through their mappings. */
+static bool mark_replaced(int fd, struct bloom_header *header)
 {
-	return kb_fail(-ESTALE, "%s was removed or replaced while it was open", place->name);
+	u8 bytes[BLOOM_SECTOR];
+	struct stat status;
+
+	/* One that has another name is still somebody's snapshot, and stays as it is. */
+	if (header->version < BLOOM_SNAPSHOT_VERSION || fstat(fd, &status) || status.st_nlink)
+		return false;
+	header->use |= BLOOM_REPLACED;
+	bloom_header_write(header, bytes);
+	/* On overlayfs, their mappings may be of the lower file. */
+	return !kb_write_at(fd, bytes, sizeof(bytes), 0) && !kb_is_on_overlay(fd);
 }
 
-/* Have the handles of a file that nothing leads to any more look for the new one at once. */
+/* See to it that the next question of each handle of the old file @fd goes to the new one. */
 static void announce_replacement(int fd)
 {
 	struct bloom_header header;
 	u8 bytes[BLOOM_PART];
-	struct stat status;
+	ssize_t got;
 
-	if (fd < 0 || !kb_can_share(fd) || fstat(fd, &status) || status.st_nlink ||
-	    kb_read_at(fd, bytes, sizeof(bytes), 0) != sizeof(bytes) ||
-	    bloom_header_read(&header, bytes, sizeof(bytes), NULL) ||
-	    header.version < BLOOM_SNAPSHOT_VERSION)
+	if (fd < 0 || !kb_can_share(fd))
 		return;
-	header.use |= BLOOM_REPLACED;
-	bloom_header_write(&header, bytes);
-	/* If this fails, they find out within a second. */
-	if (pwrite(fd, bytes, sizeof(bytes), 0) < 0)
+	got = kb_read_at(fd, bytes, sizeof(bytes), 0);
+	/* What is no snapshot has no handles. */
+	if (got >= 0 && bloom_header_read(&header, bytes, got, NULL))
 		return;
+	if (got < 0 || !mark_replaced(fd, &header))
+		kb_await_looks();
 }
 
 /* Put a finished draft in its place. It is -EEXIST if a vacancy has been filled. */
@@ -391,8 +366,9 @@ int kb_draft_publish(struct kb_draft *draft)
 	int err;
 
 	/* The lock that we hold says nothing about a file that somebody has moved there. */
-	if (place->fd >= 0 && !kb_is_at(place->fd, place->path))
-		return kb_place_lost(place);
+	err = place->fd < 0 ? 0 : kb_check_path(place->fd, place->path, place->name);
+	if (err)
+		return err == KB_MOVED ? kb_fail_stale(place->name) : err;
 	err = place->fd < 0 ? put_in_vacancy(draft) : put_over_old(draft);
 	if (err)
 		return kb_fail_system(err, "cannot %s %s", place->fd < 0 ? "create" : "replace",
@@ -409,7 +385,7 @@ void kb_draft_end(struct kb_draft *draft)
 {
 	if (draft->named)
 		unlinkat(draft->directory, draft->name, 0);
-	kb_unlock(draft->fd);
+	kb_close_locks(draft->fd);
 	if (draft->directory >= 0)
 		close(draft->directory);
 }

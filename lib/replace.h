@@ -35,9 +35,6 @@ struct kb_draft {
 
 int kb_place_lock(struct kb_place *place, const char *path, const char *name, bool to_change,
 		  bool wait);
-int kb_flock(int fd, const char *name, bool wait);
-bool kb_is_at(int fd, const char *path);
-int kb_place_lost(const struct kb_place *place);
 void kb_place_leave(struct kb_place *place);
 int kb_draft_begin(struct kb_draft *draft, const struct kb_place *place);
 int kb_draft_finish(struct kb_draft *draft);

@@ -8,15 +8,17 @@
  * writer stays from the first change on, and all calls go to it.
  */
 #include "../filter/stats.h"
+#include "disk.h"
 #include "error.h"
+#include "inode.h"
 #include "items.h"
 #include "local.h"
 #include "locks.h"
 #include "session.h"
 #include "stats.h"
 
-/* How often a handle looks whether its file has been replaced. */
-#define LOOK_NS		(NSEC_PER_SEC / 2)
+/* In place of KB_LOOK_NS, where each look is a question to a server. */
+#define REMOTE_LOOK_NS	(NSEC_PER_SEC / 2)
 /* A file that is broken again and again under a question is given up on. */
 #define TRIES		4
 
@@ -25,13 +27,17 @@
  * @handle: what the caller has
  * @own: an exclusive writer that has taken over, or NULL
  * @image: for questions
- * @status: the file's, when @image last read it
- * @lock: for changing those, and session.locks
+ * @is_remote: its file cannot be shared
+ * @lock: for changing those
  * @turn: held by the thread that uses @session. A fork does not wait for it.
  * @holder: that thread, between kbloom_begin_turn() and kbloom_end_turn(); or 0
- * @session: has begun if its locks are open
+ * @session: for changes
  * @session_look: when the session is to look at the path again
  * @changed: this handle has written to the file in place
+ * @uncommitted: it has done so in this session, since the last commit
+ * @commits: held for a commit, and to change the next two
+ * @joined: the session has begun. It changes under @turn too.
+ * @lost: 0, or why changes have not reached the disk: -ESTALE, or the disk's own error
  * @flags: as it was opened with
  * @path: where the file is, whatever the working directory
  * @name: what messages call it
@@ -40,7 +46,7 @@ struct shared {
 	struct kbloom handle;
 	struct kbloom *own;
 	struct kb_image image;
-	struct stat status;
+	bool is_remote;
 	struct mutex lock;	/* see above */
 
 	struct mutex turn;	/* see above */
@@ -48,6 +54,11 @@ struct shared {
 	struct kb_session session;
 	u64 session_look;
 	bool changed;
+	bool uncommitted;
+
+	struct mutex commits;	/* see above */
+	bool joined;
+	int lost;
 
 	unsigned int flags;
 	char *path;
@@ -76,83 +87,107 @@ static u64 coarse_now(void)
 
 /* ---- Questions ---- */
 
-static int open_image(struct shared *shared)
+static int open_image(struct shared *shared, bool was_wrong)
 {
+	struct stat status;
 	int err, fd;
 
 	/* A live filter's node would wait for ever for answers to read. */
-	if (!stat(shared->path, &shared->status) && S_ISCHR(shared->status.st_mode))
+	if (stat(shared->path, &status))
+		return kb_fail_system(-errno, "cannot open %s", shared->name);
+	if (S_ISCHR(status.st_mode))
 		return kb_fail(-EINVAL, "%s is a device, and not a snapshot", shared->name);
+	/* So would a pipe that has taken the place of a file, for a writer. */
+	if (shared->image.fd >= 0 && !S_ISREG(status.st_mode))
+		return kb_fail_stale(shared->name);
 	fd = kb_open(shared->path, O_RDONLY);
 	if (fd < 0)
 		return kb_fail_system(fd, "cannot open %s", shared->name);
-	fstat(fd, &shared->status);
-	err = kb_image_read(&shared->image, fd);
-	if (err)
+	err = kb_image_read(&shared->image, fd, was_wrong);
+	if (err) {
 		close(fd);
-	return err;
-}
-
-/* Writers change a file's time too, but they say so in its header first. */
-static bool is_rewritten(const struct shared *shared, const struct stat *now)
-{
-	const struct kb_map *map = shared->image.map;
-
-	return !(map && (map->header.use & BLOOM_IN_USE)) &&
-	       (now->st_size != shared->status.st_size ||
-		memcmp(&now->st_mtim, &shared->status.st_mtim, sizeof(now->st_mtim)));
+		return err;
+	}
+	shared->is_remote = !kb_can_share(fd);
+	/* Changes must go to the same file as questions do. */
+	WRITE_ONCE(shared->session_look, 0);
+	return 0;
 }
 
 /* Catch up with the file that is at the path. One that has only been removed is kept. */
+static int look(struct shared *shared)
+{
+	struct kb_image *image = &shared->image;
+	int result;
+
+	kbloom_catch_faults();
+	result = kb_compare_with_path(image->fd, shared->path);
+	if (result == KB_MOVED)
+		return open_image(shared, false);
+	/* Its successor, which has the items that were added since, is out of reach. */
+	if (result == -ESTALE && kb_is_mount_point(image->fd))
+		return kb_fail_stale(shared->name);
+	result = kb_image_update(image);
+	return result == KB_IMAGE_REOPEN ? open_image(shared, true) : result;
+}
+
+/* The time counts from the @start of a look, as kb_await_looks() relies on. */
+static void plan_look(struct shared *shared, u64 start)
+{
+	WRITE_ONCE(shared->image.next_look,
+		   shared->is_remote ? coarse_now() + REMOTE_LOOK_NS : start + KB_LOOK_NS);
+}
+
+/* Look if that is due, or @now. */
 static noinline int follow(struct shared *shared, bool now)
 {
 	struct kb_image *image = &shared->image;
-	struct stat status;
 	int err = 0;
+	u64 start;
 
 	mutex_lock(&shared->lock);
-	if (S_ISREG(shared->status.st_mode) &&
-	    (now || coarse_now() >= shared->image.next_look || bloom_is_stale(image->guard))) {
-		if (!stat(shared->path, &status) && !kb_is_at(image->fd, shared->path)) {
-			err = open_image(shared);
-		} else if (!fstat(image->fd, &status) &&
-			   (bloom_is_stale(image->guard) || is_rewritten(shared, &status))) {
-			err = kb_image_read(image, image->fd);
-			shared->status = err ? shared->status : status;
+	start = coarse_now();
+	if (now || start >= image->next_look || kb_image_is_stale(image) ||
+	    kb_image_was_cut(image)) {
+		if (S_ISREG(image->status.st_mode))
+			err = look(shared);
+		if (err) {
+			WRITE_ONCE(image->next_look, 0);
+		} else {
+			plan_look(shared, start);
+			kb_image_expect(image, 0, 1);
 		}
 	}
-	WRITE_ONCE(shared->image.next_look, err ? 0 : coarse_now() + LOOK_NS);
-	if (!err)
-		kb_image_expect(image, 0, 1);
 	mutex_unlock(&shared->lock);
 	return err;
 }
 
 static __always_inline int begin_reading(struct shared *shared, u32 *breaks)
 {
+	struct kb_image *image = &shared->image;
 	int err = 0;
 
-	if (unlikely(coarse_now() >= READ_ONCE(shared->image.next_look) ||
-		     bloom_is_stale(kb_image_guard(&shared->image))))
+	if (unlikely(coarse_now() >= READ_ONCE(image->next_look) || kb_image_is_stale(image)))
 		err = follow(shared, false);
-	*breaks = READ_ONCE(shared->image.breaks);
+	/* Pairs with publish(): with a new count comes the new table. */
+	*breaks = smp_load_acquire(&image->breaks);
 	return err;
 }
 
 /* Whether what was read since then has to be read again. If not, *@result may become an error. */
 static __always_inline bool reads_again(struct shared *shared, u32 breaks, int *tries, int *result)
 {
-	bool again;
-	int err;
+	struct kb_image *image = &shared->image;
+	int err = 0;
 
-	kb_image_feel_end(&shared->image);
-	err = bloom_is_stale(kb_image_guard(&shared->image)) ? follow(shared, false) : 0;
-	again = !err && unlikely(breaks != READ_ONCE(shared->image.breaks));
-	if (again && ++*tries < TRIES)
+	if (kb_image_was_cut(image) || kb_image_is_stale(image))
+		err = follow(shared, false);
+	if (likely(!err && breaks == READ_ONCE(image->breaks)))
+		return false;
+	if (!err && ++*tries < TRIES)
 		return true;
-	if (again)
-		err = kb_fail(-EIO, "%s cannot be read, or keeps being overwritten", shared->name);
-	*result = err ?: *result;
+	*result = err ?: kb_fail(-EIO, "%s cannot be read, or keeps being overwritten",
+				 shared->name);
 	return false;
 }
 
@@ -208,7 +243,7 @@ static int ask_many(struct shared *shared, const struct work *work)
 {
 	struct kbloom_batch batch = work->batch ? *work->batch : (struct kbloom_batch){ };
 	size_t done = work->items ? work->items->done : 0;
-	int result, tries = 0;
+	int result, answered, tries = 0;
 	u32 breaks;
 
 	do {
@@ -223,14 +258,15 @@ static int ask_many(struct shared *shared, const struct work *work)
 			kb_image_expect(&shared->image, count_of(work), 1);
 			mutex_unlock(&shared->lock);
 		}
-		result = explained(shared, work->op, run_on(&shared->image.filter, work));
+		answered = explained(shared, work->op, run_on(&shared->image.filter, work));
+		result = 0;
 	} while (reads_again(shared, breaks, &tries, &result));
 	/* The answers of a file that is broken are none. */
-	if (breaks != READ_ONCE(shared->image.breaks) && work->batch)
+	if (result && work->batch)
 		*work->batch = batch;
-	else if (breaks != READ_ONCE(shared->image.breaks))
+	else if (result)
 		work->items->done = done;
-	return result;
+	return result ?: answered;
 }
 
 /* ---- Changes ---- */
@@ -245,88 +281,165 @@ static bool has_turn(const struct shared *shared)
 	return READ_ONCE(shared->holder) == pthread_self();
 }
 
-static void end_session(struct shared *shared)
+/* Whether changes to the file @fd have gone with its name. An exclusive writer takes them along. */
+static bool took_changes_away(const struct shared *shared, int fd)
 {
-	if (shared->session.locks >= 0)
-		kb_session_end(&shared->session);
+	struct bloom_header header;
+	struct stat status;
+
+	if (fstat(fd, &status) || status.st_nlink)
+		return false;
+	if (kb_is_gone(shared->path))
+		return true;
+	/* In this order, as that writer flags the header before another can inherit its turn. */
+	return !kb_were_excluded(fd) &&
+	       (kb_read_header(fd, shared->name, &header, &status) ||
+		!(header.use & BLOOM_REPLACED));
 }
 
+/* Put the session's changes on disk, or note why they are lost. */
+static void sync_session(struct shared *shared)
+{
+	bool had_changes = __atomic_exchange_n(&shared->uncommitted, false, __ATOMIC_ACQUIRE);
+	int fd = shared->session.image.fd;
+	int err = kb_sync(fd, shared->path);
+
+	lockdep_assert_held(&shared->commits);
+	if (!err && had_changes && took_changes_away(shared, fd))
+		err = -ESTALE;
+	if (err && (!shared->lost || shared->lost == -ESTALE))
+		shared->lost = err;
+}
+
+/* With @keeps_changes, a later commit still answers for what the session has done. */
+static void end_session(struct shared *shared, bool keeps_changes)
+{
+	if (!shared->joined)
+		return;
+	mutex_lock(&shared->commits);
+	if (keeps_changes && shared->uncommitted)
+		sync_session(shared);
+	shared->joined = false;
+	mutex_unlock(&shared->commits);
+	kb_session_end(&shared->session);
+}
+
+/* Fails with NULL and errno. */
 static struct kbloom *open_exclusive(struct shared *shared, bool wait)
 {
-	struct kb_local *local = kb_local_open_to_write(shared->path, shared->name, wait);
-
-	return IS_ERR(local) ? (void *)local : kb_local_handle(local);
+	return kb_local_handle(kb_local_open_to_write(shared->path, shared->name, wait));
 }
 
-/* A file of an older version is written anew. One that cannot be shared is kept to ourselves. */
-static int take_over(struct shared *shared, bool converts, bool wait)
+/* A file of version 1 or 2 is written anew. Returns KB_SESSION_OVER, or an error. */
+static int convert(struct shared *shared, bool wait)
 {
-	struct kbloom *own = open_exclusive(shared, wait);
+	struct kbloom *writer = open_exclusive(shared, wait);
 	int err;
 
-	if (IS_ERR(own))
-		return PTR_ERR(own);
-	if (!converts) {
-		/* Pairs with own_of(). */
-		smp_store_release(&shared->own, own);
-		return 0;
-	}
-	err = kb_writer_commit(kb_writer_of(own), true);
-	kbloom_abandon(own);
+	if (!writer)
+		return -errno;
+	err = kb_writer_commit(kb_writer_of(writer), true);
+	kbloom_abandon(writer);
 	return err ?: KB_SESSION_OVER;
+}
+
+/* A file that cannot be shared is kept to ourselves. */
+static int take_over(struct shared *shared, bool wait)
+{
+	struct kbloom *own = open_exclusive(shared, wait);
+
+	if (!own)
+		return -errno;
+	/* Pairs with own_of(). */
+	smp_store_release(&shared->own, own);
+	return 0;
 }
 
 /* Returns 0 with a session or with an exclusive writer, KB_SESSION_OVER, or an error. */
 static noinline int begin_session(struct shared *shared, bool wait)
 {
-	struct kb_session *session = &shared->session;
-	struct bloom_header header;
-	int fd, err;
+	u64 start = coarse_now();
+	int result = kb_session_begin(&shared->session, shared->path, shared->name, wait);
 
-	mutex_lock(&shared->lock);
-	fd = kb_open(shared->path, O_RDWR | O_NONBLOCK);
-	session->locks = max(fd, -1);
-	mutex_unlock(&shared->lock);
-	if (fd < 0)
-		return kb_fail_system(fd, "cannot open %s for writing", shared->name);
-	header.version = BLOOM_SNAPSHOT_VERSION;
-	err = kb_can_share(fd) ? kb_image_read_header(fd, shared->name, &header) : -EOPNOTSUPP;
-	if (err || header.version < BLOOM_SNAPSHOT_VERSION) {
-		session->locks = -1;
-		close(fd);
-		return err && err != -EOPNOTSUPP ? err : take_over(shared, !err, wait);
-	}
-	err = kb_session_begin(session, shared->path, shared->name, wait);
-	if (err == -EOPNOTSUPP)
-		return take_over(shared, false, wait);
-	shared->session_look = coarse_now() + LOOK_NS;
+	if (result == KB_SESSION_TOO_OLD)
+		return convert(shared, wait);
+	if (result == KB_SESSION_UNSHARED)
+		return take_over(shared, wait);
+	if (result)
+		return result;
+	mutex_lock(&shared->commits);
+	shared->joined = true;
+	mutex_unlock(&shared->commits);
+	WRITE_ONCE(shared->session_look, start + KB_LOOK_NS);
 	/* Questions must go to the same file as changes do. */
+	mutex_lock(&shared->lock);
 	WRITE_ONCE(shared->image.next_look, 0);
-	return err;
+	mutex_unlock(&shared->lock);
+	return 0;
+}
+
+/* Returns 0 if the session's file is still at the path, KB_SESSION_OVER, or an error. */
+static noinline int look_at_session(struct shared *shared)
+{
+	WRITE_ONCE(shared->session_look, coarse_now() + KB_LOOK_NS);
+	kbloom_catch_faults();
+	return kb_check_path(shared->session.locks, shared->path, shared->name);
+}
+
+static int try_turn(struct shared *shared, bool wait)
+{
+	int result = likely(shared->joined) ? 0 : begin_session(shared, wait);
+
+	if (result || shared->own)
+		return result;
+	if (unlikely(coarse_now() >= READ_ONCE(shared->session_look)))
+		result = look_at_session(shared);
+	result = result ?: kb_session_take_turn(&shared->session);
+	if (unlikely(result) && result != -EINTR && result != -EDEADLK)
+		end_session(shared, true);
+	return result;
 }
 
 static int take_turn(struct shared *shared, bool wait)
 {
-	struct kb_session *session = &shared->session;
-	int result;
+	int moves, result = KB_SESSION_OVER;
 
-	do {
-		result = likely(session->locks >= 0) ? 0 : begin_session(shared, wait);
-		if (result || shared->own)
-			continue;
-		if (unlikely(coarse_now() >= shared->session_look)) {
-			shared->session_look = coarse_now() + LOOK_NS;
-			result = kb_is_at(session->image.fd, shared->path) ? 0 : KB_SESSION_OVER;
-		}
-		result = result ?: kb_session_take_turn(session, shared->path);
-		if (unlikely(result) && result != -EINTR)
-			end_session(shared);
-	} while (result == KB_SESSION_OVER);
-	return result;
+	for (moves = 0; result == KB_SESSION_OVER && moves < KB_MOST_MOVES; moves++)
+		result = try_turn(shared, wait);
+	return result == KB_SESSION_OVER ? kb_fail_restless(shared->name) : result;
 }
 
-/* Returns 0 with the turn, 1 if an exclusive writer has taken over, or an error. */
-static int begin_change(struct shared *shared, bool wait)
+static int shared_stats(struct kbloom *handle, struct kbloom_stats *stats);
+
+/* A file of an older version is converted for its first change, but not for one that is refused. */
+static noinline int foresee_refusal(struct shared *shared, int op)
+{
+	struct kbloom_stats stats;
+	int err = shared_stats(&shared->handle, &stats);
+
+	if (err)
+		return err;
+	if (op == KBLOOM_DELETE && !stats.can_delete)
+		err = -EOPNOTSUPP;
+	else if (stats.sealed)
+		err = -EROFS;
+	else if (op == KBLOOM_CLAIM && !stats.room)
+		err = -ENOSPC;
+	else if (op == KBLOOM_ADD && stats.full && stats.strict)
+		err = -ENOSPC;
+	return explained(shared, op, err);
+}
+
+static bool is_old(const struct shared *shared)
+{
+	return unlikely(READ_ONCE(shared->image.version) < BLOOM_SNAPSHOT_VERSION);
+}
+
+/*
+ * Begin the operation @op, or with 0 something else. Returns 0 with the turn, 1 if an exclusive
+ * writer has taken over, or an error.
+ */
+static int begin_change(struct shared *shared, int op, bool wait)
 {
 	int err;
 
@@ -334,7 +447,19 @@ static int begin_change(struct shared *shared, bool wait)
 		return kb_fail(-EBADF, "%s is open for questions only", shared->name);
 	if (has_turn(shared))
 		return 0;
-	mutex_lock(&shared->turn);
+	if (op && is_old(shared) && !own_of(&shared->handle)) {
+		err = foresee_refusal(shared, op);
+		if (err)
+			return err;
+	}
+	if (unlikely(!mutex_trylock(&shared->turn))) {
+		/* The thread that has this lock may be waiting for us. */
+		err = own_of(&shared->handle) ? 0 :
+		      kb_check_deadlock(READ_ONCE(shared->image.fd), shared->name);
+		if (err)
+			return err;
+		mutex_lock(&shared->turn);
+	}
 	err = shared->own ? 0 : take_turn(shared, wait);
 	if (likely(!err && !shared->own))
 		return 0;
@@ -342,31 +467,38 @@ static int begin_change(struct shared *shared, bool wait)
 	return err ?: 1;
 }
 
-/* After a failure the state is in doubt, so the turn is left for the next writer to inherit. */
+/* After a failure the state may be in doubt, and the turn is left for the next writer to inherit. */
 static int end_change(struct shared *shared, int op, int result)
 {
 	int err = kb_session_result(&shared->session);
 
 	if (!has_turn(shared)) {
-		if (likely(!err))
+		if (likely(!shared->session.broken))
 			kb_session_give_turn(&shared->session);
 		else
-			end_session(shared);
+			end_session(shared, true);
 		mutex_unlock(&shared->turn);
 	}
 	return err ?: explained(shared, op, result);
 }
 
+static void note_change(struct shared *shared)
+{
+	WRITE_ONCE(shared->changed, true);
+	/* Pairs with sync_session(). */
+	smp_store_release(&shared->uncommitted, true);
+}
+
 static int shared_change(struct kbloom *handle, int op, const void *item, size_t size)
 {
 	struct shared *shared = shared_of(handle);
-	int result = begin_change(shared, waits(shared));
+	int result = begin_change(shared, op, waits(shared));
 
 	if (result)
 		return result < 0 ? result : shared->own->ops->change(shared->own, op, item, size);
-	shared->changed = true;
 	kb_session_expect(&shared->session, 1);
 	result = bloom_filter_one(&shared->session.image.filter, bloom_op(op), item, size);
+	note_change(shared);
 	return end_change(shared, op, result);
 }
 
@@ -374,7 +506,8 @@ static int shared_change(struct kbloom *handle, int op, const void *item, size_t
 static int run(struct shared *shared, const struct work *work)
 {
 	bool asks = work->op == KBLOOM_ASK;
-	int result = asks ? !!own_of(&shared->handle) : begin_change(shared, waits(shared));
+	int result = asks ? !!own_of(&shared->handle) :
+			    begin_change(shared, work->op, waits(shared));
 	struct kbloom *own = shared->own;
 
 	if (result < 0)
@@ -384,10 +517,12 @@ static int run(struct shared *shared, const struct work *work)
 				     own->ops->run_items(own, work->items);
 	if (asks && !has_turn(shared))
 		return ask_many(shared, work);
-	shared->changed |= !asks;
 	if (!asks && !shared->session.image.map->swept)
 		kb_session_expect(&shared->session, count_of(work));
-	return end_change(shared, work->op, run_on(&shared->session.image.filter, work));
+	result = run_on(&shared->session.image.filter, work);
+	if (!asks)
+		note_change(shared);
+	return end_change(shared, work->op, result);
 }
 
 static int shared_run(struct kbloom *handle, struct kbloom_batch *batch)
@@ -403,14 +538,22 @@ static int shared_run_items(struct kbloom *handle, struct kb_items *items)
 static int shared_begin_turn(struct kbloom *handle, bool wait, u64 *room)
 {
 	struct shared *shared = shared_of(handle);
-	int result = begin_change(shared, wait && waits(shared));
+	struct kbloom_stats stats;
+	int result;
 
+	/* Nothing can be done in this turn, so it is not worth converting the file. */
+	if (is_old(shared) && (shared->flags & KBLOOM_SHARED) && !own_of(handle) &&
+	    !shared_stats(handle, &stats) && stats.sealed)
+		return 0;
+	result = begin_change(shared, 0, wait && waits(shared));
 	if (result)
 		return result < 0 ? result : shared->own->ops->begin_turn(shared->own, wait, room);
 	*room = bloom_filter_room(&shared->session.image.filter);
-	if (kb_session_result(&shared->session))
-		return end_change(shared, KBLOOM_CLAIM, 0);
+	result = kb_session_result(&shared->session);
+	if (result)
+		return end_change(shared, KBLOOM_CLAIM, 0) ?: result;
 	WRITE_ONCE(shared->holder, pthread_self());
+	kb_set_holder(shared->session.locks, true);
 	return 0;
 }
 
@@ -421,18 +564,19 @@ static int shared_end_turn(struct kbloom *handle)
 	if (!has_turn(shared))
 		return own_of(handle) ? kbloom_end_turn(shared->own) : 0;
 	WRITE_ONCE(shared->holder, 0);
+	kb_set_holder(shared->session.locks, false);
 	return end_change(shared, KBLOOM_CLAIM, 0);
 }
 
 static int shared_seal(struct kbloom *handle, bool sealed)
 {
 	struct shared *shared = shared_of(handle);
-	int result = begin_change(shared, waits(shared));
+	int result = begin_change(shared, 0, waits(shared));
 
 	if (result)
 		return result < 0 ? result : kbloom_seal(shared->own, sealed);
-	shared->changed = true;
 	kb_session_seal(&shared->session, sealed);
+	note_change(shared);
 	return end_change(shared, KBLOOM_ADD, 0);
 }
 
@@ -441,11 +585,14 @@ static int shared_seal(struct kbloom *handle, bool sealed)
 /* The exclusive writer that is to do a change, until end_whole(); or ERR_PTR(). */
 static struct kbloom *begin_whole(struct shared *shared)
 {
+	struct kbloom *writer;
+
 	if (!(shared->flags & KBLOOM_SHARED))
 		return ERR_PTR(kb_fail(-EBADF, "%s is open for questions only", shared->name));
 	if (has_turn(shared))
 		return ERR_PTR(kb_fail(-EDEADLK, "this thread has the turn of %s", shared->name));
-	return own_of(&shared->handle) ?: open_exclusive(shared, waits(shared));
+	writer = own_of(&shared->handle) ?: open_exclusive(shared, waits(shared));
+	return writer ?: ERR_PTR(-errno);
 }
 
 static int end_whole(struct shared *shared, struct kbloom *writer, int err)
@@ -487,20 +634,23 @@ static struct bloom_table *shared_pin(struct kbloom *handle, struct bloom_host *
 {
 	struct shared *shared = shared_of(handle);
 	struct bloom_table *table;
-	int fd;
+	int fd, err;
 
 	if (own_of(handle))
 		return shared->own->ops->pin(shared->own, host);
-	if (!S_ISREG(shared->status.st_mode))
+	if (!S_ISREG(shared->image.status.st_mode))
 		return bloom_filter_pin(&shared->image.filter);
-	fd = kb_open(shared->path, O_RDONLY);
+	err = follow(shared, true);
+	if (err)
+		return ERR_PTR(err);
+	fd = kb_open_for_locks(AT_FDCWD, shared->path, O_RDONLY);
 	/* It has been removed, so nobody else will need this descriptor's offset. */
 	if (fd == -ENOENT && !lseek(shared->image.fd, 0, SEEK_SET))
-		fd = fcntl(shared->image.fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+		fd = kb_duplicate(shared->image.fd);
 	if (fd < 0)
 		return ERR_PTR(kb_fail_system(fd, "cannot open %s", shared->name));
 	table = kb_input_table(&(struct kb_input){ .fd = fd, .name = shared->name }, host);
-	close(fd);
+	kb_close_locks(fd);
 	return table;
 }
 
@@ -534,7 +684,9 @@ static void read_stats(struct shared *shared, struct bloom_stats *stats)
 
 	if (shared->image.map) {
 		header = shared->image.map->header;
-		kb_read_loads(shared->image.fd, &header);
+		if ((header.use & BLOOM_IN_USE) && !kb_read_writers_state(shared->image.fd, &header))
+			kb_map_count(shared->image.map, &header.state);
+		atomic64_set(&header.state.changes, header.changes);
 		table.state = &header.state;
 		for (i = 0; i < table.count; i++)
 			table.layers[i].record = &header.state.layers[i];
@@ -561,28 +713,52 @@ static int shared_stats(struct kbloom *handle, struct kbloom_stats *stats)
 	return 0;
 }
 
-/* Syncs by the reader's descriptor, as the session may be over, or busy in another thread. */
+/* Children that wrote through this handle may have ended without a commit. */
+static int sync_for_others(struct shared *shared)
+{
+	int err, fd;
+
+	if (follow(shared, false))
+		return 0;
+	mutex_lock(&shared->lock);
+	if (!shared->image.map || !(shared->image.map->header.use & BLOOM_IN_USE)) {
+		mutex_unlock(&shared->lock);
+		return 0;
+	}
+	fd = kb_duplicate(shared->image.fd);
+	mutex_unlock(&shared->lock);
+	if (fd < 0)
+		return fd;
+	err = kb_sync(fd, shared->path);
+	close(fd);
+	/* A file system that is read-only by nature has no sync. */
+	return err == -EINVAL || err == -EROFS ? 0 : err;
+}
+
+/* Pages that the disk has refused may have left the cache since, so no later commit can succeed. */
 static int shared_commit(struct kbloom *handle)
 {
 	struct shared *shared = shared_of(handle);
-	int fd, err = 0;
-	bool syncs;
+	int err = 0;
 
-	if (own_of(handle))
-		return kbloom_commit(shared->own);
 	if (!(shared->flags & KBLOOM_SHARED))
 		return 0;
-	follow(shared, false);
-	mutex_lock(&shared->lock);
-	syncs = READ_ONCE(shared->changed) ||
-		(shared->image.map && (shared->image.map->header.use & BLOOM_IN_USE));
-	fd = syncs ? fcntl(shared->image.fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
-	mutex_unlock(&shared->lock);
-	if (syncs && (fd < 0 || fdatasync(fd)))
-		err = kb_fail_system(-errno, "cannot write to %s", shared->name);
-	if (fd >= 0)
-		close(fd);
-	return err;
+	mutex_lock(&shared->commits);
+	if (shared->joined)
+		sync_session(shared);
+	else if (!own_of(handle))
+		err = sync_for_others(shared);
+	err = shared->lost ?: err;
+	/* Once that has been told, the handle goes on with the file that is there now. */
+	if (shared->lost == -ESTALE && !kb_is_gone(shared->path))
+		shared->lost = 0;
+	mutex_unlock(&shared->commits);
+	if (err == -ESTALE)
+		return kb_fail(err, "%s was removed or replaced while it was open, and changes to it are lost",
+			       shared->name);
+	if (err)
+		return kb_fail_system(err, "cannot write to %s", shared->name);
+	return own_of(handle) ? kbloom_commit(shared->own) : 0;
 }
 
 /* The parent's session is not the child's. Its memory is left, as a thread may have been in it. */
@@ -590,12 +766,13 @@ static void shared_forked(struct kbloom *handle)
 {
 	struct shared *shared = shared_of(handle);
 
-	if (shared->session.locks >= 0)
-		close(shared->session.locks);
-	shared->session.locks = -1;
+	shared->joined = false;
 	shared->holder = 0;
 	shared->changed = false;
+	shared->uncommitted = false;
+	shared->lost = 0;
 	mutex_init(&shared->turn);
+	mutex_init(&shared->commits);
 }
 
 static void shared_exiting(struct kbloom *handle)
@@ -603,23 +780,30 @@ static void shared_exiting(struct kbloom *handle)
 	struct shared *shared = shared_of(handle);
 
 	if (mutex_trylock(&shared->turn)) {
-		end_session(shared);
+		end_session(shared, false);
 		mutex_unlock(&shared->turn);
 	}
 }
 
 /* Children that wrote through this handle may have ended without closing it. */
-static void tidy_up(struct shared *shared)
+static bool is_left_in_use(struct shared *shared)
 {
 	struct bloom_header header;
+	struct stat status;
 
-	if (shared->session.locks < 0 && (shared->flags & KBLOOM_SHARED) && !shared->own &&
-	    shared->image.map && kb_can_share(shared->image.fd) &&
-	    kb_byte_holder(shared->image.fd, KB_WRITERS) == F_UNLCK &&
-	    !kb_image_read_header(shared->image.fd, shared->name, &header) &&
-	    (header.use & BLOOM_IN_USE))
+	return shared->image.map && !shared->is_remote &&
+	       kb_byte_holder(shared->image.fd, KB_WRITERS) == F_UNLCK &&
+	       !kb_read_header(shared->image.fd, shared->name, &header, &status) &&
+	       (header.use & BLOOM_IN_USE) && header.version == BLOOM_SNAPSHOT_VERSION &&
+	       header.identity == kb_identity(shared->image.fd);
+}
+
+static void tidy_up(struct shared *shared)
+{
+	if (!shared->joined && (shared->flags & KBLOOM_SHARED) && !shared->own &&
+	    is_left_in_use(shared))
 		begin_session(shared, false);
-	end_session(shared);
+	end_session(shared, false);
 }
 
 static int shared_destroy(struct kbloom *handle)
@@ -679,6 +863,7 @@ static char *from_root(const char *path)
 struct kbloom *kb_shared_open(const char *path, unsigned int flags)
 {
 	struct shared *shared = calloc(1, sizeof(*shared) + strlen(path) + 1);
+	u64 start = coarse_now();
 	int err;
 
 	if (!shared)
@@ -686,17 +871,17 @@ struct kbloom *kb_shared_open(const char *path, unsigned int flags)
 	memcpy(shared->name, path, strlen(path));
 	shared->path = from_root(path);
 	shared->flags = flags;
-	shared->session.locks = -1;
 	shared->handle = (struct kbloom){ &shared_ops, shared->name, &shared->lock, shared->path };
 	mutex_init(&shared->lock);
 	mutex_init(&shared->turn);
+	mutex_init(&shared->commits);
 	kb_image_init(&shared->image, shared->name, false);
-	shared->image.next_look = coarse_now() + LOOK_NS;
-	err = shared->path ? open_image(shared) : kb_no_memory();
+	err = shared->path ? open_image(shared, false) : kb_no_memory();
 	if (err) {
 		shared_destroy(&shared->handle);
 		return kb_null(err);
 	}
+	plan_look(shared, start);
 	kb_enlist(&shared->handle);
 	return &shared->handle;
 }

@@ -5,6 +5,7 @@
 #include "../filter/snapshot.h"
 #include "descriptor.h"
 #include "error.h"
+#include "inode.h"
 #include "locks.h"
 #include "snapshots.h"
 
@@ -24,6 +25,17 @@ void kb_progress(u64 done, u64 total)
 int kb_read_failed(int err, const char *name)
 {
 	return kb_fail_system(err, "cannot read %s", name ?: "the snapshot");
+}
+
+/*
+ * Whether each part that writers have changed in the file @fd is marked, so that a wrong sum is
+ * damage. A kill loses no mark. A power cut can, and so can a copy that is made meanwhile.
+ */
+bool kb_marks_are_whole(int fd, const struct bloom_header *header)
+{
+	if (!(header->use & BLOOM_UNMARKED))
+		return true;
+	return (header->identity && header->identity == kb_identity(fd)) || kb_has_writers(fd);
 }
 
 static ssize_t get(const struct kb_input *input, u64 done, void *space, size_t size)
@@ -50,7 +62,7 @@ static int load_once(void *context)
 	const struct kb_input *input = load->input;
 	u64 expected = input->bytes ? input->size : kb_bytes_left(input->fd);
 	struct bloom_loader *loader = bloom_loader_create(load->host, expected);
-	bool has_writers = !input->bytes && kb_has_writers(input->fd);
+	bool knows_marks = input->bytes;
 	struct bloom_table *loaded;
 	struct bloom_why why;
 	ssize_t got;
@@ -62,9 +74,11 @@ static int load_once(void *context)
 		size_t size;
 		void *space = bloom_loader_space(loader, &size);
 
-		/* No power cut explains a wrong sum then, so it is damage. */
-		if (has_writers)
-			loader->header.use &= ~BLOOM_UNMARKED;
+		if (!knows_marks && loader->header.size) {
+			knows_marks = true;
+			if (kb_marks_are_whole(input->fd, &loader->header))
+				loader->header.use &= ~BLOOM_UNMARKED;
+		}
 		kb_progress(loader->done, loader->header.size);
 		got = get(input, loader->done, space, size);
 	} while (got > 0 && !bloom_loader_take(loader, got));
@@ -87,7 +101,7 @@ struct bloom_table *kb_input_table(const struct kb_input *input, struct bloom_ho
 {
 	struct load load = { input, host };
 	int result = input->bytes ? load_once(&load) :
-				    kb_read_steadily(input->fd, load_once, &load);
+				    kb_read_steadily(input->fd, input->name, load_once, &load);
 
 	return result < 0 ? ERR_PTR(result) : load.table;
 }
@@ -100,7 +114,7 @@ int kbloom_verify(int fd)
 int kbloom_verify_parts(int fd, uint64_t *unchecked)
 {
 	struct load load = { &(struct kb_input){ .fd = fd } };
-	int result = kb_read_steadily(fd, load_once, &load);
+	int result = kb_read_steadily(fd, NULL, load_once, &load);
 
 	if (unchecked)
 		*unchecked = load.unchecked;
@@ -146,6 +160,8 @@ int kb_output_filter(struct kb_output *output, struct bloom_filter *filter)
 
 	if (!saver)
 		return kb_no_memory();
+	if (output->keeps_count)
+		saver->header.changes = atomic64_read(&saver->header.state.changes);
 	err = kb_output_begin(output, saver->header.size);
 	while (!err && output->done < output->size) {
 		size_t size;

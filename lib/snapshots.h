@@ -26,6 +26,7 @@ struct kb_input {
  * @bytes: returns that, for the caller to free() even after a failure
  * @name: for messages, or NULL
  * @is_new: @fd is an empty file, so zeros need not be written
+ * @keeps_count: the snapshot is the next state of a file, and has its count of changes
  * @size: of the snapshot
  * @done: the bytes so far
  * @failed: the destination has refused some
@@ -36,6 +37,7 @@ struct kb_output {
 	u8 *bytes;
 	const char *name;
 	bool is_new;
+	bool keeps_count;
 	u64 size;
 	u64 done;
 	bool failed;
@@ -43,6 +45,7 @@ struct kb_output {
 
 void kb_progress(u64 done, u64 total);
 int kb_read_failed(int err, const char *name);
+bool kb_marks_are_whole(int fd, const struct bloom_header *header);
 struct bloom_table *kb_input_table(const struct kb_input *input, struct bloom_host *host);
 int kb_output_begin(struct kb_output *output, u64 size);
 int kb_output_put(struct kb_output *output, const void *bytes, size_t size);

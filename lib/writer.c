@@ -2,6 +2,8 @@
 /* A file that is open for writing: its filter is in memory, and a commit replaces the file. */
 #include "descriptor.h"
 #include "error.h"
+#include "inode.h"
+#include "locks.h"
 #include "snapshots.h"
 #include "writer.h"
 
@@ -50,6 +52,7 @@ static void adopt(struct kb_writer *writer, struct kb_draft *draft)
 	mutex_lock(&writer->filter->lock);
 	writer->place.fd = draft->fd;
 	mutex_unlock(&writer->filter->lock);
+	kb_set_holder(writer->place.fd, true);
 	draft->fd = old;
 }
 
@@ -57,7 +60,9 @@ static int replace_file(struct kb_writer *writer)
 {
 	struct kb_draft draft;
 	int err = kb_draft_begin(&draft, &writer->place);
-	struct kb_output output = { .fd = draft.fd, .name = writer->place.name, .is_new = true };
+	struct kb_output output = {
+		.fd = draft.fd, .name = writer->place.name, .is_new = true, .keeps_count = true,
+	};
 
 	err = err ?: kb_output_filter(&output, writer->filter) ?: kb_draft_finish(&draft) ?:
 	      kb_draft_publish(&draft);
@@ -102,9 +107,8 @@ void kb_writer_close(struct kb_writer *writer)
 	free(writer);
 }
 
-/* In a child. The lock stays the parent's alone, and ends when that does. */
+/* In a child, which has lost the descriptor. */
 void kb_writer_disown(struct kb_writer *writer)
 {
-	close(writer->place.fd);
 	writer->place.fd = -1;
 }

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The functions that shim.h declares. */
 #define XXH_STATIC_LINKING_ONLY
+#include <fcntl.h>
 #include <sodium.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #include "shim.h"
@@ -85,4 +87,34 @@ u64 shim_clock_ns(clockid_t clock)
 
 	clock_gettime(clock, &now);
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+/* Returns how many bytes it has read, which is 0 after a failure. */
+static size_t read_start(const char *path, char *text, size_t size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t got;
+
+	if (fd < 0)
+		return 0;
+	got = read(fd, text, size);
+	close(fd);
+	return got < 0 ? 0 : got;
+}
+
+u64 bloom_boot_id(void)
+{
+	static atomic64_t known;
+	char text[256];
+	size_t size;
+
+	if (atomic64_read(&known))
+		return atomic64_read(&known);
+	size = read_start("/proc/sys/kernel/random/boot_id", text, sizeof(text) / 2);
+	if (!size)
+		return 0;
+	/* A time namespace shifts the clock. */
+	size += read_start("/proc/self/timens_offsets", text + size, sizeof(text) - size);
+	atomic64_set(&known, xxh64(text, size, 0) | 1);
+	return atomic64_read(&known);
 }

@@ -276,5 +276,7 @@ static inline void mutex_unlock(struct mutex *lock)
 #define ktime_get_real_ns()		shim_clock_ns(CLOCK_REALTIME)
 
 u64 shim_clock_ns(clockid_t clock);
+/* The same in all processes that have the same CLOCK_BOOTTIME, and in no others; or 0. */
+u64 bloom_boot_id(void);
 
 #endif /* BLOOM_SHIM_H */

@@ -102,7 +102,8 @@ static int run_items(const struct options *options, int op)
 	stats = target_stats(&job.target);
 	if (op == KBLOOM_CLAIM && !options->allow_loss)
 		check_loss(&job.target, &stats);
-	if (op != KBLOOM_ASK)
+	/* Joining converts a file of an older version, which a refused delete must leave alone. */
+	if (op != KBLOOM_ASK && (op != KBLOOM_DELETE || stats.can_delete))
 		target_join(&job.target);
 	job.shows_progress = !job.syntax.arguments && (options->argc || !isatty(STDIN_FILENO)) &&
 			     (job.selects == SELECT_NOTHING || !isatty(STDOUT_FILENO));

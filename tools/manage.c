@@ -24,13 +24,13 @@ static struct target create_file(const char *path, const char *words, const char
 	struct target target = { .name = path, .is_file = true };
 	struct stat status;
 
-	/* KBLOOM_EXCLUSIVE decides, but only after all the work. */
-	if (!lstat(path, &status))
+	/* KBLOOM_IF_EMPTY decides, but only after all the work. */
+	if (!lstat(path, &status) && (!S_ISREG(status.st_mode) || status.st_size))
 		die("%s exists already, and is left as it is", path);
 	target.filter = from ? read_snapshot(from) : kbloom_new(words);
 	if (!target.filter && from)
 		exit(EXIT_TROUBLE);
-	if (!target.filter || kbloom_save(target.filter, path, KBLOOM_EXCLUSIVE))
+	if (!target.filter || kbloom_save(target.filter, path, KBLOOM_IF_EMPTY))
 		die("%s", kbloom_error());
 	return target;
 }

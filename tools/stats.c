@@ -54,6 +54,8 @@ static void print_json(const struct kbloom_stats *stats, const char *file)
 	printf("{\"name\":");
 	print_string(file ?: stats->name, true);
 	for (size_t i = 0; kbloom_statistic(stats, i, &statistic); i++) {
+		if (file && statistic.live_only)
+			continue;
 		printf(",\"%s\":", statistic.name);
 		print_value(&statistic);
 	}

@@ -115,12 +115,14 @@ void say_waiting(const char *path)
 static void create_missing(const char *path)
 {
 	struct kbloom *empty;
+	struct stat status;
 	int error;
 
-	if (!access(path, F_OK))
+	/* An empty file, as mktemp(1) makes, counts as missing. */
+	if (!stat(path, &status) && status.st_size)
 		return;
 	empty = kbloom_new("kind=fingerprint");
-	error = empty ? kbloom_save(empty, path, KBLOOM_EXCLUSIVE) : -errno;
+	error = empty ? kbloom_save(empty, path, KBLOOM_IF_EMPTY) : -errno;
 	if (error && error != -EEXIST)
 		die("%s", kbloom_error());
 	kbloom_close(empty);

@@ -41,6 +41,17 @@ test_version_3() {
 	opens v3-fingerprint.bloom d41d8cd9
 }
 
+test_version_4() {
+	insmod /bloom.ko
+	date -s 2020-01-01 >/dev/null
+	opens v4-fixed.bloom b7a456e6
+	opens v4-grown.bloom 97daaa4d
+	opens v4-windowed.bloom 8f62c01c
+	opens v4-siphash.bloom 897c86b9
+	opens v4-fingerprint.bloom d41d8cd9
+	opens v4-in-use.bloom d41d8cd9
+}
+
 test_a_file_that_is_being_changed() {
 	local said
 

@@ -369,7 +369,7 @@ test_carries_on_from_snapshots_of_version_1() {
 	for name in urls DEFAULT; do
 		exits 0 '^$' bloomctl restore $name
 		bloomctl checkpoint $name
-		is "$state/$name.bloom: whole, version 3" bloomctl verify $state/$name.bloom
+		is "$state/$name.bloom: whole, version 4" bloomctl verify $state/$name.bloom
 		is 2000 bloomctl check -F $state/$name.bloom -c < <(seq 2000)
 	done
 }

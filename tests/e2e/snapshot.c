@@ -5,8 +5,9 @@
 
 #include "harness.h"
 
-#define HEAD	64
-#define LAYER	40
+#define HEAD	120
+#define LAYER	12
+#define SUMMED	504
 #define PART	4096
 #define IN_USE	0x10
 
@@ -39,14 +40,14 @@ static size_t parts_for(size_t bytes)
 /* A copy with one field changed, and all checksums right. */
 static struct blob forge(size_t offset, size_t size, uint64_t value)
 {
-	size_t layers = good.data[12], header = HEAD + layers * LAYER;
+	size_t layers = good.data[12];
 	size_t i, j, parts, at = 2 * PART, tail = good.size - 8 * (layers + 1);
 	struct blob blob = copy();
 	uint32_t blocks;
 	uint64_t seed;
 
 	memcpy(blob.data + offset, &value, size);
-	put_sum(blob.data + header, blob.data, header, 0);
+	put_sum(blob.data + SUMMED, blob.data, SUMMED, 0);
 	memcpy(&seed, blob.data + 24, 8);
 	for (i = 0; i < layers; i++) {
 		memcpy(&blocks, good.data + HEAD + i * LAYER, 4);
@@ -64,7 +65,7 @@ static struct blob forge(size_t offset, size_t size, uint64_t value)
 /* Every offset near a field, and some of those in between. */
 static size_t next_offset(size_t offset)
 {
-	return offset % PART < 256 || offset % PART >= PART - 64 ? offset + 1 : offset + 61;
+	return offset % PART < 520 || offset % PART >= PART - 64 ? offset + 1 : offset + 61;
 }
 
 static void refused(struct blob blob, const char *sentence)
@@ -96,9 +97,8 @@ TEST(with_a_flipped_bit_is_refused)
 
 		CONTEXT("byte %zu", i);
 		blob.data[i] ^= 1 << i % 8;
-		/* Byte 8 makes it version 2, whose header has a checksum too. */
 		refused(blob, i < 8 ? "not a bloom snapshot" :
-			      i > 8 && i < 12 ? "of version" : "damaged");
+			      i < 12 ? "of version" : "damaged");
 		CHECK(send_blob(fd, BLOOM_IOC_MERGE, "", blob) < 0);
 	}
 	FAILS(send_blob(fd, BLOOM_IOC_CREATE_FROM, "new", (struct blob){ good.data, 200 }),
@@ -119,10 +119,13 @@ TEST(with_an_absurd_field_is_refused)
 		{ 22, 2, NULL, "impossible kind" },
 		{ 32, 8, "impossible p", "impossible p" }, { 40, 8, NULL, "impossible window" },
 		{ 48, 8, NULL, "impossible time" }, { 56, 8, NULL, "impossible time" },
-		{ 64, 4, "impossible size", "max_bytes" },
-		{ 68, 4, "impossible k", "impossible k" },
-		{ 72, 8, "impossible n", "impossible n" }, { 80, 8, NULL, "impossible turn" },
-		{ 88, 8, NULL, "renewed" }, { 96, 8, NULL, "renewed" },
+		{ 64, 8, NULL, "count of changes" },
+		{ 80, 8, NULL, "impossible time" }, { 88, 8, NULL, "impossible time" },
+		{ 96, 8, NULL, "unused bytes" }, { 112, 8, NULL, "unused bytes" },
+		{ 120, 4, "impossible size", "max_bytes" },
+		{ 124, 1, "impossible k", "impossible k" },
+		{ 125, 7, "impossible n", "impossible n" },
+		{ 132, 1, NULL, "unused bytes" }, { 503, 1, NULL, "unused bytes" },
 	};
 	size_t i;
 
@@ -136,6 +139,15 @@ TEST(with_an_absurd_field_is_refused)
 	}
 	refused(forge(good.size - 16, 8, -1), "impossible load");
 	CHECK(same(save(fd), good));
+}
+
+TEST(with_an_impossible_window_is_refused)
+{
+	begin("m=3072 k=3 window=1h");
+	refused(forge(HEAD + 3 * LAYER, 8, -1), "impossible turn");
+	refused(forge(HEAD + 3 * LAYER + 8, 8, -1), "renewed");
+	refused(forge(HEAD + 3 * LAYER + 16, 8, -1), "renewed");
+	refused(forge(HEAD + 3 * LAYER + 3 * 24, 1, 1), "unused bytes");
 }
 
 TEST(with_parts_in_the_wrong_place_is_refused)
@@ -152,24 +164,25 @@ TEST(with_parts_in_the_wrong_place_is_refused)
 	refused(blob, "damaged");
 }
 
-TEST(in_use_goes_unchecked_only_where_it_is_marked)
+/* The module cannot tell a power cut from damage, unless that has left zeros for a sum. */
+TEST(in_use_may_have_marks_and_old_sums_but_no_zeros)
 {
 	struct blob blob;
+	uint64_t mark;
 
-	begin("m=65536 k=3");
+	begin("m=65536 k=3 seed=5");
+	mark = (5 + 2 * PART) * 0x9e3779b97f4a7c15ULL | 1;
 	blob = copy();
-	memset(blob.data + 4 * PART, 0, 8);
+	memcpy(blob.data + 4 * PART, &mark, 8);
 	refused(blob, "damaged");
 
 	blob = forge(16, 1, good.data[16] | IN_USE);
-	blob.data[2 * PART] ^= 1;
-	refused(blob, "damaged");
-	blob.data[2 * PART] ^= 1;
-	memset(blob.data + 4 * PART, 0, 8);
+	memcpy(blob.data + 4 * PART, &mark, 8);
+	blob.data[4 * PART + 8] ^= 1;
 	EQUAL(control(fd, BLOOM_IOC_CLEAR, "", ""), 0);
 	EQUAL(send_blob(fd, BLOOM_IOC_LOAD, "", blob), 0);
 	CHECK(same(save(fd), good));
-	blob.data[3 * PART] ^= 1;
+	memset(blob.data + 4 * PART, 0, 8);
 	refused(blob, "damaged");
 }
 
@@ -189,7 +202,7 @@ TEST(of_each_mode_is_laid_out_as_documented)
 		begin(modes[i].words);
 		items(fd, '+', NULL, 0, 5000);
 		good = save(fd);
-		CHECK(good.data[8] == 3 && same(forge(0, 0, 0), good));
+		CHECK(good.data[8] == 4 && same(forge(0, 0, 0), good));
 		CHECK(good.data[16] == modes[i].flags && good.data[22] == modes[i].kind);
 		CHECK(!close(fd) && !rmmod());
 

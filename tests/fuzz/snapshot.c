@@ -43,10 +43,18 @@ static void forge_blocks(const struct bloom_header *header, struct input input, 
 	bloom_tail_write(header, loads, file + header->tail_offset);
 }
 
+/* What the header's checksum covers, by the version and the number of layers. */
+static size_t summed_size(struct input input)
+{
+	if (input.size <= 12 || input.at[8] > 3)
+		return BLOOM_SECTOR - 8;
+	return 64 + 40 * min(input.at[12], BLOOM_MAX_LAYERS);
+}
+
 /* The input's head and records, with the checksums that a forger would give them. */
 static struct input forge(struct input input, u8 fill)
 {
-	size_t summed = 64 + 40 * min(input.size > 12 ? input.at[12] : 0, BLOOM_MAX_LAYERS);
+	size_t summed = summed_size(input);
 	size_t taken = min(input.size, summed);
 	struct bloom_header header;
 	struct bloom_why why;

@@ -398,7 +398,7 @@ TEST(a_full_disk_leaves_the_old_file)
 	EQUAL(kbloom_save(filter, "small/f", 0), 0);
 	EQUAL(kbloom_add(filter, "a", 1), 0);
 	REFUSED(kbloom_save(filter, "small/f", 0), ENOSPC, "cannot write to small/f");
-	CHECK(entries_in("small") == 1 && kbloom_verify(open("small/f", O_RDONLY)) == 3);
+	CHECK(entries_in("small") == 1 && kbloom_verify(open("small/f", O_RDONLY)) == 4);
 
 	/* A commit can be tried again once there is room. */
 	CHECK(!chown("small/f", NOBODY, NOBODY) && !chmod("small/f", 0640));

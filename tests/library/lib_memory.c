@@ -74,7 +74,7 @@ TEST(snapshots_travel_by_memory_and_by_pipe)
 		blob = bytes_of(filter);
 		check_copy(kbloom_from_bytes(blob.data, blob.size));
 		check_copy(kbloom_read(pipe_of(blob)));
-		EQUAL(kbloom_verify(pipe_of(blob)), 3);
+		EQUAL(kbloom_verify(pipe_of(blob)), 4);
 		EQUAL(kbloom_load(other, pipe_of(blob)), 0);
 		check_copy(other);
 		free(blob.data);

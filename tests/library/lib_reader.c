@@ -76,9 +76,10 @@ TEST(a_part_is_read_once)
 {
 	struct kbloom *file;
 
-	make_file("f", "m=32M seed=1", 100);
+	make_file("f", "m=32M seed=1", 1000);
 	file = opened(kbloom_open_file("f", 0));
-	EQUAL(calls_in_asking(file, 100), 0);
+	/* A look at the path takes a few, once in 10 ms. */
+	AT_MOST(calls_in_asking(file, 1000), 100);
 	kbloom_close(file);
 }
 

@@ -5,7 +5,7 @@
 
 #define SEED		0x0123456789abcdefULL
 /* Where a snapshot has its first layer's record, and its blocks. */
-#define RECORD_AT	64
+#define RECORD_AT	120
 #define BLOCKS_AT	(2 * PART)
 /* Lines come in runs of one range of lengths, since a batch is hashed according to its own. */
 #define RUN		203
@@ -106,7 +106,7 @@ void check_reference(struct kbloom *(*make)(const char *words))
 		has_buckets = stats_of(filter).can_delete;
 		layer.bytes = empty.data + BLOCKS_AT;
 		layer.blocks = reference_word(empty.data, PART, RECORD_AT);
-		layer.k = reference_word(empty.data, PART, RECORD_AT + 4);
+		layer.k = empty.data[RECORD_AT + 4];
 
 		make_lines();
 		compare(filter, &layer, KBLOOM_ADD, 0, 2 * RUN);

@@ -22,7 +22,7 @@ static uint64_t unchecked_in(const char *path)
 	int fd = open(path, O_RDONLY);
 	uint64_t unchecked;
 
-	EQUAL(kbloom_verify_parts(fd, &unchecked), 3);
+	EQUAL(kbloom_verify_parts(fd, &unchecked), 4);
 	close(fd);
 	return unchecked;
 }
@@ -48,13 +48,18 @@ TEST(at_rest_it_is_what_a_save_would_be)
 		CONTEXT("%s", sizing);
 		make_file("f", sizing, 0);
 		file = share("f");
-		EQUAL((i % 2 ? singly : together)(file, KBLOOM_CLAIM, 0, ITEMS), 0);
+		if (i % 2)
+			EQUAL(singly(file, KBLOOM_CLAIM, 0, ITEMS), 0);
+		else
+			EQUAL(together(file, KBLOOM_CLAIM, 0, ITEMS), 0);
 		EQUAL(together(model, KBLOOM_CLAIM, 0, ITEMS), 0);
 		EQUAL(stats_of(file).items, stats_of(model).items);
 		CHECK(unchecked_in("f"));
 		kbloom_close(file);
 		EQUAL(unchecked_in("f"), 0);
 		saved = bytes_of(model);
+		/* The header also has the file's count of changes, and its identity. */
+		memcpy(saved.data, file_bytes("f").data, 512);
 		CHECK(stats_of(model).window || same(file_bytes("f"), saved));
 		free(saved.data);
 		kbloom_close(model);
@@ -377,7 +382,10 @@ static atomic_long threads_won;
 static void *claim_all(void *file)
 {
 	for (uint64_t item = 0; item < ITEMS; item += 10) {
-		threads_won += 10 - (item % 20 ? singly : together)(file, KBLOOM_CLAIM, item, 10);
+		if (item % 20)
+			threads_won += 10 - singly(file, KBLOOM_CLAIM, item, 10);
+		else
+			threads_won += 10 - together(file, KBLOOM_CLAIM, item, 10);
 		EQUAL(singly(file, KBLOOM_ASK, item, 10), 10);
 	}
 	return NULL;
@@ -445,21 +453,15 @@ TEST(cost_follows_the_work_and_damage_is_still_found)
 }
 
 /* Only a power cut can leave a wrong sum, and no writer lives through one. */
-TEST(long_work_hides_no_damage_while_a_writer_lives)
+TEST(no_damage_is_hidden_while_a_writer_lives)
 {
-	const uint64_t long_wait = 1000000000;
 	struct kbloom *file, *reader;
-	uint8_t flags;
 	int fd;
 
 	make_file("f", "kind=fingerprint n=1M seed=1", 0);
 	fd = open("f", O_RDWR);
 	file = share("f");
-	EQUAL(singly(file, KBLOOM_ADD, 0, 1), 0);
-	/* The time that the writers have waited for the disk, after which they set flag 32. */
-	EQUAL(pwrite(fd, &long_wait, sizeof(long_wait), PART + 8), sizeof(long_wait));
-	EQUAL(singly(file, KBLOOM_ADD, 1, 1), 0);
-	CHECK(pread(fd, &flags, 1, 16) == 1 && (flags & 32));
+	EQUAL(singly(file, KBLOOM_ADD, 0, 2), 0);
 	EQUAL(unchecked_in("f"), 2);
 	flip("f", 2 * PART);
 	reader = opened(kbloom_open_file("f", 0));

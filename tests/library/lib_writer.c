@@ -126,15 +126,21 @@ TEST(writers_take_turns)
 	EQUAL(items_in("f"), 1000);
 }
 
+static void *open_to_write(void *file)
+{
+	*(struct kbloom **)file = writer("f");
+	return NULL;
+}
+
 TEST(a_wait_can_be_declined_or_interrupted)
 {
 	struct kbloom *file, *other = opened(kbloom_new(""));
 
 	make_file("f", sizings[0], 5);
-	file = writer("f");
+	finish(start(open_to_write, &file));
 	REFUSED(kbloom_save(other, "f", KBLOOM_NOWAIT), EWOULDBLOCK, "f is locked");
 	interrupt_in(10000);
-	NO_HANDLE(kbloom_open_file("f", KBLOOM_WRITE), EINTR, "cannot lock f");
+	NO_HANDLE(kbloom_open_file("f", KBLOOM_WRITE), EINTR, "a signal ended the wait");
 	interrupt_in(0);
 	EQUAL(items_in("f"), 5);
 	kbloom_close(file);
