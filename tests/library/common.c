@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the library's tests share. */
 #include <dirent.h>
+#include <sched.h>
+#include <sys/mount.h>
 #include <sys/ptrace.h>
+#include <sys/statfs.h>
 
 #include "common.h"
 
@@ -129,6 +132,161 @@ void need_root(void)
 		return;
 	puts("this needs root");
 	exit(77);
+}
+
+struct kbloom *share(const char *path)
+{
+	return opened(kbloom_open_file(path, KBLOOM_SHARED));
+}
+
+/* What kbloom_verify() gives. */
+int version_of(const char *path)
+{
+	int fd = open(path, O_RDONLY), version = kbloom_verify(fd);
+
+	close(fd);
+	return version;
+}
+
+uint64_t unchecked_in(const char *path)
+{
+	int fd = open(path, O_RDONLY);
+	uint64_t unchecked;
+
+	EQUAL(kbloom_verify_parts(fd, &unchecked), FORMAT_VERSION);
+	close(fd);
+	return unchecked;
+}
+
+void flip(const char *path, off_t offset)
+{
+	int fd = open(path, O_RDWR);
+	char byte;
+
+	CHECK(pread(fd, &byte, 1, offset) == 1 && pwrite(fd, &(char){ ~byte }, 1, offset) == 1);
+	close(fd);
+}
+
+/* Make a new file at @path from tests/data/@name.bloom. */
+void copy_sample(const char *name, const char *path)
+{
+	char sample[4096];
+
+	snprintf(sample, sizeof(sample), "%s/tests/data/%s.bloom", getenv("top") ?: "", name);
+	unlink(path);
+	put_bytes(path, file_bytes(sample));
+}
+
+/* How many of a sample's items @filter has, or the first error. */
+long sample_items_in(struct kbloom *filter)
+{
+	long found = 0;
+	char item[16];
+
+	for (int i = 1; i <= SAMPLE_ITEMS; i++) {
+		int answer = kbloom_ask(filter, item, sprintf(item, "%d", i));
+
+		if (answer < 0)
+			return answer;
+		found += answer;
+	}
+	return found;
+}
+
+/* How many of these items a new handle finds, or the first error. */
+long found_in(const char *path, uint64_t first, uint64_t count)
+{
+	struct kbloom *file = kbloom_open_file(path, 0);
+	long found;
+
+	if (!file)
+		return -errno;
+	found = together(file, KBLOOM_ASK, first, count);
+	kbloom_close(file);
+	return found;
+}
+
+void add_and_close(const char *path, uint64_t first, uint64_t count)
+{
+	struct kbloom *file = share(path);
+
+	EQUAL(singly(file, KBLOOM_ADD, first, count), 0);
+	EQUAL(kbloom_commit(file), 0);
+	kbloom_close(file);
+}
+
+/* Leave the file in use, by a writer that is killed. */
+void add_and_die(const char *path, uint64_t first, uint64_t count)
+{
+	pid_t writer = IN_CHILD(EQUAL(singly(share(path), KBLOOM_ADD, first, count), 0);
+				raise(SIGKILL));
+
+	EQUAL(status_of(writer), SIGKILL);
+}
+
+/* Handles look at their path every 10 ms, for what mv and rm have done. */
+void let_handles_look(void)
+{
+	usleep(50000);
+}
+
+static void report_hang(int signal)
+{
+	static const char text[] = ": it hangs\n";
+
+	if (write(STDOUT_FILENO, context, strlen(context)) >= 0)
+		put(STDOUT_FILENO, text);
+	_exit(1);
+}
+
+/* Turn a hang of this process into a failure, after @limit seconds. */
+void fail_after(unsigned int limit)
+{
+	signal(SIGALRM, report_hang);
+	alarm(limit);
+}
+
+uint32_t pretended_file_system;
+
+int fstatfs64(int fd, struct statfs64 *system)
+{
+	int result = syscall(SYS_fstatfs, fd, system);
+
+	if (pretended_file_system)
+		system->f_type = pretended_file_system;
+	return result;
+}
+
+/* From here on, no other process sees what this one mounts. */
+static bool unshare_mounts(void)
+{
+	return !unshare(CLONE_NEWNS) && !mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL);
+}
+
+void need_mounts(void)
+{
+	if (!unshare_mounts())
+		skip("this needs a mount namespace");
+}
+
+static bool mount_tmpfs(const char *directory, const char *options)
+{
+	return unshare_mounts() && !mkdir(directory, 0755) &&
+	       !mount("scratch", directory, "tmpfs", 0, options);
+}
+
+/* Mount one on a new @directory. */
+void need_tmpfs(const char *directory, const char *options)
+{
+	if (!mount_tmpfs(directory, options))
+		skip("this needs to mount a tmpfs");
+}
+
+/* Go on in a tmpfs, where one can be had, so that no call waits for a disk. */
+void avoid_the_disk(void)
+{
+	if (mount_tmpfs("quick", NULL))
+		EQUAL(chdir("quick"), 0);
 }
 
 static int one(struct kbloom *filter, int op, uint64_t item)

@@ -11,6 +11,12 @@
 
 #define PART	4096
 #define NOBODY	1001
+/* Of the files that this release writes. */
+#define FORMAT_VERSION	4
+/* The offset of the first layer. */
+#define FIRST_PART	(2 * PART)
+/* Each file in tests/data has the items 1 to this, as seq prints them. */
+#define SAMPLE_ITEMS	2000
 
 void check_said(const char *text, int line);
 
@@ -31,6 +37,25 @@ int pipe_of(struct blob blob);
 struct stat inode_of(const char *path);
 int entries_in(const char *directory);
 void need_root(void);
+
+struct kbloom *share(const char *path);
+int version_of(const char *path);
+uint64_t unchecked_in(const char *path);
+void flip(const char *path, off_t offset);
+void copy_sample(const char *name, const char *path);
+long sample_items_in(struct kbloom *filter);
+long found_in(const char *path, uint64_t first, uint64_t count);
+void add_and_close(const char *path, uint64_t first, uint64_t count);
+void add_and_die(const char *path, uint64_t first, uint64_t count);
+void let_handles_look(void);
+void fail_after(unsigned int limit);
+
+/* If this is not 0, it is the type that every file system seems to have. */
+extern uint32_t pretended_file_system;
+
+void need_mounts(void);
+void need_tmpfs(const char *directory, const char *options);
+void avoid_the_disk(void);
 
 /* Item i is the 8 bytes of i. Each returns how many answers were 1, or the first error. */
 long singly(struct kbloom *filter, int op, uint64_t first, uint64_t count);

@@ -5,36 +5,11 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <sys/mount.h>
-#include <sys/statfs.h>
 
 #include "common.h"
 
 #define WORKERS	3
 #define ITEMS	20000
-
-static struct kbloom *share(const char *path)
-{
-	return opened(kbloom_open_file(path, KBLOOM_SHARED));
-}
-
-static uint64_t unchecked_in(const char *path)
-{
-	int fd = open(path, O_RDONLY);
-	uint64_t unchecked;
-
-	EQUAL(kbloom_verify_parts(fd, &unchecked), 3);
-	close(fd);
-	return unchecked;
-}
-
-static void flip(const char *path, off_t offset)
-{
-	int fd = open(path, O_RDWR);
-	char byte;
-
-	CHECK(pread(fd, &byte, 1, offset) == 1 && pwrite(fd, &(char){ ~byte }, 1, offset) == 1);
-	close(fd);
-}
 
 TEST(at_rest_it_is_what_a_save_would_be)
 {
@@ -341,19 +316,11 @@ TEST(an_exclusive_writer_has_it_alone)
 	EQUAL(singly(writer, KBLOOM_CLAIM, 0, 50), 40);
 }
 
-static bool is_on_nfs;
-
-int fstatfs64(int fd, struct statfs64 *system)
-{
-	system->f_type = NFS_SUPER_MAGIC;
-	return is_on_nfs ? 0 : syscall(SYS_fstatfs, fd, system);
-}
-
 TEST(on_a_network_each_writer_has_it_alone)
 {
 	struct kbloom *first, *second;
 
-	is_on_nfs = true;
+	pretended_file_system = NFS_SUPER_MAGIC;
 	make_file("f", sizings[0], 10);
 	first = share("f");
 	second = opened(kbloom_open_file("f", KBLOOM_SHARED | KBLOOM_NOWAIT));
