@@ -9,7 +9,7 @@ include $(TOP)/lib/core.mk
 
 sources := ../e2e/harness.c $(filter-out lib_live.c,$(wildcard *.c))
 
-$(OUT)/library-cases: $(sources) common.h ../e2e/harness.h ../reference.h $(OUT)/libkbloom.a
+$(OUT)/library-cases: $(sources) common.h seal.h ../e2e/harness.h ../reference.h $(OUT)/libkbloom.a
 	$(CC) $(CFLAGS) -Wall -D_GNU_SOURCE -iquote $(TOP) -o $@ $(filter-out %.h,$^) $(core_libs) -lm
 
 $(OUT)/libkbloom.a: FORCE
