@@ -3,7 +3,7 @@
 # libkbloom: the cases of tests/library in several builds, and the library as it is installed.
 
 builds=$top/build/library
-beyond_the_stages='^lib_(power|reader|shared|threads|writer)'
+beyond_the_stages='^lib_(damage|disk|locks|paths|power|reader|shared|stats|sweep|threads|versions|writer)'
 
 # run_cases BUILD PATTERN-TO-LEAVE-OUT [MAKE-ARGUMENT...]: under $emulator, if that is set.
 run_cases() {
@@ -29,7 +29,7 @@ test_cases() {
 }
 
 test_cases_on_the_portable_path() {
-	KBLOOM_BACKEND=portable run_cases plain '^lib_(writer|threads)'
+	KBLOOM_BACKEND=portable run_cases plain '^lib_(disk|locks|paths|sweep|threads|writer)'
 }
 
 # The other cases take AVX-512, if the CPU has it.
@@ -49,7 +49,7 @@ test_cases_on_arm64() {
 
 # The sanitizer's own allocator may be locked when a thread forks.
 test_cases_with_sanitizers() {
-	run_cases address 'inherits_nothing' \
+	run_cases address 'inherits_nothing|a_child_keeps_no_lock' \
 		CFLAGS='-O1 -fsanitize=address,undefined -fno-sanitize-recover=all'
 }
 
@@ -118,4 +118,23 @@ test_it_compiles_for_musl_and_for_32_bits() {
 	make -s -j"$(nproc)" -C "$top/lib" static OUT="$builds/musl" CC=musl-gcc \
 		CFLAGS="-O0 -Werror $headers"
 	make -s -j"$(nproc)" -C "$top/lib" static OUT="$builds/32" CFLAGS="-O0 -m32 -Werror $headers"
+}
+
+# Given such a timeout, the older of the two futex calls reads it as 0.
+test_a_waiter_sleeps_with_32_bits_and_a_64_bit_time() {
+	local flags calls
+
+	[[ $(uname -m) == x86_64 ]] || skip 'this needs an x86-64 machine'
+	need libc6-dev-i386:/usr/lib32/libc.so strace:strace
+	flags=(-O0 -m32 -Werror -D_TIME_BITS=64 -D_FILE_OFFSET_BITS=64
+		-idirafter "/usr/include/$(gcc -print-multiarch)")
+	make -s -j"$(nproc)" -C "$top/lib" static OUT="$builds/time64" CFLAGS="${flags[*]}"
+	gcc "${flags[@]}" -Wall -static -I"$top/include" -o waiter "$top"/tests/programs/{waiter,standins}.c \
+		"$builds/time64/libkbloom.a" -pthread
+	gcc "${flags[@]}" -static -o nothing -x c - <<<'int main(void) { return 0; }'
+	./nothing || skip 'this kernel runs no 32-bit programs'
+	strace -o /dev/null true || skip 'this needs ptrace'
+	timeout 20 strace -f -o trace ./waiter
+	calls=$(grep -c 'futex.*FUTEX_WAIT' trace)
+	((calls < 200)) || fail "it made $calls calls to wait for half a second"
 }
