@@ -2,6 +2,9 @@
 # shellcheck shell=bash
 # bloomctl's commands on filters in files.
 
+# Of the files that this release writes.
+format=4
+
 # stat_of FILE STATISTIC
 stat_of() {
 	bloomctl stats -F "$1" --json | grep -oP "\"$2\":\"?\K[^,\"}]*"
@@ -69,7 +72,7 @@ test_creates_a_missing_file_on_request() {
 	is fingerprint stat_of f kind
 	is 1 stat_of f grow
 	bloomctl add -F g --create </dev/null
-	is 'g: whole, version 3' bloomctl verify g
+	is "g: whole, version $format" bloomctl verify g
 
 	part other 1 10 n=1k p=1e-9
 	bloomctl add -F other --create 11
@@ -80,24 +83,138 @@ test_creates_a_missing_file_on_request() {
 	is text cat notes
 }
 
-test_creates_one_file_for_several_at_once() {
-	local writer writers
+# claim_at_once FILE: six writers with --create win each line of "list" once.
+claim_at_once() {
+	local writer writers=()
 
+	for writer in {1..6}; do
+		{ bloomctl claim -F "$1" --create <list >"got$writer" 2>>said || (($? == 1)); } &
+		writers+=($!)
+	done
+	for writer in "${writers[@]}"; do wait "$writer" || fail "$(<said)"; done
+	sort -n got? | cmp - list
+	is 2000 stat_of "$1" items
+}
+
+test_creates_one_file_for_several_at_once() {
 	seq 2000 >list
 	for _ in {1..5}; do
 		rm -rf new
 		mkdir new
-		writers=()
-		for writer in {1..6}; do
-			{ bloomctl claim -F new/f --create <list >"got$writer" 2>>said || (($? == 1)); } &
-			writers+=($!)
-		done
-		for writer in "${writers[@]}"; do wait "$writer"; done
-		sort -n got? | cmp - list
+		claim_at_once new/f
 		is f ls -A new
-		is 2000 stat_of new/f items
 	done
 	is '' cat said
+}
+
+# As mktemp leaves it.
+test_creates_in_an_empty_file() {
+	install -m 640 /dev/null f
+	install -m 604 /dev/null g
+	is 'a b' bloomctl claim -F f --create a b a
+	is c bloomctl claim -F f --create a c
+	bloomctl create -F g n=1k p=1e-9
+	is bloom stat_of g kind
+	exits 2 'g exists already' bloomctl create -F g n=1k p=1e-9
+	is '640 604' stat -c %a f g
+	is 'f g' ls -A
+}
+
+test_creates_through_a_dangling_link() {
+	mkdir links real
+	ln -s ../real/f links/last
+	ln -s links/last first
+	bloomctl add -F first --create a
+	[[ -L first && -L links/last ]]
+	is a bloomctl check -F real/f a b
+	is 600 stat -c %a real/f
+	is f ls -A real
+	ln -s no/f astray
+	exits 2 'No such file' bloomctl add -F astray --create a
+}
+
+test_creates_in_one_empty_file_for_several_at_once() {
+	seq 2000 >list
+	mkdir new
+	for _ in {1..5}; do
+		install -m 640 /dev/null new/f
+		claim_at_once new/f
+		is f ls -A new
+		is 640 stat -c %a new/f
+	done
+}
+
+test_creates_through_one_dangling_link_for_several_at_once() {
+	seq 2000 >list
+	mkdir new
+	ln -s new/f link
+	for _ in {1..5}; do
+		rm -f new/f
+		claim_at_once link
+		is f ls -A new
+		[[ -L link ]]
+	done
+}
+
+test_gives_only_the_statistics_that_a_file_has() {
+	local json name changes
+
+	part f 1 100 n=1000 kind=fingerprint
+	json=$(bloomctl stats -F f --json)
+	for name in adds queries hits deletes suspended max_bytes used_bytes; do
+		[[ $json != *"\"$name\":"* ]] || fail "it gives $name: $json"
+	done
+	(($(stat_of f room) >= 900))
+	changes=$(stat_of f changes)
+	bloomctl add -F f more
+	(($(stat_of f changes) > changes))
+}
+
+# with_wall_clock OFFSET COMMAND...: the boot clock and the files' times stay true.
+with_wall_clock() {
+	DONT_FAKE_MONOTONIC=1 FAKETIME_DONT_FAKE_MONOTONIC=1 NO_FAKE_STAT=1 faketime -f "$@"
+}
+
+need_a_wall_clock_to_set() {
+	local boot_clock='import time; print(int(time.clock_gettime(time.CLOCK_BOOTTIME)))'
+
+	need faketime:faketime python3:/usr/bin/python3
+	(($(with_wall_clock +2h date +%s) > $(date +%s) + 3600))
+	(($(with_wall_clock +2h /usr/bin/python3 -c "$boot_clock") < $(cut -d. -f1 /proc/uptime) + 3600)) ||
+		skip 'this faketime sets the boot clock too'
+}
+
+test_keeps_a_window_in_use_when_the_clock_is_set_forward() {
+	need_a_wall_clock_to_set
+	bloomctl create -F f n=1k p=1e-9 window=1h
+	mkfifo lines
+	bloomctl claim -F f <lines >won &
+	exec 3>lines
+	echo early >&3
+	until bloomctl check -F f -q early; do sleep 0.05; done
+	is early with_wall_clock +2h bloomctl check -F f early
+	is late with_wall_clock +2h bloomctl claim -F f early late
+	printf '%s\n' early late >&3
+	exec 3>&-
+	wait $!
+	is early cat won
+}
+
+test_keeps_a_window_at_rest_when_the_clock_is_set_forward() {
+	need_a_wall_clock_to_set
+	bloomctl create -F f n=1k p=1e-9 window=1h
+	bloomctl add -F f early
+	is early with_wall_clock +2h bloomctl check -F f early
+	is late with_wall_clock +2h bloomctl claim -F f early late
+	is 'early late' bloomctl check -F f early late
+}
+
+test_moves_a_window_on_when_the_clock_is_set_back() {
+	need_a_wall_clock_to_set
+	bloomctl create -F f n=1k p=1e-9 window=1s
+	bloomctl add -F f early
+	sleep 1.6
+	exits 1 '^$' with_wall_clock -2h bloomctl check -F f early
 }
 
 test_clears_seals_saves_and_loads() {
@@ -180,8 +297,8 @@ test_verifies_every_part() {
 
 	part whole 1 5000 n=5000 p=1e-6 seed=1
 	seq 5001 6000 >list
-	is 'whole: whole, version 3' bloomctl verify whole
-	is 'standard input: whole, version 3' bloomctl verify - <whole
+	is "whole: whole, version $format" bloomctl verify whole
+	is "standard input: whole, version $format" bloomctl verify - <whole
 	size=$(stat -c %s whole)
 	# These bytes are zeros at rest, and hold nothing that a writer needs.
 	for offset in 5000 $((size - 30)); do
@@ -259,7 +376,7 @@ test_keeps_what_it_took_when_it_cannot_grow() {
 		bloomctl create -F $kind n=1k seed=1 $kind
 		said=$(ulimit -f 100; ! bloomctl claim -F $kind <list 2>&1 > >(cat >/dev/null))
 		[[ $said =~ line\ ([0-9]+)\ and\ the\ rest.*(space|disk|large) ]] || fail "$said"
-		is "$kind: whole, version 3" bloomctl verify $kind
+		is "$kind: whole, version $format" bloomctl verify $kind
 		tail -n "+${BASH_REMATCH[1]}" list >rest
 		bloomctl claim -F $kind <list | cmp - rest
 	done
@@ -318,16 +435,21 @@ test_writers_take_turns() {
 	sort -n got? | cmp - <(seq 5000)
 }
 
-# opens FILE CHECKSUM: it answers as in the kernel (tests/e2e/formats.sh), also after a change.
+# opens FILE CHECKSUM [UNCHECKED-PARTS]
+# It answers as in the kernel (tests/e2e/formats.sh), also after a change.
 opens() {
 	local file
 
 	cp "${top:?}/tests/data/$1" old
-	is "old: whole, version ${1:1:1}" bloomctl verify old
+	if [[ $3 ]]; then
+		[[ $(bloomctl verify old) == "old: version ${1:1:1}, whole but for $3 parts "* ]]
+	else
+		is "old: whole, version ${1:1:1}" bloomctl verify old
+	fi
 	cp old new
 	chmod u+w new
 	faketime 2020-01-01 bloomctl seal -F new
-	is 'new: whole, version 3' bloomctl verify new
+	is "new: whole, version $format" bloomctl verify new
 	for file in old new; do
 		is 2000 faketime 2020-01-01 bloomctl check -F $file -c < <(seq 2000)
 		is "$2" eval "{ seq 2001 50000 | faketime 2020-01-01 bloomctl check -F $file || :; } |
@@ -340,7 +462,7 @@ opens() {
 	faketime 2020-01-01 bloomctl add -F new added
 	is claimed faketime 2020-01-01 bloomctl claim -F new --allow-loss 1 added claimed
 	is 2002 faketime 2020-01-01 bloomctl check -F new -c < <(seq 2000; echo added; echo claimed)
-	is 'new: whole, version 3' bloomctl verify new
+	is "new: whole, version $format" bloomctl verify new
 	rm -f old new
 }
 
@@ -361,6 +483,36 @@ test_opens_every_released_format() {
 	opens v3-windowed.bloom 8f62c01c
 	opens v3-siphash.bloom 897c86b9
 	opens v3-fingerprint.bloom d41d8cd9
+	opens v3-many-layers.bloom d41d8cd9
+	# Their writers were killed. The second has flag 32, and a part whose sum is wrong.
+	opens v3-in-use.bloom d41d8cd9 3
+	opens v3-unmarked.bloom d41d8cd9 5
+}
+
+test_changes_no_byte_for_a_refused_delete() {
+	local sample
+
+	for sample in "$top"/tests/data/v[123]-grown.bloom; do
+		cat "$sample" >f
+		exits 2 'cannot delete' bloomctl delete -F f 1
+		exits 2 'cannot delete' bloomctl delete -F f < <(seq 100)
+		cmp f "$sample"
+	done
+}
+
+test_changes_no_byte_of_a_sealed_file() {
+	local sample command
+
+	gcc -Wall -Werror -o seal "$top/tests/programs/seal.c" -lxxhash
+	for sample in "$top"/tests/data/v[123]-grown.bloom; do
+		./seal <"$sample" >sealed
+		for command in add claim; do
+			cp sealed f
+			exits 2 'is sealed' bloomctl $command -F f new
+			exits 2 'is sealed' bloomctl $command -F f < <(seq 3000 3100)
+			cmp f sealed
+		done
+	done
 }
 
 test_checks_a_version_1_file_whole() {
