@@ -16,6 +16,11 @@ part() {
 	seq "$2" "$3" | bloomctl add -F "$1"
 }
 
+# same_filter FILE FILE: their first sectors also tell of each file's own past.
+same_filter() {
+	cmp -i 512 "$1" "$2"
+}
+
 # damage FILE OFFSET
 damage() {
 	printf damage | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
@@ -40,7 +45,7 @@ test_creates_and_never_overwrites() {
 	is 'f link' ls
 	bloomctl create -F g --from - --mode 644 <f
 	is 644 stat -c %a g
-	cmp f g
+	same_filter f g
 }
 
 test_takes_no_missing_file_for_an_empty_filter() {
@@ -235,7 +240,7 @@ test_clears_seals_saves_and_loads() {
 	bloomctl unseal -F f
 	head -c 9000 old >cut.bloom
 	exits 2 'cannot load cut.bloom: .*cut short' bloomctl load -F f cut.bloom
-	cmp f old
+	same_filter f old
 	bloomctl clear -F f
 	exits 1 '^$' bloomctl check -F f 5000
 	is 1 stat_of f layers
@@ -487,6 +492,12 @@ test_opens_every_released_format() {
 	# Their writers were killed. The second has flag 32, and a part whose sum is wrong.
 	opens v3-in-use.bloom d41d8cd9 3
 	opens v3-unmarked.bloom d41d8cd9 5
+	opens v4-fixed.bloom b7a456e6
+	opens v4-grown.bloom 97daaa4d
+	opens v4-windowed.bloom 8f62c01c
+	opens v4-siphash.bloom 897c86b9
+	opens v4-fingerprint.bloom d41d8cd9
+	opens v4-in-use.bloom d41d8cd9 5
 }
 
 test_changes_no_byte_for_a_refused_delete() {
@@ -501,17 +512,18 @@ test_changes_no_byte_for_a_refused_delete() {
 }
 
 test_changes_no_byte_of_a_sealed_file() {
-	local sample command
+	local sample
 
 	gcc -Wall -Werror -o seal "$top/tests/programs/seal.c" -lxxhash
 	for sample in "$top"/tests/data/v[123]-grown.bloom; do
 		./seal <"$sample" >sealed
-		for command in add claim; do
-			cp sealed f
-			exits 2 'is sealed' bloomctl $command -F f new
-			exits 2 'is sealed' bloomctl $command -F f < <(seq 3000 3100)
-			cmp f sealed
-		done
+		cp sealed f
+		exits 2 'is sealed' bloomctl add -F f new
+		exits 2 'is sealed' bloomctl add -F f < <(seq 3000 3100)
+		cmp f sealed
+		exits 2 'is sealed' bloomctl claim -F f --allow-loss 1 new
+		exits 2 'is sealed' bloomctl claim -F f --allow-loss 1 < <(seq 3000 3100)
+		cmp f sealed
 	done
 }
 
