@@ -136,7 +136,8 @@ static int local_clear(struct kbloom *handle)
 	/* Wait for another thread's save or merge to end. */
 	while ((err = bloom_filter_clear(&local->filter, &why)) == -EBUSY)
 		usleep(1000);
-	kb_writer_after(local->writer, BLOOM_DELETES);
+	if (!err)
+		kb_writer_after(local->writer, BLOOM_DELETES);
 	return err ? kb_fail_why(err, NULL, &why) : 0;
 }
 

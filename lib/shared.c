@@ -752,6 +752,10 @@ static int shared_commit(struct kbloom *handle)
 	/* Once that has been told, the handle goes on with the file that is there now. */
 	if (shared->lost == -ESTALE && !kb_is_gone(shared->path))
 		shared->lost = 0;
+	if (err == -ESTALE) {
+		WRITE_ONCE(shared->session_look, 0);
+		WRITE_ONCE(shared->image.next_look, 0);
+	}
 	mutex_unlock(&shared->commits);
 	if (err == -ESTALE)
 		return kb_fail(err, "%s was removed or replaced while it was open, and changes to it are lost",
