@@ -44,7 +44,7 @@ bool bloom_ask(struct bloom_filter *filter, const void *item, size_t size);
  * @item: any bytes
  * @size: how many, up to %BLOOM_MAX_ITEM
  *
- * Context: May sleep.
+ * Context: May sleep, and waits while another thread has the filter's turn.
  * Return: 0, -EMSGSIZE, -EROFS if the filter is sealed, -ENOMEDIUM if it is
  * suspended, -ENOSPC if it is full and its p was stated, or -EINTR if the
  * calling task is being killed.
@@ -57,7 +57,7 @@ int bloom_add(struct bloom_filter *filter, const void *item, size_t size);
  * @item: any bytes
  * @size: how many, up to %BLOOM_MAX_ITEM
  *
- * Context: May sleep.
+ * Context: May sleep, and waits while another thread has the filter's turn.
  * Return: 0 if the item is new, 1 if it was probably added before, an error of
  * bloom_add(), or -ENOSPC if no p was stated and the rate is above 1e-6.
  */
@@ -69,7 +69,7 @@ int bloom_claim(struct bloom_filter *filter, const void *item, size_t size);
  * @item: any bytes
  * @size: how many, up to %BLOOM_MAX_ITEM
  *
- * Context: May sleep.
+ * Context: May sleep, and waits while another thread has the filter's turn.
  * Return: 0, -EOPNOTSUPP unless the filter is of kind=fingerprint, or an error
  * of bloom_add() other than -ENOSPC.
  */

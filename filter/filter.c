@@ -172,8 +172,11 @@ static noinline int write_one(struct bloom_filter *filter, u8 op, const void *it
 	struct write write;
 	int result;
 
-	if (mutex_lock_killable(&filter->lock) || await(filter))
+	if (mutex_lock_killable(&filter->lock))
 		return -EINTR;
+	result = await(filter);
+	if (result)
+		return result;
 	write = begin_write(filter);
 	if (!bloom_key_equal(&key, &write.table->sizing.key))
 		hash = bloom_hash(&write.table->sizing.key, item, size);
@@ -220,7 +223,7 @@ int bloom_filter_ask(struct bloom_filter *filter, const void *item, u32 size)
 
 /*
  * Do one item. Returns its answer, which is 0 if it has none, or else -EMSGSIZE,
- * -ENOSPC, an error of refusal(), or -EINTR if the caller is killed.
+ * -ENOSPC, an error of refusal() or await(), or -EINTR if the caller is killed.
  */
 int bloom_filter_one(struct bloom_filter *filter, u8 op, const void *item, size_t size)
 {
@@ -320,9 +323,10 @@ static int write_batch(struct bloom_filter *filter, struct bloom_batch *batch,
 		batch->crowded = CROWDED_BATCHES;
 		err = mutex_lock_killable(&filter->lock);
 	}
-	if (err || await(filter)) {
+	err = err ? -EINTR : await(filter);
+	if (err) {
 		span->count = 0;
-		return -EINTR;
+		return err;
 	}
 	write = begin_write(filter);
 	if (!bloom_key_equal(key, &write.table->sizing.key))

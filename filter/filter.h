@@ -17,7 +17,7 @@
  * @fetch: optional: checks the blocks that an item's question will read, and may fail
  *	it. It may set itself to NULL once all are checked.
  * @await: optional: called under @lock before items are written. It may unlock to
- *	wait, and returns 0, or -EINTR without the lock.
+ *	wait, and returns 0, or without the lock an error that refuses the items.
  * @lock: makes one task the table's writer. It is what makes a claim atomic.
  */
 struct bloom_filter {

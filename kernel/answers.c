@@ -3,6 +3,7 @@
 #include <linux/log2.h>
 #include <linux/sched.h>
 #include <linux/slab.h>
+#include <linux/uaccess.h>
 
 #include "answers.h"
 
@@ -60,8 +61,11 @@ void bloom_answers_destroy(struct bloom_answers *answers)
 #define SPELL_4(from)	SPELL(from), SPELL((from) + 1), SPELL((from) + 2), SPELL((from) + 3)
 static const __le64 spelling[16] = { SPELL_4(0), SPELL_4(4), SPELL_4(8), SPELL_4(12) };
 
-/* Returns the bytes copied, which is 0 only if there is no answer, or an error. */
-ssize_t bloom_answers_get_text(struct bloom_answers *answers, struct iov_iter *to)
+/*
+ * Returns the bytes copied, which is 0 only if there is no answer. It takes no page fault: at a
+ * missing page it stops short if @partly allows, and else takes nothing and returns -EFAULT.
+ */
+ssize_t bloom_answers_get_text(struct bloom_answers *answers, struct iov_iter *to, bool partly)
 {
 	size_t left = min_t(size_t, bloom_answers_unread_halves(answers), iov_iter_count(to));
 	size_t done = 0;
@@ -79,7 +83,9 @@ ssize_t bloom_answers_get_text(struct bloom_answers *answers, struct iov_iter *t
 			text[i] = spelling[eight & 15];
 			text[i + 1] = spelling[eight >> 4];
 		}
+		pagefault_disable();
 		copied = copy_to_iter((u8 *)text + skip, piece, to);
+		pagefault_enable();
 		answers->read += copied;
 		done += copied;
 		left -= copied;
@@ -87,7 +93,11 @@ ssize_t bloom_answers_get_text(struct bloom_answers *answers, struct iov_iter *t
 			break;
 		cond_resched();
 	}
-	return left && !done ? -EFAULT : done;
+	if (likely(!left) || (done && partly))
+		return done;
+	answers->read -= done;
+	iov_iter_revert(to, done);
+	return -EFAULT;
 }
 
 /* Copy out the whole bytes, and a partial one if @last. */

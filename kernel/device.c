@@ -38,6 +38,7 @@ struct bloom_device *bloom_device_create(const char *name, struct bloom_table *t
 	device->filter.relaid = relaid;
 	bloom_map_show(device->map, table);
 	init_waitqueue_head(&device->saved);
+	INIT_LIST_HEAD(&device->turn.queue);
 	init_waitqueue_head(&device->turn.wait);
 	device->id = get_random_u64();
 	device->owner = INVALID_UID;

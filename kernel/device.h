@@ -11,12 +11,12 @@
 #include "../filter/filter.h"
 #include "map.h"
 
-/* Under the filter's lock; see turn.c. The @file and the @thread are only ever compared. */
+/* Under the filter's lock; see turn.c. */
 struct bloom_turn {
-	const struct file *file;	/* or NULL if nobody has the turn */
-	const struct task_struct *thread;
-	unsigned long end;
-	unsigned int writers;		/* that are waiting */
+	struct task_struct *holder;	/* with a reference; or NULL if nobody has the turn */
+	const struct file *file;	/* through which it took the turn; only ever compared */
+	unsigned long start;		/* in jiffies */
+	struct list_head queue;		/* of struct bloom_waiter */
 	wait_queue_head_t wait;
 };
 

@@ -6,6 +6,7 @@
 #include "../bloom.h"
 #include "compat.h"
 #include "registry.h"
+#include "turn.h"
 
 struct bloom_filter *bloom_get(const char *name)
 {
@@ -35,21 +36,34 @@ bool bloom_ask(struct bloom_filter *filter, const void *item, size_t size)
 }
 EXPORT_SYMBOL_GPL(bloom_ask);
 
+static int write_item(struct bloom_filter *filter, u8 op, const void *item, size_t size)
+{
+	struct bloom_device *device = bloom_device_of(filter);
+	int result = bloom_device_one(device, op, item, size);
+	struct bloom_waiter waiter = { };
+
+	while (result == BLOOM_OUT_OF_TURN)
+		result = bloom_turn_await(device, &waiter, TASK_KILLABLE) ?:
+			 bloom_device_one(device, op, item, size);
+	bloom_turn_dequeue(device, &waiter);
+	return result;
+}
+
 int bloom_add(struct bloom_filter *filter, const void *item, size_t size)
 {
-	return bloom_device_one(bloom_device_of(filter), BLOOM_OP_ADD, item, size);
+	return write_item(filter, BLOOM_OP_ADD, item, size);
 }
 EXPORT_SYMBOL_GPL(bloom_add);
 
 int bloom_claim(struct bloom_filter *filter, const void *item, size_t size)
 {
-	return bloom_device_one(bloom_device_of(filter), BLOOM_OP_CLAIM, item, size);
+	return write_item(filter, BLOOM_OP_CLAIM, item, size);
 }
 EXPORT_SYMBOL_GPL(bloom_claim);
 
 int bloom_delete(struct bloom_filter *filter, const void *item, size_t size)
 {
-	return bloom_device_one(bloom_device_of(filter), BLOOM_OP_DELETE, item, size);
+	return write_item(filter, BLOOM_OP_DELETE, item, size);
 }
 EXPORT_SYMBOL_GPL(bloom_delete);
 

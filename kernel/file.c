@@ -7,7 +7,7 @@
  *	write-only	nobody; they are left behind in a parcel when it is closed
  *	read-only	anybody, once the first read has collected such a parcel
  *
- * Tasks that share a read-write file take turns at its queue.
+ * Tasks that share a read-write file use its queue one at a time.
  */
 #include <linux/module.h>
 #include <linux/poll.h>
@@ -22,8 +22,8 @@
 
 /* How long a question waits for another thread that makes no progress. */
 #define PATIENCE	(2 * HZ)
-/* A task's exit wakes nobody, so those who wait for one look again this often. */
-#define EXIT_CHECK_TIME	(HZ / 10)
+/* A task's exit and a turn's end wake no file, so its sleepers look for those this often. */
+#define RECHECK_TIME	(HZ / 10)
 
 /**
  * struct bloom_file - an open device
@@ -31,8 +31,9 @@
  * @mapped: its node, once it has been mapped
  * @opener: the process that opened it, if it is write-only
  * @user: as whom
- * @exit_check: wakes @wait
- * @lock: for all the rest. It is held for one chunk at most, which may wait for the filter's turn.
+ * @recheck: wakes @wait
+ * @lock: for all the rest. It is held for one chunk at most, and never while waiting for what a
+ *	user controls: the filter's turn, a reader, or a page of the caller's memory.
  * @wait: for any change. Sleepers join it before they unlock, so waking needs no barrier.
  * @writers: their unfinished lines
  * @sink: takes their answers to @answers
@@ -50,9 +51,9 @@ struct bloom_file {
 	struct mapped_node *mapped;
 	struct pid *opener;
 	kuid_t user;
-	struct delayed_work exit_check;
+	struct delayed_work recheck;
 
-	struct mutex lock;	/* see above */
+	struct mutex lock;	/* never held across a page fault */
 	wait_queue_head_t wait;
 	struct bloom_writers writers;
 	struct bloom_sink sink;
@@ -78,9 +79,9 @@ static void wake(struct bloom_file *bf)
 		wake_up_interruptible(&bf->wait);
 }
 
-static void bloom_file_check_exits(struct work_struct *work)
+static void bloom_file_recheck(struct work_struct *work)
 {
-	wake_up_interruptible(&container_of(work, struct bloom_file, exit_check.work)->wait);
+	wake_up_interruptible(&container_of(work, struct bloom_file, recheck.work)->wait);
 }
 
 /* Unlock, sleep until something changes, and lock again. */
@@ -159,7 +160,7 @@ static int bloom_file_open(struct inode *inode, struct file *file)
 	bf->device = device;
 	bf->opener = file->f_mode & FMODE_READ ? NULL : get_pid(task_tgid(current));
 	bf->user = current_euid();
-	INIT_DELAYED_WORK(&bf->exit_check, bloom_file_check_exits);
+	INIT_DELAYED_WORK(&bf->recheck, bloom_file_recheck);
 	mutex_init(&bf->lock);
 	init_waitqueue_head(&bf->wait);
 	bf->writers = (struct bloom_writers){
@@ -172,12 +173,21 @@ static int bloom_file_open(struct inode *inode, struct file *file)
 	return stream_open(inode, file);
 }
 
-/* Whether a question could be written now. */
+/* Whether the queue's owner cannot read its answers before the current thread's turn ends. */
+static bool would_deadlock(struct bloom_file *bf)
+{
+	return is_taken(bf) && bloom_turn_waits_for_me(bf->device, bf->asker);
+}
+
+/* Whether a question would be taken or refused now, with no wait. */
 static bool is_writable(struct bloom_file *bf)
 {
+	lockdep_assert_held(&bf->lock);
 	if (!is_taken(bf))
 		return bloom_answers_unread(&bf->answers) < BLOOM_MAX_UNREAD;
-	schedule_delayed_work(&bf->exit_check, EXIT_CHECK_TIME);
+	if (would_deadlock(bf))
+		return true;
+	schedule_delayed_work(&bf->recheck, RECHECK_TIME);
 	return false;
 }
 
@@ -197,23 +207,61 @@ static int await_writable(struct bloom_file *bf)
 	return err;
 }
 
-/* Between two chunks of a write: let others in, and if it is @blocked, wait for them. */
-static int pause_write(struct bloom_file *bf, bool blocked)
+/*
+ * Unlock, copy the next chunk, and wait until the reason that @stopped the last one has gone.
+ * The copy comes first, as it may be slow and @waiter's place holds others up.
+ * Returns the chunk's size with the lock held again, or an error.
+ */
+static noinline int pause_for_chunk(struct bloom_file *bf, struct bloom_stream *stream,
+				    struct iov_iter *from, int stopped, struct bloom_waiter *waiter)
 {
 	bool asks = bf->asker == current && bloom_answers_unread(&bf->answers);
-	int err = 0;
+	int size, err = 0;
 
 	bf->pauses += asks;
 	wake(bf);
-	if (blocked) {
+	mutex_unlock(&bf->lock);
+	cond_resched();
+	size = bloom_chunk_copy(stream, from);
+	if (size > 0 && stopped == BLOOM_OUT_OF_TURN)
+		err = bloom_turn_await(bf->device, waiter, TASK_KILLABLE);
+	mutex_lock(&bf->lock);
+	if (size > 0 && stopped == -EAGAIN)
 		err = await_writable(bf);
-	} else {
-		mutex_unlock(&bf->lock);
-		cond_resched();
-		mutex_lock(&bf->lock);
-	}
 	bf->pauses -= asks;
+	if (!err)
+		return size;
+	bloom_chunk_drop(stream, from, size);
 	return err;
+}
+
+/* Do one chunk. @stopped is what the last one returned, if that is to be waited out; or 0. */
+static int feed_chunk(struct bloom_file *bf, struct bloom_stream *stream, struct iov_iter *from,
+		      int stopped)
+{
+	int err, size = stopped ? 0 : bloom_chunk_try_copy(stream, from);
+	struct bloom_waiter waiter = { };
+
+	if (unlikely(!size))
+		size = pause_for_chunk(bf, stream, from, stopped, &waiter);
+	err = size < 0 ? size : bloom_chunk_take(stream, from, size);
+	bloom_turn_dequeue(bf->device, &waiter);
+	return err;
+}
+
+/* The error that ends a write whose chunk has @stopped so, or 0 if the write is to wait. */
+static int refusal(struct bloom_file *bf, const struct kiocb *iocb, int stopped)
+{
+	/* poll() knows nothing of turns, so O_NONBLOCK waits too. io_uring retries in a worker. */
+	if (stopped == BLOOM_OUT_OF_TURN)
+		return iocb->ki_flags & IOCB_NOWAIT ? -EAGAIN : 0;
+	if (stopped != -EAGAIN)
+		return stopped;
+	if (bf->opener)
+		return -ENOBUFS;
+	if (would_deadlock(bf))
+		return -EBUSY;
+	return may_wait(iocb) ? 0 : -EAGAIN;
 }
 
 /* Returns why not all of @from was done. */
@@ -221,18 +269,16 @@ static int feed(struct bloom_file *bf, struct bloom_stream *stream, struct kiocb
 		struct iov_iter *from)
 {
 	size_t size = iov_iter_count(from);
-	int err;
+	int stopped = 0, err = 0;
 
 	do {
-		err = bloom_feed(stream, from);
-		if (likely(!iov_iter_count(from)))
+		stopped = feed_chunk(bf, stream, from, stopped);
+		if (unlikely(stopped))
+			err = refusal(bf, iocb, stopped);
+		else if (likely(!iov_iter_count(from)))
 			break;
-		if (err == -EAGAIN && bf->opener)
-			return -ENOBUFS;
-		if (!err || (err == -EAGAIN && may_wait(iocb)))
-			err = pause_write(bf, err);
 		/* Only after a whole line, or frequent signals could keep a long one out. */
-		if (!err && signal_pending(current) && size - iov_iter_count(from) > stream->held)
+		else if (signal_pending(current) && size - iov_iter_count(from) > stream->held)
 			err = -ERESTARTSYS;
 	} while (!err);
 	/* This write could not answer a line that it does not finish. */
@@ -264,39 +310,82 @@ static ssize_t bloom_file_write(struct kiocb *iocb, struct iov_iter *from)
 	return done;
 }
 
-static ssize_t read_parcel(struct bloom_file *bf, struct iov_iter *to)
+static ssize_t read_parcel(struct bloom_file *bf, struct iov_iter *to, bool partly)
 {
 	int err = bf->collected ? 0 : bloom_parcel_collect(&bf->device->filter, &bf->answers,
 							   &bf->err);
 
 	bf->collected = !err;
-	return err ?: bloom_answers_get_text(&bf->answers, to) ?: bf->err;
+	return err ?: bloom_answers_get_text(&bf->answers, to, partly) ?: bf->err;
 }
 
 /* The writer that has exited in the middle of a question, which a reader may so end; or NULL. */
 static struct bloom_writer *left_question(struct bloom_file *bf)
 {
-	struct bloom_writer *writer = bloom_writers_open_question(&bf->writers);
+	struct bloom_writer *writer;
 
+	if (is_taken(bf))
+		return NULL;
+	writer = bloom_writers_open_question(&bf->writers);
 	if (!writer || bloom_process_exited(writer->task))
 		return writer;
-	schedule_delayed_work(&bf->exit_check, EXIT_CHECK_TIME);
+	schedule_delayed_work(&bf->recheck, RECHECK_TIME);
 	return NULL;
 }
 
-static ssize_t read_answers(struct bloom_file *bf, struct kiocb *iocb, struct iov_iter *to)
+/* Whether a read would get an answer or an error now, with no wait. */
+static bool is_readable(struct bloom_file *bf)
 {
 	struct bloom_writer *writer;
-	ssize_t done = 0;
+
+	lockdep_assert_held(&bf->lock);
+	if (bloom_answers_unread(&bf->answers))
+		return true;
+	writer = left_question(bf);
+	if (!writer)
+		return false;
+	if (!(bloom_stream_held_op(&writer->stream) & BLOOM_WRITES) ||
+	    !bloom_turn_is_anothers(bf->device))
+		return true;
+	schedule_delayed_work(&bf->recheck, RECHECK_TIME);
+	return false;
+}
+
+/*
+ * Wait for the first answer. If a claim that was left has to wait for a turn, the reader keeps
+ * a place for it, but sleeps on the file: the turn's holder may be the next to ask.
+ */
+static noinline int await_answer(struct bloom_file *bf, const struct kiocb *iocb)
+{
+	struct bloom_waiter waiter = { };
+	int err = 0;
+
+	while (!err && !bloom_answers_unread(&bf->answers)) {
+		struct bloom_writer *writer = left_question(bf);
+
+		err = writer ? bloom_writer_finish(&bf->writers, writer) : -EAGAIN;
+		if (err == BLOOM_OUT_OF_TURN) {
+			bloom_turn_enqueue(bf->device, &waiter);
+			schedule_delayed_work(&bf->recheck, RECHECK_TIME);
+			err = -EAGAIN;
+		} else {
+			bloom_turn_dequeue(bf->device, &waiter);
+		}
+		if (err == -EAGAIN && may_wait(iocb))
+			err = sleep_unlocked(bf);
+	}
+	bloom_turn_dequeue(bf->device, &waiter);
+	return err;
+}
+
+static ssize_t read_answers(struct bloom_file *bf, struct kiocb *iocb, struct iov_iter *to,
+			    bool partly)
+{
+	ssize_t done = bloom_answers_unread(&bf->answers) ? 0 : await_answer(bf, iocb);
 	u32 gone;
 
-	while (unlikely(!bloom_answers_unread(&bf->answers))) {
-		writer = is_taken(bf) ? NULL : left_question(bf);
-		done = writer ? bloom_writer_finish(&bf->writers, writer) :
-		       may_wait(iocb) ? sleep_unlocked(bf) : -EAGAIN;
-		if (done)
-			return done;
-	}
+	if (done)
+		return done;
 	/* One who has asked would take what exited askers have left for its own. */
 	gone = is_me(bf->asker) ? bf->other_threads :
 	       same_thread_group(bf->asker, current) ? bf->other_processes : 0;
@@ -304,7 +393,7 @@ static ssize_t read_answers(struct bloom_file *bf, struct kiocb *iocb, struct io
 		bf->answers.read += gone;
 		done = -ENOTUNIQ;
 	} else {
-		done = bloom_answers_get_text(&bf->answers, to);
+		done = bloom_answers_get_text(&bf->answers, to, partly);
 		gone = max_t(ssize_t, done, 0);
 	}
 	bf->other_threads -= min(bf->other_threads, gone);
@@ -313,17 +402,37 @@ static ssize_t read_answers(struct bloom_file *bf, struct kiocb *iocb, struct io
 	return done;
 }
 
+/* Unlock, and bring in the pages of @to that the answers need. Returns false if there is none. */
+static bool fault_in_unlocked(struct bloom_file *bf, struct iov_iter *to)
+{
+	size_t size = bloom_answers_unread_halves(&bf->answers);
+
+	mutex_unlock(&bf->lock);
+	size = iov_iter_zero(size, to);
+	iov_iter_revert(to, size);
+	cond_resched();
+	mutex_lock(&bf->lock);
+	return size && !fatal_signal_pending(current);
+}
+
 static ssize_t bloom_file_read(struct kiocb *iocb, struct iov_iter *to)
 {
 	struct bloom_file *bf = iocb->ki_filp->private_data;
+	bool partly = false;
 	ssize_t done;
 
 	if (!iov_iter_count(to))
 		return 0;
 	if (mutex_lock_killable(&bf->lock))
 		return -EINTR;
-	done = iocb->ki_filp->f_mode & FMODE_WRITE ? read_answers(bf, iocb, to) :
-						     read_parcel(bf, to);
+	do {
+		if (iocb->ki_filp->f_mode & FMODE_WRITE)
+			done = read_answers(bf, iocb, to, partly);
+		else
+			done = read_parcel(bf, to, partly);
+		/* A page that is still missing at the next try makes the read short. */
+		partly = true;
+	} while (unlikely(done == -EFAULT) && fault_in_unlocked(bf, to));
 	mutex_unlock(&bf->lock);
 	return done;
 }
@@ -337,7 +446,7 @@ static __poll_t bloom_file_poll(struct file *file, poll_table *table)
 		return DEFAULT_POLLMASK;
 	poll_wait(file, &bf->wait, table);
 	mutex_lock(&bf->lock);
-	if (bloom_answers_unread(&bf->answers) || (!is_taken(bf) && left_question(bf)))
+	if (is_readable(bf))
 		events |= EPOLLIN | EPOLLRDNORM;
 	if (is_writable(bf))
 		events |= EPOLLOUT | EPOLLWRNORM;
@@ -352,7 +461,7 @@ static long bloom_file_ioctl(struct file *file, unsigned int command, unsigned l
 	if (command == BLOOM_IOC_BEGIN_TURN)
 		return bloom_turn_begin(bf->device, file, (u64 __user *)argument);
 	if (command == BLOOM_IOC_END_TURN)
-		return bloom_turn_end(bf->device, file, false);
+		return bloom_turn_end(bf->device, file);
 	return bloom_ioctl(bf->device, file->f_mode, command, (void __user *)argument);
 }
 
@@ -363,16 +472,41 @@ static int bloom_file_mmap(struct file *file, struct vm_area_struct *area)
 	return bloom_map_area(bf->device->map, file, &bf->mapped, area);
 }
 
+/* The line may be another process's, so not even a fatal signal ends its wait for a turn. */
+static void finish_line(struct bloom_file *bf, struct bloom_writer *writer)
+{
+	struct bloom_waiter waiter = { };
+
+	while (bloom_writer_finish(&bf->writers, writer) == BLOOM_OUT_OF_TURN)
+		bloom_turn_await(bf->device, &waiter, TASK_UNINTERRUPTIBLE);
+	bloom_turn_dequeue(bf->device, &waiter);
+}
+
+/* End a turn that was taken through @file. Its holder's last line still belongs to it. */
+static void finish_turn(struct bloom_file *bf, const struct file *file)
+{
+	struct task_struct *holder = bloom_turn_inherit(bf->device, file);
+	struct bloom_writer *writer, *next;
+
+	if (!holder)
+		return;
+	list_for_each_entry_safe_reverse(writer, next, &bf->writers.list, link)
+		if (same_thread_group(writer->task, holder))
+			finish_line(bf, writer);
+	put_task_struct(holder);
+	bloom_turn_end(bf->device, file);
+}
+
 static int bloom_file_release(struct inode *inode, struct file *file)
 {
 	struct bloom_file *bf = file->private_data;
 	struct bloom_writer *writer, *next;
 
-	bloom_turn_end(bf->device, file, true);
-	cancel_delayed_work_sync(&bf->exit_check);
+	cancel_delayed_work_sync(&bf->recheck);
 	bloom_keep_task(&bf->asker, NULL);
+	finish_turn(bf, file);
 	list_for_each_entry_safe_reverse(writer, next, &bf->writers.list, link)
-		bloom_writer_finish(&bf->writers, writer);
+		finish_line(bf, writer);
 	if (bf->opener && bf->writers.err && !bf->parcel)
 		bf->parcel = bloom_parcel_create(&bf->device->filter, bf->opener, bf->user);
 	if (bf->parcel)

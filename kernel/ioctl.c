@@ -138,7 +138,9 @@ static int commit(struct transfer *transfer, struct bloom_why *why)
 	struct bloom_table *table;
 	int err;
 
-	mutex_lock(&transfer->lock);
+	/* A write may have the lock for as long as its caller's memory takes to come. */
+	if (mutex_lock_interruptible(&transfer->lock))
+		return -ERESTARTSYS;
 	table = bloom_loader_finish(transfer->loader, why);
 	mutex_unlock(&transfer->lock);
 	if (IS_ERR(table))

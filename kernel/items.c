@@ -9,6 +9,7 @@
 #include "compat.h"
 #include "device.h"
 #include "items.h"
+#include "turn.h"
 
 /* From here on it pays to look the caller's pages up. */
 #define PAGES_FROM	SZ_16K
@@ -72,25 +73,58 @@ static int counted(struct bloom_stream *stream, int err)
 	return err;
 }
 
-/* Do one chunk, as bloom_stream_take() does. @from is left at what was not taken. */
-int bloom_feed(struct bloom_stream *stream, struct iov_iter *from)
+/* Copy the next chunk of @from into @stream. Returns its size, -ENOMEM or -EFAULT. */
+int bloom_chunk_copy(struct bloom_stream *stream, struct iov_iter *from)
 {
-	u32 refused, size = min_t(size_t, iov_iter_count(from), BLOOM_STREAM_CHUNK);
+	u32 size = min_t(size_t, iov_iter_count(from), BLOOM_STREAM_CHUNK);
 	u8 *space = bloom_stream_space(stream, size);
-	int err;
 
 	if (!space)
 		return -ENOMEM;
 	size = copy_chunk(stream, from, space, size);
-	if (!size)
-		return -EFAULT;
-	err = bloom_stream_take(stream, size, &refused);
+	return size ? size : -EFAULT;
+}
+
+/* Copy all of a short @from as one chunk, with no page fault. Returns its size, 0 or -ENOMEM. */
+int bloom_chunk_try_copy(struct bloom_stream *stream, struct iov_iter *from)
+{
+	size_t copied, size = iov_iter_count(from);
+	u8 *space;
+
+	if (size >= PAGES_FROM)
+		return 0;
+	space = bloom_stream_space(stream, size);
+	if (!space)
+		return -ENOMEM;
+	pagefault_disable();
+	copied = copy_from_iter(space, size, from);
+	pagefault_enable();
+	if (likely(copied == size))
+		return size;
+	iov_iter_revert(from, copied);
+	return 0;
+}
+
+/* Give a chunk that was copied back to @from. */
+void bloom_chunk_drop(struct bloom_stream *stream, struct iov_iter *from, u32 size)
+{
+	stream->marked = false;
+	iov_iter_revert(from, size);
+}
+
+/* Do a chunk that was copied, as bloom_stream_take() does. @from is left at what was not taken. */
+int bloom_chunk_take(struct bloom_stream *stream, struct iov_iter *from, u32 size)
+{
+	u32 refused;
+	int err = bloom_stream_take(stream, size, &refused);
+
 	if (refused)
 		iov_iter_revert(from, refused);
 	return counted(stream, err);
 }
 
-int bloom_feed_finish(struct bloom_stream *stream)
+/* Do a last line that has no separator, as bloom_stream_finish() does. */
+int bloom_chunk_finish(struct bloom_stream *stream)
 {
 	return counted(stream, bloom_stream_finish(stream));
 }
@@ -114,18 +148,37 @@ static int expect_answers(struct bloom_answers *answers, u8 op, struct iov_iter 
 	return zeroed < room ? -EFAULT : 0;
 }
 
+/* Do the next chunk, or else the last item. If it was @out_of_turn before, wait for that turn. */
+static int run_chunk(struct bloom_stream *stream, struct iov_iter *from, bool out_of_turn)
+{
+	struct bloom_device *device = bloom_device_of(stream->filter);
+	int size = iov_iter_count(from) ? bloom_chunk_copy(stream, from) : 0;
+	struct bloom_waiter waiter = { };
+	int err;
+
+	if (size < 0)
+		return size;
+	err = out_of_turn ? bloom_turn_await(device, &waiter, TASK_KILLABLE) : 0;
+	if (err)
+		bloom_chunk_drop(stream, from, size);
+	else if (size)
+		err = bloom_chunk_take(stream, from, size);
+	else
+		err = bloom_chunk_finish(stream);
+	bloom_turn_dequeue(device, &waiter);
+	return err;
+}
+
 /* Returns why it stopped, if early. *@lost is an error that no count can make up for. */
 static int run_items(struct bloom_stream *stream, struct bloom_answers *answers,
 		     struct iov_iter *from, struct iov_iter *to, int *lost)
 {
 	int err = 0;
 
-	while (!err && !*lost && (iov_iter_count(from) || stream->held)) {
-		err = expect_answers(answers, stream->format.op, to);
-		if (!err && iov_iter_count(from))
-			err = bloom_feed(stream, from);
-		else if (!err)
-			err = bloom_feed_finish(stream);
+	while ((!err || err == BLOOM_OUT_OF_TURN) && !*lost &&
+	       (iov_iter_count(from) || stream->held)) {
+		err = expect_answers(answers, stream->format.op, to) ?:
+		      run_chunk(stream, from, err == BLOOM_OUT_OF_TURN);
 		*lost = bloom_answers_get_bits(answers, to, false);
 		if (!err && iov_iter_count(from) && signal_pending(current))
 			err = -ERESTARTSYS;

@@ -8,8 +8,11 @@
 #include "../filter/stream.h"
 #include "device.h"
 
-int bloom_feed(struct bloom_stream *stream, struct iov_iter *from);
-int bloom_feed_finish(struct bloom_stream *stream);
+int bloom_chunk_copy(struct bloom_stream *stream, struct iov_iter *from);
+int bloom_chunk_try_copy(struct bloom_stream *stream, struct iov_iter *from);
+void bloom_chunk_drop(struct bloom_stream *stream, struct iov_iter *from, u32 size);
+int bloom_chunk_take(struct bloom_stream *stream, struct iov_iter *from, u32 size);
+int bloom_chunk_finish(struct bloom_stream *stream);
 
 int bloom_ioctl_batch(struct bloom_device *device, fmode_t mode,
 		      struct bloom_batch_args __user *user);

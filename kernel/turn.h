@@ -5,7 +5,31 @@
 
 #include "device.h"
 
+/* What a filter refuses items with while another thread has the turn. No user ever sees it. */
+#define BLOOM_OUT_OF_TURN	(-ENOLCK)
+
+/* A place in a turn's queue. It starts as zeros, and has a @task while it is there. */
+struct bloom_waiter {
+	struct list_head link;
+	struct task_struct *task;
+};
+
+void bloom_turn_enqueue(struct bloom_device *device, struct bloom_waiter *writer);
+int bloom_turn_await(struct bloom_device *device, struct bloom_waiter *writer, int state);
+void __bloom_turn_dequeue(struct bloom_device *device, struct bloom_waiter *waiter);
+
+/* Give up @waiter's place, if it has one. */
+static inline void bloom_turn_dequeue(struct bloom_device *device, struct bloom_waiter *waiter)
+{
+	if (unlikely(waiter->task))
+		__bloom_turn_dequeue(device, waiter);
+}
+
+bool bloom_turn_is_anothers(struct bloom_device *device);
+bool bloom_turn_waits_for_me(struct bloom_device *device, const struct task_struct *task);
+
 int bloom_turn_begin(struct bloom_device *device, const struct file *file, u64 __user *room);
-int bloom_turn_end(struct bloom_device *device, const struct file *file, bool closing);
+struct task_struct *bloom_turn_inherit(struct bloom_device *device, const struct file *file);
+int bloom_turn_end(struct bloom_device *device, const struct file *file);
 
 #endif /* BLOOM_KERNEL_TURN_H */

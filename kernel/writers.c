@@ -7,6 +7,7 @@
  * If its writer was killed or gave up, it is half of something, and is dropped.
  */
 #include "items.h"
+#include "turn.h"
 #include "writers.h"
 
 static struct bloom_writer *create(struct bloom_writers *writers)
@@ -43,19 +44,26 @@ static bool was_killed(const struct task_struct *task)
 /* Why the text of a writer that will write no more is incomplete, or 0. */
 static int cut_off(const struct bloom_writer *writer)
 {
+	if (writer->stopped == -ERESTARTSYS || writer->stopped == -EAGAIN)
+		return -ECANCELED;
 	if (writer->stopped)
-		return writer->stopped == -ERESTARTSYS ? -ECANCELED : writer->stopped;
+		return writer->stopped;
 	return writer->stream.held && was_killed(writer->task) ? -ECANCELED : 0;
 }
 
-/* Do @writer's last line, and free it. Returns why that line was not done, or 0. */
+/*
+ * Do @writer's last line, and free it. Returns why that line was not done, or 0.
+ * After BLOOM_OUT_OF_TURN alone, the writer and its line are still there.
+ */
 int bloom_writer_finish(struct bloom_writers *writers, struct bloom_writer *writer)
 {
 	int err = cut_off(writer);
 
 	if (err || !writer->stream.held)
 		return destroy(writers, writer, err);
-	err = bloom_feed_finish(&writer->stream);
+	err = bloom_chunk_finish(&writer->stream);
+	if (err == BLOOM_OUT_OF_TURN)
+		return err;
 	err = err == -EAGAIN ? -ENOBUFS : err;
 	if (err)
 		pr_warn_ratelimited("%s: a last line with no end was refused, with error %d\n",

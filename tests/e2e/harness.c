@@ -187,6 +187,14 @@ uint64_t fill(int fd, char op, uint64_t first)
 	return taken;
 }
 
+uint64_t begin_turn(int fd)
+{
+	uint64_t room;
+
+	EQUAL(ioctl(fd, BLOOM_IOC_BEGIN_TURN, &room), 0);
+	return room;
+}
+
 int control(int fd, unsigned long command, const char *name, const char *words)
 {
 	struct bloom_control_args args = { };
@@ -300,18 +308,30 @@ void interrupt_in(long microseconds)
 		  NULL);
 }
 
-void wait_until_asleep(pid_t pid)
+static void wait_for_state(pid_t pid, char wanted)
 {
 	char path[32], state = 'R';
 
 	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	while (state != 'S') {
+	while (state != wanted) {
 		FILE *file = fopen(path, "r");
 
 		CHECK(file && fscanf(file, "%*d %*s %c", &state) == 1 && state != 'Z');
 		fclose(file);
 		usleep(1000);
 	}
+}
+
+void wait_until_asleep(pid_t pid)
+{
+	wait_for_state(pid, 'S');
+}
+
+/* Until it sleeps in a way that only a fatal signal ends, as it does for a turn. Returns @pid. */
+pid_t wait_until_blocked(pid_t pid)
+{
+	wait_for_state(pid, 'D');
+	return pid;
 }
 
 double seconds(void)

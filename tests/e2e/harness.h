@@ -95,6 +95,10 @@ uint64_t items(int fd, char op, const char *shape, uint64_t first, uint64_t coun
 /* Add or claim numbers from @first on until the filter is full. Returns how many it took. */
 uint64_t fill(int fd, char op, uint64_t first);
 
+/* The filter's turn. Taking it gives the room, and ending it checks that it has not lapsed. */
+uint64_t begin_turn(int fd);
+#define END_TURN(fd)	EQUAL(ioctl(fd, BLOOM_IOC_END_TURN), 0)
+
 /* Management. The last refusal's sentence is left in why. */
 struct blob {
 	uint8_t *data;
@@ -131,6 +135,7 @@ void begin_hogging(void);
 void join_cgroup(const char *limit);
 void interrupt_in(long microseconds);
 void wait_until_asleep(pid_t pid);
+pid_t wait_until_blocked(pid_t pid);
 double seconds(void);
 
 #endif /* HARNESS_H */

@@ -75,3 +75,47 @@ TEST(workers_act_for_their_process)
 	EQUAL(complete(&opcode), 2);
 	CHECK(!strcmp(answers, "1\n"));
 }
+
+/* The ring is used on while its claim of x waits. It tells the holder so through @told. */
+static void lose_x_and_ask(int told)
+{
+	int opcode;
+
+	EQUAL(io_uring_queue_init(4, &ring, 0), 0);
+	queue(IORING_OP_WRITE, "!x\n", 3, 0);
+	EQUAL(io_uring_submit(&ring), 1);
+	queue(IORING_OP_WRITE, "=old\n", 5, 0);
+	EQUAL(complete(&opcode), 5);
+	PUT(told, "asked");
+	EQUAL(complete(&opcode), -EEXIST);
+}
+
+static void win_x_against_a_ring(int flags)
+{
+	int ends[2], own;
+
+	insmod("");
+	fd = device(flags);
+	own = device(O_RDWR);
+	PUT(own, "+old\n");
+	EQUAL(pipe(ends), 0);
+	begin_turn(own);
+	IN_CHILD(lose_x_and_ask(ends[1]));
+	close(ends[1]);
+	GOT(ends[0], "asked");
+	PUT(fd, "+x\n");
+	END_TURN(own);
+	reap_all();
+}
+
+TEST(submitting_does_not_wait_for_a_turn)
+{
+	win_x_against_a_ring(O_RDWR);
+}
+
+TEST(submitting_to_a_write_only_file_does_not_wait_for_a_turn)
+{
+	win_x_against_a_ring(O_WRONLY);
+	close(fd);
+	FAILS(read(device(O_RDONLY), &fd, 2), ENODATA);
+}

@@ -98,9 +98,39 @@ int bloom_turn_begin(struct bloom_device *device, const struct file *file, u64 *
 	return -ENOTTY;
 }
 
-int bloom_turn_end(struct bloom_device *device, const struct file *file, bool closing)
+struct task_struct *bloom_turn_inherit(struct bloom_device *device, const struct file *file)
+{
+	return NULL;
+}
+
+int bloom_turn_end(struct bloom_device *device, const struct file *file)
 {
 	return -ENOTTY;
+}
+
+bool bloom_turn_is_anothers(struct bloom_device *device)
+{
+	return false;
+}
+
+bool bloom_turn_waits_for_me(struct bloom_device *device, const struct task_struct *task)
+{
+	return false;
+}
+
+void bloom_turn_enqueue(struct bloom_device *device, struct bloom_waiter *writer)
+{
+	abort();
+}
+
+int bloom_turn_await(struct bloom_device *device, struct bloom_waiter *writer, int state)
+{
+	abort();
+}
+
+void __bloom_turn_dequeue(struct bloom_device *device, struct bloom_waiter *waiter)
+{
+	abort();
 }
 
 /* Nothing is mapped. */

@@ -44,8 +44,9 @@ typedef atomic64_t atomic_t, local64_t, wait_queue_head_t, spinlock_t;
 #define mutex_trylock(lock)		__sync_bool_compare_and_swap((int *)(lock), 0, 1)
 #define mutex_lock(lock)		assert(mutex_trylock(lock))
 #define mutex_unlock(lock)		assert(__sync_bool_compare_and_swap((int *)(lock), 1, 0))
-#define rcu_read_lock()			WRITE_ONCE(current->rcu_depth, current->rcu_depth + 1)
-#define rcu_read_unlock()		WRITE_ONCE(current->rcu_depth, current->rcu_depth - 1)
+#define count_in_task(field, step)	WRITE_ONCE(current->field, current->field + (step))
+#define rcu_read_lock()			count_in_task(rcu_depth, 1)
+#define rcu_read_unlock()		count_in_task(rcu_depth, -1)
 #define alloc_percpu(type)		calloc(1, sizeof(type))
 #define free_percpu			free
 #define per_cpu_ptr(pointer, cpu)	(pointer)
@@ -73,6 +74,8 @@ typedef atomic64_t atomic_t, local64_t, wait_queue_head_t, spinlock_t;
 #define poll_wait			NOTHING
 #define waitqueue_active		atomic64_read
 #define wait_woken(wait, state, time)	abort()
+#define TASK_UNINTERRUPTIBLE		2
+#define TASK_KILLABLE			0x102
 #define HZ				1000
 #define jiffies				0
 #define time_after_eq(a, b)		((a) >= (b))
@@ -86,6 +89,7 @@ struct pid;
 struct task_struct {
 	int flags;
 	int rcu_depth;
+	int pagefault_disabled;
 	struct signal_struct {
 		atomic_t live;
 		int flags, group_exit_code;
@@ -158,6 +162,8 @@ struct file_operations {
 #define ITER_DEST			0
 #define compat_ptr_ioctl		NULL
 #define stream_open(inode, file)	0
+#define pagefault_disable()		count_in_task(pagefault_disabled, 1)
+#define pagefault_enable()		count_in_task(pagefault_disabled, -1)
 #define access_ok(at, size)		true
 #define u64_to_user_ptr(address)	((void *)(uintptr_t)(address))
 #define copy_from_user(to, from, size)	(!memcpy(to, from, size))

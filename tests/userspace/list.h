@@ -21,6 +21,7 @@ static inline void list_del(struct list_head *entry)
 }
 
 #define LIST_HEAD_INIT(head)			{ &(head), &(head) }
+#define INIT_LIST_HEAD(head)			(*(head) = (struct list_head){ head, head })
 #define list_move(entry, head)			(list_del(entry), list_add(entry, head))
 #define list_is_singular(head)	((head)->next != (head) && (head)->next == (head)->prev)
 #define list_first_entry(head, type, link)	container_of((head)->next, type, link)
