@@ -74,14 +74,19 @@ static bool may_wait(const struct kiocb *iocb)
 
 static void wake(struct bloom_file *bf)
 {
-	/* Under the lock; see struct bloom_file. */
+	lockdep_assert_held(&bf->lock);
 	if (unlikely(waitqueue_active(&bf->wait)))
 		wake_up_interruptible(&bf->wait);
 }
 
 static void bloom_file_recheck(struct work_struct *work)
 {
-	wake_up_interruptible(&container_of(work, struct bloom_file, recheck.work)->wait);
+	struct bloom_file *bf = container_of(work, struct bloom_file, recheck.work);
+
+	/* Without the lock, this could miss a task that counts on it but is not yet asleep. */
+	mutex_lock(&bf->lock);
+	wake(bf);
+	mutex_unlock(&bf->lock);
 }
 
 /* Unlock, sleep until something changes, and lock again. */
