@@ -229,6 +229,8 @@ TEST(into_questions)
 
 TEST(into_a_shared_file)
 {
+	/* Empty lines make the write need memory for a batch. A copy that fails is tried again. */
+	char *text = memcpy(repeat("\n", 200), "?c", 2);
 	bool injected = true;
 	int nth, failures = 0;
 
@@ -241,10 +243,10 @@ TEST(into_a_shared_file)
 		CONTEXT("fault %d", nth);
 		BY_CHILD(PUT(file, "?a\n?b\n"));
 		fail_at(nth);
-		done = put(file, "?c\n");
+		done = put(file, text);
 		injected = fail_at(0);
 		failures += done < 0;
-		CHECK(done == 3 || errno == ENOMEM || errno == EFAULT);
+		CHECK(done == 200 || errno == ENOMEM || errno == EFAULT);
 		if (done < 0)
 			PUT(file, "?c\n");
 		BY_CHILD(GOT(file, "1\n0\n1\n"));
