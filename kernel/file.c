@@ -34,7 +34,7 @@
  * @recheck: wakes @wait
  * @lock: for all the rest. It is held for one chunk at most, and never while waiting for what a
  *	user controls: the filter's turn, a reader, or a page of the caller's memory.
- * @wait: for any change. Sleepers join it before they unlock, so waking needs no barrier.
+ * @wait: for any change. Sleepers join it before they unlock.
  * @writers: their unfinished lines
  * @sink: takes their answers to @answers
  * @answers: the queue
@@ -75,6 +75,7 @@ static bool may_wait(const struct kiocb *iocb)
 static void wake(struct bloom_file *bf)
 {
 	lockdep_assert_held(&bf->lock);
+	/* Sleepers join the queue under the lock, so this needs no barrier. */
 	if (unlikely(waitqueue_active(&bf->wait)))
 		wake_up_interruptible(&bf->wait);
 }

@@ -23,8 +23,7 @@ static void begin(size_t present)
 	struct uffdio_register missing = { .mode = UFFDIO_REGISTER_MODE_MISSING };
 
 	faults = syscall(SYS_userfaultfd, 0);
-	if (faults < 0 && errno == ENOSYS)
-		skip("the kernel has no userfaultfd");
+	CHECK(faults >= 0);
 	EQUAL(ioctl(faults, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }), 0);
 	memory = mmap(NULL, ROOM, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	memset(memory, '\n', present);
