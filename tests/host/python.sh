@@ -62,9 +62,11 @@ test_pandas_without_pyarrow() {
 	unit arrays.Pandas
 }
 
+# The configuration lets mypy do without NumPy.
 test_stubs_match() {
 	need mypy:mypy
-	MYPYPATH=$top/python python -m mypy.stubtest kbloom._native
+	MYPYPATH=$top/python python -m mypy.stubtest --mypy-config-file "$top/pyproject.toml" \
+		kbloom._native
 }
 
 test_installs_from_a_wheel() {
