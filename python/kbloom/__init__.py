@@ -11,7 +11,7 @@ import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, TypedDict, TypeVar, cast
 
-from kbloom import _columns, _native
+from kbloom import _columns, _items, _native
 from kbloom._columns import Items
 
 if TYPE_CHECKING:
@@ -86,6 +86,11 @@ def _mask_maker() -> "Callable[[bytearray], NDArray[numpy.bool_]]":
 class Filter(_native.Handle):
     """A private filter in memory, sized by the words of bloom(4), as in Filter(n="1M", p=1e-6)."""
 
+    # The C part calls these.
+    _item = staticmethod(_items.item)
+    _item_or_null = staticmethod(_items.item_or_null)
+    _refuse_arrow = staticmethod(_items.refuse_arrow)
+
     def __init__(
         self,
         *,
@@ -148,7 +153,7 @@ class Filter(_native.Handle):
 
     def merge(self, other: "Filter", *, force: bool = False) -> None:
         """Add all items of a filter with the same sizing and seed; with force, even past p."""
-        self._merge(other, force)
+        self._merge(other, bool(force))
 
     def seal(self, sealed: bool = True) -> None:
         """Refuse all changes, or allow them again."""

@@ -80,7 +80,7 @@ static const struct {
 	{ "vu", VIEWS, 16 }, { "vz", VIEWS, 16 }, { "n", NULLS, 0 },
 };
 
-static int read_format(const char *format, struct column *column)
+static int read_format(struct job *job, const char *format, struct column *column)
 {
 	*column = (struct column){ .layout = FIXED };
 	if (sscanf(format, "w:%zu", &column->width) == 1)
@@ -92,21 +92,21 @@ static int read_format(const char *format, struct column *column)
 			return 0;
 		}
 	}
-	Py_DecRef(PyObject_CallMethod(items_module, "refuse_arrow", "s", format));
+	Py_DecRef(PyObject_CallMethod(&job->self->base, "_refuse_arrow", "s", format));
 	return -1;
 }
 
 /* The second of @chunks is for a dictionary. */
-static int read_schema(const struct arrow_schema *schema, struct chunk chunks[2])
+static int read_schema(struct job *job, const struct arrow_schema *schema, struct chunk chunks[2])
 {
 	const struct arrow_schema *items = schema->dictionary;
 
-	if (read_format(schema->format, &chunks[0].column))
+	if (read_format(job, schema->format, &chunks[0].column))
 		return -1;
 	if (!items)
 		return 0;
 	chunks[0].column.dictionary = &chunks[1].column;
-	return read_format(items->dictionary ? "a dictionary of dictionaries" : items->format,
+	return read_format(job, items->dictionary ? "a dictionary of dictionaries" : items->format,
 			   &chunks[1].column);
 }
 
@@ -164,7 +164,7 @@ static int read_arrow(struct job *job, PyObject *capsules)
 		return -1;
 	if (!schema->release || !array->release)
 		return raise_used();
-	return read_schema(schema, chunks) ?: run_array(job, chunks, array);
+	return read_schema(job, schema, chunks) ?: run_array(job, chunks, array);
 }
 
 PyObject *object_run_arrow(struct object *self, PyObject *args)
@@ -196,7 +196,7 @@ static int read_stream(struct job *job, PyObject *capsule)
 	/* A producer may wait for threads of its own that need the GIL. */
 	if (check_stream(stream, without_gil(stream->get_schema(stream, &schema))))
 		return -1;
-	failed = read_schema(&schema, chunks);
+	failed = read_schema(job, &schema, chunks);
 	schema.release(&schema);
 	while (!failed) {
 		failed = check_stream(stream, without_gil(stream->get_next(stream, &array)));

@@ -8,8 +8,6 @@
  */
 #include "handle.h"
 
-PyObject *items_module;
-
 /* Raise the calling thread's last failure, whose negative errno is @err. */
 PyObject *raise_error(int err)
 {

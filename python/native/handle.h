@@ -46,7 +46,10 @@ struct handle {
 	bool abandoned;
 };
 
-/* The Python object. @handle is NULL when it is closed. */
+/*
+ * The Python object. @handle is NULL when it is closed. Python code is reached through the
+ * object's methods and never through a static variable, as each interpreter has its own objects.
+ */
 struct object {
 	PyObject base;
 	struct handle *handle;
@@ -76,9 +79,6 @@ static inline bool interrupted(int err)
 	} while (interrupted(err_));		\
 	err_;					\
 })
-
-/* kbloom._items, which converts the rarer sorts of item, and words the refusal of the rest. */
-extern PyObject *items_module;
 
 PyObject *raise_error(int err);
 PyObject *raise_closed(void);

@@ -34,11 +34,11 @@ static inline bool is_small_integer(PyObject *value, uint64_t *bits)
 }
 
 /* The item of any other @value, as bytes. If it is a null and @nulls allows that, None. */
-static PyObject *convert(PyObject *value, bool nulls)
+static PyObject *convert(struct object *self, PyObject *value, bool nulls)
 {
 	/* Python's cache of attributes would keep each copy of a name that is not interned. */
-	PyObject *name = PyUnicode_InternFromString(nulls ? "item_or_null" : "item");
-	PyObject *text = name ? PyObject_CallMethodObjArgs(items_module, name, value, NULL) : NULL;
+	PyObject *name = PyUnicode_InternFromString(nulls ? "_item_or_null" : "_item");
+	PyObject *text = name ? PyObject_CallMethodObjArgs(&self->base, name, value, NULL) : NULL;
 
 	Py_DecRef(name);
 	return text;
@@ -89,7 +89,7 @@ static int do_other(struct object *self, op_t op, PyObject *value)
 
 	if (is_small_integer(value, &bits))
 		return do_item(self, op, decimal(room, bits, true));
-	text = convert(value, false);
+	text = convert(self, value, false);
 	answer = text && is_text(text, &item) ? do_item(self, op, item) : -1;
 	Py_DecRef(text);
 	return answer;
@@ -127,8 +127,9 @@ PyObject *object_discard(struct object *self, PyObject *item)
 }
 
 /* Returns whether there was a row. If not, it may have left an exception. *@row owns its item. */
-static bool add_next(struct batch *batch, PyObject *iterator, PyObject **row)
+static bool add_next(struct job *job, PyObject *iterator, PyObject **row)
 {
+	struct batch *batch = &job->batch;
 	struct kbloom_item item;
 	uint64_t bits;
 
@@ -150,7 +151,7 @@ static bool add_next(struct batch *batch, PyObject *iterator, PyObject **row)
 			batch_add_null(batch);
 			return true;
 		}
-		*row = convert(other, true);
+		*row = convert(job->self, other, true);
 		Py_DecRef(other);
 	}
 	return false;
@@ -165,7 +166,7 @@ static int read_iterator(struct job *job, PyObject *iterator)
 
 	while (more && !failed) {
 		while (more && !batch_is_full(&job->batch))
-			more = add_next(&job->batch, iterator, &row);
+			more = add_next(job, iterator, &row);
 		PyErr_Fetch(&type, &value, &traceback);
 		failed = job_run_batch(job);
 	}

@@ -3,8 +3,6 @@
 #include "arrays.h"
 #include "items.h"
 
-static PyObject *handle_type;
-
 static PyObject *none_unless(int failed)
 {
 	return failed ? NULL : Py_NewRef(Py_None);
@@ -130,23 +128,28 @@ static PyObject *object_seal(struct object *self, PyObject *sealed)
 	return none_unless(!handle || handle_put(handle, waiting(kbloom_seal(handle->filter, on))));
 }
 
-static PyObject *object_merge(struct object *self, PyObject *args)
+/* @args are the other filter, and whether to force. Python supplies this interpreter's @class. */
+static PyObject *object_merge(struct object *self, PyTypeObject *class, PyObject *const *args,
+			      size_t count, PyObject *keywords)
 {
 	struct handle *into, *from;
-	struct object *other;
-	int force, err;
+	unsigned int flags;
+	int err;
 
-	if (!PyArg_ParseTuple(args, "O!p", handle_type, &other, &force))
+	if (count != 2 || !PyType_IsSubtype(Py_TYPE(args[0]), class)) {
+		PyErr_SetString(PyExc_TypeError, "only a filter can be merged into a filter");
 		return NULL;
+	}
+	flags = args[1] == Py_True ? KBLOOM_FORCE : 0;
 	into = handle_get_to_change(self);
 	if (!into)
 		return NULL;
-	from = handle_get(other);
+	from = handle_get((struct object *)args[0]);
 	if (!from) {
 		handle_put(into, 0);
 		return NULL;
 	}
-	err = waiting(kbloom_merge(into->filter, from->filter, force ? KBLOOM_FORCE : 0));
+	err = waiting(kbloom_merge(into->filter, from->filter, flags));
 	err = handle_put(into, err);
 	return none_unless(handle_put(from, 0) || err);
 }
@@ -213,7 +216,7 @@ static PyMethodDef methods[] = {
 	PRIVATE(run_arrow, METH_VARARGS),
 	PRIVATE(run_stream, METH_VARARGS),
 	PRIVATE(save, METH_VARARGS),
-	PRIVATE(merge, METH_VARARGS),
+	PRIVATE(merge, METH_METHOD | METH_FASTCALL | METH_KEYWORDS),
 	PRIVATE(seal, METH_O),
 	PRIVATE(stats, METH_NOARGS),
 	PUBLIC(clear, METH_NOARGS, "", "Forget all items, and go back to the first size."),
@@ -259,25 +262,45 @@ static PyType_Spec type_spec = {
 	.slots = type_slots,
 };
 
+/* Runs once in each interpreter that imports the module. */
+static int fill_module(PyObject *module)
+{
+	PyObject *class = PyType_FromSpec(&type_spec);
+	int failed = PyModule_AddObjectRef(module, "Handle", class);
+
+	Py_DecRef(class);
+	return failed ?: PyModule_AddStringConstant(module, "version", kbloom_version());
+}
+
+/* Py_mod_multiple_interpreters and its Py_MOD_PER_INTERPRETER_GIL_SUPPORTED, from Python 3.12. */
+#define MULTIPLE_INTERPRETERS	3
+#define EACH_WITH_ITS_OWN_GIL	((void *)2)
+
 static PyModuleDef definition = {
 	.m_base = PyModuleDef_HEAD_INIT,
 	.m_name = "kbloom._native",
-	.m_size = -1,
+	.m_slots = (PyModuleDef_Slot[]){
+		{ Py_mod_exec, fill_module },
+		{ MULTIPLE_INTERPRETERS, EACH_WITH_ITS_OWN_GIL },
+		{ }
+	},
+};
+
+/* Python refuses a module that has a slot which it does not know. */
+static PyModuleDef definition_before_3_12 = {
+	.m_base = PyModuleDef_HEAD_INIT,
+	.m_name = "kbloom._native",
+	.m_slots = (PyModuleDef_Slot[]){
+		{ Py_mod_exec, fill_module },
+		{ }
+	},
 };
 
 PyMODINIT_FUNC PyInit__native(void)
 {
-	PyObject *module;
+	long version = PyLong_AsLong(PySys_GetObject("hexversion"));
 
-	items_module = PyImport_ImportModule("kbloom._items");
-	module = items_module ? PyModule_Create(&definition) : NULL;
-	if (!module)
+	if (version < 0)
 		return NULL;
-	handle_type = PyType_FromSpec(&type_spec);
-	if (PyModule_AddObjectRef(module, "Handle", handle_type) ||
-	    PyModule_AddStringConstant(module, "version", kbloom_version())) {
-		Py_DecRef(module);
-		return NULL;
-	}
-	return module;
+	return PyModuleDef_Init(version < 0x030C0000 ? &definition_before_3_12 : &definition);
 }

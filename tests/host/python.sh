@@ -50,6 +50,10 @@ test_in_files() {
 	unit in_files
 }
 
+test_in_interpreters() {
+	unit in_interpreters
+}
+
 test_columns() {
 	need_micromamba
 	interpreter=$(frames_python) unit arrays frames
@@ -112,7 +116,8 @@ test_one_wheel_runs_on_every_python() {
 		PYTHONPATH=$PWD/unpacked:$top/tests/python interpreter=$oldest unit in_memory in_files
 	done
 	echo "built by $(python -V)"
-	interpreter=$newest unit in_memory in_files
+	interpreter=$newest unit in_memory in_files in_interpreters
+	interpreter=$oldest unit in_interpreters
 }
 
 test_manual() {
