@@ -90,6 +90,7 @@ class Filter(_native.Handle):
     _item = staticmethod(_items.item)
     _item_or_null = staticmethod(_items.item_or_null)
     _refuse_arrow = staticmethod(_items.refuse_arrow)
+    _refuse_extension = staticmethod(_items.refuse_extension)
 
     def __init__(
         self,

@@ -109,7 +109,8 @@ def _run_numpy(handle: Handle, op: str, array: Any, answers: bytearray | None) -
     # An array that was made of an empty list has floats.
     if dtype.kind in "OUT" or not len(array):
         return handle._run(op, iter(array.tolist() if masked else array), answers)
-    if dtype.kind not in "iuSV":
+    # Other packages' types, such as bfloat16, have the kind V too, but are not plain bytes.
+    if dtype.kind not in "iuS" and dtype.type is not numpy.void:
         refuse(str(dtype), dtype.kind)
     validity = None
     if masked:

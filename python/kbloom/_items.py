@@ -36,6 +36,11 @@ def refuse_arrow(format: str) -> NoReturn:
     refuse(f"{names.get(format[:1], 'this type')} (Arrow's format {format!r})")
 
 
+def refuse_extension(name: str) -> NoReturn:
+    raise TypeError(f"an item is bytes, str or an integer, not Arrow's extension type {name!r};"
+                    " cast it to strings where it is made, or to its storage type to use that")
+
+
 def item(value: object) -> bytes:
     if isinstance(value, Integral) and not isinstance(value, bool):
         return b"%d" % operator.index(value)

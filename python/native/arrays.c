@@ -96,15 +96,66 @@ static int read_format(struct job *job, const char *format, struct column *colum
 	return -1;
 }
 
+static const char *next_length(const char *metadata, int32_t *length)
+{
+	memcpy(length, metadata, sizeof(*length));
+	return metadata + sizeof(*length);
+}
+
+/*
+ * The name of @schema's extension type, whose data is NULL if it has none.
+ * Metadata is a count of pairs, and then each key and each value after its length.
+ */
+static struct kbloom_item extension_of(const struct arrow_schema *schema)
+{
+	static const char wanted[] = "ARROW:extension:name";
+	const char *next = schema->metadata;
+	int32_t pairs = 0;
+
+	if (next)
+		next = next_length(next, &pairs);
+	for (; pairs > 0; pairs--) {
+		int32_t key_size, value_size;
+		const char *key = next_length(next, &key_size);
+		const char *value = next_length(key + key_size, &value_size);
+
+		if (key_size == strlen(wanted) && !memcmp(key, wanted, key_size))
+			return (struct kbloom_item){ value, value_size };
+		next = value + value_size;
+	}
+	return (struct kbloom_item){ };
+}
+
+static bool holds_text(const struct arrow_schema *schema)
+{
+	const char *format = (schema->dictionary ?: schema)->format;
+
+	return !strcmp(format, "u") || !strcmp(format, "U") || !strcmp(format, "vu");
+}
+
+/* An extension's integers or bytes are a code for its values, and would be other items. */
+static int check_extension(struct job *job, const struct arrow_schema *schema)
+{
+	struct kbloom_item name = extension_of(schema);
+
+	if (!name.data || holds_text(schema))
+		return 0;
+	Py_DecRef(PyObject_CallMethod(&job->self->base, "_refuse_extension", "N",
+				      PyUnicode_DecodeUTF8(name.data, name.size, "replace")));
+	return -1;
+}
+
 /* The second of @chunks is for a dictionary. */
 static int read_schema(struct job *job, const struct arrow_schema *schema, struct chunk chunks[2])
 {
 	const struct arrow_schema *items = schema->dictionary;
 
-	if (read_format(job, schema->format, &chunks[0].column))
+	if (check_extension(job, schema) || read_format(job, schema->format, &chunks[0].column))
 		return -1;
 	if (!items)
 		return 0;
+	if (check_extension(job, items))
+		return -1;
 	chunks[0].column.dictionary = &chunks[1].column;
 	return read_format(job, items->dictionary ? "a dictionary of dictionaries" : items->format,
 			   &chunks[1].column);

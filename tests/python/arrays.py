@@ -6,6 +6,7 @@ import threading
 import time
 import tracemalloc
 import unittest
+import uuid
 
 import numpy as np
 import pandas as pd
@@ -102,6 +103,11 @@ class NumPy(ColumnTest):
         self.refuses("datetime.*convert", np.zeros(3, "M8[s]"))
         self.refuses("whole frame", np.zeros((2, 2), int), np.zeros(2, "i4,i4"))
 
+    def test_another_packages_type_is_not_taken_for_bytes(self):
+        from numpy._core._rational_tests import rational
+
+        self.refuses("rational.*convert", np.array([5], rational))
+
     def test_a_row_costs_one_byte(self):
         for column in np.arange(10**6) % 999, pd.Series(np.arange(10**6) % 999):
             tracemalloc.start()
@@ -171,6 +177,11 @@ class Pandas(ColumnTest):
         series = pd.Series(["a", b"b", 2**70, None, np.nan, pd.NA, "a"], dtype=object)
         for column in series, series.astype("category"):
             self.check(column, ["a", b"b", 2**70, None, None, None, "a"])
+
+    def test_values_that_are_stored_as_codes_are_refused(self):
+        periods, intervals = pd.period_range("2020", "2021", freq="Y"), pd.interval_range(0, 2)
+        for values in periods, intervals, pd.to_timedelta([5]), [uuid.UUID(int=5)]:
+            self.refuses("an item is", pd.Series(values), pd.Series(values, dtype="category"))
 
     def test_the_mask_picks_rows_whatever_the_index(self):
         frame = pd.DataFrame({"url": list("abab")}, index=[3, 2, 1, 0])

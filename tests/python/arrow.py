@@ -64,10 +64,15 @@ def buffers_of(format, rows):
     return [pack("i" if format.islower() else "q", offsets), b"".join(items)]
 
 
+def metadata_of(pairs):
+    texts = [text.encode() for pair in pairs.items() for text in pair]
+    return pack("i", [len(pairs)]) + b"".join(pack("i", [len(text)]) + text for text in texts)
+
+
 class Array:
     """Has rows[offset:], where None is a null."""
 
-    def __init__(self, format, rows, offset=0, dictionary=None):
+    def __init__(self, format, rows, offset=0, dictionary=None, metadata=None):
         bits = int("".join("01"[row is not None] for row in reversed(rows)) or "0", 2)
         validity = bits.to_bytes((len(rows) + 7) // 8, "little")
         self.buffers = [guarded(data) for data in (validity, *buffers_of(format, rows))]
@@ -77,6 +82,9 @@ class Array:
         self.schema = Schema(format.encode(), release=1)
         self.data = Data(len(rows) - offset, -(None in rows), offset, len(addresses), 0,
                          (c_void_p * len(addresses))(*addresses), release=1)
+        if metadata is not None:
+            self.metadata = guarded(metadata_of(metadata))
+            self.schema.metadata = ctypes.addressof(self.metadata)
         if dictionary:
             self.schema.dictionary = ctypes.addressof(dictionary.schema)
             self.data.dictionary = ctypes.addressof(dictionary.data)

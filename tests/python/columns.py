@@ -71,6 +71,25 @@ class AnyColumn:
             rows = [None if i is None else values[1 + i] for i in indexes[3:]]
             self.check(f, Array("C", indexes, 3, Array(format, values, 1)), rows)
 
+    def test_an_extension_type_is_read_only_if_it_stores_text(self):
+        f = self.make(n=100, kind="fingerprint")
+        plain = {"": "", "ARROW:extension:names": "x", "note": "ARROW:extension:name"}
+        named = {**plain, "ARROW:extension:name": "my.type"}
+
+        def extensions(format, rows):
+            return [Array(format, rows, metadata=named),
+                    Array("c", [0], dictionary=Array(format, rows, metadata=named)),
+                    Array("c", [0], dictionary=Array(format, rows), metadata=named)]
+
+        for format, row in ("l", 5), ("z", b"abc"), ("vz", b"abc"), ("w:3", b"abc"):
+            for column in extensions(format, [row]):
+                self.assertRaisesRegex(TypeError, "extension type 'my.type'", f.update, column)
+            for metadata in plain, {}:
+                self.check(f, Array(format, [row], metadata=metadata), [row])
+        for format in "u", "U", "vu":
+            for column in extensions(format, [b"abc"]):
+                self.check(f, column, [b"abc"])
+
     def test_long_items_among_short_ones(self):
         f = self.make(n=100, kind="fingerprint")
         rows = [b"a", b"x" * (MIB + 1), None, b"y" * MIB, b"z" * 9000, b"x" * (MIB + 1), b"", b"a"]

@@ -45,6 +45,17 @@ class Arrow(ColumnTest):
         self.refuses("date.*convert", pa.array([datetime.date.today()]))
         self.refuses("nested.*convert", pa.array([["a"]]))
 
+    def test_extension_types(self):
+        uuids = pa.array([bytes(16)], pa.uuid())
+        periods = pa.array(pandas.period_range("2020", "2021", freq="Y"))
+        for array in uuids, periods, pa.array([1], pa.int8()).cast(pa.bool8()):
+            chunked = pa.chunked_array([array])
+            self.refuses(array.type.extension_name, array, chunked,
+                         pandas.arrays.ArrowExtensionArray(chunked),
+                         pa.DictionaryArray.from_arrays([0], array))
+        self.check(uuids.cast(uuids.type.storage_type), [bytes(16)])
+        self.check(pa.array(["[5]", None], pa.json_()), ["[5]", None])
+
     def test_frames_are_refused(self):
         table = pa.table({"url": ["a"]})
         self.refuses("whole frame.*url", table, table.to_batches()[0], table.to_reader(),
@@ -97,6 +108,10 @@ class Polars(ColumnTest):
     def test_objects_are_not_taken_for_their_addresses(self):
         self.check(pl.Series(["a", 1, None, "a"], dtype=pl.Object), ["a", 1, None, "a"])
 
+    def test_extension_types(self):
+        self.refuses("my.type", pl.Series([5]).ext.to(pl.Extension("my.type", pl.Int64)))
+        self.check(pl.Series(["a"]).ext.to(pl.Extension("my.type", pl.String)), ["a"])
+
     def test_an_anti_join(self):
         rows = self.strings()
         old, new = pl.DataFrame({"k": rows[:2000]}), pl.DataFrame({"k": rows[2000:]})
@@ -106,6 +121,12 @@ class Polars(ColumnTest):
 
 
 class DuckDB(ColumnTest):
+    def test_long_integers_are_refused_until_they_are_text(self):
+        db = duckdb.connect(config={"arrow_lossless_conversion": True})
+        table = db.sql("select 5::hugeint, 5::uhugeint, 5::bignum").to_arrow_table()
+        self.refuses("extension type.*strings", *table.columns)
+        self.check(db.sql("select 5::bignum::varchar").to_arrow_table()[0], [5])
+
     def test_results(self):
         texts = self.strings()
         given = pa.table({"i": range(len(texts)), "text": texts, "id": self.integers("int64")})
