@@ -79,6 +79,9 @@ def _run(handle: Handle, op: str, rows: Any, answers: bytearray | None) -> None:
         handle._run_arrow(op, rows.__arrow_c_array__(), answers)
     elif hasattr(rows, "__arrow_c_stream__"):
         handle._run_stream(op, rows.__arrow_c_stream__(), answers)
+    elif _is(rows, "pyarrow", "Array", "ChunkedArray"):
+        # pyarrow has capsules for arrays from release 14, and for chunked ones from 16.
+        handle._run_pyarrow(op, getattr(rows, "chunks", [rows]), answers)
     else:
         handle._run(op, iter(rows), answers)
 

@@ -223,6 +223,41 @@ PyObject *object_run_arrow(struct object *self, PyObject *args)
 	return job_do(self, args, read_arrow);
 }
 
+static int read_pyarrow_array(struct job *job, PyObject *source)
+{
+	struct arrow_schema schema;
+	struct arrow_array array;
+	struct chunk chunks[2];
+	PyObject *result;
+	int failed;
+
+	result = PyObject_CallMethod(source, "_export_to_c", "NN", PyLong_FromVoidPtr(&array),
+				     PyLong_FromVoidPtr(&schema));
+	if (!result)
+		return -1;
+	Py_DecRef(result);
+	failed = read_schema(job, &schema, chunks) ?: run_array(job, chunks, &array);
+	array.release(&array);
+	schema.release(&schema);
+	return failed;
+}
+
+/* @arrays is a list, from a pyarrow that is too old to put them in capsules. */
+static int read_pyarrow(struct job *job, PyObject *arrays)
+{
+	Py_ssize_t count = PyList_Size(arrays);
+
+	for (Py_ssize_t i = 0; i < count; i++)
+		if (read_pyarrow_array(job, PyList_GetItem(arrays, i)))
+			return -1;
+	return count < 0 ? -1 : 0;
+}
+
+PyObject *object_run_pyarrow(struct object *self, PyObject *args)
+{
+	return job_do(self, args, read_pyarrow);
+}
+
 /* @err is what a call of @stream has returned. */
 static int check_stream(struct arrow_stream *stream, int err)
 {

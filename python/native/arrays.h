@@ -6,6 +6,7 @@
 
 PyObject *object_run_numpy(struct object *self, PyObject *args);
 PyObject *object_run_arrow(struct object *self, PyObject *args);
+PyObject *object_run_pyarrow(struct object *self, PyObject *args);
 PyObject *object_run_stream(struct object *self, PyObject *args);
 
 #endif

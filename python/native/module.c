@@ -214,6 +214,7 @@ static PyMethodDef methods[] = {
 	PRIVATE(run, METH_VARARGS),
 	PRIVATE(run_numpy, METH_VARARGS),
 	PRIVATE(run_arrow, METH_VARARGS),
+	PRIVATE(run_pyarrow, METH_VARARGS),
 	PRIVATE(run_stream, METH_VARARGS),
 	PRIVATE(save, METH_VARARGS),
 	PRIVATE(merge, METH_METHOD | METH_FASTCALL | METH_KEYWORDS),

@@ -2,6 +2,7 @@
 """The columns of pyarrow, Polars and DuckDB, beside each library's own exact answer."""
 import datetime
 import gc
+from unittest import mock
 
 import duckdb
 import pandas
@@ -88,6 +89,52 @@ class Arrow(ColumnTest):
             self.check(pandas.Series(rows, dtype=dtype)[3:], rows[3:])
         rows = self.integers("int64")
         self.check(pandas.Index(rows, dtype="int64[pyarrow]"), rows)
+
+
+class ArrayWithoutCapsules:
+    def __init__(self, array):
+        self.array, self._export_to_c = array, array._export_to_c
+
+    def __iter__(self):
+        return iter(self.array)
+
+
+class ChunksWithoutCapsules:
+    def __init__(self, *arrays):
+        self.chunks = [ArrayWithoutCapsules(array) for array in arrays]
+
+    def __iter__(self):
+        return (scalar for chunk in self.chunks for scalar in chunk)
+
+
+class OldArrow(ColumnTest):
+    """The two classes above stand in for those of pyarrow 13. In 14 and 15, the second does."""
+
+    def old_pyarrow(self, **others):
+        old = mock.Mock(Array=ArrayWithoutCapsules, ChunkedArray=ChunksWithoutCapsules, **others)
+        return mock.patch.dict("sys.modules", pyarrow=old)
+
+    def test_a_concatenated_series(self):
+        rows = self.strings()
+        parts = [pandas.Series(part, dtype="string[pyarrow]") for part in (rows[:99], rows[99:])]
+        series = pandas.concat(parts)
+        chunks = ChunksWithoutCapsules(*pa.array(series.array).chunks)
+        with self.old_pyarrow(array=lambda _: chunks):
+            self.check(series, rows)
+
+    def test_arrays_are_read_or_refused_and_given_back(self):
+        rows = self.integers("int64")
+        gc.collect()
+        before = pa.total_allocated_bytes()
+        whole, uuids = pa.array(rows), pa.array([bytes(16)], pa.uuid())
+        with self.old_pyarrow():
+            self.check(ArrayWithoutCapsules(whole[5:]), rows[5:])
+            self.check(ChunksWithoutCapsules(whole[:7], whole[:0], whole[7:]), rows)
+            self.check(ChunksWithoutCapsules(), [])
+            self.refuses("arrow.uuid", ChunksWithoutCapsules(uuids))
+        del whole, uuids
+        gc.collect()
+        self.assertEqual(pa.total_allocated_bytes(), before)
 
 
 class Polars(ColumnTest):

@@ -311,6 +311,7 @@ class InFiles(AnyFilter, unittest.TestCase):
             _run=lambda: (f.update(["a", None]), f.contains_many([1, 2**70]), f.claim_many(["a"])),
             _run_numpy=lambda: f._run_numpy("+", (0, 0, 1, "i", 1, False, None), None),
             _run_arrow=lambda: f.claim_many(column),
+            _run_pyarrow=lambda: f._run_pyarrow("+", [], None),
             _run_stream=lambda: self.assertRaises(ValueError, f._run_stream, "+", None, None),
             _save=lambda: f.save("saved"),
             _merge=lambda: f.merge(new()),
