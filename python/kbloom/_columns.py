@@ -86,6 +86,14 @@ def _run(handle: Handle, op: str, rows: Any, answers: bytearray | None) -> None:
         handle._run(op, iter(rows), answers)
 
 
+def _converts_exactly(dtype: Any) -> bool:
+    """Among mixed objects pyarrow guesses one type, and would make an integer of a bool."""
+    if _is(dtype, "pandas", "CategoricalDtype"):
+        categories = dtype.categories
+        return categories.dtype != object or categories.inferred_type in ("string", "bytes")
+    return _is(dtype, "pandas", "ArrowDtype", "StringDtype")
+
+
 def _from_pandas(column: Any) -> Any:
     """Its own export to Arrow needs pyarrow, is missing from an Index, and refuses mixed items."""
     numpy, dtype = sys.modules["numpy"], column.dtype
@@ -96,7 +104,7 @@ def _from_pandas(column: Any) -> Any:
         return numpy.ma.array(array.to_numpy(dtype.numpy_dtype, na_value=0), mask=array.isna())
     if dtype.kind in "fb":
         refuse(str(dtype), dtype.kind)
-    if _is(dtype, "pandas", "ArrowDtype", "CategoricalDtype", "StringDtype"):
+    if _converts_exactly(dtype):
         try:
             return import_module("pyarrow").array(array)
         except (ImportError, OverflowError, TypeError, ValueError):

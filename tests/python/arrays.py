@@ -183,6 +183,13 @@ class Pandas(ColumnTest):
         for values in periods, intervals, pd.to_timedelta([5]), [uuid.UUID(int=5)]:
             self.refuses("an item is", pd.Series(values), pd.Series(values, dtype="category"))
 
+    def test_a_category_is_not_converted_to_the_type_of_the_others(self):
+        for odd in np.True_, uuid.UUID(int=5), np.timedelta64(5, "s"):
+            column = pd.Categorical.from_codes([0], pd.Index([odd, np.int8(3)], dtype=object))
+            self.refuses(type(odd).__name__, column)
+            column = pd.Categorical.from_codes([1], pd.Index([7, odd], dtype=object))
+            self.refuses(type(odd).__name__, column)
+
     def test_the_mask_picks_rows_whatever_the_index(self):
         frame = pd.DataFrame({"url": list("abab")}, index=[3, 2, 1, 0])
         self.assertEqual(list(frame[self.f.claim_column(frame["url"])].index), [3, 2])
