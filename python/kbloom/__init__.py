@@ -7,6 +7,7 @@ or in the columns of Arrow, NumPy, pandas and Polars.
 import atexit
 import logging
 import os
+import time
 import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, TypedDict, TypeVar, cast
@@ -23,6 +24,10 @@ __version__: str = _native.version
 
 _Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 _Self = TypeVar("_Self", bound="Filter")
+
+# Writers that only come and go keep each other waiting for less than this.
+_QUIET_SECONDS = 1.0
+_RETRY_SECONDS = 0.002
 
 
 class Stats(TypedDict):
@@ -62,12 +67,17 @@ def _word(name: str, value: object) -> str:
 
 
 def _with_lock(path: bytes, wait: bool, action: Callable[[bool], None]) -> None:
-    """Call action(wait), which takes the file's lock, and say so if it has to wait."""
-    try:
-        return action(False)
-    except BlockingIOError:
-        if not wait:
-            raise
+    """Call action(wait), which takes the file's lock, and say so if the wait is long."""
+    quiet_until = time.monotonic() + _QUIET_SECONDS
+    while True:
+        try:
+            return action(False)
+        except BlockingIOError:
+            if not wait:
+                raise
+        if time.monotonic() >= quiet_until:
+            break
+        time.sleep(_RETRY_SECONDS)
     logging.getLogger(__name__).warning("waiting for another writer of %s", os.fsdecode(path))
     action(True)
 

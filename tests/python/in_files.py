@@ -17,6 +17,7 @@ import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from logging.handlers import QueueHandler
+from unittest import mock
 
 import kbloom
 from arrow import Array
@@ -157,6 +158,31 @@ class InFiles(AnyFilter, unittest.TestCase):
             self.assertIn("waiting for another writer", self.logged.get().getMessage())
             first.add("a")
         self.assertFalse(claim.result())
+
+    def notes_of_a_wait(self, call, seconds):
+        """Another writer has the file for so long, by a clock that only sleeping moves."""
+        def sleep(_):
+            clock.return_value += 0.125
+            if clock.return_value >= seconds:
+                other.close()
+
+        def note(*_):
+            notes.append(clock.return_value)
+            other.close()
+
+        other, notes = kbloom.open_file("f", write=True), []
+        with mock.patch("time.monotonic", return_value=0) as clock, mock.patch("time.sleep", sleep):
+            with mock.patch.object(logging.getLogger("kbloom"), "warning", note):
+                call()
+        self.assertTrue(other.closed)
+        return notes
+
+    def test_a_wait_is_told_only_after_a_second(self):
+        for call in (lambda: kbloom.open_file("f").claim("a"),
+                     lambda: kbloom.open_file("f", write=True).close(),
+                     lambda: kbloom.Filter(n=1).save("f")):
+            self.assertEqual(self.notes_of_a_wait(call, 0.875), [])
+            self.assertEqual(self.notes_of_a_wait(call, 5), [1])
 
     def test_closing_during_a_wait(self):
         second = kbloom.open_file("f")
