@@ -38,12 +38,13 @@ static int save_to_output(struct kbloom *filter)
 
 static int save_to_file(struct kbloom *filter, const char *path)
 {
-	int result = kbloom_save(filter, path, KBLOOM_NOWAIT);
+	double since = seconds_on(CLOCK_MONOTONIC);
+	unsigned int flags = KBLOOM_NOWAIT;
+	int result;
 
-	if (result != -EWOULDBLOCK)
-		return result;
-	say_waiting(path);
-	return kbloom_save(filter, path, 0);
+	while ((result = kbloom_save(filter, path, flags)) == -EWOULDBLOCK && flags)
+		flags = wait_for_writer(path, since);
+	return result;
 }
 
 int run_save(const struct options *options)

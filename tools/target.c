@@ -13,7 +13,8 @@
 #include "report.h"
 #include "target.h"
 
-#define QUIET_WAIT_MS	500
+/* Writers that only come and go keep each other waiting for less than this. */
+#define QUIET_SECONDS	1
 
 /* ---- Live filters in the system ---- */
 
@@ -106,9 +107,14 @@ struct kbloom_stats words_size(const char *where, const char *words, bool must_c
 
 /* ---- The target ---- */
 
-void say_waiting(const char *path)
+unsigned int wait_for_writer(const char *path, double since)
 {
+	if (seconds_on(CLOCK_MONOTONIC) - since < QUIET_SECONDS) {
+		usleep(1000);
+		return KBLOOM_NOWAIT;
+	}
 	say("waiting for another writer to finish with %s", path);
+	return 0;
 }
 
 /* Of several that start at once, one makes it. */
@@ -130,12 +136,13 @@ static struct target open_file(const char *path, enum target_use use)
 {
 	unsigned int flags = use == TARGET_WRITE ? KBLOOM_WRITE | KBLOOM_NOWAIT :
 			     use == TARGET_SHARE ? KBLOOM_SHARED : 0;
+	double since = seconds_on(CLOCK_MONOTONIC);
 	struct target target = { kbloom_open_file(path, flags), path, .is_file = true,
 				 .is_ours = use == TARGET_WRITE };
 
-	if (!target.filter && errno == EWOULDBLOCK) {
-		say_waiting(path);
-		target.filter = kbloom_open_file(path, KBLOOM_WRITE);
+	while (!target.filter && errno == EWOULDBLOCK && (flags & KBLOOM_NOWAIT)) {
+		flags = KBLOOM_WRITE | wait_for_writer(path, since);
+		target.filter = kbloom_open_file(path, flags);
 	}
 	if (!target.filter && errno == ENOENT)
 		die("%s does not exist; 'bloomctl create -F' makes a filter in a file%s", path,
@@ -169,18 +176,14 @@ struct target target_open(const struct options *options, enum target_use use)
 
 void target_join(const struct target *target)
 {
-	int error, waited = 0;
+	double since = seconds_on(CLOCK_MONOTONIC);
+	unsigned int flags = KBLOOM_NOWAIT;
+	int error;
 
 	if (!target->is_file)
 		return;
-	/* Another writer that is only joining too is not worth a note. */
-	while ((error = kbloom_begin_turn(target->filter, KBLOOM_NOWAIT, NULL)) == -EWOULDBLOCK &&
-	       waited++ < QUIET_WAIT_MS)
-		usleep(1000);
-	if (error == -EWOULDBLOCK) {
-		say_waiting(target->name);
-		error = kbloom_begin_turn(target->filter, 0, NULL);
-	}
+	while ((error = kbloom_begin_turn(target->filter, flags, NULL)) == -EWOULDBLOCK && flags)
+		flags = wait_for_writer(target->name, since);
 	if (error || kbloom_end_turn(target->filter))
 		die("%s", kbloom_error());
 }

@@ -57,8 +57,12 @@ struct target target_open_live(const char *filter);
 /* Become one of the writers of a file, and say so if that has to wait. Dies if it fails. */
 void target_join(const struct target *target);
 
-/* Say that the file @path is locked, before waiting for it. */
-void say_waiting(const char *path);
+/*
+ * Call this each time that the file @path is found locked. Returns the flags for the next try:
+ * KBLOOM_NOWAIT, after a pause; or else 0, after a note, once the wait has lasted a second.
+ * @since is when it began, by CLOCK_MONOTONIC.
+ */
+unsigned int wait_for_writer(const char *path, double since);
 
 /* Dies if they cannot be read. */
 struct kbloom_stats target_stats(const struct target *target);

@@ -318,6 +318,22 @@ test_writers_take_turns() {
 	sort -n got? | cmp - <(seq 5000)
 }
 
+# The lock is refused three times. The clock stands still, so that the wait is short on any machine.
+test_a_short_wait_is_silent() {
+	local command
+
+	need strace:strace faketime:faketime
+	bloomctl create -F f n=1k p=1e-9
+	cp f other
+	for command in 'add -F f x' 'clear -F f' 'load -F f other' 'merge -F f other' \
+		'save -F other f' 'seal -F f'; do
+		# shellcheck disable=SC2086
+		exits 0 '^$' strace -fo calls -e inject=flock:error=EAGAIN:when=1..3 \
+			faketime -f '2020-01-01 00:00:00' bloomctl $command
+		is 3 grep -c INJECTED calls
+	done
+}
+
 # opens FILE CHECKSUM: it answers as in the kernel (tests/e2e/formats.sh), also after a change.
 opens() {
 	local file
