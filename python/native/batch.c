@@ -25,7 +25,7 @@ size_t batch_rows_done(const struct batch *batch)
 
 /*
  * Do the items that are left, and return 0 or the library's error. @answers is NULL, or
- * gets a byte for each row: whether a question found its item, or whether a claim won it.
+ * has a byte for each row. An item's is set to whether a question found it, or a claim won it.
  */
 int batch_run(struct batch *batch, struct kbloom *filter, int op, char *answers)
 {
@@ -33,9 +33,6 @@ int batch_run(struct batch *batch, struct kbloom *filter, int op, char *answers)
 	const bool unseen = op == KBLOOM_CLAIM;
 	int err = 0;
 
-	/* A null is never seen. */
-	if (answers && !batch->done)
-		memset(answers, unseen, batch->rows);
 	while (!err && !is_done(batch)) {
 		const uint16_t *row_of = batch->row_of + batch->done;
 		struct kbloom_column rest = {

@@ -51,6 +51,8 @@ static int run_rows(struct job *job, const struct column *column, size_t rows)
 		if (PyByteArray_Resize(job->answers, end))
 			return -1;
 		answers = PyByteArray_AsString(job->answers);
+		/* A null is never seen. It counts as done even if its batch cannot start. */
+		memset(answers + job->done, job->op == KBLOOM_CLAIM, rows);
 	}
 	while (job->done < end) {
 		struct handle *handle = job->op == KBLOOM_ASK ? handle_get(job->self) :

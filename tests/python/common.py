@@ -111,6 +111,18 @@ class AnyFilter(AnyColumn):
             self.assertEqual((caught.exception.answers, caught.exception.done), ([True], 1))
         self.assertEqual(f.contains_many(list("abz")), [True, True, False])
 
+    def test_nulls_before_a_failure_have_their_answers(self):
+        def closing():
+            yield from [None] * 50
+            f.close()
+            yield "a"
+
+        for call, answer in ("contains_many", False), ("claim_many", True):
+            f = self.make(n=100)
+            with self.assertRaisesRegex(ValueError, "closed") as caught:
+                getattr(f, call)(closing())
+            self.assertEqual(caught.exception.answers, [answer] * 50)
+
     def test_merges(self):
         f, other = self.make(n=100, p=1e-9, seed=1), kbloom.Filter(n=100, p=1e-9, seed=1)
         f.add("a")
