@@ -101,15 +101,27 @@ int handle_put(struct handle *handle, int err)
 	return err < 0 ? -1 : 0;
 }
 
+/* Another thread is closing @handle. Its changes must be on disk before this one succeeds. */
+static PyObject *close_too(struct handle *handle)
+{
+	int err;
+
+	handle->users++;
+	err = without_gil(kbloom_commit(handle->filter));
+	return handle_put(handle, err) ? NULL : Py_NewRef(Py_None);
+}
+
 PyObject *object_close(struct object *self, PyObject *unused)
 {
 	struct handle *handle = self->handle;
 	int err;
 
 	if (!handle)
-		return Py_NewRef(Py_None);
+		return self->closing ? close_too(self->closing) : Py_NewRef(Py_None);
 	self->handle = NULL;
+	self->closing = handle;
 	err = without_gil(kbloom_commit(handle->filter));
+	self->closing = NULL;
 	if (err) {
 		/* It stays open, so that the changes can still be saved. */
 		self->handle = handle;

@@ -46,13 +46,19 @@ struct handle {
 	bool abandoned;
 };
 
-/*
- * The Python object. @handle is NULL when it is closed. Python code is reached through the
- * object's methods and never through a static variable, as each interpreter has its own objects.
+/**
+ * struct object - the Python object
+ * @base: Python's part
+ * @handle: NULL when it is closed
+ * @closing: the handle while close() commits it, which may yet fail; or NULL
+ *
+ * Python code is reached through the object's methods and never through a static variable,
+ * as each interpreter has its own objects.
  */
 struct object {
 	PyObject base;
 	struct handle *handle;
+	struct handle *closing;
 };
 
 /* The value of @call, which other threads run beside. */

@@ -271,6 +271,18 @@ class InFiles(AnyFilter, unittest.TestCase):
         f.close()
         self.assertEqual(on_disk("a"), [True])
 
+    def test_no_close_succeeds_beside_one_that_fails(self):
+        def close(_):
+            for _ in range(200):
+                self.assertRaises(OSError, f.close)
+
+        f = kbloom.open_file("f", write=True)
+        f.add("a")
+        with no_room(), ThreadPoolExecutor(4) as pool:
+            list(pool.map(close, range(4)))
+        f.close()
+        self.assertEqual(on_disk("a"), [True])
+
     def test_a_filter_that_is_never_closed(self):
         opened = "import kbloom; f = kbloom.open_file('f', write=True); f.add('a'); "
         never_freed = "import ctypes; ctypes.pythonapi.Py_IncRef(ctypes.py_object(f))"
