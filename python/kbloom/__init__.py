@@ -4,15 +4,13 @@
 Items are bytes, str as UTF-8, or integers as their decimal text. They come singly, in iterables,
 or in the columns of Arrow, NumPy, pandas and Polars.
 """
-import atexit
 import logging
 import os
 import time
-import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, TypedDict, TypeVar, cast
 
-from kbloom import _columns, _items, _native
+from kbloom import _columns, _exit, _items, _native
 from kbloom._columns import Items
 
 if TYPE_CHECKING:
@@ -232,13 +230,13 @@ class FileFilter(Filter):
         self._wait = wait
         if write:
             _with_lock(name, wait, lambda wait: self._open_file(name, 1, wait))
-            _writers.add(self)
+            _exit.writers.add(self)
         else:
             self._open_file(name, -1 if write is None else 0, wait)
 
     def _begin_writing(self) -> None:
         _with_lock(self._path, self._wait, self._join)
-        _writers.add(self)
+        _exit.writers.add(self)
 
 
 def open(name: _Path = "") -> LiveFilter:
@@ -253,17 +251,3 @@ def open_file(path: _Path, *, write: bool | None = None, wait: bool = True) -> F
     changes. With wait=False, having to wait for such a writer is a BlockingIOError.
     """
     return FileFilter(path, write=write, wait=wait)
-
-
-_writers: "weakref.WeakSet[FileFilter]" = weakref.WeakSet()
-
-
-@atexit.register
-def _commit_writers() -> None:
-    """Python does not promise to free each object at exit, which would commit it."""
-    for writer in list(_writers):
-        try:
-            if not writer.closed:
-                writer.commit()
-        except OSError as error:
-            logging.getLogger(__name__).error("changes were not saved: %s", error)

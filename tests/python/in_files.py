@@ -286,12 +286,23 @@ class InFiles(AnyFilter, unittest.TestCase):
     def test_a_filter_that_is_never_closed(self):
         opened = "import kbloom; f = kbloom.open_file('f', write=True); f.add('a'); "
         never_freed = "import ctypes; ctypes.pythonapi.Py_IncRef(ctypes.py_object(f))"
-        for ending in "del f; import os; os._exit(0)", never_freed:
+        no_log = "import logging; logging.disable(); "
+        for ending in "del f; import os; os._exit(0)", never_freed, no_log + never_freed:
             kbloom.Filter(n=1000, p=1e-9).save("f")
             self.assertIn("File too large", python(opened + NO_ROOM + ending).stderr)
             self.assertEqual(on_disk("a"), [False])
             self.assertEqual(python(opened + ending).stderr, "")
             self.assertEqual(on_disk("a"), [True])
+
+    def test_a_change_by_a_late_exit_handler_is_committed(self):
+        # The handler runs after the package's own, and the thread keeps f from being freed.
+        done = python("""if True:
+            import atexit, threading, time
+            atexit.register(lambda: f.add("late"))
+            import kbloom
+            f = kbloom.open_file("f", write=True)
+            threading.Thread(target=lambda: time.sleep(999), daemon=True).start()""")
+        self.assertEqual((done.stderr, on_disk("late")), ("", [True]))
 
     def test_a_change_in_place_outlasts_any_end(self):
         opened = "import kbloom, os; f = kbloom.open_file('f'); f.add(%r); "
