@@ -277,24 +277,23 @@ static int fill_module(PyObject *module)
 #define MULTIPLE_INTERPRETERS	3
 #define EACH_WITH_ITS_OWN_GIL	((void *)2)
 
+static PyModuleDef_Slot module_slots[] = {
+	{ MULTIPLE_INTERPRETERS, EACH_WITH_ITS_OWN_GIL },
+	{ Py_mod_exec, fill_module },
+	{ }
+};
+
 static PyModuleDef definition = {
 	.m_base = PyModuleDef_HEAD_INIT,
 	.m_name = "kbloom._native",
-	.m_slots = (PyModuleDef_Slot[]){
-		{ Py_mod_exec, fill_module },
-		{ MULTIPLE_INTERPRETERS, EACH_WITH_ITS_OWN_GIL },
-		{ }
-	},
+	.m_slots = module_slots,
 };
 
-/* Python refuses a module that has a slot which it does not know. */
+/* An older Python would refuse the module for its first slot. */
 static PyModuleDef definition_before_3_12 = {
 	.m_base = PyModuleDef_HEAD_INIT,
 	.m_name = "kbloom._native",
-	.m_slots = (PyModuleDef_Slot[]){
-		{ Py_mod_exec, fill_module },
-		{ }
-	},
+	.m_slots = module_slots + 1,
 };
 
 PyMODINIT_FUNC PyInit__native(void)
