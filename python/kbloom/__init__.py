@@ -4,14 +4,13 @@
 Items are bytes, str as UTF-8, or integers as their decimal text. They come singly, in iterables,
 or in the columns of Arrow, NumPy, pandas and Polars.
 """
-import atexit
 import logging
 import os
-import weakref
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, TypedDict, TypeVar, cast
 
-from kbloom import _columns, _native
+from kbloom import _columns, _exit, _items, _native
 from kbloom._columns import Items
 
 if TYPE_CHECKING:
@@ -23,6 +22,10 @@ __version__: str = _native.version
 
 _Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 _Self = TypeVar("_Self", bound="Filter")
+
+# Writers that only come and go keep each other waiting for less than this.
+_QUIET_SECONDS = 1.0
+_RETRY_SECONDS = 0.002
 
 
 class Stats(TypedDict):
@@ -62,12 +65,17 @@ def _word(name: str, value: object) -> str:
 
 
 def _with_lock(path: bytes, wait: bool, action: Callable[[bool], None]) -> None:
-    """Call action(wait), which takes the file's lock, and say so if it has to wait."""
-    try:
-        return action(False)
-    except BlockingIOError:
-        if not wait:
-            raise
+    """Call action(wait), which takes the file's lock, and say so if the wait is long."""
+    quiet_until = time.monotonic() + _QUIET_SECONDS
+    while True:
+        try:
+            return action(False)
+        except BlockingIOError:
+            if not wait:
+                raise
+        if time.monotonic() >= quiet_until:
+            break
+        time.sleep(_RETRY_SECONDS)
     logging.getLogger(__name__).warning("waiting for another writer of %s", os.fsdecode(path))
     action(True)
 
@@ -85,6 +93,12 @@ def _mask_maker() -> "Callable[[bytearray], NDArray[numpy.bool_]]":
 
 class Filter(_native.Handle):
     """A private filter in memory, sized by the words of bloom(4), as in Filter(n="1M", p=1e-6)."""
+
+    # The C part calls these.
+    _item = staticmethod(_items.item)
+    _item_or_null = staticmethod(_items.item_or_null)
+    _refuse_arrow = staticmethod(_items.refuse_arrow)
+    _refuse_extension = staticmethod(_items.refuse_extension)
 
     def __init__(
         self,
@@ -148,7 +162,7 @@ class Filter(_native.Handle):
 
     def merge(self, other: "Filter", *, force: bool = False) -> None:
         """Add all items of a filter with the same sizing and seed; with force, even past p."""
-        self._merge(other, force)
+        self._merge(other, bool(force))
 
     def seal(self, sealed: bool = True) -> None:
         """Refuse all changes, or allow them again."""
@@ -216,13 +230,13 @@ class FileFilter(Filter):
         self._wait = wait
         if write:
             _with_lock(name, wait, lambda wait: self._open_file(name, 1, wait))
-            _writers.add(self)
+            _exit.writers.add(self)
         else:
             self._open_file(name, -1 if write is None else 0, wait)
 
     def _begin_writing(self) -> None:
         _with_lock(self._path, self._wait, self._join)
-        _writers.add(self)
+        _exit.writers.add(self)
 
 
 def open(name: _Path = "") -> LiveFilter:
@@ -237,17 +251,3 @@ def open_file(path: _Path, *, write: bool | None = None, wait: bool = True) -> F
     changes. With wait=False, having to wait for such a writer is a BlockingIOError.
     """
     return FileFilter(path, write=write, wait=wait)
-
-
-_writers: "weakref.WeakSet[FileFilter]" = weakref.WeakSet()
-
-
-@atexit.register
-def _commit_writers() -> None:
-    """Python does not promise to free each object at exit, which would commit it."""
-    for writer in list(_writers):
-        try:
-            if not writer.closed:
-                writer.commit()
-        except OSError as error:
-            logging.getLogger(__name__).error("changes were not saved: %s", error)

@@ -79,8 +79,19 @@ def _run(handle: Handle, op: str, rows: Any, answers: bytearray | None) -> None:
         handle._run_arrow(op, rows.__arrow_c_array__(), answers)
     elif hasattr(rows, "__arrow_c_stream__"):
         handle._run_stream(op, rows.__arrow_c_stream__(), answers)
+    elif _is(rows, "pyarrow", "Array", "ChunkedArray"):
+        # pyarrow has capsules for arrays from release 14, and for chunked ones from 16.
+        handle._run_pyarrow(op, getattr(rows, "chunks", [rows]), answers)
     else:
         handle._run(op, iter(rows), answers)
+
+
+def _converts_exactly(dtype: Any) -> bool:
+    """Among mixed objects pyarrow guesses one type, and would make an integer of a bool."""
+    if _is(dtype, "pandas", "CategoricalDtype"):
+        categories = dtype.categories
+        return categories.dtype != object or categories.inferred_type in ("string", "bytes")
+    return _is(dtype, "pandas", "ArrowDtype", "StringDtype")
 
 
 def _from_pandas(column: Any) -> Any:
@@ -93,7 +104,7 @@ def _from_pandas(column: Any) -> Any:
         return numpy.ma.array(array.to_numpy(dtype.numpy_dtype, na_value=0), mask=array.isna())
     if dtype.kind in "fb":
         refuse(str(dtype), dtype.kind)
-    if _is(dtype, "pandas", "ArrowDtype", "CategoricalDtype", "StringDtype"):
+    if _converts_exactly(dtype):
         try:
             return import_module("pyarrow").array(array)
         except (ImportError, OverflowError, TypeError, ValueError):
@@ -109,7 +120,8 @@ def _run_numpy(handle: Handle, op: str, array: Any, answers: bytearray | None) -
     # An array that was made of an empty list has floats.
     if dtype.kind in "OUT" or not len(array):
         return handle._run(op, iter(array.tolist() if masked else array), answers)
-    if dtype.kind not in "iuSV":
+    # Other packages' types, such as bfloat16, have the kind V too, but are not plain bytes.
+    if dtype.kind not in "iuS" and dtype.type is not numpy.void:
         refuse(str(dtype), dtype.kind)
     validity = None
     if masked:

@@ -80,7 +80,7 @@ static const struct {
 	{ "vu", VIEWS, 16 }, { "vz", VIEWS, 16 }, { "n", NULLS, 0 },
 };
 
-static int read_format(const char *format, struct column *column)
+static int read_format(struct job *job, const char *format, struct column *column)
 {
 	*column = (struct column){ .layout = FIXED };
 	if (sscanf(format, "w:%zu", &column->width) == 1)
@@ -92,21 +92,72 @@ static int read_format(const char *format, struct column *column)
 			return 0;
 		}
 	}
-	Py_DecRef(PyObject_CallMethod(items_module, "refuse_arrow", "s", format));
+	Py_DecRef(PyObject_CallMethod(&job->self->base, "_refuse_arrow", "s", format));
+	return -1;
+}
+
+static const char *next_length(const char *metadata, int32_t *length)
+{
+	memcpy(length, metadata, sizeof(*length));
+	return metadata + sizeof(*length);
+}
+
+/*
+ * The name of @schema's extension type, whose data is NULL if it has none.
+ * Metadata is a count of pairs, and then each key and each value after its length.
+ */
+static struct kbloom_item extension_of(const struct arrow_schema *schema)
+{
+	static const char wanted[] = "ARROW:extension:name";
+	const char *next = schema->metadata;
+	int32_t pairs = 0;
+
+	if (next)
+		next = next_length(next, &pairs);
+	for (; pairs > 0; pairs--) {
+		int32_t key_size, value_size;
+		const char *key = next_length(next, &key_size);
+		const char *value = next_length(key + key_size, &value_size);
+
+		if (key_size == strlen(wanted) && !memcmp(key, wanted, key_size))
+			return (struct kbloom_item){ value, value_size };
+		next = value + value_size;
+	}
+	return (struct kbloom_item){ };
+}
+
+static bool holds_text(const struct arrow_schema *schema)
+{
+	const char *format = (schema->dictionary ?: schema)->format;
+
+	return !strcmp(format, "u") || !strcmp(format, "U") || !strcmp(format, "vu");
+}
+
+/* An extension's integers or bytes are a code for its values, and would be other items. */
+static int check_extension(struct job *job, const struct arrow_schema *schema)
+{
+	struct kbloom_item name = extension_of(schema);
+
+	if (!name.data || holds_text(schema))
+		return 0;
+	Py_DecRef(PyObject_CallMethod(&job->self->base, "_refuse_extension", "N",
+				      PyUnicode_DecodeUTF8(name.data, name.size, "replace")));
 	return -1;
 }
 
 /* The second of @chunks is for a dictionary. */
-static int read_schema(const struct arrow_schema *schema, struct chunk chunks[2])
+static int read_schema(struct job *job, const struct arrow_schema *schema, struct chunk chunks[2])
 {
 	const struct arrow_schema *items = schema->dictionary;
 
-	if (read_format(schema->format, &chunks[0].column))
+	if (check_extension(job, schema) || read_format(job, schema->format, &chunks[0].column))
 		return -1;
 	if (!items)
 		return 0;
+	if (check_extension(job, items))
+		return -1;
 	chunks[0].column.dictionary = &chunks[1].column;
-	return read_format(items->dictionary ? "a dictionary of dictionaries" : items->format,
+	return read_format(job, items->dictionary ? "a dictionary of dictionaries" : items->format,
 			   &chunks[1].column);
 }
 
@@ -164,12 +215,47 @@ static int read_arrow(struct job *job, PyObject *capsules)
 		return -1;
 	if (!schema->release || !array->release)
 		return raise_used();
-	return read_schema(schema, chunks) ?: run_array(job, chunks, array);
+	return read_schema(job, schema, chunks) ?: run_array(job, chunks, array);
 }
 
 PyObject *object_run_arrow(struct object *self, PyObject *args)
 {
 	return job_do(self, args, read_arrow);
+}
+
+static int read_pyarrow_array(struct job *job, PyObject *source)
+{
+	struct arrow_schema schema;
+	struct arrow_array array;
+	struct chunk chunks[2];
+	PyObject *result;
+	int failed;
+
+	result = PyObject_CallMethod(source, "_export_to_c", "NN", PyLong_FromVoidPtr(&array),
+				     PyLong_FromVoidPtr(&schema));
+	if (!result)
+		return -1;
+	Py_DecRef(result);
+	failed = read_schema(job, &schema, chunks) ?: run_array(job, chunks, &array);
+	array.release(&array);
+	schema.release(&schema);
+	return failed;
+}
+
+/* @arrays is a list, from a pyarrow that is too old to put them in capsules. */
+static int read_pyarrow(struct job *job, PyObject *arrays)
+{
+	Py_ssize_t count = PyList_Size(arrays);
+
+	for (Py_ssize_t i = 0; i < count; i++)
+		if (read_pyarrow_array(job, PyList_GetItem(arrays, i)))
+			return -1;
+	return count < 0 ? -1 : 0;
+}
+
+PyObject *object_run_pyarrow(struct object *self, PyObject *args)
+{
+	return job_do(self, args, read_pyarrow);
 }
 
 /* @err is what a call of @stream has returned. */
@@ -196,7 +282,7 @@ static int read_stream(struct job *job, PyObject *capsule)
 	/* A producer may wait for threads of its own that need the GIL. */
 	if (check_stream(stream, without_gil(stream->get_schema(stream, &schema))))
 		return -1;
-	failed = read_schema(&schema, chunks);
+	failed = read_schema(job, &schema, chunks);
 	schema.release(&schema);
 	while (!failed) {
 		failed = check_stream(stream, without_gil(stream->get_next(stream, &array)));

@@ -46,10 +46,19 @@ struct handle {
 	bool abandoned;
 };
 
-/* The Python object. @handle is NULL when it is closed. */
+/**
+ * struct object - the Python object
+ * @base: Python's part
+ * @handle: NULL when it is closed
+ * @closing: the handle while close() commits it, which may yet fail; or NULL
+ *
+ * Python code is reached through the object's methods and never through a static variable,
+ * as each interpreter has its own objects.
+ */
 struct object {
 	PyObject base;
 	struct handle *handle;
+	struct handle *closing;
 };
 
 /* The value of @call, which other threads run beside. */
@@ -76,9 +85,6 @@ static inline bool interrupted(int err)
 	} while (interrupted(err_));		\
 	err_;					\
 })
-
-/* kbloom._items, which converts the rarer sorts of item, and words the refusal of the rest. */
-extern PyObject *items_module;
 
 PyObject *raise_error(int err);
 PyObject *raise_closed(void);

@@ -2,6 +2,7 @@
 """The columns of pyarrow, Polars and DuckDB, beside each library's own exact answer."""
 import datetime
 import gc
+from unittest import mock
 
 import duckdb
 import pandas
@@ -45,6 +46,17 @@ class Arrow(ColumnTest):
         self.refuses("date.*convert", pa.array([datetime.date.today()]))
         self.refuses("nested.*convert", pa.array([["a"]]))
 
+    def test_extension_types(self):
+        uuids = pa.array([bytes(16)], pa.uuid())
+        periods = pa.array(pandas.period_range("2020", "2021", freq="Y"))
+        for array in uuids, periods, pa.array([1], pa.int8()).cast(pa.bool8()):
+            chunked = pa.chunked_array([array])
+            self.refuses(array.type.extension_name, array, chunked,
+                         pandas.arrays.ArrowExtensionArray(chunked),
+                         pa.DictionaryArray.from_arrays([0], array))
+        self.check(uuids.cast(uuids.type.storage_type), [bytes(16)])
+        self.check(pa.array(["[5]", None], pa.json_()), ["[5]", None])
+
     def test_frames_are_refused(self):
         table = pa.table({"url": ["a"]})
         self.refuses("whole frame.*url", table, table.to_batches()[0], table.to_reader(),
@@ -79,6 +91,52 @@ class Arrow(ColumnTest):
         self.check(pandas.Index(rows, dtype="int64[pyarrow]"), rows)
 
 
+class ArrayWithoutCapsules:
+    def __init__(self, array):
+        self.array, self._export_to_c = array, array._export_to_c
+
+    def __iter__(self):
+        return iter(self.array)
+
+
+class ChunksWithoutCapsules:
+    def __init__(self, *arrays):
+        self.chunks = [ArrayWithoutCapsules(array) for array in arrays]
+
+    def __iter__(self):
+        return (scalar for chunk in self.chunks for scalar in chunk)
+
+
+class OldArrow(ColumnTest):
+    """The two classes above stand in for those of pyarrow 13. In 14 and 15, the second does."""
+
+    def old_pyarrow(self, **others):
+        old = mock.Mock(Array=ArrayWithoutCapsules, ChunkedArray=ChunksWithoutCapsules, **others)
+        return mock.patch.dict("sys.modules", pyarrow=old)
+
+    def test_a_concatenated_series(self):
+        rows = self.strings()
+        parts = [pandas.Series(part, dtype="string[pyarrow]") for part in (rows[:99], rows[99:])]
+        series = pandas.concat(parts)
+        chunks = ChunksWithoutCapsules(*pa.array(series.array).chunks)
+        with self.old_pyarrow(array=lambda _: chunks):
+            self.check(series, rows)
+
+    def test_arrays_are_read_or_refused_and_given_back(self):
+        rows = self.integers("int64")
+        gc.collect()
+        before = pa.total_allocated_bytes()
+        whole, uuids = pa.array(rows), pa.array([bytes(16)], pa.uuid())
+        with self.old_pyarrow():
+            self.check(ArrayWithoutCapsules(whole[5:]), rows[5:])
+            self.check(ChunksWithoutCapsules(whole[:7], whole[:0], whole[7:]), rows)
+            self.check(ChunksWithoutCapsules(), [])
+            self.refuses("arrow.uuid", ChunksWithoutCapsules(uuids))
+        del whole, uuids
+        gc.collect()
+        self.assertEqual(pa.total_allocated_bytes(), before)
+
+
 class Polars(ColumnTest):
     def test_every_type(self):
         texts = self.strings()
@@ -97,6 +155,10 @@ class Polars(ColumnTest):
     def test_objects_are_not_taken_for_their_addresses(self):
         self.check(pl.Series(["a", 1, None, "a"], dtype=pl.Object), ["a", 1, None, "a"])
 
+    def test_extension_types(self):
+        self.refuses("my.type", pl.Series([5]).ext.to(pl.Extension("my.type", pl.Int64)))
+        self.check(pl.Series(["a"]).ext.to(pl.Extension("my.type", pl.String)), ["a"])
+
     def test_an_anti_join(self):
         rows = self.strings()
         old, new = pl.DataFrame({"k": rows[:2000]}), pl.DataFrame({"k": rows[2000:]})
@@ -106,6 +168,12 @@ class Polars(ColumnTest):
 
 
 class DuckDB(ColumnTest):
+    def test_long_integers_are_refused_until_they_are_text(self):
+        db = duckdb.connect(config={"arrow_lossless_conversion": True})
+        table = db.sql("select 5::hugeint, 5::uhugeint, 5::bignum").to_arrow_table()
+        self.refuses("extension type.*strings", *table.columns)
+        self.check(db.sql("select 5::bignum::varchar").to_arrow_table()[0], [5])
+
     def test_results(self):
         texts = self.strings()
         given = pa.table({"i": range(len(texts)), "text": texts, "id": self.integers("int64")})

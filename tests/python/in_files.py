@@ -17,6 +17,7 @@ import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from logging.handlers import QueueHandler
+from unittest import mock
 
 import kbloom
 from arrow import Array
@@ -158,6 +159,31 @@ class InFiles(AnyFilter, unittest.TestCase):
             first.add("a")
         self.assertFalse(claim.result())
 
+    def notes_of_a_wait(self, call, seconds):
+        """Another writer has the file for so long, by a clock that only sleeping moves."""
+        def sleep(_):
+            clock.return_value += 0.125
+            if clock.return_value >= seconds:
+                other.close()
+
+        def note(*_):
+            notes.append(clock.return_value)
+            other.close()
+
+        other, notes = kbloom.open_file("f", write=True), []
+        with mock.patch("time.monotonic", return_value=0) as clock, mock.patch("time.sleep", sleep):
+            with mock.patch.object(logging.getLogger("kbloom"), "warning", note):
+                call()
+        self.assertTrue(other.closed)
+        return notes
+
+    def test_a_wait_is_told_only_after_a_second(self):
+        for call in (lambda: kbloom.open_file("f").claim("a"),
+                     lambda: kbloom.open_file("f", write=True).close(),
+                     lambda: kbloom.Filter(n=1).save("f")):
+            self.assertEqual(self.notes_of_a_wait(call, 0.875), [])
+            self.assertEqual(self.notes_of_a_wait(call, 5), [1])
+
     def test_closing_during_a_wait(self):
         second = kbloom.open_file("f")
         with ThreadPoolExecutor() as pool, kbloom.open_file("f", write=True):
@@ -245,15 +271,38 @@ class InFiles(AnyFilter, unittest.TestCase):
         f.close()
         self.assertEqual(on_disk("a"), [True])
 
+    def test_no_close_succeeds_beside_one_that_fails(self):
+        def close(_):
+            for _ in range(200):
+                self.assertRaises(OSError, f.close)
+
+        f = kbloom.open_file("f", write=True)
+        f.add("a")
+        with no_room(), ThreadPoolExecutor(4) as pool:
+            list(pool.map(close, range(4)))
+        f.close()
+        self.assertEqual(on_disk("a"), [True])
+
     def test_a_filter_that_is_never_closed(self):
         opened = "import kbloom; f = kbloom.open_file('f', write=True); f.add('a'); "
         never_freed = "import ctypes; ctypes.pythonapi.Py_IncRef(ctypes.py_object(f))"
-        for ending in "del f; import os; os._exit(0)", never_freed:
+        no_log = "import logging; logging.disable(); "
+        for ending in "del f; import os; os._exit(0)", never_freed, no_log + never_freed:
             kbloom.Filter(n=1000, p=1e-9).save("f")
             self.assertIn("File too large", python(opened + NO_ROOM + ending).stderr)
             self.assertEqual(on_disk("a"), [False])
             self.assertEqual(python(opened + ending).stderr, "")
             self.assertEqual(on_disk("a"), [True])
+
+    def test_a_change_by_a_late_exit_handler_is_committed(self):
+        # The handler runs after the package's own, and the thread keeps f from being freed.
+        done = python("""if True:
+            import atexit, threading, time
+            atexit.register(lambda: f.add("late"))
+            import kbloom
+            f = kbloom.open_file("f", write=True)
+            threading.Thread(target=lambda: time.sleep(999), daemon=True).start()""")
+        self.assertEqual((done.stderr, on_disk("late")), ("", [True]))
 
     def test_a_change_in_place_outlasts_any_end(self):
         opened = "import kbloom, os; f = kbloom.open_file('f'); f.add(%r); "
@@ -311,6 +360,7 @@ class InFiles(AnyFilter, unittest.TestCase):
             _run=lambda: (f.update(["a", None]), f.contains_many([1, 2**70]), f.claim_many(["a"])),
             _run_numpy=lambda: f._run_numpy("+", (0, 0, 1, "i", 1, False, None), None),
             _run_arrow=lambda: f.claim_many(column),
+            _run_pyarrow=lambda: f._run_pyarrow("+", [], None),
             _run_stream=lambda: self.assertRaises(ValueError, f._run_stream, "+", None, None),
             _save=lambda: f.save("saved"),
             _merge=lambda: f.merge(new()),
