@@ -337,6 +337,7 @@ struct kbloom_item kbloom_line_item(const void *line, size_t size);
  * @strict: it refuses adds too when it is full
  * @can_delete: its kind can
  * @in_place: it is in a file, and not in a copy of one
+ * @outdated: that file is of an older version, and its first change or turn converts it
  * @room: new items that claims are sure to be given; 0 only if the next would be refused
  * @changes: rises with all that may change its items. A file keeps it until it is saved over.
  * @reserved: zero, for later releases
@@ -376,7 +377,8 @@ struct kbloom_stats {
 	uint64_t room;
 	uint64_t changes;
 	bool in_place;
-	uint8_t reserved[47];
+	bool outdated;
+	uint8_t reserved[46];
 };
 
 /**

@@ -14,6 +14,7 @@
  * a kill loses no mark, and after a power cut the header's identity no longer fits.
  * The state itself is never trusted after its writers have gone, but worked out again.
  */
+#include <kbloom.h>
 #include <sys/file.h>
 
 #include "disk.h"
@@ -532,6 +533,8 @@ void kb_session_end(struct kb_session *session)
 {
 	struct stat status;
 
+	/* At exit, a runtime may have put back the handler that was there before its own. */
+	kbloom_catch_faults();
 	if (!session->broken && !kb_lock_byte(session->locks, KB_DOOR, F_WRLCK, true) &&
 	    !kb_lock_byte(session->locks, KB_WRITERS, F_WRLCK, false) &&
 	    !fstat(session->locks, &status) && status.st_nlink) {

@@ -710,6 +710,7 @@ static int shared_stats(struct kbloom *handle, struct kbloom_stats *stats)
 	mutex_unlock(&shared->lock);
 	kb_convert_stats(stats, &found);
 	stats->in_place = true;
+	stats->outdated = is_old(shared);
 	return 0;
 }
 

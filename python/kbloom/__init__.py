@@ -28,8 +28,20 @@ _QUIET_SECONDS = 1.0
 _RETRY_SECONDS = 0.002
 
 
-class Stats(TypedDict):
-    """A filter's sizing and statistics; bloom(4) explains them. The last seven need a module."""
+class _LiveStats(TypedDict, total=False):
+    """What only a filter in the kernel counts. In memory these are 0, and a file has none."""
+
+    adds: int
+    queries: int
+    hits: int
+    deletes: int
+    suspended: bool
+    max_bytes: int
+    used_bytes: int
+
+
+class Stats(_LiveStats):
+    """A filter's sizing and statistics; bloom(4) explains them."""
 
     kind: str
     hash: str
@@ -48,13 +60,8 @@ class Stats(TypedDict):
     grow: bool
     full: bool
     sealed: bool
-    adds: int
-    queries: int
-    hits: int
-    deletes: int
-    suspended: bool
-    max_bytes: int
-    used_bytes: int
+    room: int
+    changes: int
 
 
 def _word(name: str, value: object) -> str:
@@ -233,6 +240,11 @@ class FileFilter(Filter):
             _exit.writers.add(self)
         else:
             self._open_file(name, -1 if write is None else 0, wait)
+
+    def stats(self) -> Stats:
+        """Return the sizing and the statistics. A file keeps no count of its traffic."""
+        figures = self._stats().items()
+        return cast(Stats, {k: v for k, v in figures if k not in _LiveStats.__annotations__})
 
     def _begin_writing(self) -> None:
         _with_lock(self._path, self._wait, self._join)

@@ -57,10 +57,12 @@ int handle_attach(struct object *self, struct kbloom *filter, bool may_wait, boo
 
 struct handle *handle_get(struct object *self)
 {
-	if (self->handle)
-		self->handle->users++;
-	else
+	if (!self->handle) {
 		raise_closed();
+		return NULL;
+	}
+	sigbus_check(&self->handle->sigbus);
+	self->handle->users++;
 	return self->handle;
 }
 
@@ -83,8 +85,10 @@ int handle_put(struct handle *handle, int err)
 	if (err < 0 && !(err == -EINTR && PyErr_Occurred()))
 		raise_error(err);
 	if (!--handle->users) {
-		int lost = handle->abandoned ? 0 : without_gil(kbloom_commit(handle->filter));
+		int lost;
 
+		sigbus_check(&handle->sigbus);
+		lost = handle->abandoned ? 0 : without_gil(kbloom_commit(handle->filter));
 		/* Of two failures, lost changes are the one to hear of. */
 		if (lost) {
 			PyErr_Clear();
@@ -96,6 +100,7 @@ int handle_put(struct handle *handle, int err)
 			raise_error(lost);
 			err = lost;
 		}
+		Py_DecRef(handle->sigbus.module);
 		PyMem_Free(handle);
 	}
 	return err < 0 ? -1 : 0;
@@ -120,6 +125,7 @@ PyObject *object_close(struct object *self, PyObject *unused)
 		return self->closing ? close_too(self->closing) : Py_NewRef(Py_None);
 	self->handle = NULL;
 	self->closing = handle;
+	sigbus_check(&handle->sigbus);
 	err = without_gil(kbloom_commit(handle->filter));
 	self->closing = NULL;
 	if (err) {

@@ -29,6 +29,8 @@
 #pragma GCC poison Py_RETURN_NONE Py_RETURN_TRUE Py_RETURN_FALSE Py_RETURN_NOTIMPLEMENTED
 #pragma GCC poison Py_RETURN_RICHCOMPARE
 
+#include "sigbus.h"
+
 /**
  * struct handle - a handle of the library, which outlives close() while a call still uses it
  * @filter: the library's
@@ -37,6 +39,7 @@
  * @may_wait: other processes have the filter too
  * @provisional: a file whose writers it has yet to join, at its first change
  * @abandoned: the last user is not to commit
+ * @sigbus: for a file that is mapped
  */
 struct handle {
 	struct kbloom *filter;
@@ -44,6 +47,7 @@ struct handle {
 	bool may_wait;
 	bool provisional;
 	bool abandoned;
+	struct sigbus sigbus;
 };
 
 /**

@@ -72,6 +72,7 @@ static inline int do_item(struct object *self, op_t op, struct kbloom_item item)
 	}
 	if (op != kbloom_ask && (handle->may_wait || handle->users > 1))
 		return change_slowly(self, op, item);
+	sigbus_check(&handle->sigbus);
 	answer = op(handle->filter, item.data, item.size);
 	if (answer >= 0)
 		return answer;

@@ -42,7 +42,9 @@ static PyObject *object_open_file(struct object *self, PyObject *args)
 	} while (!filter && interrupted(-errno));
 	if (PyErr_Occurred())
 		return NULL;
-	return none_unless(handle_attach(self, filter, write < 0, write < 0));
+	if (handle_attach(self, filter, write < 0, write < 0))
+		return NULL;
+	return none_unless(write <= 0 && sigbus_init(&self->handle->sigbus));
 }
 
 static int join_writers(struct kbloom *filter, bool wait)
@@ -53,10 +55,15 @@ static int join_writers(struct kbloom *filter, bool wait)
 static PyObject *object_join(struct object *self, PyObject *wait)
 {
 	struct handle *handle = handle_get(self);
+	struct kbloom_stats stats;
 	int err;
 
 	if (!handle)
 		return NULL;
+	/* Joining would convert an older file, though the change may yet be refused. */
+	err = without_gil(kbloom_stats(handle->filter, &stats));
+	if (err || stats.outdated)
+		return none_unless(handle_put(handle, err));
 	err = waiting(join_writers(handle->filter, wait == Py_True));
 	handle->provisional &= !!err;
 	return none_unless(handle_put(handle, err));

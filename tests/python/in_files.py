@@ -38,6 +38,11 @@ def no_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
+def held_by_another_thread():
+    with ThreadPoolExecutor() as pool:
+        return pool.submit(kbloom.open_file, "f", write=True).result()
+
+
 def on_disk(*items):
     return kbloom.open_file("f").contains_many(items)
 
@@ -86,6 +91,50 @@ class InFiles(AnyFilter, unittest.TestCase):
         self.assertRaises(OSError, lambda: "a" in f)
         self.assertRaises(OSError, kbloom.open_file, "f")
 
+    def test_has_only_the_statistics_of_a_file(self):
+        with kbloom.open_file("f") as f:
+            before = f.stats()
+            bloomctl("add", "-F", "f", *map(str, range(100)))
+            after = f.stats()
+        self.assertEqual(set(after), kbloom.Stats.__required_keys__)
+        self.assertEqual(after["items"], 100)
+        self.assertGreater(after["changes"], before["changes"])
+        self.assertLess(after["room"], before["room"])
+
+    def test_a_refused_change_leaves_an_older_file_alone(self):
+        for version in 1, 2, 3:
+            sample = pathlib.Path(__file__).parent.parent / f"data/v{version}-fixed.bloom"
+            pathlib.Path("f").write_bytes(sample.read_bytes())
+            with kbloom.open_file("f") as f:
+                self.assertRaises(OSError, f.discard, "1")
+                self.assertRaises(ValueError, f.merge, kbloom.Filter(kind="fingerprint"))
+            self.assertEqual(pathlib.Path("f").read_bytes(), sample.read_bytes())
+
+    def test_a_cut_file_is_an_error_whatever_faulthandler_does(self):
+        for before, after in ("disable()", "enable()"), ("enable()", "disable()"):
+            for use in "'a' in f", "f.add('b')", "f.contains_many(['a'])":
+                kbloom.Filter(n=1000, p=1e-9).save("f")
+                said = python(
+                    "from faulthandler import *; import os, kbloom\n"
+                    f"{before}\n"
+                    "f = kbloom.open_file('f'); f.add('a'); 'a' in f\n"
+                    f"{after}; os.truncate('f', 0)\n"
+                    f"try: {use}\n"
+                    "except OSError as error: print(error, flush=True); os._exit(0)"
+                )
+                self.assertEqual((said.returncode, said.stderr), (0, ""))
+                self.assertIn("cut short", said.stdout)
+
+    def test_faulthandler_still_gets_other_faults(self):
+        said = python(
+            "import faulthandler, mmap, os, kbloom; faulthandler.disable()\n"
+            "f = kbloom.open_file('f'); faulthandler.enable(); 'a' in f\n"
+            "other = os.open('other', os.O_RDWR | os.O_CREAT); os.truncate(other, 1)\n"
+            "pages = mmap.mmap(other, 1); os.truncate(other, 0); pages[0]"
+        )
+        self.assertEqual(said.returncode, -signal.SIGBUS)
+        self.assertIn("Bus error", said.stderr)
+
     def test_a_change_is_seen_at_once(self):
         first, second = (kbloom.open_file("f", wait=False) for _ in range(2))
         reader = kbloom.open_file("f", write=False)
@@ -110,7 +159,7 @@ class InFiles(AnyFilter, unittest.TestCase):
         self.assertGreater(f.stats()["layers"], 1)
         f.close()
         self.assertTrue(all(on_disk(*numbers(ITEMS))))
-        self.assertEqual(bloomctl("verify", "f"), b"f: whole, version 3\n")
+        self.assertEqual(bloomctl("verify", "f"), b"f: whole, version 4\n")
 
     def test_workers_that_inherit_a_handle_have_one_winner(self):
         def work(seed):
@@ -184,6 +233,11 @@ class InFiles(AnyFilter, unittest.TestCase):
             self.assertEqual(self.notes_of_a_wait(call, 0.875), [])
             self.assertEqual(self.notes_of_a_wait(call, 5), [1])
 
+    def test_a_thread_does_not_wait_for_itself(self):
+        with kbloom.open_file("f", write=True), self.assertRaises(OSError) as caught:
+            kbloom.open_file("f").add("a")
+        self.assertEqual(caught.exception.errno, errno.EDEADLK)
+
     def test_closing_during_a_wait(self):
         second = kbloom.open_file("f")
         with ThreadPoolExecutor() as pool, kbloom.open_file("f", write=True):
@@ -211,7 +265,7 @@ class InFiles(AnyFilter, unittest.TestCase):
 
         self.addCleanup(signal.setitimer, signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, third_time)
-        with kbloom.open_file("f", write=True):
+        with held_by_another_thread():
             for wait in kbloom.open_file("f").clear, lambda: kbloom.Filter(n=1).save("f"):
                 signals = iter(range(1000))
                 with self.assertRaises(KeyboardInterrupt):
@@ -229,7 +283,7 @@ class InFiles(AnyFilter, unittest.TestCase):
         f.add("a")
         calls = [f.clear, lambda: f.merge(alike), lambda: f.seal(False)]
         for call in calls + [lambda: f.add("b"), lambda: f.update(["c"])]:
-            other, signals = kbloom.open_file("f", write=True), iter(range(10**6))
+            other, signals = held_by_another_thread(), iter(range(10**6))
             signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
             call()
             signal.setitimer(signal.ITIMER_REAL, 0)

@@ -36,7 +36,7 @@ class InMemory(AnyFilter, unittest.TestCase):
         f.update(numbers(1000))
         twins = [pickle.loads(pickle.dumps(f, i)) for i in range(pickle.HIGHEST_PROTOCOL + 1)]
         for twin in twins + [copy.copy(f), copy.deepcopy(f)]:
-            self.assertEqual(twin.stats(), f.stats())
+            self.assertEqual(twin.stats() | {"changes": 0}, f.stats() | {"changes": 0})
             self.assertEqual(twin.claim_many(numbers(1001)), [False] * 1000 + [True])
         self.assertRaises(OSError, kbloom.Filter.from_bytes, f.to_bytes()[:-1])
 
