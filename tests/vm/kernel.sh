@@ -19,10 +19,9 @@
 # shellcheck source=tests/vm/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-stock() {
+fetch() {
 	local suite=$1 flavour=$2 dir=$3 image headers parts release common
 
-	need gcc-12:gcc-12 libelf1:'/usr/lib/*/libelf.so.1' pahole:pahole
 	open_suite "$suite"
 	image=$(depends "$suite" "linux-image-$flavour" ^linux-image)
 	release=${image#linux-image-}
@@ -37,6 +36,12 @@ stock() {
 	common=$(echo "$dir"/usr/src/linux-headers-*-common*)
 	sed -i "s|/usr/src/linux-headers-|$dir&|" "$dir/build/Makefile"
 	[[ -f $common/Makefile ]] || die "$headers came without its common part"
+}
+
+# stock SUITE FLAVOUR. Modules are built with these packages, also for a kernel that is cached.
+stock() {
+	need gcc-12:gcc-12 libelf1:'/usr/lib/*/libelf.so.1' pahole:pahole
+	cached "kernel-$name" stock fetch "$@"
 }
 
 sources() {
@@ -59,7 +64,6 @@ source_of() {
 build() {
 	local image=$3 dir=$4 arch src lost targets=(modules_prepare)
 
-	need gcc:gcc make:make flex:flex bison:bison bc:bc libelf-dev:/usr/include/libelf.h
 	read -ra arch <<<"$(options_of "$name")"
 	src=$(source_of "$1" "$2")
 	cat "${config[@]}" >"$dir/wanted"
@@ -78,6 +82,8 @@ build() {
 }
 
 built() {
+	need gcc:gcc libc6-dev:/usr/include/stdio.h make:make flex:flex bison:bison bc:bc \
+		libelf-dev:/usr/include/libelf.h
 	config=("$top"/tests/vm/{common,"${options:-$name}"}.config)
 	cached "kernel-$name" "$(cat "${config[@]}" | cksum)" build "$@"
 }
@@ -93,10 +99,10 @@ own() {
 
 name=$1 options=
 case $name in
-5.10) cached kernel-5.10 stock stock bullseye cloud-amd64 ;;
-6.1) cached kernel-6.1 stock stock bookworm cloud-amd64 ;;
-6.12) cached kernel-6.12 stock stock bookworm 6.12-cloud-amd64 ;;
-rt) cached kernel-rt stock stock bookworm rt-amd64 ;;
+5.10) stock bullseye cloud-amd64 ;;
+6.1) stock bookworm cloud-amd64 ;;
+6.12) stock bookworm 6.12-cloud-amd64 ;;
+rt) stock bookworm rt-amd64 ;;
 debug | kcsan) built bookworm linux-source-6.12 arch/x86/boot/bzImage ;;
 arm64)
 	need_arm64_compiler
