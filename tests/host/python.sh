@@ -23,6 +23,7 @@ copy_checkout() {
 unit() {
 	PYTHONDEVMODE=${dev-1} python -m unittest --buffer "$@" 2>log || fail "$(<log)"
 	grep '^Ran [1-9]' log
+	sed -n '/^OK (skipped=/p' log
 }
 
 # installs PIP-ARGUMENT...: into an empty environment, where it then works with no other library.
