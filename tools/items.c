@@ -36,6 +36,32 @@ static void hint_at_slips(const struct options *options)
 	}
 }
 
+static bool is_sizing_word(const char *argument)
+{
+	static const char *const words[] = {
+		"n=", "p=", "kind=", "grow=", "window=", "m=", "k=", "hash=", "seed=",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (!strncmp(argument, words[i], strlen(words[i])))
+			return true;
+	return false;
+}
+
+/* Taken as an item, a sizing word would make the wrong filter and leave standard input unread. */
+static void refuse_sizing_words(const struct options *options)
+{
+	for (int i = 0; i < options->before_dashes; i++) {
+		const char *argument = options->argv[i];
+
+		if (!is_sizing_word(argument) || (options->inputs && !access(argument, F_OK)))
+			continue;
+		die("--create takes no sizing words, such as '%s'.\n"
+		    "To size the filter, make it first, as in 'bloomctl create -F %s n=1M kind=fingerprint'.\n"
+		    "If that is an item, put it after '--'.", argument, options->file);
+	}
+}
+
 static void check_loss(const struct target *target, const struct kbloom_stats *stats)
 {
 	if (stats->p_stated && stats->p > MAX_CLAIM_P)
@@ -97,6 +123,8 @@ static int run_items(const struct options *options, int op)
 	struct kbloom_stats stats;
 	int status;
 
+	if (options->create && options->file)
+		refuse_sizing_words(options);
 	hint_at_slips(options);
 	job.target = target_open(options, op == KBLOOM_ASK ? TARGET_READ : TARGET_SHARE);
 	stats = target_stats(&job.target);

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "options.h"
 #include "report.h"
@@ -12,6 +13,8 @@
 #define AT(member)	offsetof(struct options, member)
 /* What getopt_long() returns for a long option, less its id. */
 #define FIRST_LONG	(UCHAR_MAX + 1)
+/* What it returns for an argument that is no option, if its letters start with '-'. */
+#define OPERAND		1
 
 static const struct known_option {
 	const char *name;
@@ -96,7 +99,7 @@ static struct grammar grammar_for(const char *ordering, unsigned int takes)
 	return grammar;
 }
 
-/* Returns an id, or -1 after the last. */
+/* Returns an id, OPTION_IDS for an operand, or -1 after the last. */
 static int next_option(int argc, char **argv, const struct grammar *grammar)
 {
 	int id = 0, found = getopt_long(argc, argv, grammar->letters, grammar->longs, NULL);
@@ -105,6 +108,8 @@ static int next_option(int argc, char **argv, const struct grammar *grammar)
 		die("see 'bloomctl help'; items that start with '-' go after '--'");
 	if (found < 0)
 		return -1;
+	if (found == OPERAND)
+		return OPTION_IDS;
 	if (found >= FIRST_LONG)
 		return found - FIRST_LONG;
 	while (known[id].letter != found)
@@ -136,14 +141,19 @@ static void store(struct options *options, const struct known_option *option)
 
 struct options options_read(int argc, char **argv, const char *command, unsigned int takes)
 {
-	struct grammar grammar = grammar_for("", takes);
-	struct options options = { };
+	struct grammar grammar = grammar_for("-", takes);
+	struct options options = { .argv = argv + 1 };
 	int id;
 
 	takes |= TAKES(HELP) | TAKES(VERSION);
 	/* This makes getopt start again. */
 	optind = 0;
 	while ((id = next_option(argc, argv, &grammar)) >= 0) {
+		/* The operands gather at the start of argv, which getopt has left behind. */
+		if (id == OPTION_IDS) {
+			options.argv[options.argc++] = optarg;
+			continue;
+		}
 		if (command && !(takes & 1U << id))
 			die("%s does not take --%s; see 'bloomctl help %s'", command,
 			    known[id].name, command);
@@ -157,9 +167,15 @@ struct options options_read(int argc, char **argv, const char *command, unsigned
 	if (options.file && (!*options.file || !strcmp(options.file, "-")))
 		die("-F needs the name of a file, and does not take '-'");
 	options.filter = options.filter ?: "";
-	optind += !!command;
-	options.argc = argc - optind;
-	options.argv = argv + optind;
+	options.before_dashes = options.argc;
+	while (optind < argc)
+		options.argv[options.argc++] = argv[optind++];
+	options.argv[options.argc] = NULL;
+	if (command) {
+		options.argv++;
+		options.argc--;
+		options.before_dashes = MAX(options.before_dashes - 1, 0);
+	}
 	return options;
 }
 

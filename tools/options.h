@@ -32,6 +32,7 @@ struct options {
 	/* What follows the command and the options. */
 	int argc;
 	char **argv;
+	int before_dashes;	/* how many of those stood before any "--" */
 };
 
 enum option_id {

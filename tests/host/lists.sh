@@ -525,6 +525,28 @@ test_refuses_options_that_do_not_fit() {
 	done
 }
 
+test_takes_no_sizing_word_for_an_item() {
+	local word
+
+	seq 3 >list
+	for word in window=1h n=1,000 'n=1M p=1e-9' kind=bloom; do
+		exits 2 "such as '$word'.*bloomctl create -F f.*after '--'" \
+			bloomctl claim -F f --create "$word" <list
+	done
+	exits 2 "such as 'seed=1'" bloomctl add seed=1 -F f --create -- item
+	exits 2 "such as 'p=1e-9'" bloomctl add -F f --create p=1e-9 -i list
+	[[ ! -e f ]]
+	is 'id=7 window=1h -x' bloomctl claim -F f id=7 --create -- window=1h -x
+	is n=5 bloomctl claim -F f n=5
+	mv list k=1
+	is '1 2 3' bloomctl claim -F f --create -i k=1
+}
+
+test_reads_options_whatever_the_environment() {
+	begin
+	is 'a b' env POSIXLY_CORRECT=1 bloomctl claim a -F f b
+}
+
 test_notes_an_item_that_names_a_file() {
 	begin
 	: >list.txt
