@@ -88,6 +88,23 @@ test_reads_streams_that_follow_one_another() {
 	exits 2 'undecodable|frameType' bloomctl add -F f < <(seq 2 | lz4; seq 3 99)
 }
 
+test_unpacks_alike_in_any_environment() {
+	local packer setting
+
+	begin
+	for packer in xz bzip2 zstd lz4; do
+		{ echo 1 | $packer; echo 2 | $packer; } >$packer
+	done
+	# This is "1" and "2" as compress(1) packs them.
+	printf '\037\235\220\061\024\310\120\000' >Z
+	for setting in XZ_OPT=-v XZ_OPT=--single-stream XZ_DEFAULTS=--memlimit=1 BZIP2=-v BZIP=-z \
+		GZIP=-9 ZSTD_CLEVEL=x LZ4_CLEVEL=x; do
+		is '1 2 1 2 1 2 1 2 1 2' env $setting bloomctl check -F f -v -i xz bzip2 zstd lz4 Z
+	done
+	echo 3 >>bzip2
+	exits 2 'trailing garbage' env BZIP2=-q bloomctl check -F f -i bzip2
+}
+
 test_names_a_program_that_is_missing() {
 	local tool
 

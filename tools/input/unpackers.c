@@ -215,13 +215,31 @@ static void release_program(struct source *source)
 	close(program->errors);
 }
 
+/* Unpackers take options from variables such as XZ_OPT, so they get only what they need to run. */
+static const char *const needed_variables[] = { "PATH=", "LD_LIBRARY_PATH=" };
+
+static void copy_needed_variables(char **environment)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(needed_variables); i++) {
+		const char *name = needed_variables[i];
+		char **variable = environ;
+
+		while (*variable && strncmp(*variable, name, strlen(name)))
+			variable++;
+		if (*variable)
+			*environment++ = *variable;
+	}
+}
+
 /* Returns an errno. In a group of its own, it leaves a terminal's signals to us. */
 static int spawn(struct program *program, const char *const *command, int input, int output)
 {
+	char *environment[ARRAY_SIZE(needed_variables) + 1] = { };
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	int error;
 
+	copy_needed_variables(environment);
 	/* If this were ignored, the program's status would be lost. */
 	signal(SIGCHLD, SIG_DFL);
 	posix_spawnattr_init(&attributes);
@@ -231,7 +249,7 @@ static int spawn(struct program *program, const char *const *command, int input,
 		posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) ?:
 		posix_spawn_file_actions_adddup2(&actions, program->errors, STDERR_FILENO) ?:
 		posix_spawnp(&program->pid, *command, &actions, &attributes, (char **)command,
-			     environ);
+			     environment);
 	posix_spawn_file_actions_destroy(&actions);
 	return error;
 }
