@@ -38,16 +38,23 @@ bool stop_wait_for_input(int fd)
 
 static void on_tick(int number)
 {
-	ticks++;
+	if (caught)
+		ticks++;
+}
+
+static void run_timer(bool runs)
+{
+	const struct timeval period = { .tv_usec = runs ? 250000 : 0 };
+
+	setitimer(ITIMER_REAL, &(struct itimerval){ period, period }, NULL);
 }
 
 static void on_signal(int number)
 {
-	static const struct itimerval timer = { { .tv_usec = 250000 }, { .tv_usec = 250000 } };
 	int saved = errno;
 
 	if (!atomic_exchange(&caught, number))
-		setitimer(ITIMER_REAL, &timer, NULL);
+		run_timer(true);
 	stop_input();
 	errno = saved;
 }
@@ -90,4 +97,14 @@ void stop_allow_ticks(bool allow)
 int stop_ticks(void)
 {
 	return ticks;
+}
+
+void stop_force_ticks(bool force)
+{
+	if (caught)
+		return;
+	run_timer(force);
+	/* A signal that came just before needs the timer to go on. */
+	if (caught)
+		run_timer(true);
 }

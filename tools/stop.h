@@ -27,4 +27,7 @@ bool stop_wait_for_input(int fd);
 void stop_allow_ticks(bool allow);
 int stop_ticks(void);
 
+/* Have the timer tick with no signal too, to limit a system call. Those ticks are not counted. */
+void stop_force_ticks(bool force);
+
 #endif /* STOP_H */

@@ -301,6 +301,120 @@ test_holds_no_turn_when_another_has_filled_its_pipe() {
 	head -n "$(wc -l <list)" <&4 | sort | cmp - list
 }
 
+# long_lines FIRST LAST: no pipe takes one of these at once, unless root has enlarged it.
+long_lines() {
+	local number
+
+	for number in $(seq "$1" "$2"); do
+		printf '%d ' "$number"
+		head -c 3000000 /dev/zero | tr '\0' x
+		echo
+	done
+}
+
+# unprivileged COMMAND...: it cannot enlarge a pipe past the system's limit.
+unprivileged() {
+	if ((EUID)); then
+		"$@"
+	else
+		setpriv --bounding-set -sys_resource,-sys_admin "$@"
+	fi
+}
+
+test_lets_its_reader_change_the_filter_within_a_long_line() {
+	begin n=1k kind=fingerprint
+	{ echo a && long_lines 1 3 && echo b; } >list
+	unprivileged timeout -s KILL 30 bloomctl claim -F f <list | {
+		# The claim is now within its first long line.
+		dd status=none bs=1 count=3
+		bloomctl add -F f other
+		exits 1 '^$' bloomctl check -F f < <(long_lines 1 1)
+		cat
+	} | tee got | bloomctl delete -F f
+	cmp got list
+	is other bloomctl check -F f < <(cat list && echo other)
+}
+
+# A socket and a terminal take far less at once than a pipe does.
+test_lets_the_reader_of_any_output_change_the_filter() {
+	local output
+
+	need python3:python3
+	{ seq 3 && long_lines 4 4 && seq 5 7; } >list
+	for output in socket terminal nonblocking-pipe; do
+		begin n=1k kind=fingerprint
+		unprivileged python3 - $output <<'END'
+import os, socket, subprocess, sys, tty
+
+if sys.argv[1] == "socket":
+    ours, theirs = (end.detach() for end in socket.socketpair())
+elif sys.argv[1] == "terminal":
+    ours, theirs = os.openpty()
+    tty.setraw(theirs)
+else:
+    ours, theirs = os.pipe()
+    os.set_blocking(theirs, False)
+claim = subprocess.Popen(["bloomctl", "claim", "-F", "f", "-i", "list"], stdout=theirs)
+with open(ours, "rb") as lines, open("got", "wb") as got:
+    got.write(lines.read(10))
+    subprocess.run(["bloomctl", "add", "-F", "f", "other"], check=True, timeout=20)
+    got.write(lines.read(os.path.getsize("list") - 10))
+sys.exit(claim.wait())
+END
+		cmp got list
+		saved_is list
+	done
+}
+
+# stall_in_long_line: start a claim of "list" into the pipe "out", and read its first byte from 4.
+stall_in_long_line() {
+	begin n=1k kind=fingerprint
+	long_lines 1 1 >list
+	mkfifo out
+	unprivileged bloomctl claim -F f <list >out 2>said &
+	exec 4<out
+	dd status=none bs=1 count=1 <&4 >got
+}
+
+test_tells_of_a_long_line_that_another_won_while_it_was_blocked() {
+	local status=0
+
+	stall_in_long_line
+	timeout -s KILL 20 bloomctl claim -F f <list | cmp - list
+	cat <&4 >>got
+	wait $! || status=$?
+	is 2 echo $status
+	grep -q 'another caller won 1 of the lines' said
+	cmp got list
+}
+
+test_keeps_other_claims_out_of_a_long_line() {
+	local first
+
+	stall_in_long_line
+	first=$!
+	timeout -s KILL 20 bloomctl add -F f other
+	bloomctl claim -F f short >out &
+	# A claim that does not wait for the line's end has this long to show it.
+	sleep 0.3
+	cat <&4 >>got
+	wait $first
+	wait $!
+	{ cat list && echo short; } | cmp - got
+}
+
+test_remembers_no_long_line_that_its_reader_left() {
+	local status=0
+
+	stall_in_long_line
+	timeout -s KILL 20 bloomctl add -F f other
+	exec 4<&-
+	wait $! || status=$?
+	is 2 echo $status
+	grep -q 'line 1 and the rest were not claimed.*Broken pipe' said
+	saved_is /dev/null
+}
+
 # kill_at_work SEED: claim "list", append what comes to "got", and kill it soon after a read.
 kill_at_work() {
 	python3 - "$1" <<'END'

@@ -561,7 +561,7 @@ test_takes_no_sizing_word_for_an_item() {
 
 test_reads_options_whatever_the_environment() {
 	begin
-	is 'a b' env POSIXLY_CORRECT=1 bloomctl claim a -F f b
+	is 'a b' env POSIXLY_CORRECT=1 bloomctl -F f claim a --lower b A
 }
 
 test_notes_an_item_that_names_a_file() {

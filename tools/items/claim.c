@@ -4,6 +4,11 @@
  *
  * A chunk is done in rounds. Each waits until the output can take some records, takes the
  * filter's turn, asks for their items, writes the new ones, and only then adds those.
+ *
+ * The output may block all the same, as when a record is more than a pipe holds, and its reader
+ * may be waiting for the turn. So after a second the round ends, even within a record. The rest
+ * of that is written with no turn, but for its last byte, which gets a round of its own. Thus a
+ * reader that has a whole record never changes the filter before we have added its item.
  */
 #define XXH_INLINE_ALL
 #include <errno.h>
@@ -127,24 +132,45 @@ static int explain_no_room(struct worker *worker, size_t item)
 	return error ?: chunk_answer(chunk, 0);
 }
 
-/* A filter that is closed to claims refuses the first item, new or not, so all count as new. */
-static int ask(struct worker *worker, size_t first, size_t count, uint64_t room)
+/* The point before @record, which is not before @start. */
+static struct point point_at(const struct chunk *chunk, struct point start, size_t record)
+{
+	while (start.record < record)
+		start.item += chunk->types[start.record++] == RECORD_ITEM;
+	return start;
+}
+
+/* What one turn is for, and what came of it. */
+struct round {
+	struct point end;
+	uint64_t room;		/* for new items */
+	bool resumes;		/* it only ends a record that an earlier turn began */
+	size_t won_by_others;	/* of the items that it printed */
+};
+
+/* Get the answers for the items from @first on. Returns 0 or the filter's error. */
+static int ask(struct worker *worker, struct round *round, size_t first)
 {
 	struct kbloom *filter = worker->job->target.filter;
+	size_t count = round->end.item - first, done;
 	struct chunk *chunk = &worker->chunk;
 	struct kbloom_stats stats;
-	size_t done;
+	bool is_closed = false;
 
-	if (room || kbloom_stats(filter, &stats) || !(stats.sealed || stats.suspended))
+	if (!round->room && !kbloom_stats(filter, &stats))
+		is_closed = stats.sealed || stats.suspended;
+	if (round->resumes)
+		round->room = 1;
+	if (!is_closed && !round->resumes)
 		return chunk_run_items(chunk, filter, KBLOOM_ASK, first, count, chunk->answers,
 				       &done);
+	/* A closed filter refuses even an old item, and a record that is begun has to be ended. */
 	memset(chunk->answers, 0, count / 8 + 1);
 	return 0;
 }
 
 /* With the turn. Moves *@at past what is done, and returns 0 or the filter's error. */
-static int do_round(struct worker *worker, struct point *at, struct point end, uint64_t room,
-		    size_t *won_by_others)
+static int do_round(struct worker *worker, struct round *round, struct point *at)
 {
 	struct selection *selection = &worker->selection;
 	const uint32_t *chosen = selection->chosen.data;
@@ -153,11 +179,11 @@ static int do_round(struct worker *worker, struct point *at, struct point end, u
 	struct kbloom_column new;
 	struct point stop;
 	size_t done;
-	int error = ask(worker, at->item, end.item - at->item, room);
+	int error = ask(worker, round, at->item);
 
 	if (error)
 		return error;
-	stop = choose(worker, *at, end, room, &new);
+	stop = choose(worker, *at, round->end, round->room, &new);
 	if (stop.record == at->record) {
 		error = explain_no_room(worker, at->item);
 		if (error)
@@ -166,12 +192,14 @@ static int do_round(struct worker *worker, struct point *at, struct point end, u
 		chunk->answers[0] = 0;
 		stop = choose(worker, *at, reach(chunk, *at, 0), 1, &new);
 	}
-	if (!output_write(&worker->job->output, selection) && selection->written < selection->count)
-		stop.record = chosen[selection->written];
+	output_write(&worker->job->output, selection);
+	if (selection->written < selection->count)
+		stop = point_at(chunk, *at, chosen[selection->written]);
 	new.count = selection->places[selection->written].items;
 	worker->selected += new.count;
 	error = kbloom_run_column(filter, KBLOOM_CLAIM, &new, chunk->answers, &done);
-	*won_by_others = room ? chunk_count_hits(chunk, done) : 0;
+	if (round->room)
+		round->won_by_others = chunk_count_hits(chunk, done);
 	for (size_t place = 0; error && place < selection->written; place++)
 		if (selection->places[place].items == done)
 			stop.record = chosen[place];
@@ -179,41 +207,55 @@ static int do_round(struct worker *worker, struct point *at, struct point end, u
 	return error;
 }
 
+/* Take the turn for a round from *@at on, whose first record needs @size bytes of the output. */
+static int take_turn(struct worker *worker, struct point *at, size_t size)
+{
+	struct job *job = worker->job;
+	struct round round = { .resumes = job->output.fragment };
+	int error, ending;
+	size_t bytes;
+
+	stop_allow_ticks(true);
+	error = kbloom_begin_turn(job->target.filter, 0, &round.room);
+	stop_allow_ticks(false);
+	if (error)
+		return error;
+	/* Whoever had the turn before us may have written to the same pipe. */
+	bytes = output_room(&job->output, size);
+	if (bytes) {
+		round.end = reach(&worker->chunk, *at, round.resumes ? 0 : bytes);
+		error = do_round(worker, &round, at);
+	}
+	if (error)
+		worker_refuse(worker, error);
+	ending = kbloom_end_turn(job->target.filter);
+	if (round.resumes || ending == -ETIMEDOUT)
+		job->won_by_others += round.won_by_others;
+	if (ending == -ETIMEDOUT)
+		return error;
+	return error ?: ending;
+}
+
 void claim_chunk(struct worker *worker)
 {
+	struct output *output = &worker->job->output;
 	struct chunk *chunk = &worker->chunk;
-	struct job *job = worker->job;
 	struct point at = { };
-	int error = 0, ending;
+	int error = 0;
 
-	while (at.record < chunk->record_count && !error && !job->output.error) {
+	while (at.record < chunk->record_count && !error && !output->error) {
 		size_t size = chunk->starts[at.record + 1] - chunk->starts[at.record];
-		size_t won_by_others = 0, bytes;
-		uint64_t room;
 
-		if (!output_await(&job->output, size))
-			break;
-		stop_allow_ticks(true);
-		error = kbloom_begin_turn(job->target.filter, 0, &room);
-		stop_allow_ticks(false);
-		if (error)
-			break;
-		/* Whoever had the turn before us may have written to the same pipe. */
-		bytes = output_room(&job->output, size);
-		if (bytes)
-			error = do_round(worker, &at, reach(chunk, at, bytes), room,
-					 &won_by_others);
-		if (error)
-			worker_refuse(worker, error);
-		ending = kbloom_end_turn(job->target.filter);
-		if (ending == -ETIMEDOUT)
-			job->won_by_others += won_by_others;
-		else
-			error = error ?: ending;
+		if (output->fragment) {
+			output_extend_fragment(output, &worker->selection);
+			size = 1;
+		}
+		if (output_await(output, size))
+			error = take_turn(worker, &at, size);
 	}
 	if (error && !worker->refusal)
 		worker_refuse(worker, error);
-	if (error || job->output.error) {
+	if (error || output->error) {
 		worker_end_job(worker);
 		chunk_cut_at_record(chunk, at.record);
 	}

@@ -153,6 +153,12 @@ static size_t selection_reach(const struct selection *selection, size_t bytes)
 #define TICKS_TO_WRITE		2
 #define TICKS_TO_END_RECORD	12
 
+/* The reader may itself be waiting for the filter's turn, so no write keeps that for longer. */
+#define SECONDS_WITH_TURN	1
+
+/* The byte of the output that a claim locks, to keep other claims' lines out of its own. */
+#define RESERVED_BYTE	0x626c6f6f6d
+
 /* What these take once poll() has said that they take something. */
 #define SOCKET_ROOM	(16 << 10)
 #define TERMINAL_ROOM	256
@@ -208,6 +214,35 @@ static size_t pipe_room(size_t wanted)
 	return MAX(size - 2L * unread - 3 * page, PIPE_BUF);
 }
 
+/* A process's own lock, as runs that share an output also share its open file. */
+static struct flock reservation(short type)
+{
+	return (struct flock){ .l_type = type, .l_start = RESERVED_BYTE, .l_len = 1 };
+}
+
+static void reserve(struct output *output, bool reserves)
+{
+	struct flock lock = reservation(reserves ? F_WRLCK : F_UNLCK);
+
+	if (reserves != output->is_reserved)
+		fcntl(STDOUT_FILENO, F_SETLK, &lock);
+	output->is_reserved = reserves;
+}
+
+static bool is_reserved_by_another(void)
+{
+	struct flock lock = reservation(F_WRLCK);
+
+	return !fcntl(STDOUT_FILENO, F_GETLK, &lock) && lock.l_type != F_UNLCK &&
+	       lock.l_start == RESERVED_BYTE;
+}
+
+/* Whether a signal came so long ago that the output is given up. */
+static bool is_given_up(const struct output *output)
+{
+	return stop_ticks() >= (output->fragment ? TICKS_TO_END_RECORD : TICKS_TO_WRITE);
+}
+
 size_t output_room(const struct output *output, size_t size)
 {
 	struct pollfd out = { STDOUT_FILENO, POLLOUT };
@@ -215,7 +250,7 @@ size_t output_room(const struct output *output, size_t size)
 
 	if (output->to == TO_ANYTHING || output->to == TO_FILE)
 		return SIZE_MAX;
-	if (poll(&out, 1, 0) <= 0)
+	if (poll(&out, 1, 0) <= 0 || is_reserved_by_another())
 		return 0;
 	/* If the reader has left, the write will find that out. */
 	if (out.revents != POLLOUT)
@@ -233,10 +268,10 @@ bool output_await(struct output *output, size_t size)
 
 	while (!output->error && !output_room(output, size)) {
 		stop_allow_ticks(true);
-		if (stop_ticks() >= TICKS_TO_WRITE) {
+		if (is_given_up(output)) {
 			output->error = -EINTR;
 		} else if (poll(&out, 1, -1) > 0 && !output_room(output, size)) {
-			/* poll() cannot wait for a given amount of room. */
+			/* poll() cannot wait for a given amount of room, or for a lock. */
 			usleep(pause);
 			pause = MIN(2 * pause, 50000);
 		}
@@ -256,36 +291,58 @@ static void remove_fragment(size_t size)
 		lseek(STDOUT_FILENO, end - size, SEEK_SET);
 }
 
-/* Returns 0, or a negative errno. */
-static int write_records(struct selection *selection)
+static size_t bytes_written(const struct output *output, const struct selection *selection)
 {
-	size_t fragment = 0;
-	const struct place *places = selection->places;
+	return selection->places[selection->written].bytes + output->fragment;
+}
 
-	while (selection->written < selection->count) {
-		size_t next = places[selection->written].bytes + fragment;
-		size_t end = places[selection->count].bytes;
-		ssize_t done;
+/* Try once to write the selection up to its byte @end. Returns 0, or a negative errno. */
+static int write_some(struct output *output, struct selection *selection, size_t end)
+{
+	size_t next = bytes_written(output, selection);
+	ssize_t done;
 
-		if (stop_ticks() >= TICKS_TO_WRITE) {
-			if (!fragment || stop_ticks() >= TICKS_TO_END_RECORD)
-				return -EINTR;
-			end = places[selection->written + 1].bytes;
-		}
-		done = write(STDOUT_FILENO, selection->text + next, end - next);
-		if (done >= 0) {
-			selection->written = selection_reach(selection, fragment + done);
-			fragment = next + done - places[selection->written].bytes;
-		} else if (errno == EAGAIN) {
-			poll(&(struct pollfd){ STDOUT_FILENO, POLLOUT }, 1, -1);
-		} else if (errno != EINTR) {
-			int error = -errno;
+	if (is_given_up(output))
+		return -EINTR;
+	if (stop_ticks() >= TICKS_TO_WRITE)
+		end = MIN(end, selection->places[selection->written + 1].bytes);
+	done = write(STDOUT_FILENO, selection->text + next, end - next);
+	if (done >= 0) {
+		selection->written = selection_reach(selection, output->fragment + done);
+		output->fragment = next + done - selection->places[selection->written].bytes;
+	} else if (errno == EAGAIN) {
+		poll(&(struct pollfd){ STDOUT_FILENO, POLLOUT }, 1, -1);
+	} else if (errno != EINTR) {
+		int error = -errno;
 
-			remove_fragment(fragment);
-			return error;
-		}
+		remove_fragment(output->fragment);
+		return error;
 	}
 	return 0;
+}
+
+static int write_up_to(struct output *output, struct selection *selection, size_t end)
+{
+	int error = 0;
+
+	while (!error && bytes_written(output, selection) < end)
+		error = write_some(output, selection, end);
+	return error;
+}
+
+static int write_in_time(struct output *output, struct selection *selection, size_t end)
+{
+	double deadline = seconds_on(CLOCK_MONOTONIC) + SECONDS_WITH_TURN;
+	int error;
+
+	stop_force_ticks(true);
+	do
+		error = write_some(output, selection, end);
+	while (!error && bytes_written(output, selection) < end &&
+	       seconds_on(CLOCK_MONOTONIC) < deadline);
+	stop_force_ticks(false);
+	reserve(output, output->fragment);
+	return error;
 }
 
 /* A run that was killed may have left half a line, which ours must not continue. */
@@ -303,17 +360,32 @@ static int start_line(const struct output *output)
 
 bool output_write(struct output *output, struct selection *selection)
 {
+	size_t end = selection->places[selection->count].bytes;
+
 	if (!selection->count)
 		return true;
 	stop_allow_ticks(true);
-	output->error = (output->to == TO_FILE ? start_line(output) : 0) ?:
-			write_records(selection);
+	if (output->to == TO_FILE)
+		output->error = start_line(output) ?: write_up_to(output, selection, end);
+	else if (output->claims)
+		output->error = write_in_time(output, selection, end);
+	else
+		output->error = write_up_to(output, selection, end);
 	stop_allow_ticks(false);
 	if (output->waits_for_disk && fdatasync(STDOUT_FILENO) && errno != EINVAL) {
 		output->error = output->error ?: -errno;
 		selection->written = 0;
 	}
 	return !output->error;
+}
+
+void output_extend_fragment(struct output *output, struct selection *selection)
+{
+	size_t end = selection->places[selection->written + 1].bytes;
+
+	stop_allow_ticks(true);
+	output->error = write_up_to(output, selection, end - 1);
+	stop_allow_ticks(false);
 }
 
 char *output_failure(const struct output *output)

@@ -37,6 +37,8 @@ struct output {
 	bool waits_for_disk;	/* after each write */
 	int reader;		/* of a file, to see how it ends; or -1 */
 	char ending;		/* of a record */
+	size_t fragment;	/* the bytes that are out of a record that is not whole yet */
+	bool is_reserved;	/* for the rest of that record */
 	int error;		/* the first; -EINTR if a write was given up after a signal */
 };
 
@@ -49,8 +51,15 @@ size_t output_room(const struct output *output, size_t size);
 /* Wait until there is such room. Returns false if that was given up. */
 bool output_await(struct output *output, size_t size);
 
-/* Move @selection->written as far as that works. Claims count only once they are on disk. */
+/*
+ * Move @selection->written as far as that works. Claims count only once they are on disk. As they
+ * are written with the filter's turn, they stop after a second with no error, and may then leave
+ * a fragment. The next selection has to start with that record.
+ */
 bool output_write(struct output *output, struct selection *selection);
+
+/* Continue the fragment that @selection has left, up to its last byte, however long that takes. */
+void output_extend_fragment(struct output *output, struct selection *selection);
 
 /* Its error, as a new string. */
 char *output_failure(const struct output *output);
