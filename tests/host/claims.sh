@@ -572,11 +572,47 @@ test_passes_a_repeat_once_its_window_is_over() {
 	done
 }
 
+test_passes_new_lines_on_while_a_window_is_full() {
+	local kind said='^bloomctl: f is full: [^:]*passed on but not remembered[^:]*$'
+
+	seq 100000 >list
+	for kind in "${kinds[@]}"; do
+		begin n=1k window=3650d "$kind"
+		exits 0 "$said" eval 'bloomctl claim -F f <list >got'
+		cmp got list
+		bloomctl check -F f <list >saved 2>/dev/null
+		(($(wc -l <saved) >= 1000))
+		exits 0 "$said" eval 'bloomctl claim -F f <list >got'
+		cat saved got | cmp - list
+		exits 0 "$said" bloomctl claim -F f -q 1 new
+		exits 1 '^$' bloomctl claim -F f -q 1
+		exits 2 'item 1 and the rest were not done.*full' bloomctl add -F f new
+		bloomctl seal -F f
+		exits 2 'item 1 .*sealed' eval 'bloomctl claim -F f new >got'
+		[[ ! -s got ]]
+	done
+}
+
+test_remembers_again_once_a_window_has_room() {
+	begin n=100 window=3650d kind=fingerprint
+	mkfifo in
+	bloomctl claim -F f <in >got 2>said &
+	exec 3>in
+	seq 5000 >&3
+	soon grep -qx 5000 got
+	bloomctl clear -F f
+	echo a >&3
+	exec 3>&-
+	wait $!
+	grep -q 'not remembered' said
+	is a bloomctl check -F f a
+}
+
 test_prints_no_line_that_a_full_filter_refuses() {
 	local words said
 
 	seq 300000 >list
-	for words in 'n=100 p=1e-9 grow=0' 'n=100k p=1e-9 grow=0' 'n=50k p=1e-9 window=1h' \
+	for words in 'n=100 p=1e-9 grow=0' 'n=100k p=1e-9 grow=0' \
 		'n=100k kind=fingerprint grow=0' 'm=4M k=7'; do
 		# shellcheck disable=SC2086
 		begin $words

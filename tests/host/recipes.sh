@@ -103,6 +103,15 @@ test_daily_parquet() {
 	{ echo 18 && seq -f u%.0f 4500 22999; } | cmp - got
 }
 
+# await_alert LINE: it comes to the file "got".
+await_alert() {
+	for _ in {1..400}; do
+		! grep -qx "$1" got || return 0
+		sleep 0.05
+	done
+	fail "the alert '$1' never came: $(<said)"
+}
+
 test_alerts() {
 	local alert
 
@@ -113,6 +122,26 @@ test_alerts() {
 		read -rt 20 <&"${COPROC[0]}"
 		is $alert echo "$REPLY"
 	done
+}
+
+test_alerts_in_a_flood() {
+	: >alerts.log
+	recipe 'Alerts without a flood' >got 2>said &
+	echo first >>alerts.log
+	await_alert first
+	seq 300000 >>alerts.log
+	echo 'after the flood' >>alerts.log
+	await_alert 'after the flood'
+	grep -q 'alerts.bloom is full' said
+}
+
+test_alerts_from_a_log_that_is_rotated() {
+	echo first >alerts.log
+	recipe 'Alerts without a flood' >got 2>said &
+	await_alert first
+	mv alerts.log alerts.log.1
+	echo second >alerts.log
+	await_alert second
 }
 
 test_breach_list() {

@@ -223,7 +223,7 @@ void chunk_cut_at_record(struct chunk *chunk, size_t record)
 	cut_before(chunk, record);
 }
 
-static void cut_at_item(struct chunk *chunk, size_t item)
+void chunk_cut_at_item(struct chunk *chunk, size_t item)
 {
 	size_t record = 0;
 
@@ -252,7 +252,7 @@ int chunk_run_items(struct chunk *chunk, struct kbloom *filter, int op, size_t f
 	return kbloom_run_column(filter, op, &column, answers, done);
 }
 
-int chunk_run(struct chunk *chunk, struct kbloom *filter, int op)
+int chunk_run(struct chunk *chunk, struct kbloom *filter, int op, size_t *done)
 {
 	const struct syntax *syntax = chunk->syntax;
 	struct kbloom_batch batch = {
@@ -266,16 +266,15 @@ int chunk_run(struct chunk *chunk, struct kbloom *filter, int op)
 	};
 	int error;
 
+	*done = 0;
 	if (!batch.size)
 		return 0;
 	if (chunk->is_split)
-		error = chunk_run_items(chunk, filter, op, 0, chunk->item_count, chunk->answers,
-					&batch.done);
-	else
-		error = kbloom_run(filter, &batch);
+		return chunk_run_items(chunk, filter, op, 0, chunk->item_count, chunk->answers,
+				       done);
+	error = kbloom_run(filter, &batch);
 	chunk->item_count = batch.done;
-	if (error)
-		cut_at_item(chunk, batch.done);
+	*done = batch.done;
 	return error;
 }
 

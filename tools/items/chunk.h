@@ -56,14 +56,14 @@ void chunk_find_records(struct chunk *chunk);
 /* Drop record number @record of a chunk that is split, and all that follow it. */
 void chunk_cut_at_record(struct chunk *chunk, size_t record);
 
+/* Drop the record that has item number @item, and all that follow it. */
+void chunk_cut_at_item(struct chunk *chunk, size_t item);
+
 /* Drop all records, because of @failure. */
 void chunk_fail(struct chunk *chunk, const char *failure);
 
-/*
- * Do @op on the items, and set @item_count to how many were done. Returns 0, or the filter's error,
- * at which the chunk is cut.
- */
-int chunk_run(struct chunk *chunk, struct kbloom *filter, int op);
+/* Do @op on the items, and give how many were *@done. Returns 0, or the filter's error. */
+int chunk_run(struct chunk *chunk, struct kbloom *filter, int op, size_t *done);
 
 /* So many items of a chunk that is split. */
 struct kbloom_column chunk_column(const struct chunk *chunk, size_t first, size_t count);

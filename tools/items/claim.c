@@ -145,6 +145,7 @@ struct round {
 	struct point end;
 	uint64_t room;		/* for new items */
 	bool resumes;		/* it only ends a record that an earlier turn began */
+	bool overflows;		/* a full window, so new items are printed whether they fit or not */
 	size_t won_by_others;	/* of the items that it printed */
 };
 
@@ -157,10 +158,12 @@ static int ask(struct worker *worker, struct round *round, size_t first)
 	struct kbloom_stats stats;
 	bool is_closed = false;
 
-	if (!round->room && !kbloom_stats(filter, &stats))
+	if (!round->room && !kbloom_stats(filter, &stats)) {
 		is_closed = stats.sealed || stats.suspended;
-	if (round->resumes)
-		round->room = 1;
+		round->overflows = stats.window && !is_closed;
+	}
+	if (round->resumes || round->overflows)
+		round->room = UINT64_MAX;
 	if (!is_closed && !round->resumes)
 		return chunk_run_items(chunk, filter, KBLOOM_ASK, first, count, chunk->answers,
 				       &done);
@@ -200,6 +203,10 @@ static int do_round(struct worker *worker, struct round *round, struct point *at
 	error = kbloom_run_column(filter, KBLOOM_CLAIM, &new, chunk->answers, &done);
 	if (round->room)
 		round->won_by_others = chunk_count_hits(chunk, done);
+	if (error == -ENOSPC && round->overflows) {
+		worker->job->watch.has_overflowed = true;
+		error = 0;
+	}
 	for (size_t place = 0; error && place < selection->written; place++)
 		if (selection->places[place].items == done)
 			stop.record = chosen[place];

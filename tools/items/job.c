@@ -87,21 +87,50 @@ void worker_refuse(struct worker *worker, int error)
 	worker_end_job(worker);
 }
 
-void worker_run(struct worker *worker, int op)
+static bool has_window(struct kbloom *filter)
+{
+	struct kbloom_stats stats;
+
+	return !kbloom_stats(filter, &stats) && stats.window;
+}
+
+/* A full window has refused to claim the item @first, so only ask for that and the rest. */
+static int count_overflow(struct worker *worker, size_t first)
 {
 	struct chunk *chunk = &worker->chunk;
+	size_t done, absent;
+	int error;
+
+	chunk_split(chunk);
+	error = chunk_run_items(chunk, worker->job->target.filter, KBLOOM_ASK, first,
+				chunk->item_count - first, chunk->answers, &done);
+	absent = done - chunk_count_hits(chunk, done);
+	worker->selected += absent;
+	worker->job->watch.has_overflowed = absent;
+	return error;
+}
+
+void worker_run(struct worker *worker, int op)
+{
+	struct kbloom *filter = worker->job->target.filter;
+	struct chunk *chunk = &worker->chunk;
+	size_t done;
 	int error;
 
 	/* A signal may then end a wait for another writer. */
 	stop_allow_ticks(true);
-	error = chunk_run(chunk, worker->job->target.filter, op);
+	error = chunk_run(chunk, filter, op, &done);
 	stop_allow_ticks(false);
-	if (error)
-		worker_refuse(worker, error);
-	worker->selected = chunk->item_count;
+	worker->selected = done;
 	if (op == KBLOOM_ASK || op == KBLOOM_CLAIM) {
-		size_t hits = chunk_count_hits(chunk, chunk->item_count);
+		size_t hits = chunk_count_hits(chunk, done);
 
-		worker->selected = worker->job->counts_absent ? chunk->item_count - hits : hits;
+		worker->selected = worker->job->counts_absent ? done - hits : hits;
+	}
+	if (error == -ENOSPC && op == KBLOOM_CLAIM && has_window(filter))
+		error = count_overflow(worker, done);
+	if (error) {
+		worker_refuse(worker, error);
+		chunk_cut_at_item(chunk, done);
 	}
 }

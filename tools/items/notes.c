@@ -176,8 +176,24 @@ static void look(struct watch *watch)
 	watch->items_then = watch->items;
 }
 
+/* A flood may last, so this is said once in a window's time. */
+static void tell_overflow(struct watch *watch)
+{
+	double now = seconds_on(CLOCK_BOOTTIME);
+	struct kbloom_stats stats;
+
+	watch->has_overflowed = false;
+	if (now < watch->overflow_due || kbloom_stats(watch->target->filter, &stats))
+		return;
+	watch->overflow_due = now + stats.window;
+	say("%s is full: until its window moves on, new %ss are passed on but not remembered; a larger n holds more",
+	    watch->target->name, watch->unit);
+}
+
 void watch_count(struct watch *watch, uint64_t items)
 {
+	if (watch->has_overflowed)
+		tell_overflow(watch);
 	watch->items += items;
 	if (watch->items - watch->items_then <= watch->items_then / 16)
 		return;

@@ -34,6 +34,8 @@ struct watch {
 	uint64_t items;		/* that were added, or claimed as new */
 	uint64_t items_then;	/* at the last look */
 	bool told_full;
+	bool has_overflowed;	/* a full window has not taken some of the last new items */
+	double overflow_due;	/* the time from which that is worth another note */
 
 	/* How many distinct items claims are expected to have dropped, as of the last look. */
 	double loss, loss_told;
