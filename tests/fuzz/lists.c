@@ -6,12 +6,14 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "input/growing.h"
 #include "input/unpack.h"
 #include "items/chunk.h"
 #include "stop.h"
 
 static const uint8_t *next, *end;
 static size_t most;
+static bool grows;
 
 static ssize_t fetch(struct source *source, void *bytes, size_t size)
 {
@@ -29,6 +31,11 @@ bool stop_wait_for_input(int fd)
 int stop_signal(void)
 {
 	return 0;
+}
+
+bool source_may_grow(const struct source *source)
+{
+	return grows;
 }
 
 int unpack_first(struct source **top, const char *encoding)
@@ -66,6 +73,7 @@ static void describe(FILE *out, const struct chunk *chunk)
 		item++;
 	}
 	assert(item == chunk->item_count);
+	fputs(chunk->piece.unfinished ? "unfinished\n" : "", out);
 }
 
 static struct kbloom_item transcript(const struct syntax *syntax, const uint8_t *data, size_t size,
@@ -80,6 +88,7 @@ static struct kbloom_item transcript(const struct syntax *syntax, const uint8_t 
 	end = data + size;
 	most = read_size;
 	reader_init(&reader, syntax, &(struct options){ });
+	reader.leaves_unfinished = true;
 	chunk_init(&chunk, syntax);
 	do {
 		reader_next(&reader, &chunk.piece);
@@ -118,6 +127,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!syntax->unit)
 		*syntax = syntax_of(&options[syntax - syntaxes]);
 	__lsan_enable();
+	grows = data[1] & 16;
 	whole = transcript(syntax, data + 2, size - 2, SIZE_MAX);
 	cut = transcript(syntax, data + 2, size - 2, 1 + data[1] % 16);
 	assert(whole.size == cut.size && !memcmp(whole.data, cut.data, cut.size));

@@ -321,6 +321,81 @@ test_reads_files_in_order() {
 	exits 2 '2 lines had no key.*line 1 of one,' bloomctl add -F f -k2 -i three one
 }
 
+test_leaves_a_line_that_is_still_being_written() {
+	local left='^bloomctl: line 2 of log has no end.*left for the next run$'
+
+	begin
+	exec 3>log
+	printf 'id6 paid 5 EUR\nid7 paid 1' >&3
+	exits 0 "$left" eval 'bloomctl claim -F f -k 1 -i log >got'
+	exits 1 'line 2 has no end' bloomctl claim -F f -k 1 <log
+	holds id6
+	printf '000 EUR\nid8' >&3
+	bloomctl claim -F f -k 1 -i log >>got 2>/dev/null
+	is 'id6 paid 5 EUR id7 paid 1000 EUR' cat got
+	exec 3>&-
+	exits 0 '^$' eval 'bloomctl claim -F f -k 1 -i log >got'
+	is id8 cat got
+}
+
+test_leaves_an_unfinished_record_of_any_kind() {
+	begin
+	exec 3>csv 4>wide 5>packed 6>nuls 7>doomed
+	printf 'id,note\n1,"two\n' >&3
+	printf '\377\376a\0\n\0b\0' >&4
+	printf 'c\nd' | xz >&5
+	printf 'e\0f' >&6
+	exits 1 'line 2 of csv has no end' bloomctl claim -F f --csv -k id -i csv
+	exits 0 'line 2 of wide has no end.*line 2 of packed has no end' bloomctl claim -F f -i wide packed
+	exits 0 'item 2 of nuls has no end' bloomctl claim -F f -z -i nuls
+	printf 'e\nc' >&7
+	exits 0 'line 2 of doomed has no end' bloomctl delete -F f -i doomed
+	holds a c
+}
+
+test_leaves_an_open_file_at_the_start_of_an_unfinished_line() {
+	begin
+	exec 3>log 4<log
+	printf 'a\nhal' >&3
+	is a bloomctl claim -F f <&4 2>/dev/null
+	printf 'f\n' >&3
+	is half bloomctl claim -F f <&4
+}
+
+test_takes_an_unfinished_line_that_nothing_can_follow() {
+	begin
+	printf a >member
+	exec 3>archive 4>streams
+	tar -c member >&3
+	{ printf b | gzip; echo c | xz; } >&4
+	is 'a b c' bloomctl claim -F f -i archive streams
+	printf d >handed
+	is d bloomctl claim -F f <>handed
+}
+
+test_adds_and_checks_an_unfinished_line_with_a_note() {
+	local taken='^bloomctl: line 2 of log has no end.*taken as it is$'
+
+	begin
+	exec 3>log
+	printf 'a\nb' >&3
+	exits 0 "$taken" bloomctl add -F f -i log
+	exits 0 "$taken" eval 'bloomctl check -F f --answers -i log >got'
+	is '1 1' cat got
+}
+
+test_goes_by_the_last_change_where_it_gets_no_lease() {
+	local refused=(strace -fo /dev/null -P "$(pwd -P)/log" -e inject=fcntl:error=EACCES)
+
+	need strace:strace
+	begin
+	printf 'a\nb' >log
+	is a "${refused[@]}" bloomctl claim -F f -i log 2>said
+	grep -q 'line 2 of log has no end' said
+	touch -d '2 minutes ago' log
+	is b "${refused[@]}" bloomctl claim -F f -i log
+}
+
 test_picks_fields() {
 	is '198.51.100.7 ; note|' new '198.51.100.7 ; note\n198.51.100.7\n' -k1
 	holds 198.51.100.7

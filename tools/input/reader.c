@@ -3,7 +3,9 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "growing.h"
 #include "reader.h"
 #include "records.h"
 #include "stop.h"
@@ -142,9 +144,41 @@ static void gather(struct reader *reader, struct piece *piece)
 		snprintf(reader->failure, sizeof(reader->failure), "%s", source_failure());
 }
 
+/* The list has ended. Its last record may lack its separator, or be only the start of one. */
+static int end_list(struct reader *reader, struct piece *piece)
+{
+	const char *separator = &reader->syntax.separator, *text = piece->text.data;
+
+	reader->ended = true;
+	reader->may_grow = piece->size && source_may_grow(reader->source);
+	if (!piece->size || text[piece->size - 1] == *separator)
+		return 0;
+	if (check_record(reader, piece, piece->size))
+		return -1;
+	if (reader->may_grow && reader->leaves_unfinished)
+		return 0;
+	if (reader->may_grow)
+		piece->unfinished = UNFINISHED_TAKEN;
+	return append(&piece->text, &piece->size, separator, 1);
+}
+
+/* The list has ended, and the piece has what is no whole record. */
+static int leave_rest(struct reader *reader, struct piece *piece)
+{
+	if (!piece->size)
+		return 0;
+	if (!reader->may_grow || !reader->leaves_unfinished)
+		return source_fail("it has a quote that is never closed");
+	/* The next run may be given the same open file, and must not start in mid-line. */
+	if (reader->source == reader->file)
+		lseek(reader->file->fd, -(off_t)piece->size, SEEK_CUR);
+	piece->unfinished = UNFINISHED_LEFT;
+	piece->size = 0;
+	return 0;
+}
+
 static int read_more(struct reader *reader, struct piece *piece)
 {
-	const char *separator = &reader->syntax.separator;
 	ssize_t got;
 
 	if (reader->syntax.arguments) {
@@ -164,17 +198,12 @@ static int read_more(struct reader *reader, struct piece *piece)
 					       READ_SIZE);
 	if (got < 0)
 		return -1;
+	if (!got)
+		return end_list(reader, piece);
 	piece->size += got;
-	if (got && reader->gathers)
+	if (reader->gathers)
 		gather(reader, piece);
-	if (got)
-		return 0;
-	reader->ended = true;
-	/* The last record may lack its separator. */
-	if (!piece->size || ((char *)piece->text.data)[piece->size - 1] == *separator)
-		return 0;
-	return check_record(reader, piece, piece->size) ?:
-	       append(&piece->text, &piece->size, separator, 1);
+	return 0;
 }
 
 static void drop(struct piece *piece, size_t size, char separator)
@@ -269,7 +298,7 @@ static ssize_t read_records(struct reader *reader, struct piece *piece)
 		if (whole)
 			return whole;
 		if (reader->ended)
-			return piece->size ? source_fail("it has a quote that is never closed") : 0;
+			return leave_rest(reader, piece);
 		old = piece->size;
 		if (check_record(reader, piece, old) || read_more(reader, piece))
 			return -1;
@@ -285,10 +314,12 @@ static int note_header(struct reader *reader, struct piece *piece)
 		piece->has_other_header = header->size != reader->printed_size ||
 			memcmp(header->text.data, reader->printed.data, header->size);
 	piece->prints_header |= !reader->printed_size;
-	reader->printed_size *= !piece->prints_header;
-	if (piece->prints_header &&
-	    append(&reader->printed, &reader->printed_size, header->text.data, header->size))
-		return -1;
+	if (piece->prints_header) {
+		reader->printed_size = 0;
+		if (append(&reader->printed, &reader->printed_size, header->text.data,
+			   header->size))
+			return -1;
+	}
 	return append(&piece->header, &piece->header_size, header->text.data, header->size);
 }
 

@@ -14,6 +14,9 @@ struct list {
 	uint64_t size;		/* of the file, or 0 if that is not known */
 };
 
+/* What became of a last record with no end, in a file that is still being written. */
+enum unfinished { UNFINISHED_NONE, UNFINISHED_TAKEN, UNFINISHED_LEFT };
+
 struct piece {
 	struct list list;
 	struct syntax syntax;	/* with what the list's header has told */
@@ -24,6 +27,7 @@ struct piece {
 	size_t header_size;
 	bool prints_header;	/* the first such record is to be printed */
 	bool has_other_header;	/* the list's own is in this piece, and is not the one printed */
+	enum unfinished unfinished;
 	uint64_t position;	/* how many of the file's bytes have been read */
 	bool last;
 	char failure[600];	/* what is wrong with the record that follows, if anything */
@@ -33,6 +37,7 @@ struct reader {
 	const struct syntax *given;
 	const char *const *arguments;	/* the items or the paths that are left */
 	bool gathers;		/* all that has come, as each piece will wait for a disk */
+	bool leaves_unfinished;	/* for the next run */
 	char failure[512];	/* that ended the gathering, and is yet to be told */
 	const char *path;
 	struct source *source, *file;
@@ -44,6 +49,7 @@ struct reader {
 	struct syntax syntax;
 	struct header header;
 	bool ended;		/* all of it has been read */
+	bool may_grow;		/* so what is no whole record yet may become one */
 	bool has_lines;		/* its first line has been looked at */
 	bool has_records;	/* and some record has been given */
 	bool has_rows;		/* and one of those was not blank */

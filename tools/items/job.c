@@ -31,6 +31,8 @@ void job_init(struct job *job, const struct options *options, const struct kbloo
 	job->watch = watch_start(&job->target, stats, job->op, job->syntax.unit);
 	reader_init(&job->reader, &job->syntax, options);
 	job->reader.gathers = job->output.waits_for_disk;
+	/* For add and check, a line that is left out could lead to a wrong "no". */
+	job->reader.leaves_unfinished = job->op == KBLOOM_CLAIM || job->op == KBLOOM_DELETE;
 	if (job->selects == SELECT_NEW && getentropy(&job->seed, sizeof(job->seed)))
 		die("cannot get a random seed: %m");
 }

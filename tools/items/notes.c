@@ -78,6 +78,17 @@ static void note_doubt(struct tally *tally, const struct chunk *chunk, enum doub
 	tally->told[doubt] = true;
 }
 
+/* The piece has been counted. */
+static void note_unfinished(const struct tally *tally, const struct piece *piece)
+{
+	bool is_left = piece->unfinished == UNFINISHED_LEFT;
+	char *line = name_line(tally, &piece->syntax, is_left ? tally->lines + 1 : tally->lines);
+
+	say("%s has no end, and its file may still be being written; it is %s", line,
+	    is_left ? "left for the next run" : "taken as it is");
+	free(line);
+}
+
 void tally_chunk(struct tally *tally, const struct chunk *chunk, bool prints)
 {
 	const struct piece *piece = &chunk->piece;
@@ -101,6 +112,8 @@ void tally_chunk(struct tally *tally, const struct chunk *chunk, bool prints)
 		note_keyless(tally, chunk);
 	tally->keyless += chunk->keyless;
 	tally->lines += chunk->lines;
+	if (piece->unfinished)
+		note_unfinished(tally, piece);
 }
 
 bool tally_end(struct tally *tally, const struct syntax *syntax, const char *done)
