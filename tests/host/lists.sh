@@ -182,6 +182,48 @@ test_refuses_what_is_not_text() {
 	is $'caf\351|' new 'caf\351\n'
 }
 
+test_refuses_packed_data_that_follows_text() {
+	local more lines
+
+	begin
+	seq 500000 550000 >more
+	for more in "${packers[@]}"; do $more <more >more.$more; done
+	xz --format=lzma <more >more.LZMA
+	zip -q more.zip more
+	tar -cf more.tar more
+	{ printf '\377\376'; iconv -t UTF-16LE more; } >more.UTF-16LE
+	for lines in 3 100000; do
+		seq $lines >plain
+		for more in more.*; do
+			begin
+			cat plain "$more" >list
+			more=${more#*.}
+			exits 2 "^[^:]*: list: line $((lines + 1)): the text is followed by ${more/lz4/LZ4} data.*-i$" \
+				eval 'bloomctl claim -F f -i list >got'
+			cmp got plain
+		done
+	done
+	exits 2 'line 100001: .*gzip data' bloomctl add -F f < <(cat plain more.gzip || :)
+	exits 2 'line 100001: .*gzip data' bloomctl check -F f -k1 < <(cat plain more.gzip | xz)
+	cat plain more.gzip >list
+	exits 2 'line 100001: .*gzip data' bloomctl check -F f --encoding latin1 -i list
+	begin
+	{ printf 'a\nno end'; cat more.gzip; } >list
+	exits 2 'line 2: .*gzip data' bloomctl add -F f -i list
+	holds a
+}
+
+test_refuses_what_stops_being_text() {
+	begin
+	seq 100000 >plain
+	{ cat plain; printf 'PAR1\0\340\001\nb\n'; } >list
+	exits 2 'line 100001: this is not text' eval 'bloomctl claim -F f <list >got'
+	cmp got plain
+	# These are a log with a hole after a power cut, and Russian in windows-1251.
+	{ cat plain; printf 'sshd[12]\0\0\0 up\n\357\356\377\342\353\377\376\362\n'; } >list
+	is 2 bloomctl check -F f -vc <list 2>/dev/null
+}
+
 test_converts_an_encoding() {
 	is 'Émile €|' new '\311mile \200\n' --encoding windows-1252
 	holds 'Émile €'

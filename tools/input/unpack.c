@@ -17,7 +17,11 @@
 /* A file can be made to unpack to itself. */
 #define MAX_WRAPPINGS	8
 
+#define NOT_TEXT \
+	"this is not text, nor packed in a way that bloomctl knows; if it has items that end with NUL, give -z"
+
 #define MAGIC(text)	text, sizeof(text) - 1
+#define WEAK		.is_weak = true
 
 /* The first that fits counts. In a magic number, '?' stands for any byte. */
 static const struct format {
@@ -27,22 +31,23 @@ static const struct format {
 	struct source *(*open)(struct source *below, const char *const *how);
 	const char *how[4];	/* with no @open, a command to suggest */
 	size_t offset;
+	bool is_weak;		/* text may have this magic number in mid-line */
 } formats[] = {
-	{ "gzip", MAGIC("\x1f\x8b"), open_gzip },
+	{ "gzip", MAGIC("\x1f\x8b\x08"), open_gzip },
 	{ "bzip2", MAGIC("BZh?1AY&SY"), open_program, { "bzip2", "-dc" } },
 	{ "bzip2", MAGIC("BZh?\x17\x72\x45\x38"), open_program, { "bzip2", "-dc" } },	/* empty */
-	{ "xz", MAGIC("\3757z"), open_program, { "xz", "-dc" } },
-	{ "LZMA", MAGIC("]\0\0"), open_program, { "xz", "-dc", "--format=lzma" } },
+	{ "xz", MAGIC("\3757zXZ"), open_program, { "xz", "-dc" } },
+	{ "LZMA", MAGIC("]\0\0"), open_program, { "xz", "-dc", "--format=lzma" }, WEAK },
 	/* Large dumps are made with --long=31, and cannot be read without. */
 	{ "zstd", MAGIC("\x28\xb5\x2f\xfd"), open_program, { "zstd", "-dcq", "--long=31" } },
 	{ "zstd", MAGIC("?\x2a\x4d\x18"), open_program, { "zstd", "-dcq", "--long=31" } },
 	{ "LZ4", MAGIC("\x04\x22\x4d\x18"), open_program, { "lz4", "-dcv" } },
 	{ "lzip", MAGIC("LZIP\1"), open_program, { "lzip", "-dca" } },
-	{ ".Z", MAGIC("\x1f\x9d"), open_program, { "gzip", "-dc" } },
-	{ "UTF-32LE", MAGIC("\xff\xfe\0\0"), open_encoded, { "UTF-32LE" } },
-	{ "UTF-32BE", MAGIC("\0\0\xfe\xff"), open_encoded, { "UTF-32BE" } },
-	{ "UTF-16LE", MAGIC("\xff\xfe"), open_encoded, { "UTF-16LE" } },
-	{ "UTF-16BE", MAGIC("\xfe\xff"), open_encoded, { "UTF-16BE" } },
+	{ ".Z", MAGIC("\x1f\x9d"), open_program, { "gzip", "-dc" }, WEAK },
+	{ "UTF-32LE", MAGIC("\xff\xfe\0\0"), open_encoded, { "UTF-32LE" }, WEAK },
+	{ "UTF-32BE", MAGIC("\0\0\xfe\xff"), open_encoded, { "UTF-32BE" }, WEAK },
+	{ "UTF-16LE", MAGIC("\xff\xfe"), open_encoded, { "UTF-16LE" }, WEAK },
+	{ "UTF-16BE", MAGIC("\xfe\xff"), open_encoded, { "UTF-16BE" }, WEAK },
 	{ "zip", MAGIC("PK\3\4"), open_archive },
 	{ "zip", MAGIC("PK\5\6"), open_archive },	/* empty */
 	{ "zip", MAGIC("PK\7\10"), open_archive },	/* split */
@@ -90,6 +95,64 @@ static int find_format(struct source *source, const struct format **found)
 	return -1;
 }
 
+/* Where the first data of @format starts in @text, or @size. */
+static size_t find_magic(const struct format *format, const char *text, size_t size)
+{
+	size_t span = format->offset + format->size;
+	char last = format->magic[format->size - 1];
+
+	for (size_t start = 0; start + span <= size; start++) {
+		const char *found = memchr(text + start + span - 1, last, size - start - span + 1);
+
+		if (!found)
+			break;
+		start = found + 1 - span - text;
+		if (fit(format, text + start, span) == FITS &&
+		    (!format->is_weak || !start || text[start - 1] == '\n'))
+			return start;
+	}
+	return size;
+}
+
+/* All these formats have a NUL early on, so text that has none is spared the search. */
+size_t unpack_find_packed(const char *text, size_t size)
+{
+	size_t first = size;
+
+	if (!memchr(text, '\0', size))
+		return size;
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		size_t start = find_magic(&formats[i], text, size);
+
+		if (start >= first)
+			continue;
+		first = start;
+		source_fail("the text is followed by %s data; give each file on its own, with -i",
+			    formats[i].name);
+	}
+	return first;
+}
+
+size_t unpack_find_binary(const char *text, size_t size)
+{
+	size_t packed = unpack_find_packed(text, size);
+	const char *nul, *next = text, *limit = text + packed;
+
+	while ((nul = memchr(next, '\0', limit - next))) {
+		const char *before = memrchr(next, '\n', nul - next);
+		const char *line = before ? before + 1 : next;
+
+		next = memchr(nul, '\n', limit - nul);
+		if (!next)
+			break;
+		if (line + utf8_prefix(line, next - line) < next) {
+			source_fail(NOT_TEXT);
+			return line - text;
+		}
+	}
+	return packed;
+}
+
 /* In UTF-16, each ASCII character has a NUL beside it. Other scripts still have line feeds. */
 static bool looks_like_utf16(const char *head, size_t size, bool big_endian)
 {
@@ -109,8 +172,9 @@ static bool looks_like_utf16(const char *head, size_t size, bool big_endian)
 
 static int check_is_text(const struct source *source)
 {
-	size_t size = MIN(source->held, 8 * HEAD_SIZE);
 	const char *head = source->next;
+	/* Packed data is refused at its own line, after those before it have been done. */
+	size_t size = unpack_find_packed(head, MIN(source->held, 8 * HEAD_SIZE));
 
 	for (int big_endian = 0; big_endian < 2; big_endian++)
 		if (looks_like_utf16(head, size, big_endian))
@@ -118,7 +182,7 @@ static int check_is_text(const struct source *source)
 					   big_endian ? "BE" : "LE");
 	/* The head may end in the middle of a character. */
 	if (memchr(head, '\0', size) && utf8_prefix(head, size) + 3 * !source->ended < size)
-		return source_fail("this is not text, nor packed in a way that bloomctl knows; if it has items that end with NUL, give -z");
+		return source_fail(NOT_TEXT);
 	return 0;
 }
 
@@ -147,17 +211,27 @@ int unpack_encoding(struct source **top, const char *encoding)
 	return push(top, &(struct format){ encoding, .open = open_encoded, .how = { encoding } });
 }
 
-/* A byte-order mark says more than the option does. Texts in wide encodings do have NULs. */
+/* Texts in these encodings do have NULs. */
+static bool is_wide(const char *encoding)
+{
+	return !strchr(encoding, '8') &&
+	       (!strncasecmp(encoding, "UTF", 3) || !strncasecmp(encoding, "UCS", 3));
+}
+
+/* A byte-order mark says more than the option does. */
 static int begin_text(struct source **top, const char *encoding)
 {
-	bool wide = encoding && !strchr(encoding, '8') &&
-		    (!strncasecmp(encoding, "UTF", 3) || !strncasecmp(encoding, "UCS", 3));
+	bool wide = encoding && is_wide(encoding);
 
 	if (!wide && check_is_text(*top))
 		return -1;
 	if (!encoding || ((*top)->held >= 3 && !memcmp((*top)->next, "\xef\xbb\xbf", 3)))
 		return 1;
-	return unpack_encoding(top, encoding);
+	if (unpack_encoding(top, encoding) < 0)
+		return -1;
+	if (!wide)
+		limit_encoded(*top, unpack_find_packed);
+	return 1;
 }
 
 /* Go on to the next bytes that can start a text. Returns as unpack_next(). */

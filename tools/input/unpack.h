@@ -17,6 +17,13 @@ int unpack_next(struct source **top, const char *encoding);
 int unpack_encoding(struct source **top, const char *encoding);
 
 /*
+ * The offset in @text at which data of a known format starts, or @size. The second also finds a
+ * whole line that is no text. If there is either, source_failure() explains it.
+ */
+size_t unpack_find_packed(const char *text, size_t size);
+size_t unpack_find_binary(const char *text, size_t size);
+
+/*
  * The unpackers. @how is an encoding's name, a program's command line, or unused.
  * An archive has to be advanced to its first file.
  */
@@ -24,5 +31,8 @@ struct source *open_encoded(struct source *below, const char *const *how);
 struct source *open_gzip(struct source *below, const char *const *how);
 struct source *open_program(struct source *below, const char *const *how);
 struct source *open_archive(struct source *below, const char *const *how);
+
+/* Have a source from open_encoded() fail at the first bytes that @find_end finds. */
+void limit_encoded(struct source *encoded, size_t (*find_end)(const char *text, size_t size));
 
 #endif /* INPUT_UNPACK_H */

@@ -32,22 +32,38 @@ static int is_bad(const struct source *source, const char *how)
 struct encoded {
 	struct source source;
 	iconv_t converter;
+	/* Packed data has to be found before its magic number is converted. This may be NULL. */
+	size_t (*find_end)(const char *text, size_t size);
 };
+
+void limit_encoded(struct source *source, size_t (*find_end)(const char *text, size_t size))
+{
+	((struct encoded *)source)->find_end = find_end;
+}
 
 static ssize_t fetch_encoded(struct source *source, void *bytes, size_t size)
 {
-	iconv_t converter = ((struct encoded *)source)->converter;
+	struct encoded *encoded = (struct encoded *)source;
 	struct source *below = source->below;
 	char *out = bytes;
 
 	do {
 		bool flushes = below->ended && !below->held;
-		size_t result = iconv(converter, flushes ? NULL : &below->next, &below->held, &out,
-				      &size);
+		size_t text = below->held, left, result;
+		char *in = below->next;
+		bool ends_early;
 
+		if (encoded->find_end)
+			text = encoded->find_end(in, text);
+		ends_early = text < below->held;
+		left = text;
+		result = iconv(encoded->converter, flushes ? NULL : &in, &left, &out, &size);
+		source_skip(below, text - left);
 		if (out != bytes || flushes)
 			return out - (char *)bytes;
-		if (result == (size_t)-1 && errno == EILSEQ)
+		if (ends_early && result != (size_t)-1)
+			return -1;
+		if (result == (size_t)-1 && (errno == EILSEQ || ends_early))
 			return is_bad(source, "damaged");
 		if (below->ended && below->held)
 			return is_bad(source, "cut short");

@@ -233,6 +233,17 @@ void chunk_cut_at_item(struct chunk *chunk, size_t item)
 	chunk_cut_at_record(chunk, record);
 }
 
+void chunk_fail_at(struct chunk *chunk, size_t offset, const char *failure)
+{
+	size_t record = 0;
+
+	chunk_split(chunk);
+	while (record < chunk->record_count && chunk->starts[record + 1] <= offset)
+		record++;
+	chunk_cut_at_record(chunk, record);
+	snprintf(chunk->piece.failure, sizeof(chunk->piece.failure), "%s", failure);
+}
+
 struct kbloom_column chunk_column(const struct chunk *chunk, size_t first, size_t count)
 {
 	return (struct kbloom_column){

@@ -59,6 +59,9 @@ void chunk_cut_at_record(struct chunk *chunk, size_t record);
 /* Drop the record that has item number @item, and all that follow it. */
 void chunk_cut_at_item(struct chunk *chunk, size_t item);
 
+/* Drop the record that has the byte at @offset, and all that follow it, because of @failure. */
+void chunk_fail_at(struct chunk *chunk, size_t offset, const char *failure);
+
 /* Drop all records, because of @failure. */
 void chunk_fail(struct chunk *chunk, const char *failure);
 

@@ -13,6 +13,7 @@
 #include <sched.h>
 
 #include "claim.h"
+#include "input/unpack.h"
 
 #define STACK_SIZE	(1 << 20)
 
@@ -36,12 +37,23 @@ static bool read_chunk(struct worker *worker)
 	return more;
 }
 
+/* A list that starts as text may go on as something else, as when cat has joined two files. */
+static void stop_at_binary(struct chunk *chunk)
+{
+	size_t offset = unpack_find_binary(chunk->piece.text.data, chunk->piece.size);
+
+	if (offset < chunk->piece.size)
+		chunk_fail_at(chunk, offset, source_failure());
+}
+
 static void find_keys(struct worker *worker)
 {
 	const struct job *job = worker->job;
 	struct chunk *chunk = &worker->chunk;
 
 	chunk_survey(chunk);
+	if (chunk->has_odd_byte)
+		stop_at_binary(chunk);
 	if (job->selects != SELECT_NOTHING && !selection_reserve(&worker->selection, chunk))
 		worker_fail(worker);
 	if (!syntax_is_plain(&job->syntax))
