@@ -173,6 +173,44 @@ test_reads_every_file_of_every_archive() {
 	exits 2 "7z data.*'7z x -so'" bloomctl add -F f < <(printf '7z\274\257\047\034\0\4')
 }
 
+test_leaves_out_the_links_of_an_archive() {
+	local archive files=(link short twin big ../link last)
+
+	begin
+	mkdir in
+	ln -s short in/link
+	ln -s in/big link
+	ln -s nowhere in/last
+	printf 'no end' >in/short
+	# This file has just what the first link has.
+	printf short >in/twin
+	seq 200000 >in/big
+	{ printf 'no end\nshort\n' && cat in/big; } >plain
+	(
+		cd in || exit
+		zip -qy ../links.zip "${files[@]}"
+		zip -qy -fz ../wide.zip "${files[@]}"
+		zip -qy ../first.zip link short
+		zip -qy ../second.zip twin big last
+		tar -Pcf ../links.tar "${files[@]}"
+	)
+	# Into a pipe, a file's size is written only after its data.
+	python3 -c '
+import sys, zipfile
+with zipfile.ZipFile("links.zip") as old, zipfile.ZipFile(sys.stdout.buffer, "w") as new:
+    for member in old.infolist():
+        new.writestr(member, old.read(member), zipfile.ZIP_DEFLATED)' | cat >streamed.zip
+	cat first.zip second.zip >joined
+	tar -czf nested.tgz first.zip second.zip
+	xz -1 <joined >joined.xz
+	for archive in links.zip streamed.zip wide.zip joined nested.tgz joined.xz links.tar; do
+		same_as_plain $archive
+	done
+	exits 2 'link: line 1: cannot keep the rest of it in /nowhere: No such' \
+		env TMPDIR=/nowhere bloomctl add -F f < <(cat links.zip || :)
+	exits 0 '^$' env TMPDIR=/nowhere bloomctl add -F f -i links.zip
+}
+
 test_refuses_what_is_not_text() {
 	begin
 	exits 2 'this is not text' new 'PAR1\025\004\025\340\001\n\0\0\0\220\001L\025\n\025\0\022'

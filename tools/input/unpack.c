@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "spool.h"
 #include "text.h"
 #include "unpack.h"
 
@@ -192,12 +193,20 @@ static int push(struct source **top, const struct format *format)
 	int wrappings = 0;
 
 	for (source = *top; source->below; source = source->below)
-		wrappings++;
+		if (!source_is_spool(source))
+			wrappings++;
 	if (wrappings == MAX_WRAPPINGS)
 		return source_fail("it is packed more than %d times over", MAX_WRAPPINGS);
 	if (!format->open)
 		return source_fail("bloomctl cannot read %s data; unpack it with '%s'",
 				   format->name, *format->how);
+	/* What is a link in a zip is told only at its end. */
+	if (!strcmp(format->name, "zip") && !source_is_spool(*top)) {
+		source = spool_open(*top);
+		if (!source)
+			return -1;
+		*top = source;
+	}
 	source = format->open(*top, format->how);
 	if (!source)
 		return -1;

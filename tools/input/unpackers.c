@@ -20,6 +20,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "links.h"
 #include "unpack.h"
 
 static int is_bad(const struct source *source, const char *how)
@@ -317,6 +318,7 @@ struct members {
 	struct archive *reader;
 	size_t lent;		/* of the bytes that the source below holds */
 	uint64_t skipped;	/* before those */
+	uint64_t searched;	/* how far a zip has been, for entries of its index */
 	bool below_failed;
 };
 
@@ -353,6 +355,11 @@ static ssize_t fetch_member(struct source *source, void *bytes, size_t size)
 	return got < 0 ? fail_archive(archive) : got;
 }
 
+static bool is_zip(const struct members *archive)
+{
+	return !strcmp(archive->source.format, "zip");
+}
+
 /* Leave the source below at the archive's end. In a zip, libarchive stops before the index. */
 static int leave_archive(struct members *archive)
 {
@@ -361,7 +368,7 @@ static int leave_archive(struct members *archive)
 	int more;
 
 	source_skip(below, used - MIN(used, archive->skipped));
-	if (strcmp(archive->source.format, "zip"))
+	if (!is_zip(archive))
 		return 0;
 	while ((more = source_hold(below, ZIP_END_SIZE)) > 0 && memcmp(below->next, ZIP_END, 4))
 		source_skip(below, 1);
@@ -380,9 +387,10 @@ static bool is_of_macos(const char *path)
 	return !strncmp(name, "._", 2) || !strcmp(name, ".DS_Store");
 }
 
-static int advance_archive(struct source *source)
+/* Returns 1 at what libarchive takes for the next regular file, or 0 after the last. */
+static int read_header(struct members *archive)
 {
-	struct members *archive = (struct members *)source;
+	struct source *source = &archive->source;
 	/* In the C locale, libarchive gives no name that has an accent. */
 	locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", 0), old = uselocale(utf8);
 	struct archive_entry *entry;
@@ -401,6 +409,24 @@ static int advance_archive(struct source *source)
 		return 1;
 	source->member = NULL;
 	return result == ARCHIVE_EOF ? leave_archive(archive) : fail_archive(archive);
+}
+
+static int advance_archive(struct source *source)
+{
+	struct members *archive = (struct members *)source;
+	int found;
+
+	while ((found = read_header(archive)) > 0 && is_zip(archive)) {
+		int is_link = zip_member_is_link(source, &archive->searched);
+
+		if (is_link < 0)
+			return -1;
+		if (!is_link)
+			break;
+		source_skip(source, source->held);
+		source->ended = false;
+	}
+	return found;
 }
 
 static void release_archive(struct source *source)
