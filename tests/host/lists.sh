@@ -277,7 +277,7 @@ test_folds_case_forms_and_spaces() {
 	is 'Ann Lee |Émile|Straße|ﬁn|' \
 		new 'Ann Lee \n\tann lee\nÉmile\ne\314\201MILE\302\240\nStraße\nSTRASSE\n \nﬁn\nFI\302\255N\n' --fold
 	holds 'ann lee' émile strasse fin
-	is 'A , "b"|' new 'A , "b"\na,"""B""\t"\n' --csv --fold
+	is 'A , """b"""|' new 'A , """b"""\na,"""B""\t"\n' --csv --fold
 	holds $'a\t"b"'
 	is 'ÉMILE' bloomctl check -F f -v --fold 'ÉMILE'
 	exits 2 'line 1, which is not UTF-8.*--encoding' new '\351\n' --fold
@@ -555,6 +555,31 @@ test_reads_csv() {
 	is 'id,mail 1,a b,3' cat got
 }
 
+test_reads_csv_with_a_space_after_each_separator() {
+	local key rows='1, "Lee, Ann", a@x\n2, "Lee, Ann", b@x\n3,  "two\nlines",   a@x\n'
+
+	for key in email ' email'; do
+		is 'id, name, email|1, "Lee, Ann", a@x|2, "Lee, Ann", b@x|' \
+			new "id, name, email\n$rows" --csv -k "$key"
+		holds a@x b@x
+	done
+	is '1, "Lee, Ann", a@x|2, "Lee, Ann", b@x|' new "$rows" --csv -k 3
+	holds a@x b@x
+	is '1, "Lee, Ann", b@x' bloomctl check -F f --csv -k 3 '1, "Lee, Ann", b@x'
+	is '"id"; "mail"|1; "a"|' new '"id"; "mail"\n1; "a"\n2; a\n' --csv -k mail
+	is 'id, mail|1, a|mail,id|b,3|' new 'id, mail\n1, a\nmail,id\na,2\nb,3\n' --csv -k mail
+	is 'a, b, |' new 'a, b, \na,b,\n' --csv
+	exits 2 'line 2, which has an empty field' new 'id, mail\n1, \n' --csv -k mail
+}
+
+test_keeps_spaces_in_csv_that_is_not_padded() {
+	is 'id,x, mail|1,, a|2,,a|' new 'id,x, mail\n1,, a\n2,,a\n' --csv -k mail 2>/dev/null
+	holds ' a' a
+	is 'id,name,mail|1, "Lee, Ann",a|2, "Lee, Ann",b|' \
+		new 'id,name,mail\n1, "Lee, Ann",a\n2, "Lee, Ann",b\n' --csv -k mail
+	is '1  "a b"|' new '1  "a b"\n2 x "a b"\n' --csv -d ' ' -k 3
+}
+
 test_finds_the_header_and_its_separator() {
 	local top delimiter
 
@@ -599,7 +624,6 @@ test_explains_bad_csv() {
 	is '"a;b;c",d|' new '"a;b;c",d\n' --csv -k 1
 	exits 2 'line 1, which has a quote that runs on' new '1,"Acme\n2,Bolt\n3,"Cog"\n' --csv -k 1
 	holds 2 3
-	exits 2 'a space after a separator' new 'id, mail\n' --csv -k mail
 	exits 2 "columns 1 and 3 are both called 'a'" new 'a,b,a\n' --csv -k a
 	exits 2 'line 4, which has a quote out of place' new 'a\n"b\nc"\n"d"e\n' --csv -k1
 	exits 2 'line 2: it has a quote that is never closed' new 'a\n"b\nc\n' --csv -k1

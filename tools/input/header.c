@@ -49,13 +49,22 @@ static struct field field_of(const char *name)
 	return (struct field){ name, name + strlen(name) };
 }
 
-/* Unless the match must be @exact, case and blanks at the end do not count. */
+static struct field trimmed(struct field field)
+{
+	while (field.start < field.end && is_blank(*field.start))
+		field.start++;
+	while (field.start < field.end && is_blank(field.end[-1]))
+		field.end--;
+	return field;
+}
+
+/* Unless the match must be @exact, case and blanks at the ends do not count. */
 static bool is_same(struct field a, struct field b, bool exact)
 {
-	while (!exact && a.start < a.end && is_blank(a.end[-1]))
-		a.end--;
-	while (!exact && b.start < b.end && is_blank(b.end[-1]))
-		b.end--;
+	if (!exact) {
+		a = trimmed(a);
+		b = trimmed(b);
+	}
 	while (a.start < a.end && b.start < b.end) {
 		if (exact ? *a.start != *b.start : strncasecmp(a.start, b.start, 1))
 			return false;
@@ -114,6 +123,7 @@ static int adopt(struct header *header, struct syntax *syntax, struct kbloom_ite
 	struct field field;
 	uint8_t letter;
 
+	syntax->is_padded = record_is_padded(syntax, record);
 	for (unsigned int i = 0; i < syntax->columns.count; i++) {
 		struct field name = field_of(syntax->names[i] ?: "");
 		bool exact = find_name(syntax, record, name, true, 0);
@@ -157,8 +167,6 @@ static int refuse(const struct header *header, const struct syntax *syntax)
 	if (syntax->knows_delimiter && text[strcspn(text, DELIMITERS)] &&
 	    !strchr(text, syntax->delimiter))
 		advice = "; without -d, bloomctl finds the separator by itself";
-	else if (strstr(text, (char[]){ syntax->delimiter, ' ', '\0' }))
-		advice = "; in CSV, a space after a separator is part of the field";
 	return source_fail("there is no column '%.100s' in the header '%.200s', nor in another of the first %d records%s",
 			   lacking_name(syntax, record) ?: "", text, MAX_RECORDS, advice);
 }

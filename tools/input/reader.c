@@ -258,6 +258,7 @@ static ssize_t whole_csv(struct reader *reader, struct piece *piece, struct scan
 			if (!syntax->has_header && !syntax->arguments &&
 			    header_check_separator(syntax, record))
 				return (ssize_t)scan->start ?: -1;
+			syntax->is_padded = record_is_padded(syntax, record);
 			reader->has_rows = true;
 		}
 		if (!syntax->has_header || !header_returns(&reader->header, syntax, record))

@@ -3,11 +3,15 @@
 
 #include "records.h"
 
-/* Anywhere else, as in 5" disk, a quote is a character like any other. */
+/* Spaces may come first. Anywhere else, as in 5" disk, a quote is a character like any other. */
 static bool starts_field(const char *record, const char *quote, char delimiter)
 {
-	return quote == record || quote[-1] == delimiter ||
-	       (quote[-1] & 0x80 && kbloom_line_item(record, quote + 1 - record).data == quote);
+	const char *start = quote;
+
+	while (start > record && start[-1] != delimiter && start[-1] == ' ')
+		start--;
+	return start == record || start[-1] == delimiter ||
+	       (start[-1] & 0x80 && kbloom_line_item(record, start + 1 - record).data == start);
 }
 
 /* End the record with the line that has its open quote, if that line has ended before @limit. */
@@ -82,6 +86,20 @@ bool record_is_blank(const struct syntax *syntax, struct kbloom_item record)
 	return !walk.bad_quote;
 }
 
+bool record_is_padded(const struct syntax *syntax, struct kbloom_item record)
+{
+	struct walk walk = walk_along(record);
+	bool has_space = false;
+	struct field field;
+
+	while (walk_on(syntax, &walk, &field) && walk.next && walk.next < walk.end) {
+		if (*walk.next != ' ')
+			return false;
+		has_space = true;
+	}
+	return has_space;
+}
+
 /* The quote that closes the one at @open, or NULL. Two quotes in a row stand for one. */
 static const char *closing_quote(const char *open, const char *end)
 {
@@ -129,6 +147,19 @@ bool walk_to_word(struct walk *walk, struct field *field)
 	field->end = next;
 	walk->next = next;
 	return field->start < next;
+}
+
+bool walk_to_quote(const struct syntax *syntax, struct walk *walk)
+{
+	const char *start = walk->next;
+	bool is_quoted;
+
+	while (start < walk->end && *start == ' ' && syntax->delimiter != ' ')
+		start++;
+	is_quoted = start < walk->end && *start == '"';
+	if (is_quoted || syntax->is_padded)
+		walk->next = start;
+	return is_quoted;
 }
 
 bool walk_to_quoted(struct walk *walk, char delimiter, struct field *field)

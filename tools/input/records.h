@@ -45,6 +45,9 @@ static inline struct kbloom_item record_content(const struct syntax *syntax, con
 /* Whether it has nothing but spaces and tabs in any field. */
 bool record_is_blank(const struct syntax *syntax, struct kbloom_item record);
 
+/* Whether a space follows each delimiter in this record of CSV, as in "id, name, email". */
+bool record_is_padded(const struct syntax *syntax, struct kbloom_item record);
+
 struct field {
 	const char *start, *end;
 	bool quoted;		/* so each quote in it is doubled */
@@ -67,6 +70,9 @@ static inline bool is_blank(char byte)
 }
 
 bool walk_to_word(struct walk *walk, struct field *field);
+
+/* In CSV, step over any padding. Returns whether a quoted field comes next. */
+bool walk_to_quote(const struct syntax *syntax, struct walk *walk);
 bool walk_to_quoted(struct walk *walk, char delimiter, struct field *field);
 
 /* Give the next @field. Returns false if there is none, or at a bad quote. */
@@ -78,7 +84,9 @@ static inline bool walk_on(const struct syntax *syntax, struct walk *walk, struc
 		return walk_to_word(walk, field);
 	if (!walk->next)
 		return false;
-	if (syntax->style == KEY_CSV && walk->next < walk->end && *walk->next == '"')
+	/* Only a space or a quote needs the call, and one comparison rules out both. */
+	if (syntax->style == KEY_CSV && walk->next < walk->end && (uint8_t)*walk->next <= '"' &&
+	    walk_to_quote(syntax, walk))
 		return walk_to_quoted(walk, syntax->delimiter, field);
 	delimiter = memchr(walk->next, syntax->delimiter, walk->end - walk->next);
 	*field = (struct field){ walk->next, delimiter ?: walk->end };

@@ -26,6 +26,7 @@ struct syntax {
 	enum key_style style;
 	char delimiter;
 	bool knows_delimiter;		/* the user or the file has said which it is */
+	bool is_padded;			/* in this CSV, spaces before a field are not part of it */
 	struct columns columns;		/* 0 for one that has a name */
 	const char *names[MAX_COLUMNS];
 	bool has_header;		/* it does if any column has a name */
