@@ -14,6 +14,7 @@
 static const uint8_t *next, *end;
 static size_t most;
 static bool grows;
+static struct reader reader;
 
 static ssize_t fetch(struct source *source, void *bytes, size_t size)
 {
@@ -41,6 +42,8 @@ bool source_may_grow(const struct source *source)
 int unpack_first(struct source **top, const char *encoding)
 {
 	(*top)->fetch = fetch;
+	/* In a pipe, the search for a header goes only as far as the reads have come. */
+	reader.list.size = 1;
 	return 1;
 }
 
@@ -81,7 +84,6 @@ static struct kbloom_item transcript(const struct syntax *syntax, const uint8_t 
 {
 	struct kbloom_item result;
 	FILE *out = open_memstream((char **)&result.data, &result.size);
-	struct reader reader;
 	struct chunk chunk;
 
 	next = data;

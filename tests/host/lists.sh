@@ -596,12 +596,66 @@ test_finds_the_header_and_its_separator() {
 	exits 2 'line 5, which has too few' new 'Title\n\nid,mail\n1,a\n2\n' --csv -k mail
 }
 
+test_skips_a_title_that_has_the_name() {
+	local top table='id,name,email\n1,Ann,a@x\n2,Ann,b@x\n'
+
+	for top in 'Sorted by,email,\n' 'Sorted by,email\n' 'Email\n\n' 'Sorted by;email\n' \
+		'Email,,\r\nSorted by,email,\r\n,,\r\n' 'Report\nSorted by,email\nPage 1\n' \
+		'Sorted by,email,\nMade on,2024-01-31,\n'; do
+		exits 0 '^$' eval 'new "$top$table" --csv -k email >got'
+		is 'id,name,email|1,Ann,a@x|2,Ann,b@x|' cat got
+		holds a@x b@x
+	done
+	begin
+	printf 'Sorted by,email,\nid,name,email\n1,Ann,a@x\n2,Ann,b@x\n' | trickle |
+		bloomctl add -F f --csv -k email
+	holds a@x b@x
+	is '@time,x,email|1,,a|' new 'Sorted by,email,\n@time,x,email\n1,,a\n' --csv -k email
+	exits 2 'line 5, which has too few' new "Sorted by,email,\n${table}3\n" --csv -k email
+}
+
+test_drops_no_row_for_a_wider_header_below_it() {
+	is 'id,email|1,a@x|no,name,email|2,Ann,b@x|3,Ann,c@x|' \
+		new 'id,email\n1,a@x\nno,name,email\n2,Ann,b@x\n3,Ann,c@x\n' --csv -k email
+	holds a@x b@x c@x
+}
+
+test_takes_no_row_that_has_the_name_for_the_header() {
+	local table
+
+	for table in ',email,by\n0,a,email\n' 'name,email,by\nAnn,a,x|email|y|z\n'; do
+		exits 0 '^$' new "$table" --csv -k email
+		holds a
+	done
+	exits 0 "'id,email,' is taken as the header" new 'id,email,\n1,a,email\n' --csv -k email
+	holds a
+	exits 0 "^bloomctl: standard input: 'Sorted by,email' is taken as the header[^:]*title[^:]*$" \
+		new 'Sorted by,email\nemail,name\na@x,Ann\n' --csv -k email
+}
+
+test_notes_a_later_header_that_lacks_a_column() {
+	exits 0 "a row has the key's names too" \
+		new "id,name,email,age\n$(seq -f '1,Ann,%g,30' 30)\nid,email,age\n2,b,30\n" --csv -k email
+}
+
+test_reads_a_header_of_any_length() {
+	new "$(seq -s, -f c%g 20000),mail\n$(seq -s, 20000),a\n" --csv -k mail >/dev/null
+	holds a
+}
+
+test_holds_no_row_back() {
+	begin
+	coproc bloomctl claim -F f --csv -k mail
+	printf 'id,mail,\n1,a,\n' >&"${COPROC[1]}"
+	is 'id,mail, 1,a,' timeout 20 head -n2 <&"${COPROC[0]}"
+}
+
 test_follows_a_later_header() {
 	is 'id,mail|1,a@x|mail,id|b@x,7|c@x,7|' \
 		new 'id,mail\n1,a@x\nmail,id\nb@x,7\nc@x,7\nmail,id\n' --csv -k mail
 	is 'id,mail|1,a|"MAIL";ID|b;2|' new 'id,mail\n1,a\n"ID","Mail"\n"MAIL";ID\nb;2\na;3\n' --csv -k mail
 	holds a b
-	is 'id,mail|mail,a|id,id|' new 'id,mail\nmail,a\nid,id\n' --csv -k mail
+	is 'id,mail|mail,a|id,id|' new 'id,mail\nmail,a\nid,id\n' --csv -k mail 2>/dev/null
 	is 'word|Word|' new 'word\nWord\n' --csv -k word
 }
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
 #include <sys/param.h>
 
 #include "header.h"
@@ -9,6 +10,8 @@
 #define MAX_RECORDS	20
 /* A quote that is open for longer is a stray one in a title. */
 #define MAX_QUOTED	(64 << 10)
+/* A better header is sought this far below a title. */
+#define MAX_TOP		(64 << 10)
 
 size_t header_read_separator(struct syntax *syntax, const char *text, size_t size)
 {
@@ -42,6 +45,11 @@ int header_check_separator(const struct syntax *syntax, struct kbloom_item recor
 		return 0;
 	return source_fail("it has more %s than commas; say which parts its fields, with -d '%s' or -d ,",
 			   tabs > semicolons ? "tabs" : "semicolons", tabs > semicolons ? "\\t" : ";");
+}
+
+static struct kbloom_item record_of(const struct header *header)
+{
+	return (struct kbloom_item){ header->text.data, header->size };
 }
 
 static struct field field_of(const char *name)
@@ -99,6 +107,27 @@ static const char *lacking_name(const struct syntax *syntax, struct kbloom_item 
 	return NULL;
 }
 
+/* Of a record. A spreadsheet pads a title with empty fields, so that it has those of the header. */
+struct shape {
+	int fields;
+	int width;		/* the number of the last field that is not blank */
+};
+
+static struct shape shape_of(const struct syntax *syntax, struct kbloom_item record)
+{
+	struct walk walk = walk_along(record);
+	struct shape shape = { };
+	struct field field;
+
+	while (walk_on(syntax, &walk, &field)) {
+		field = trimmed(field);
+		shape.fields++;
+		if (field.start < field.end)
+			shape.width = shape.fields;
+	}
+	return shape;
+}
+
 static int keep(struct header *header, struct kbloom_item record)
 {
 	if (!buffer_reserve(&header->text, record.size + 1))
@@ -142,6 +171,7 @@ static int adopt(struct header *header, struct syntax *syntax, struct kbloom_ite
 
 		header->words[letter] |= bit;
 	}
+	header->width = shape_of(syntax, record).width;
 	header->found = true;
 	return keep(header, record);
 }
@@ -161,7 +191,7 @@ static bool try_delimiter(const struct syntax *syntax, struct syntax *tried, siz
 
 static int refuse(const struct header *header, const struct syntax *syntax)
 {
-	struct kbloom_item record = { header->text.data, header->size };
+	struct kbloom_item record = record_of(header);
 	const char *text = record.data, *advice = "";
 
 	if (syntax->knows_delimiter && text[strcspn(text, DELIMITERS)] &&
@@ -188,9 +218,98 @@ static int keep_if_likeliest(struct header *header, struct syntax *syntax,
 	return keep(header, record);
 }
 
-/* Try the first record of @text. Gives the bytes to *@skip, which are 0 if it is not whole yet. */
+/* The number of the field of @record that has the key's first name. */
+static int key_column(const struct syntax *syntax, struct kbloom_item record)
+{
+	const char *const *name = syntax->names;
+
+	while (!*name)
+		name++;
+	return find_name(syntax, record, field_of(*name), false, 0);
+}
+
+/* A row may have a name among its values, but then mostly starts with a number or has an address. */
+static bool has_values(struct kbloom_item record)
+{
+	const char *next = record.data, *end = next + record.size;
+
+	while (next < end && (*next == '"' || *next == ' '))
+		next++;
+	if (next < end && isdigit((uint8_t)*next))
+		return true;
+	/* A name such as "@timestamp" is no address. */
+	for (; next + 1 < end; next++)
+		if (next[1] == '@' && isalnum((uint8_t)*next))
+			return true;
+	return false;
+}
+
+/* Whether a @record below a header has the key's names too. Gives that syntax to @tried. */
+static bool has_key_names(const struct syntax *syntax, struct kbloom_item record,
+			  struct syntax *tried)
+{
+	/* A row that has the present delimiter may have a list, such as "sms|email", in a field. */
+	if (memchr(record.data, syntax->delimiter, record.size)) {
+		*tried = *syntax;
+		return !lacking_name(syntax, record);
+	}
+	for (size_t step = 0; try_delimiter(syntax, tried, &step);)
+		if (!lacking_name(tried, record))
+			return true;
+	return false;
+}
+
+/* Whether @record is a better header than one of this @width. Gives its syntax to @tried. */
+static bool outranks(const struct syntax *syntax, struct kbloom_item record, int width,
+		     struct syntax *tried)
+{
+	return !has_values(record) && has_key_names(syntax, record, tried) &&
+	       shape_of(tried, record).width > width;
+}
+
+enum verdict { IS_HEADER, IS_TITLE, IS_UNDECIDED };
+
+/*
+ * Judge a @candidate, which has the key's names, by the records of @text from *@below on. It is a
+ * title if a better header follows, at which *@below then is. What could be a row may stand
+ * between them only if a spreadsheet has padded the candidate to that header's fields.
+ */
+static enum verdict judge(const struct syntax *syntax, struct kbloom_item candidate,
+			  const char *text, size_t size, enum more more, size_t *below)
+{
+	struct shape shape = shape_of(syntax, candidate);
+	int column = key_column(syntax, candidate);
+	bool has_row = false;
+	struct syntax tried;
+
+	for (int i = 0; i < MAX_RECORDS && *below < MAX_TOP; i++) {
+		struct scan scan = scan_from(*below);
+		size_t end = record_end(syntax, text, MIN(size, MAX_TOP), &scan);
+		struct kbloom_item record;
+
+		/* A row from a pipe is not held back for what may follow it. */
+		if (!end && (more == MORE_NEVER || size >= MAX_TOP ||
+			     (more == MORE_SOME_TIME && has_row)))
+			return IS_HEADER;
+		if (!end)
+			return IS_UNDECIDED;
+		record = record_content(syntax, text + *below, text + end - 1);
+		if (outranks(syntax, record, shape.width, &tried)) {
+			if (has_row && shape_of(&tried, record).fields != shape.fields)
+				return IS_HEADER;
+			return IS_TITLE;
+		}
+		has_row |= shape_of(syntax, record).width >= column;
+		if (has_row && shape.width == shape.fields)
+			return IS_HEADER;
+		*below = end;
+	}
+	return IS_HEADER;
+}
+
+/* Try the first record of @text. Gives the bytes to *@skip, which are 0 if more has to come. */
 static int try_record(struct header *header, struct syntax *syntax, const char *text, size_t size,
-		      bool ended, size_t *skip)
+		      enum more more, size_t *skip)
 {
 	size_t longest = 0;
 	struct syntax tried;
@@ -202,11 +321,17 @@ static int try_record(struct header *header, struct syntax *syntax, const char *
 		size_t end = record_end(&tried, text, size, &scan);
 		struct kbloom_item record;
 
-		if (!end && !ended && size < MAX_QUOTED)
+		if (!end && more != MORE_NEVER && size < MAX_QUOTED)
 			return 0;
 		end = end ?: record_end_at_last(&tried, text, size, &scan);
 		record = record_content(&tried, text, text + end - 1);
 		if (!scan.broken && !lacking_name(&tried, record)) {
+			enum verdict verdict = judge(&tried, record, text, size, more, &end);
+
+			if (verdict == IS_TITLE)
+				*skip = end;
+			if (verdict != IS_HEADER)
+				return 0;
 			*syntax = tried;
 			return adopt(header, syntax, record);
 		}
@@ -221,15 +346,16 @@ static int try_record(struct header *header, struct syntax *syntax, const char *
 }
 
 int header_seek(struct header *header, struct syntax *syntax, const char *text, size_t size,
-		bool ended, size_t *skip)
+		enum more more, size_t *skip)
 {
 	const char *last = size ? memrchr(text, syntax->separator, size) : NULL;
 	size_t step = 1, lines = last ? last + 1 - text : 0;
 
 	for (*skip = 0; step && *skip < lines && header->records < MAX_RECORDS; *skip += step)
-		if (try_record(header, syntax, text + *skip, lines - *skip, ended, &step))
+		if (try_record(header, syntax, text + *skip, lines - *skip, more, &step))
 			return -1;
-	if (!header->found && (header->records == MAX_RECORDS || (ended && header->records)))
+	if (!header->found &&
+	    (header->records == MAX_RECORDS || (more == MORE_NEVER && header->records)))
 		return refuse(header, syntax);
 	return 0;
 }
@@ -241,7 +367,7 @@ int header_seek(struct header *header, struct syntax *syntax, const char *text, 
 static bool has_all_names(const struct header *header, const struct syntax *syntax,
 			  const struct syntax *tried, struct kbloom_item record, bool *moved)
 {
-	struct walk walk = walk_along((struct kbloom_item){ header->text.data, header->size });
+	struct walk walk = walk_along(record_of(header));
 	int names = 0, number;
 	struct field name;
 
@@ -258,32 +384,64 @@ static bool has_all_names(const struct header *header, const struct syntax *synt
 	return names > 1;
 }
 
-/* Gives the syntax by which it is a header. */
+/* Whether @record is to replace the header. Gives the syntax by which it is one. */
 static bool is_header(const struct header *header, const struct syntax *syntax,
 		      struct kbloom_item record, struct syntax *tried, bool *moved)
 {
 	for (size_t step = 0; try_delimiter(syntax, tried, &step);)
 		if (has_all_names(header, syntax, tried, record, moved))
 			return true;
-	return false;
+	*moved = true;
+	return outranks(syntax, record, header->width, tried);
 }
 
-bool header_returns(const struct header *header, const struct syntax *syntax,
-		    struct kbloom_item record)
+/* Whether @record starts as one of the header's names does. Nearly no row does. */
+static bool starts_like_a_name(const struct header *header, struct kbloom_item record)
 {
 	const char *text = record.data;
-	struct syntax tried;
 	uint8_t letter;
-	bool moved;
+	uint64_t bit;
 
-	/* This is asked of every row, and nearly all of them start with no name. */
 	if (!record.size || (*text > ',' && !strchr(DELIMITERS, *text) &&
 			     !header->words[*text | ('a' - 'A')]))
 		return false;
-	if (!(first_word(text, &letter) & header->words[letter]) ||
-	    (record.size == header->size && !memcmp(text, header->text.data, record.size)))
+	bit = first_word(text, &letter);
+	return bit & header->words[letter];
+}
+
+/* Whether a row has one mark of a better header, and would give another column for the key. */
+static bool is_rival(const struct header *header, const struct syntax *syntax,
+		     struct kbloom_item row)
+{
+	struct syntax tried;
+
+	if (!has_key_names(syntax, row, &tried) ||
+	    key_column(&tried, row) == key_column(syntax, record_of(header)))
 		return false;
-	return is_header(header, syntax, record, &tried, &moved);
+	return !has_values(row) || shape_of(&tried, row).width > header->width;
+}
+
+/* The slow part of header_returns(). */
+static bool replaces(struct header *header, const struct syntax *syntax, struct kbloom_item record)
+{
+	struct syntax tried;
+	bool moved;
+
+	if (record.size == header->size && !memcmp(record.data, header->text.data, record.size))
+		return false;
+	if (is_header(header, syntax, record, &tried, &moved))
+		return true;
+	if (header->rows < MAX_RECORDS)
+		header->rows++;
+	if (!header->has_rival && is_rival(header, syntax, record))
+		header->has_rival = true;
+	return false;
+}
+
+bool header_returns(struct header *header, const struct syntax *syntax, struct kbloom_item record)
+{
+	return (header->rows < MAX_RECORDS || starts_like_a_name(header, record)) &&
+	       replaces(header, syntax, record);
 }
 
 int header_change(struct header *header, struct syntax *syntax, struct kbloom_item record)

@@ -10,8 +10,11 @@ struct header {
 	struct buffer text;	/* its record; until that is found, the likeliest so far */
 	size_t size;
 	bool found;
+	int width;		/* the number of its last column that has a name */
 	unsigned int records;	/* that have been tried in vain */
 	unsigned int most_fields;	/* in one of those */
+	unsigned int rows;	/* below it so far, as only the first few are all looked at */
+	bool has_rival;		/* a row could be a header just as well */
 	/* By a name's first letter, a bit for the length of its first word. */
 	uint64_t words[256];
 };
@@ -24,16 +27,15 @@ size_t header_read_separator(struct syntax *syntax, const char *text, size_t siz
 /* For numbered columns: refuse a first @record that commas do not seem to part. */
 int header_check_separator(const struct syntax *syntax, struct kbloom_item record);
 
-/*
- * Look for the header in the text that has come so far, which is all if it has @ended.
- * Gives the bytes to *@skip, as they stand above it.
- */
-int header_seek(struct header *header, struct syntax *syntax, const char *text, size_t size,
-		bool ended, size_t *skip);
+/* When the text that follows will come. */
+enum more { MORE_NEVER, MORE_AT_ONCE, MORE_SOME_TIME };
 
-/* Whether a later @record is the header again, but written in another way. */
-bool header_returns(const struct header *header, const struct syntax *syntax,
-		    struct kbloom_item record);
+/* Look for the header in the text so far. Gives the bytes to *@skip, as they stand above it. */
+int header_seek(struct header *header, struct syntax *syntax, const char *text, size_t size,
+		enum more more, size_t *skip);
+
+/* Whether a later @record is the header again, written in another way, or a better one. */
+bool header_returns(struct header *header, const struct syntax *syntax, struct kbloom_item record);
 
 /* Go by such a @record from now on. Returns 1 if the columns have moved, and otherwise 0. */
 int header_change(struct header *header, struct syntax *syntax, struct kbloom_item record);

@@ -217,6 +217,13 @@ static void drop(struct piece *piece, size_t size, char separator)
 	memmove(text, text + size, piece->size);
 }
 
+static enum more more_of(const struct reader *reader)
+{
+	if (reader->ended)
+		return MORE_NEVER;
+	return reader->list.size ? MORE_AT_ONCE : MORE_SOME_TIME;
+}
+
 /* The piece has a whole line, or the list has ended: drop what stands above the first record. */
 static int drop_top(struct reader *reader, struct piece *piece)
 {
@@ -233,7 +240,7 @@ static int drop_top(struct reader *reader, struct piece *piece)
 	reader->has_lines = true;
 	if (!syntax->has_header || reader->header.found)
 		return 0;
-	if (header_seek(&reader->header, syntax, text, piece->size, reader->ended, &skip)) {
+	if (header_seek(&reader->header, syntax, text, piece->size, more_of(reader), &skip)) {
 		/* The message is about the list as a whole, so it names the first line. */
 		piece->skipped = 0;
 		return -1;
@@ -314,6 +321,7 @@ static int note_header(struct reader *reader, struct piece *piece)
 	if (!reader->has_records && reader->printed_size)
 		piece->has_other_header = header->size != reader->printed_size ||
 			memcmp(header->text.data, reader->printed.data, header->size);
+	piece->doubts_header = header->has_rival;
 	piece->prints_header |= !reader->printed_size;
 	if (piece->prints_header) {
 		reader->printed_size = 0;

@@ -27,6 +27,7 @@ struct piece {
 	size_t header_size;
 	bool prints_header;	/* the first such record is to be printed */
 	bool has_other_header;	/* the list's own is in this piece, and is not the one printed */
+	bool doubts_header;	/* it may be a title, as a row has the key's names too */
 	enum unfinished unfinished;
 	uint64_t position;	/* how many of the file's bytes have been read */
 	bool last;

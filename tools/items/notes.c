@@ -102,6 +102,12 @@ void tally_chunk(struct tally *tally, const struct chunk *chunk, bool prints)
 		    *piece->list.name ? piece->list.name : "standard input");
 		tally->told_header = true;
 	}
+	if (piece->doubts_header && !tally->told_title) {
+		say("%s: '%.*s' is taken as the header, though a row has the key's names too; remove any title, and give each file on its own",
+		    *piece->list.name ? piece->list.name : "standard input",
+		    (int)MIN(piece->header_size, 200), (const char *)piece->header.data);
+		tally->told_title = true;
+	}
 	for (int doubt = 0; doubt < DOUBTS; doubt++)
 		if (chunk->doubted[doubt] && chunk->doubted[doubt] <= piece->size &&
 		    !tally->told[doubt])

@@ -9,7 +9,7 @@
 struct tally {
 	struct list list;
 	uint64_t lines;		/* of that list, so far */
-	bool told_odd_byte, told_header, told[DOUBTS];
+	bool told_odd_byte, told_header, told_title, told[DOUBTS];
 	uint64_t keyless;
 	char *first_keyless;	/* where it was, and what it lacked */
 };
