@@ -218,14 +218,19 @@ static int keep_if_likeliest(struct header *header, struct syntax *syntax,
 	return keep(header, record);
 }
 
-/* The number of the field of @record that has the key's first name. */
-static int key_column(const struct syntax *syntax, struct kbloom_item record)
+static const char *first_name(const struct syntax *syntax)
 {
 	const char *const *name = syntax->names;
 
 	while (!*name)
 		name++;
-	return find_name(syntax, record, field_of(*name), false, 0);
+	return *name;
+}
+
+/* The number of the field of @record that has the key's first name. */
+static int key_column(const struct syntax *syntax, struct kbloom_item record)
+{
+	return find_name(syntax, record, field_of(first_name(syntax)), false, 0);
 }
 
 /* A row may have a name among its values, but then mostly starts with a number or has an address. */
@@ -421,6 +426,19 @@ static bool is_rival(const struct header *header, const struct syntax *syntax,
 	return !has_values(row) || shape_of(&tried, row).width > header->width;
 }
 
+/* Whether @record has the first word of @name anywhere, in either case. */
+static bool mentions(struct kbloom_item record, const char *name)
+{
+	const char *word = name + strspn(name, " \t"), *text = record.data;
+	size_t size = strcspn(word, " \t\"");
+
+	for (size_t i = 0; i + size <= record.size; i++)
+		if (!size || (tolower((uint8_t)text[i]) == tolower((uint8_t)*word) &&
+			      !strncasecmp(text + i, word, size)))
+			return true;
+	return false;
+}
+
 /* The slow part of header_returns(). */
 static bool replaces(struct header *header, const struct syntax *syntax, struct kbloom_item record)
 {
@@ -429,12 +447,14 @@ static bool replaces(struct header *header, const struct syntax *syntax, struct 
 
 	if (record.size == header->size && !memcmp(record.data, header->text.data, record.size))
 		return false;
-	if (is_header(header, syntax, record, &tried, &moved))
-		return true;
+	if (mentions(record, first_name(syntax))) {
+		if (is_header(header, syntax, record, &tried, &moved))
+			return true;
+		if (!header->has_rival && is_rival(header, syntax, record))
+			header->has_rival = true;
+	}
 	if (header->rows < MAX_RECORDS)
 		header->rows++;
-	if (!header->has_rival && is_rival(header, syntax, record))
-		header->has_rival = true;
 	return false;
 }
 

@@ -8,7 +8,9 @@ static bool starts_field(const char *record, const char *quote, char delimiter)
 {
 	const char *start = quote;
 
-	while (start > record && start[-1] != delimiter && start[-1] == ' ')
+	if (quote == record || quote[-1] == delimiter)
+		return true;
+	while (start > record && start[-1] == ' ')
 		start--;
 	return start == record || start[-1] == delimiter ||
 	       (start[-1] & 0x80 && kbloom_line_item(record, start + 1 - record).data == start);

@@ -86,7 +86,7 @@ static inline bool walk_on(const struct syntax *syntax, struct walk *walk, struc
 		return false;
 	/* Only a space or a quote needs the call, and one comparison rules out both. */
 	if (syntax->style == KEY_CSV && walk->next < walk->end && (uint8_t)*walk->next <= '"' &&
-	    walk_to_quote(syntax, walk))
+	    (*walk->next == '"' || walk_to_quote(syntax, walk)))
 		return walk_to_quoted(walk, syntax->delimiter, field);
 	delimiter = memchr(walk->next, syntax->delimiter, walk->end - walk->next);
 	*field = (struct field){ walk->next, delimiter ?: walk->end };
