@@ -401,6 +401,13 @@ test_reads_files_in_order() {
 	exits 2 '2 lines had no key.*line 1 of one,' bloomctl add -F f -k2 -i three one
 }
 
+test_does_not_read_its_own_output_for_ever() {
+	begin
+	seq 200000 | tee plain >list
+	exits 0 '^$' eval '(ulimit -f 20000; bloomctl check -F f -v -i list >>list)'
+	cat plain plain | cmp - list
+}
+
 test_leaves_a_line_that_is_still_being_written() {
 	local left='^bloomctl: line 2 of log has no end.*left for the next run$'
 

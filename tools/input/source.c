@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "source.h"
@@ -38,6 +39,7 @@ void *source_new(size_t size, struct source *below)
 	}
 	source->below = below;
 	source->fd = -1;
+	source->limit = UINT64_MAX;
 	source->next = source->ahead;
 	return source;
 }
@@ -55,6 +57,16 @@ ssize_t source_fetch_fd(struct source *file, void *bytes, size_t size)
 	return -1;
 }
 
+/* A file that is also our output would never end, so it is read only as far as it goes now. */
+static void limit_if_output(struct source *file)
+{
+	struct stat input, output;
+
+	if (!fstat(file->fd, &input) && !fstat(STDOUT_FILENO, &output) && S_ISREG(input.st_mode) &&
+	    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+		file->limit = MAX(input.st_size - lseek(file->fd, 0, SEEK_CUR), 0);
+}
+
 struct source *source_open(const char *path)
 {
 	struct source *file = source_new(sizeof(*file), NULL);
@@ -64,8 +76,10 @@ struct source *source_open(const char *path)
 	file->fetch = source_fetch_fd;
 	/* Without O_NONBLOCK, a FIFO would wait for its writer here, where nothing can stop it. */
 	file->fd = strcmp(path, "-") ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : STDIN_FILENO;
-	if (file->fd >= 0)
+	if (file->fd >= 0) {
+		limit_if_output(file);
 		return file;
+	}
 	source_fail("cannot open: %m");
 	free(file);
 	return NULL;
@@ -86,7 +100,8 @@ struct source *source_close(struct source *source)
 /* A terminal can give more after its end, so a source that has ended is never asked again. */
 static ssize_t fetch(struct source *source, void *bytes, size_t size)
 {
-	ssize_t got = source->ended ? 0 : source->fetch(source, bytes, size);
+	uint64_t left = source->ended ? 0 : source->limit - source->fetched;
+	ssize_t got = left ? source->fetch(source, bytes, MIN(size, left)) : 0;
 
 	source->ended = !got;
 	source->fetched += MAX(got, 0);
