@@ -108,8 +108,8 @@ test_holds_no_turn_while_it_waits() {
 	wait
 }
 
-# lapse COMMAND...: run that while a claim has the turn, and is in the middle of the line "long".
-# Nobody but root can make a pipe that takes all of it.
+# lapse COMMAND...: run that while a claim is blocked in the middle of the line "long", and so has
+# to give up its turn. Nobody but root can make a pipe that takes all of it.
 lapse() {
 	local status=0
 
