@@ -310,6 +310,9 @@ static ssize_t read_records(struct reader *reader, struct piece *piece)
 		old = piece->size;
 		if (check_record(reader, piece, old) || read_more(reader, piece))
 			return -1;
+		/* An unfinished line has no separator, but may show that a quote is stray. */
+		if (reader->ended)
+			old = 0;
 	}
 }
 
