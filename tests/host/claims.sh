@@ -380,7 +380,7 @@ test_tells_of_a_long_line_that_another_won_while_it_was_blocked() {
 	local status=0
 
 	stall_in_long_line
-	timeout -s KILL 20 bloomctl claim -F f <list | cmp - list
+	timeout -s KILL 20 bloomctl claim -F f -i list | cmp - list
 	cat <&4 >>got
 	wait $! || status=$?
 	is 2 echo $status

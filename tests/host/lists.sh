@@ -93,16 +93,16 @@ test_unpacks_alike_in_any_environment() {
 
 	begin
 	for packer in xz bzip2 zstd lz4; do
-		{ echo 1 | $packer; echo 2 | $packer; } >$packer
+		{ echo 1 | $packer; echo 2 | $packer; } >list.$packer
 	done
 	# This is "1" and "2" as compress(1) packs them.
-	printf '\037\235\220\061\024\310\120\000' >Z
+	printf '\037\235\220\061\024\310\120\000' >list.Z
 	for setting in XZ_OPT=-v XZ_OPT=--single-stream XZ_DEFAULTS=--memlimit=1 BZIP2=-v BZIP=-z \
 		GZIP=-9 ZSTD_CLEVEL=x LZ4_CLEVEL=x; do
-		is '1 2 1 2 1 2 1 2 1 2' env $setting bloomctl check -F f -v -i xz bzip2 zstd lz4 Z
+		is '1 2 1 2 1 2 1 2 1 2' env $setting bloomctl check -F f -v -i list.*
 	done
-	echo 3 >>bzip2
-	exits 2 'trailing garbage' env BZIP2=-q bloomctl check -F f -i bzip2
+	echo 3 >>list.bzip2
+	exits 2 'trailing garbage' env BZIP2=-q bloomctl check -F f -i list.bzip2
 }
 
 test_names_a_program_that_is_missing() {
@@ -221,15 +221,15 @@ test_refuses_what_is_not_text() {
 }
 
 test_refuses_packed_data_that_follows_text() {
-	local more lines
+	local packer more lines
 
 	begin
-	seq 500000 550000 >more
-	for more in "${packers[@]}"; do $more <more >more.$more; done
-	xz --format=lzma <more >more.LZMA
-	zip -q more.zip more
-	tar -cf more.tar more
-	{ printf '\377\376'; iconv -t UTF-16LE more; } >more.UTF-16LE
+	seq 500000 550000 >rest
+	for packer in "${packers[@]}"; do $packer <rest >"more.$packer"; done
+	xz --format=lzma <rest >more.LZMA
+	zip -q more.zip rest
+	tar -cf more.tar rest
+	{ printf '\377\376'; iconv -t UTF-16LE rest; } >more.UTF-16LE
 	for lines in 3 100000; do
 		seq $lines >plain
 		for more in more.*; do
@@ -442,7 +442,8 @@ test_leaves_an_unfinished_record_of_any_kind() {
 
 test_leaves_an_open_file_at_the_start_of_an_unfinished_line() {
 	begin
-	exec 3>log 4<log
+	exec 3>log
+	exec 4<log
 	printf 'a\nhal' >&3
 	is a bloomctl claim -F f <&4 2>/dev/null
 	printf 'f\n' >&3
@@ -609,7 +610,7 @@ test_skips_a_title_that_has_the_name() {
 	for top in 'Sorted by,email,\n' 'Sorted by,email\n' 'Email\n\n' 'Sorted by;email\n' \
 		'Email,,\r\nSorted by,email,\r\n,,\r\n' 'Report\nSorted by,email\nPage 1\n' \
 		'Sorted by,email,\nMade on,2024-01-31,\n'; do
-		exits 0 '^$' eval 'new "$top$table" --csv -k email >got'
+		exits 0 '^$' eval "new '$top$table' --csv -k email >got"
 		is 'id,name,email|1,Ann,a@x|2,Ann,b@x|' cat got
 		holds a@x b@x
 	done

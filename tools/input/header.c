@@ -233,7 +233,7 @@ static int key_column(const struct syntax *syntax, struct kbloom_item record)
 	return find_name(syntax, record, field_of(first_name(syntax)), false, 0);
 }
 
-/* A row may have a name among its values, but then mostly starts with a number or has an address. */
+/* A row may have a name among its values, but mostly starts with a number or has an address. */
 static bool has_values(struct kbloom_item record)
 {
 	const char *next = record.data, *end = next + record.size;

@@ -16,14 +16,14 @@
 
 #define ENTRY_MAGIC	"PK\1\2"
 
-/* The start of an entry in the index. Numbers are little-endian. */
+/* The start of an entry in the index. Its numbers are little-endian, and aligned by nature. */
 struct entry {
 	char magic[4];
 	uint16_t made_by, version, flags, method, time, date;
 	uint32_t crc, packed_size, size;
 	uint16_t name_size, extra_size, comment_size, disk, internal_attributes, dos_attributes;
 	uint16_t mode;
-} __attribute__((__packed__));
+};
 
 /* Returns 1 if the file could be a path, having held all of it. */
 static int hold_path(struct source *member)

@@ -145,7 +145,7 @@ struct round {
 	struct point end;
 	uint64_t room;		/* for new items */
 	bool resumes;		/* it only ends a record that an earlier turn began */
-	bool overflows;		/* a full window, so new items are printed whether they fit or not */
+	bool overflows;		/* a full window, so new items are printed all the same */
 	size_t won_by_others;	/* of the items that it printed */
 };
 
