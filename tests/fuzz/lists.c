@@ -6,12 +6,15 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "input/growing.h"
 #include "input/unpack.h"
 #include "items/chunk.h"
 #include "stop.h"
 
 static const uint8_t *next, *end;
 static size_t most;
+static bool grows;
+static struct reader reader;
 
 static ssize_t fetch(struct source *source, void *bytes, size_t size)
 {
@@ -31,9 +34,16 @@ int stop_signal(void)
 	return 0;
 }
 
+bool source_may_grow(const struct source *source)
+{
+	return grows;
+}
+
 int unpack_first(struct source **top, const char *encoding)
 {
 	(*top)->fetch = fetch;
+	/* In a pipe, the search for a header goes only as far as the reads have come. */
+	reader.list.size = 1;
 	return 1;
 }
 
@@ -66,6 +76,7 @@ static void describe(FILE *out, const struct chunk *chunk)
 		item++;
 	}
 	assert(item == chunk->item_count);
+	fputs(chunk->piece.unfinished ? "unfinished\n" : "", out);
 }
 
 static struct kbloom_item transcript(const struct syntax *syntax, const uint8_t *data, size_t size,
@@ -73,13 +84,13 @@ static struct kbloom_item transcript(const struct syntax *syntax, const uint8_t 
 {
 	struct kbloom_item result;
 	FILE *out = open_memstream((char **)&result.data, &result.size);
-	struct reader reader;
 	struct chunk chunk;
 
 	next = data;
 	end = data + size;
 	most = read_size;
 	reader_init(&reader, syntax, &(struct options){ });
+	reader.leaves_unfinished = true;
 	chunk_init(&chunk, syntax);
 	do {
 		reader_next(&reader, &chunk.piece);
@@ -118,6 +129,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!syntax->unit)
 		*syntax = syntax_of(&options[syntax - syntaxes]);
 	__lsan_enable();
+	grows = data[1] & 16;
 	whole = transcript(syntax, data + 2, size - 2, SIZE_MAX);
 	cut = transcript(syntax, data + 2, size - 2, 1 + data[1] % 16);
 	assert(whole.size == cut.size && !memcmp(whole.data, cut.data, cut.size));

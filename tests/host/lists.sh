@@ -88,6 +88,23 @@ test_reads_streams_that_follow_one_another() {
 	exits 2 'undecodable|frameType' bloomctl add -F f < <(seq 2 | lz4; seq 3 99)
 }
 
+test_unpacks_alike_in_any_environment() {
+	local packer setting
+
+	begin
+	for packer in xz bzip2 zstd lz4; do
+		{ echo 1 | $packer; echo 2 | $packer; } >list.$packer
+	done
+	# This is "1" and "2" as compress(1) packs them.
+	printf '\037\235\220\061\024\310\120\000' >list.Z
+	for setting in XZ_OPT=-v XZ_OPT=--single-stream XZ_DEFAULTS=--memlimit=1 BZIP2=-v BZIP=-z \
+		GZIP=-9 ZSTD_CLEVEL=x LZ4_CLEVEL=x; do
+		is '1 2 1 2 1 2 1 2 1 2' env $setting bloomctl check -F f -v -i list.*
+	done
+	echo 3 >>list.bzip2
+	exits 2 'trailing garbage' env BZIP2=-q bloomctl check -F f -i list.bzip2
+}
+
 test_names_a_program_that_is_missing() {
 	local tool
 
@@ -156,6 +173,44 @@ test_reads_every_file_of_every_archive() {
 	exits 2 "7z data.*'7z x -so'" bloomctl add -F f < <(printf '7z\274\257\047\034\0\4')
 }
 
+test_leaves_out_the_links_of_an_archive() {
+	local archive files=(link short twin big ../link last)
+
+	begin
+	mkdir in
+	ln -s short in/link
+	ln -s in/big link
+	ln -s nowhere in/last
+	printf 'no end' >in/short
+	# This file has just what the first link has.
+	printf short >in/twin
+	seq 200000 >in/big
+	{ printf 'no end\nshort\n' && cat in/big; } >plain
+	(
+		cd in || exit
+		zip -qy ../links.zip "${files[@]}"
+		zip -qy -fz ../wide.zip "${files[@]}"
+		zip -qy ../first.zip link short
+		zip -qy ../second.zip twin big last
+		tar -Pcf ../links.tar "${files[@]}"
+	)
+	# Into a pipe, a file's size is written only after its data.
+	python3 -c '
+import sys, zipfile
+with zipfile.ZipFile("links.zip") as old, zipfile.ZipFile(sys.stdout.buffer, "w") as new:
+    for member in old.infolist():
+        new.writestr(member, old.read(member), zipfile.ZIP_DEFLATED)' | cat >streamed.zip
+	cat first.zip second.zip >joined
+	tar -czf nested.tgz first.zip second.zip
+	xz -1 <joined >joined.xz
+	for archive in links.zip streamed.zip wide.zip joined nested.tgz joined.xz links.tar; do
+		same_as_plain $archive
+	done
+	exits 2 'link: line 1: cannot keep the rest of it in /nowhere: No such' \
+		env TMPDIR=/nowhere bloomctl add -F f < <(cat links.zip || :)
+	exits 0 '^$' env TMPDIR=/nowhere bloomctl add -F f -i links.zip
+}
+
 test_refuses_what_is_not_text() {
 	begin
 	exits 2 'this is not text' new 'PAR1\025\004\025\340\001\n\0\0\0\220\001L\025\n\025\0\022'
@@ -163,6 +218,48 @@ test_refuses_what_is_not_text() {
 	tar -cf list.tar -C "$(dirname "$(type -P bloomctl)")" bloomctl
 	exits 2 '^bloomctl: bloomctl in list.tar: line 1: this is not text' bloomctl add -F f -i list.tar
 	is $'caf\351|' new 'caf\351\n'
+}
+
+test_refuses_packed_data_that_follows_text() {
+	local packer more lines
+
+	begin
+	seq 500000 550000 >rest
+	for packer in "${packers[@]}"; do $packer <rest >"more.$packer"; done
+	xz --format=lzma <rest >more.LZMA
+	zip -q more.zip rest
+	tar -cf more.tar rest
+	{ printf '\377\376'; iconv -t UTF-16LE rest; } >more.UTF-16LE
+	for lines in 3 100000; do
+		seq $lines >plain
+		for more in more.*; do
+			begin
+			cat plain "$more" >list
+			more=${more#*.}
+			exits 2 "^[^:]*: list: line $((lines + 1)): the text is followed by ${more/lz4/LZ4} data.*-i$" \
+				eval 'bloomctl claim -F f -i list >got'
+			cmp got plain
+		done
+	done
+	exits 2 'line 100001: .*gzip data' bloomctl add -F f < <(cat plain more.gzip || :)
+	exits 2 'line 100001: .*gzip data' bloomctl check -F f -k1 < <(cat plain more.gzip | xz)
+	cat plain more.gzip >list
+	exits 2 'line 100001: .*gzip data' bloomctl check -F f --encoding latin1 -i list
+	begin
+	{ printf 'a\nno end'; cat more.gzip; } >list
+	exits 2 'line 2: .*gzip data' bloomctl add -F f -i list
+	holds a
+}
+
+test_refuses_what_stops_being_text() {
+	begin
+	seq 100000 >plain
+	{ cat plain; printf 'PAR1\0\340\001\nb\n'; } >list
+	exits 2 'line 100001: this is not text' eval 'bloomctl claim -F f <list >got'
+	cmp got plain
+	# These are a log with a hole after a power cut, and Russian in windows-1251.
+	{ cat plain; printf 'sshd[12]\0\0\0 up\n\357\356\377\342\353\377\376\362\n'; } >list
+	is 2 bloomctl check -F f -vc <list 2>/dev/null
 }
 
 test_converts_an_encoding() {
@@ -180,7 +277,7 @@ test_folds_case_forms_and_spaces() {
 	is 'Ann Lee |Émile|Straße|ﬁn|' \
 		new 'Ann Lee \n\tann lee\nÉmile\ne\314\201MILE\302\240\nStraße\nSTRASSE\n \nﬁn\nFI\302\255N\n' --fold
 	holds 'ann lee' émile strasse fin
-	is 'A , "b"|' new 'A , "b"\na,"""B""\t"\n' --csv --fold
+	is 'A , """b"""|' new 'A , """b"""\na,"""B""\t"\n' --csv --fold
 	holds $'a\t"b"'
 	is 'ÉMILE' bloomctl check -F f -v --fold 'ÉMILE'
 	exits 2 'line 1, which is not UTF-8.*--encoding' new '\351\n' --fold
@@ -304,6 +401,89 @@ test_reads_files_in_order() {
 	exits 2 '2 lines had no key.*line 1 of one,' bloomctl add -F f -k2 -i three one
 }
 
+test_does_not_read_its_own_output_for_ever() {
+	begin
+	seq 200000 | tee plain >list
+	exits 0 '^$' eval '(ulimit -f 20000; bloomctl check -F f -v -i list >>list)'
+	cat plain plain | cmp - list
+}
+
+test_leaves_a_line_that_is_still_being_written() {
+	local left='^bloomctl: line 2 of log has no end.*left for the next run$'
+
+	begin
+	exec 3>log
+	printf 'id6 paid 5 EUR\nid7 paid 1' >&3
+	exits 0 "$left" eval 'bloomctl claim -F f -k 1 -i log >got'
+	exits 1 'line 2 has no end' bloomctl claim -F f -k 1 <log
+	holds id6
+	printf '000 EUR\nid8' >&3
+	bloomctl claim -F f -k 1 -i log >>got 2>/dev/null
+	is 'id6 paid 5 EUR id7 paid 1000 EUR' cat got
+	exec 3>&-
+	exits 0 '^$' eval 'bloomctl claim -F f -k 1 -i log >got'
+	is id8 cat got
+}
+
+test_leaves_an_unfinished_record_of_any_kind() {
+	begin
+	exec 3>csv 4>wide 5>packed 6>nuls 7>doomed
+	printf 'id,note\n1,"two\n' >&3
+	printf '\377\376a\0\n\0b\0' >&4
+	printf 'c\nd' | xz >&5
+	printf 'e\0f' >&6
+	exits 1 'line 2 of csv has no end' bloomctl claim -F f --csv -k id -i csv
+	exits 0 'line 2 of wide has no end.*line 2 of packed has no end' bloomctl claim -F f -i wide packed
+	exits 0 'item 2 of nuls has no end' bloomctl claim -F f -z -i nuls
+	printf 'e\nc' >&7
+	exits 0 'line 2 of doomed has no end' bloomctl delete -F f -i doomed
+	holds a c
+}
+
+test_leaves_an_open_file_at_the_start_of_an_unfinished_line() {
+	begin
+	exec 3>log
+	exec 4<log
+	printf 'a\nhal' >&3
+	is a bloomctl claim -F f <&4 2>/dev/null
+	printf 'f\n' >&3
+	is half bloomctl claim -F f <&4
+}
+
+test_takes_an_unfinished_line_that_nothing_can_follow() {
+	begin
+	printf a >member
+	exec 3>archive 4>streams
+	tar -c member >&3
+	{ printf b | gzip; echo c | xz; } >&4
+	is 'a b c' bloomctl claim -F f -i archive streams
+	printf d >handed
+	is d bloomctl claim -F f <>handed
+}
+
+test_adds_and_checks_an_unfinished_line_with_a_note() {
+	local taken='^bloomctl: line 2 of log has no end.*taken as it is$'
+
+	begin
+	exec 3>log
+	printf 'a\nb' >&3
+	exits 0 "$taken" bloomctl add -F f -i log
+	exits 0 "$taken" eval 'bloomctl check -F f --answers -i log >got'
+	is '1 1' cat got
+}
+
+test_goes_by_the_last_change_where_it_gets_no_lease() {
+	local refused=(strace -fo /dev/null -P "$(pwd -P)/log" -e inject=fcntl:error=EACCES)
+
+	need strace:strace
+	begin
+	printf 'a\nb' >log
+	is a "${refused[@]}" bloomctl claim -F f -i log 2>said
+	grep -q 'line 2 of log has no end' said
+	touch -d '2 minutes ago' log
+	is b "${refused[@]}" bloomctl claim -F f -i log
+}
+
 test_picks_fields() {
 	is '198.51.100.7 ; note|' new '198.51.100.7 ; note\n198.51.100.7\n' -k1
 	holds 198.51.100.7
@@ -383,6 +563,31 @@ test_reads_csv() {
 	is 'id,mail 1,a b,3' cat got
 }
 
+test_reads_csv_with_a_space_after_each_separator() {
+	local key rows='1, "Lee, Ann", a@x\n2, "Lee, Ann", b@x\n3,  "two\nlines",   a@x\n'
+
+	for key in email ' email'; do
+		is 'id, name, email|1, "Lee, Ann", a@x|2, "Lee, Ann", b@x|' \
+			new "id, name, email\n$rows" --csv -k "$key"
+		holds a@x b@x
+	done
+	is '1, "Lee, Ann", a@x|2, "Lee, Ann", b@x|' new "$rows" --csv -k 3
+	holds a@x b@x
+	is '1, "Lee, Ann", b@x' bloomctl check -F f --csv -k 3 '1, "Lee, Ann", b@x'
+	is '"id"; "mail"|1; "a"|' new '"id"; "mail"\n1; "a"\n2; a\n' --csv -k mail
+	is 'id, mail|1, a|mail,id|b,3|' new 'id, mail\n1, a\nmail,id\na,2\nb,3\n' --csv -k mail
+	is 'a, b, |' new 'a, b, \na,b,\n' --csv
+	exits 2 'line 2, which has an empty field' new 'id, mail\n1, \n' --csv -k mail
+}
+
+test_keeps_spaces_in_csv_that_is_not_padded() {
+	is 'id,x, mail|1,, a|2,,a|' new 'id,x, mail\n1,, a\n2,,a\n' --csv -k mail 2>/dev/null
+	holds ' a' a
+	is 'id,name,mail|1, "Lee, Ann",a|2, "Lee, Ann",b|' \
+		new 'id,name,mail\n1, "Lee, Ann",a\n2, "Lee, Ann",b\n' --csv -k mail
+	is '1  "a b"|' new '1  "a b"\n2 x "a b"\n' --csv -d ' ' -k 3
+}
+
 test_finds_the_header_and_its_separator() {
 	local top delimiter
 
@@ -399,12 +604,66 @@ test_finds_the_header_and_its_separator() {
 	exits 2 'line 5, which has too few' new 'Title\n\nid,mail\n1,a\n2\n' --csv -k mail
 }
 
+test_skips_a_title_that_has_the_name() {
+	local top table='id,name,email\n1,Ann,a@x\n2,Ann,b@x\n'
+
+	for top in 'Sorted by,email,\n' 'Sorted by,email\n' 'Email\n\n' 'Sorted by;email\n' \
+		'Email,,\r\nSorted by,email,\r\n,,\r\n' 'Report\nSorted by,email\nPage 1\n' \
+		'Sorted by,email,\nMade on,2024-01-31,\n'; do
+		exits 0 '^$' eval "new '$top$table' --csv -k email >got"
+		is 'id,name,email|1,Ann,a@x|2,Ann,b@x|' cat got
+		holds a@x b@x
+	done
+	begin
+	printf 'Sorted by,email,\nid,name,email\n1,Ann,a@x\n2,Ann,b@x\n' | trickle |
+		bloomctl add -F f --csv -k email
+	holds a@x b@x
+	is '@time,x,email|1,,a|' new 'Sorted by,email,\n@time,x,email\n1,,a\n' --csv -k email
+	exits 2 'line 5, which has too few' new "Sorted by,email,\n${table}3\n" --csv -k email
+}
+
+test_drops_no_row_for_a_wider_header_below_it() {
+	is 'id,email|1,a@x|no,name,email|2,Ann,b@x|3,Ann,c@x|' \
+		new 'id,email\n1,a@x\nno,name,email\n2,Ann,b@x\n3,Ann,c@x\n' --csv -k email
+	holds a@x b@x c@x
+}
+
+test_takes_no_row_that_has_the_name_for_the_header() {
+	local table
+
+	for table in ',email,by\n0,a,email\n' 'name,email,by\nAnn,a,x|email|y|z\n'; do
+		exits 0 '^$' new "$table" --csv -k email
+		holds a
+	done
+	exits 0 "'id,email,' is taken as the header" new 'id,email,\n1,a,email\n' --csv -k email
+	holds a
+	exits 0 "^bloomctl: standard input: 'Sorted by,email' is taken as the header[^:]*title[^:]*$" \
+		new 'Sorted by,email\nemail,name\na@x,Ann\n' --csv -k email
+}
+
+test_notes_a_later_header_that_lacks_a_column() {
+	exits 0 "a row has the key's names too" \
+		new "id,name,email,age\n$(seq -f '1,Ann,%g,30' 30)\nid,email,age\n2,b,30\n" --csv -k email
+}
+
+test_reads_a_header_of_any_length() {
+	new "$(seq -s, -f c%g 20000),mail\n$(seq -s, 20000),a\n" --csv -k mail >/dev/null
+	holds a
+}
+
+test_holds_no_row_back() {
+	begin
+	coproc bloomctl claim -F f --csv -k mail
+	printf 'id,mail,\n1,a,\n' >&"${COPROC[1]}"
+	is 'id,mail, 1,a,' timeout 20 head -n2 <&"${COPROC[0]}"
+}
+
 test_follows_a_later_header() {
 	is 'id,mail|1,a@x|mail,id|b@x,7|c@x,7|' \
 		new 'id,mail\n1,a@x\nmail,id\nb@x,7\nc@x,7\nmail,id\n' --csv -k mail
 	is 'id,mail|1,a|"MAIL";ID|b;2|' new 'id,mail\n1,a\n"ID","Mail"\n"MAIL";ID\nb;2\na;3\n' --csv -k mail
 	holds a b
-	is 'id,mail|mail,a|id,id|' new 'id,mail\nmail,a\nid,id\n' --csv -k mail
+	is 'id,mail|mail,a|id,id|' new 'id,mail\nmail,a\nid,id\n' --csv -k mail 2>/dev/null
 	is 'word|Word|' new 'word\nWord\n' --csv -k word
 }
 
@@ -427,7 +686,6 @@ test_explains_bad_csv() {
 	is '"a;b;c",d|' new '"a;b;c",d\n' --csv -k 1
 	exits 2 'line 1, which has a quote that runs on' new '1,"Acme\n2,Bolt\n3,"Cog"\n' --csv -k 1
 	holds 2 3
-	exits 2 'a space after a separator' new 'id, mail\n' --csv -k mail
 	exits 2 "columns 1 and 3 are both called 'a'" new 'a,b,a\n' --csv -k a
 	exits 2 'line 4, which has a quote out of place' new 'a\n"b\nc"\n"d"e\n' --csv -k1
 	exits 2 'line 2: it has a quote that is never closed' new 'a\n"b\nc\n' --csv -k1
@@ -523,6 +781,28 @@ test_refuses_options_that_do_not_fit() {
 		# shellcheck disable=SC2086
 		exits 2 "${pair#*|}" bloomctl check -F f ${pair%|*}
 	done
+}
+
+test_takes_no_sizing_word_for_an_item() {
+	local word
+
+	seq 3 >list
+	for word in window=1h n=1,000 'n=1M p=1e-9' kind=bloom; do
+		exits 2 "such as '$word'.*bloomctl create -F f.*after '--'" \
+			bloomctl claim -F f --create "$word" <list
+	done
+	exits 2 "such as 'seed=1'" bloomctl add seed=1 -F f --create -- item
+	exits 2 "such as 'p=1e-9'" bloomctl add -F f --create p=1e-9 -i list
+	[[ ! -e f ]]
+	is 'id=7 window=1h -x' bloomctl claim -F f id=7 --create -- window=1h -x
+	is n=5 bloomctl claim -F f n=5
+	mv list k=1
+	is '1 2 3' bloomctl claim -F f --create -i k=1
+}
+
+test_reads_options_whatever_the_environment() {
+	begin
+	is 'a b' env POSIXLY_CORRECT=1 bloomctl -F f claim a --lower b A
 }
 
 test_notes_an_item_that_names_a_file() {

@@ -3,7 +3,9 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "growing.h"
 #include "reader.h"
 #include "records.h"
 #include "stop.h"
@@ -142,9 +144,41 @@ static void gather(struct reader *reader, struct piece *piece)
 		snprintf(reader->failure, sizeof(reader->failure), "%s", source_failure());
 }
 
+/* The list has ended. Its last record may lack its separator, or be only the start of one. */
+static int end_list(struct reader *reader, struct piece *piece)
+{
+	const char *separator = &reader->syntax.separator, *text = piece->text.data;
+
+	reader->ended = true;
+	reader->may_grow = piece->size && source_may_grow(reader->source);
+	if (!piece->size || text[piece->size - 1] == *separator)
+		return 0;
+	if (check_record(reader, piece, piece->size))
+		return -1;
+	if (reader->may_grow && reader->leaves_unfinished)
+		return 0;
+	if (reader->may_grow)
+		piece->unfinished = UNFINISHED_TAKEN;
+	return append(&piece->text, &piece->size, separator, 1);
+}
+
+/* The list has ended, and the piece has what is no whole record. */
+static int leave_rest(struct reader *reader, struct piece *piece)
+{
+	if (!piece->size)
+		return 0;
+	if (!reader->may_grow || !reader->leaves_unfinished)
+		return source_fail("it has a quote that is never closed");
+	/* The next run may be given the same open file, and must not start in mid-line. */
+	if (reader->source == reader->file)
+		lseek(reader->file->fd, -(off_t)piece->size, SEEK_CUR);
+	piece->unfinished = UNFINISHED_LEFT;
+	piece->size = 0;
+	return 0;
+}
+
 static int read_more(struct reader *reader, struct piece *piece)
 {
-	const char *separator = &reader->syntax.separator;
 	ssize_t got;
 
 	if (reader->syntax.arguments) {
@@ -164,17 +198,12 @@ static int read_more(struct reader *reader, struct piece *piece)
 					       READ_SIZE);
 	if (got < 0)
 		return -1;
+	if (!got)
+		return end_list(reader, piece);
 	piece->size += got;
-	if (got && reader->gathers)
+	if (reader->gathers)
 		gather(reader, piece);
-	if (got)
-		return 0;
-	reader->ended = true;
-	/* The last record may lack its separator. */
-	if (!piece->size || ((char *)piece->text.data)[piece->size - 1] == *separator)
-		return 0;
-	return check_record(reader, piece, piece->size) ?:
-	       append(&piece->text, &piece->size, separator, 1);
+	return 0;
 }
 
 static void drop(struct piece *piece, size_t size, char separator)
@@ -186,6 +215,13 @@ static void drop(struct piece *piece, size_t size, char separator)
 	piece->skipped += kbloom_find_lines(text, size, separator, NULL, SIZE_MAX);
 	piece->size -= size;
 	memmove(text, text + size, piece->size);
+}
+
+static enum more more_of(const struct reader *reader)
+{
+	if (reader->ended)
+		return MORE_NEVER;
+	return reader->list.size ? MORE_AT_ONCE : MORE_SOME_TIME;
 }
 
 /* The piece has a whole line, or the list has ended: drop what stands above the first record. */
@@ -204,7 +240,7 @@ static int drop_top(struct reader *reader, struct piece *piece)
 	reader->has_lines = true;
 	if (!syntax->has_header || reader->header.found)
 		return 0;
-	if (header_seek(&reader->header, syntax, text, piece->size, reader->ended, &skip)) {
+	if (header_seek(&reader->header, syntax, text, piece->size, more_of(reader), &skip)) {
 		/* The message is about the list as a whole, so it names the first line. */
 		piece->skipped = 0;
 		return -1;
@@ -229,6 +265,7 @@ static ssize_t whole_csv(struct reader *reader, struct piece *piece, struct scan
 			if (!syntax->has_header && !syntax->arguments &&
 			    header_check_separator(syntax, record))
 				return (ssize_t)scan->start ?: -1;
+			syntax->is_padded = record_is_padded(syntax, record);
 			reader->has_rows = true;
 		}
 		if (!syntax->has_header || !header_returns(&reader->header, syntax, record))
@@ -269,10 +306,13 @@ static ssize_t read_records(struct reader *reader, struct piece *piece)
 		if (whole)
 			return whole;
 		if (reader->ended)
-			return piece->size ? source_fail("it has a quote that is never closed") : 0;
+			return leave_rest(reader, piece);
 		old = piece->size;
 		if (check_record(reader, piece, old) || read_more(reader, piece))
 			return -1;
+		/* An unfinished line has no separator, but may show that a quote is stray. */
+		if (reader->ended)
+			old = 0;
 	}
 }
 
@@ -284,11 +324,14 @@ static int note_header(struct reader *reader, struct piece *piece)
 	if (!reader->has_records && reader->printed_size)
 		piece->has_other_header = header->size != reader->printed_size ||
 			memcmp(header->text.data, reader->printed.data, header->size);
+	piece->doubts_header = header->has_rival;
 	piece->prints_header |= !reader->printed_size;
-	reader->printed_size *= !piece->prints_header;
-	if (piece->prints_header &&
-	    append(&reader->printed, &reader->printed_size, header->text.data, header->size))
-		return -1;
+	if (piece->prints_header) {
+		reader->printed_size = 0;
+		if (append(&reader->printed, &reader->printed_size, header->text.data,
+			   header->size))
+			return -1;
+	}
 	return append(&piece->header, &piece->header_size, header->text.data, header->size);
 }
 

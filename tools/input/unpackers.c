@@ -20,6 +20,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "links.h"
 #include "unpack.h"
 
 static int is_bad(const struct source *source, const char *how)
@@ -32,22 +33,38 @@ static int is_bad(const struct source *source, const char *how)
 struct encoded {
 	struct source source;
 	iconv_t converter;
+	/* Packed data has to be found before its magic number is converted. This may be NULL. */
+	size_t (*find_end)(const char *text, size_t size);
 };
+
+void limit_encoded(struct source *source, size_t (*find_end)(const char *text, size_t size))
+{
+	((struct encoded *)source)->find_end = find_end;
+}
 
 static ssize_t fetch_encoded(struct source *source, void *bytes, size_t size)
 {
-	iconv_t converter = ((struct encoded *)source)->converter;
+	struct encoded *encoded = (struct encoded *)source;
 	struct source *below = source->below;
 	char *out = bytes;
 
 	do {
 		bool flushes = below->ended && !below->held;
-		size_t result = iconv(converter, flushes ? NULL : &below->next, &below->held, &out,
-				      &size);
+		size_t text = below->held, left, result;
+		char *in = below->next;
+		bool ends_early;
 
+		if (encoded->find_end)
+			text = encoded->find_end(in, text);
+		ends_early = text < below->held;
+		left = text;
+		result = iconv(encoded->converter, flushes ? NULL : &in, &left, &out, &size);
+		source_skip(below, text - left);
 		if (out != bytes || flushes)
 			return out - (char *)bytes;
-		if (result == (size_t)-1 && errno == EILSEQ)
+		if (ends_early && result != (size_t)-1)
+			return -1;
+		if (result == (size_t)-1 && (errno == EILSEQ || ends_early))
 			return is_bad(source, "damaged");
 		if (below->ended && below->held)
 			return is_bad(source, "cut short");
@@ -215,13 +232,31 @@ static void release_program(struct source *source)
 	close(program->errors);
 }
 
+/* Unpackers take options from variables such as XZ_OPT, so they get only what they need to run. */
+static const char *const needed_variables[] = { "PATH=", "LD_LIBRARY_PATH=" };
+
+static void copy_needed_variables(char **environment)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(needed_variables); i++) {
+		const char *name = needed_variables[i];
+		char **variable = environ;
+
+		while (*variable && strncmp(*variable, name, strlen(name)))
+			variable++;
+		if (*variable)
+			*environment++ = *variable;
+	}
+}
+
 /* Returns an errno. In a group of its own, it leaves a terminal's signals to us. */
 static int spawn(struct program *program, const char *const *command, int input, int output)
 {
+	char *environment[ARRAY_SIZE(needed_variables) + 1] = { };
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	int error;
 
+	copy_needed_variables(environment);
 	/* If this were ignored, the program's status would be lost. */
 	signal(SIGCHLD, SIG_DFL);
 	posix_spawnattr_init(&attributes);
@@ -231,7 +266,7 @@ static int spawn(struct program *program, const char *const *command, int input,
 		posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) ?:
 		posix_spawn_file_actions_adddup2(&actions, program->errors, STDERR_FILENO) ?:
 		posix_spawnp(&program->pid, *command, &actions, &attributes, (char **)command,
-			     environ);
+			     environment);
 	posix_spawn_file_actions_destroy(&actions);
 	return error;
 }
@@ -283,6 +318,7 @@ struct members {
 	struct archive *reader;
 	size_t lent;		/* of the bytes that the source below holds */
 	uint64_t skipped;	/* before those */
+	uint64_t searched;	/* how far a zip has been, for entries of its index */
 	bool below_failed;
 };
 
@@ -319,6 +355,11 @@ static ssize_t fetch_member(struct source *source, void *bytes, size_t size)
 	return got < 0 ? fail_archive(archive) : got;
 }
 
+static bool is_zip(const struct members *archive)
+{
+	return !strcmp(archive->source.format, "zip");
+}
+
 /* Leave the source below at the archive's end. In a zip, libarchive stops before the index. */
 static int leave_archive(struct members *archive)
 {
@@ -327,7 +368,7 @@ static int leave_archive(struct members *archive)
 	int more;
 
 	source_skip(below, used - MIN(used, archive->skipped));
-	if (strcmp(archive->source.format, "zip"))
+	if (!is_zip(archive))
 		return 0;
 	while ((more = source_hold(below, ZIP_END_SIZE)) > 0 && memcmp(below->next, ZIP_END, 4))
 		source_skip(below, 1);
@@ -346,9 +387,10 @@ static bool is_of_macos(const char *path)
 	return !strncmp(name, "._", 2) || !strcmp(name, ".DS_Store");
 }
 
-static int advance_archive(struct source *source)
+/* Returns 1 at what libarchive takes for the next regular file, or 0 after the last. */
+static int read_header(struct members *archive)
 {
-	struct members *archive = (struct members *)source;
+	struct source *source = &archive->source;
 	/* In the C locale, libarchive gives no name that has an accent. */
 	locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", 0), old = uselocale(utf8);
 	struct archive_entry *entry;
@@ -367,6 +409,24 @@ static int advance_archive(struct source *source)
 		return 1;
 	source->member = NULL;
 	return result == ARCHIVE_EOF ? leave_archive(archive) : fail_archive(archive);
+}
+
+static int advance_archive(struct source *source)
+{
+	struct members *archive = (struct members *)source;
+	int found;
+
+	while ((found = read_header(archive)) > 0 && is_zip(archive)) {
+		int is_link = zip_member_is_link(source, &archive->searched);
+
+		if (is_link < 0)
+			return -1;
+		if (!is_link)
+			break;
+		source_skip(source, source->held);
+		source->ended = false;
+	}
+	return found;
 }
 
 static void release_archive(struct source *source)

@@ -223,7 +223,7 @@ void chunk_cut_at_record(struct chunk *chunk, size_t record)
 	cut_before(chunk, record);
 }
 
-static void cut_at_item(struct chunk *chunk, size_t item)
+void chunk_cut_at_item(struct chunk *chunk, size_t item)
 {
 	size_t record = 0;
 
@@ -231,6 +231,17 @@ static void cut_at_item(struct chunk *chunk, size_t item)
 	while (record < chunk->record_count && (chunk->types[record] != RECORD_ITEM || item--))
 		record++;
 	chunk_cut_at_record(chunk, record);
+}
+
+void chunk_fail_at(struct chunk *chunk, size_t offset, const char *failure)
+{
+	size_t record = 0;
+
+	chunk_split(chunk);
+	while (record < chunk->record_count && chunk->starts[record + 1] <= offset)
+		record++;
+	chunk_cut_at_record(chunk, record);
+	snprintf(chunk->piece.failure, sizeof(chunk->piece.failure), "%s", failure);
 }
 
 struct kbloom_column chunk_column(const struct chunk *chunk, size_t first, size_t count)
@@ -252,7 +263,7 @@ int chunk_run_items(struct chunk *chunk, struct kbloom *filter, int op, size_t f
 	return kbloom_run_column(filter, op, &column, answers, done);
 }
 
-int chunk_run(struct chunk *chunk, struct kbloom *filter, int op)
+int chunk_run(struct chunk *chunk, struct kbloom *filter, int op, size_t *done)
 {
 	const struct syntax *syntax = chunk->syntax;
 	struct kbloom_batch batch = {
@@ -266,16 +277,15 @@ int chunk_run(struct chunk *chunk, struct kbloom *filter, int op)
 	};
 	int error;
 
+	*done = 0;
 	if (!batch.size)
 		return 0;
 	if (chunk->is_split)
-		error = chunk_run_items(chunk, filter, op, 0, chunk->item_count, chunk->answers,
-					&batch.done);
-	else
-		error = kbloom_run(filter, &batch);
+		return chunk_run_items(chunk, filter, op, 0, chunk->item_count, chunk->answers,
+				       done);
+	error = kbloom_run(filter, &batch);
 	chunk->item_count = batch.done;
-	if (error)
-		cut_at_item(chunk, batch.done);
+	*done = batch.done;
 	return error;
 }
 

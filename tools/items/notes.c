@@ -78,6 +78,17 @@ static void note_doubt(struct tally *tally, const struct chunk *chunk, enum doub
 	tally->told[doubt] = true;
 }
 
+/* The piece has been counted. */
+static void note_unfinished(const struct tally *tally, const struct piece *piece)
+{
+	bool is_left = piece->unfinished == UNFINISHED_LEFT;
+	char *line = name_line(tally, &piece->syntax, is_left ? tally->lines + 1 : tally->lines);
+
+	say("%s has no end, and its file may still be being written; it is %s", line,
+	    is_left ? "left for the next run" : "taken as it is");
+	free(line);
+}
+
 void tally_chunk(struct tally *tally, const struct chunk *chunk, bool prints)
 {
 	const struct piece *piece = &chunk->piece;
@@ -91,6 +102,12 @@ void tally_chunk(struct tally *tally, const struct chunk *chunk, bool prints)
 		    *piece->list.name ? piece->list.name : "standard input");
 		tally->told_header = true;
 	}
+	if (piece->doubts_header && !tally->told_title) {
+		say("%s: '%.*s' is taken as the header, though a row has the key's names too; remove any title, and give each file on its own",
+		    *piece->list.name ? piece->list.name : "standard input",
+		    (int)MIN(piece->header_size, 200), (const char *)piece->header.data);
+		tally->told_title = true;
+	}
 	for (int doubt = 0; doubt < DOUBTS; doubt++)
 		if (chunk->doubted[doubt] && chunk->doubted[doubt] <= piece->size &&
 		    !tally->told[doubt])
@@ -101,6 +118,8 @@ void tally_chunk(struct tally *tally, const struct chunk *chunk, bool prints)
 		note_keyless(tally, chunk);
 	tally->keyless += chunk->keyless;
 	tally->lines += chunk->lines;
+	if (piece->unfinished)
+		note_unfinished(tally, piece);
 }
 
 bool tally_end(struct tally *tally, const struct syntax *syntax, const char *done)
@@ -176,8 +195,24 @@ static void look(struct watch *watch)
 	watch->items_then = watch->items;
 }
 
+/* A flood may last, so this is said once in a window's time. */
+static void tell_overflow(struct watch *watch)
+{
+	double now = seconds_on(CLOCK_BOOTTIME);
+	struct kbloom_stats stats;
+
+	watch->has_overflowed = false;
+	if (now < watch->overflow_due || kbloom_stats(watch->target->filter, &stats))
+		return;
+	watch->overflow_due = now + stats.window;
+	say("%s is full: until its window moves on, new %ss are passed on but not remembered; a larger n holds more",
+	    watch->target->name, watch->unit);
+}
+
 void watch_count(struct watch *watch, uint64_t items)
 {
+	if (watch->has_overflowed)
+		tell_overflow(watch);
 	watch->items += items;
 	if (watch->items - watch->items_then <= watch->items_then / 16)
 		return;
