@@ -189,7 +189,7 @@ test_prints_each_line_once_among_several() {
 		for writer in "${writers[@]}"; do wait "$writer"; done
 		sort -n got piped? | cmp - list
 		saved_is list
-		is 'f: whole, version 3' bloomctl verify f
+		is 'f: whole, version 4' bloomctl verify f
 		bloomctl stats -F f | grep -q 'grown from a first n of 1000'
 	done
 }
@@ -448,7 +448,7 @@ test_loses_no_line_to_a_kill_at_any_moment() {
 		grep -x '[0-9]\{9\}\.' got | sort -u | cmp - list
 		# A batch is at most what a pipe holds.
 		(($(wc -c <got) <= $(wc -c <list) + 20 * 16 * $(getconf PAGESIZE)))
-		is 'f: whole, version 3' bloomctl verify f
+		is 'f: whole, version 4' bloomctl verify f
 	done
 }
 
@@ -469,7 +469,7 @@ test_loses_no_line_to_a_kill_at_each_write_and_sync() {
 				none_is_lost
 				bloomctl claim -F f <list >>got || (($? == 1))
 				sort -nu got | cmp - list
-				is 'f: whole, version 3' bloomctl verify f
+				is 'f: whole, version 4' bloomctl verify f
 			done
 		done
 	done
@@ -550,7 +550,7 @@ test_leaves_parts_unchecked_until_the_next_writer() {
 		exec 3>&-
 		cp f left
 		said=$(bloomctl verify f)
-		[[ $said == 'f: version 3, whole but for '[1-9]' part'*' unchecked until its next'* ]] ||
+		[[ $said == 'f: version 4, whole but for '[1-9]' part'*' unchecked until its next'* ]] ||
 			fail "$said"
 		is a bloomctl check -F f a b
 		cmp f left
@@ -558,7 +558,7 @@ test_leaves_parts_unchecked_until_the_next_writer() {
 		printf damage | dd of=left bs=1 seek=20000 conv=notrunc status=none
 		exits 2 damaged bloomctl verify left
 		bloomctl add -F f b
-		is 'f: whole, version 3' bloomctl verify f
+		is 'f: whole, version 4' bloomctl verify f
 		is 'a b' bloomctl check -F f a b c
 	done
 }
