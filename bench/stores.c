@@ -16,7 +16,7 @@
 
 static time_t seconds_skipped;
 
-/* Takes the place of the C library's, so that a window in memory can be made to turn. */
+/* Takes the place of the C library's, so that a window in memory can be made to move on. */
 int clock_gettime(clockid_t clock, struct timespec *now)
 {
 	static int (*real)(clockid_t clock, struct timespec *now);
@@ -61,7 +61,7 @@ static void *memory_open(const struct order *order)
 	return held;
 }
 
-/* A window's clock moves on a turn with each third of the items. */
+/* A window's clock moves on an epoch with each third of the items. */
 static void fill(void *filter, uint64_t first, uint64_t count)
 {
 	const struct held *held = filter;
@@ -149,7 +149,7 @@ static uint64_t items_in(struct kbloom *handle)
 	return stats.items;
 }
 
-/* One more turn must take the oldest layer's items away, and leave the others'. */
+/* One more epoch must take the oldest layer's items away, and leave the others'. */
 static void check_layers(const struct held *held)
 {
 	uint64_t before = items_in(held->handle), after;
@@ -157,7 +157,7 @@ static void check_layers(const struct held *held)
 	seconds_skipped += held->order.window / 2;
 	after = items_in(held->handle);
 	if (after > before * 0.8 || after < before * 0.4)
-		errx(1, "the window's layers are not all loaded: a turn left %lu of %lu items",
+		errx(1, "the window's layers are not all loaded: an epoch left %lu of %lu items",
 		     after, before);
 }
 

@@ -4,7 +4,7 @@
  *
  * Each layer has a share of p, and a limit on its load that keeps it within
  * that. New items go to the open layer. When that reaches its limit the table
- * grows, or waits for its window's next turn, or is full.
+ * grows, or waits for its window's next epoch, or is full.
  */
 #include "room.h"
 
@@ -111,7 +111,7 @@ static u64 share_of(const struct bloom_view *view, u32 index)
 	const struct bloom_sizing *sizing = &view->table->sizing;
 	u64 left = bloom_chance_left(sizing->p, bloom_view_rate(view, index));
 
-	/* No turn may spend the next one's share, or that could not take its n items. */
+	/* No epoch may spend the next one's share, or that could not take its n items. */
 	if (!sizing->grow)
 		return min(left, bloom_chance_each(sizing->p, view->count));
 	if (!index)
@@ -186,8 +186,8 @@ static void open_a_layer(struct bloom_table *table, u64 now)
 						      safe_limit(&view, choice.index);
 }
 
-/* In a window, reuse the oldest layer if the clock has started another turn. */
-static void begin_turn(struct bloom_table *table, u64 now)
+/* In a window, reuse the oldest layer if the clock has started another epoch. */
+static void begin_epoch(struct bloom_table *table, u64 now)
 {
 	struct bloom_view view = bloom_table_view(table, now);
 	struct bloom_layer *newest = &table->layers[view.newest];
@@ -197,7 +197,7 @@ static void begin_turn(struct bloom_table *table, u64 now)
 		bloom_table_touch(table, newest, 0, 0);
 		bloom_table_wipe_layer(newest);
 		/* Pairs with bloom_view_expired(). */
-		atomic64_set_release(&newest->record->turn, view.turn);
+		atomic64_set_release(&newest->record->epoch, view.epoch);
 		table->state->generation++;
 	}
 	if (expired || table->state->open != view.newest)
@@ -225,7 +225,7 @@ int bloom_table_make_room(struct bloom_table *table, u64 now, u8 op, struct bloo
 	int starved = 0;
 
 	if (table->sizing.window)
-		begin_turn(table, now);
+		begin_epoch(table, now);
 	if (unlikely(table->state->open == BLOOM_NO_LAYER))
 		open_a_layer(table, now);
 	room->adds = room_below(table, table->state->limit);

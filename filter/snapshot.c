@@ -31,7 +31,7 @@ struct head {
 
 /* What a layer has only in a window. */
 struct window_record {
-	__le64 turn;
+	__le64 epoch;
 	__le64 renewed[BLOOM_WINDOW_LAYERS - 1];
 } __packed;
 
@@ -160,7 +160,7 @@ static void encode_window(const struct bloom_state *state, struct sector *sector
 		const struct bloom_record *layer = &state->layers[i];
 		struct window_record *record = &sector->window[i];
 
-		record->turn = cpu_to_le64(atomic64_read(&layer->turn));
+		record->epoch = cpu_to_le64(atomic64_read(&layer->epoch));
 		for (j = 0; j < ARRAY_SIZE(layer->renewed); j++)
 			record->renewed[j] = cpu_to_le64(atomic64_read(&layer->renewed[j]));
 	}
@@ -193,7 +193,7 @@ static void decode_window(struct bloom_record *layer, const struct window_record
 {
 	u32 i;
 
-	atomic64_set(&layer->turn, le64_to_cpu(record->turn));
+	atomic64_set(&layer->epoch, le64_to_cpu(record->epoch));
 	for (i = 0; i < ARRAY_SIZE(layer->renewed); i++)
 		atomic64_set(&layer->renewed[i], le64_to_cpu(record->renewed[i]));
 }
@@ -225,7 +225,7 @@ static void decode_sector(struct bloom_header *header, const struct sector *sect
 		layer->shape.blocks = le32_to_cpu(sector->records[i].blocks);
 		layer->shape.k = (u8)k_and_n;
 		layer->n = k_and_n >> 8;
-		atomic64_set(&layer->turn, i);
+		atomic64_set(&layer->epoch, i);
 		if (sector->head.window && i < BLOOM_WINDOW_LAYERS)
 			decode_window(layer, &sector->window[i]);
 	}
@@ -265,22 +265,22 @@ static const char *absurd_layer(const struct bloom_header *header, u32 index)
 	const struct bloom_record *layer = &header->state.layers[index];
 	const struct bloom_sizing *sizing = &header->state.sizing;
 	const char *absurd = bloom_kinds[sizing->kind]->absurd(sizing, layer->shape);
-	u64 latest = index, turn = atomic64_read(&layer->turn);
+	u64 latest = index, epoch = atomic64_read(&layer->epoch);
 	u64 bits = bloom_shape_bits(layer->shape);
-	u32 i, place = turn;
+	u32 i, place = epoch;
 
 	if (absurd)
 		return absurd;
 	if (sizing->window) {
-		latest = div64_u64(header->age, bloom_turn_length(sizing->window));
-		div_u64_rem(turn, BLOOM_WINDOW_LAYERS, &place);
+		latest = div64_u64(header->age, bloom_epoch_length(sizing->window));
+		div_u64_rem(epoch, BLOOM_WINDOW_LAYERS, &place);
 	}
 	if (sizing->window && layer->shape.blocks != header->state.layers[0].shape.blocks)
 		return "size";
 	if (!layer->n || layer->n > bits)
 		return "n";
-	if (place != index || turn > latest)
-		return "turn";
+	if (place != index || epoch > latest)
+		return "epoch";
 	for (i = 0; i < ARRAY_SIZE(layer->renewed); i++)
 		if ((u64)atomic64_read(&layer->renewed[i]) > (sizing->window ? bits : 0))
 			return "count of renewed items";
@@ -339,7 +339,7 @@ static const char *absurd_sector(const struct bloom_header *header, const struct
 /* Time has gone on since the save, as far as the two wall clocks tell. It never goes back. */
 static u64 origin_by_wall_clock(const struct bloom_header *header)
 {
-	u64 all_expired = BLOOM_WINDOW_LAYERS * bloom_turn_length(header->state.sizing.window);
+	u64 all_expired = BLOOM_WINDOW_LAYERS * bloom_epoch_length(header->state.sizing.window);
 	u64 now = ktime_get_real_ns();
 	u64 passed = now > header->saved_at ? now - header->saved_at : 0;
 

@@ -26,7 +26,7 @@
  * @version: of the format
  * @use: those flags
  * @state: as much of the filter's as is saved
- * @age: in a window, the time since turn 0 began
+ * @age: in a window, the time since epoch 0 began
  * @saved_at: and the time since 1970
  * @changes: counts what may have changed a file's items, and each change of its header
  * @identity: tells where and when a file was last changed in place; or 0

@@ -40,7 +40,7 @@ int bloom_table_add_layer(struct bloom_table *table, struct bloom_shape shape, u
 	if (IS_ERR(blocks))
 		return PTR_ERR(blocks);
 	table->state->layers[index] = (struct bloom_record){ .shape = shape, .n = n };
-	atomic64_set(&table->state->layers[index].turn, index);
+	atomic64_set(&table->state->layers[index].epoch, index);
 	bloom_table_attach(table, index, blocks, index);
 	set_count(table, index + 1);
 	bloom_table_reconsider(table);
@@ -116,7 +116,7 @@ struct bloom_table *bloom_table_create(struct bloom_host *host, struct bloom_siz
 	snprintf(what, sizeof(what), "%s=%llu", by_m ? "m" : "n", by_m ? sizing->m : sizing->n);
 	if (host->check(host, host->size(bloom_sizing_shape(sizing)) * layers, what, why))
 		return ERR_PTR(-ENOMEM);
-	table = new_table(host, sizing, now - (layers - 1) * bloom_turn_length(sizing->window));
+	table = new_table(host, sizing, now - (layers - 1) * bloom_epoch_length(sizing->window));
 	while (table && !err && table->count < layers)
 		err = bloom_table_add_layer(table, bloom_sizing_shape(sizing), sizing->n);
 	return table && !err ? table : no_memory(table, what, why);

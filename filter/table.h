@@ -15,7 +15,7 @@
 /**
  * struct bloom_state - everything about a table but its blocks
  * @sizing: what it was created with; never changes
- * @origin: in a window, the time at which turn 0 began
+ * @origin: in a window, the time at which epoch 0 began
  * @generation: rises whenever other layers count, or they may no longer be asked
  * @count: of layers
  * @sealed: writes are refused
@@ -127,10 +127,10 @@ static inline void bloom_state_changed(struct bloom_state *state)
 }
 
 /*
- * A window's layer takes adds for one turn, and is asked for two more. So it
+ * A window's layer takes adds for one epoch, and is asked for two more. So it
  * outlives each add by a whole window at least, and by one and a half at most.
  */
-static inline u64 bloom_turn_length(u32 window)
+static inline u64 bloom_epoch_length(u32 window)
 {
 	return (u64)window * (NSEC_PER_SEC / (BLOOM_WINDOW_LAYERS - 1));
 }

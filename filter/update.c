@@ -17,10 +17,10 @@ static u8 op_if_held(const struct bloom_table *table, u8 op)
 	return table->sizing.window && op == BLOOM_OP_ADD ? op : BLOOM_OP_ASK;
 }
 
-/* So that the statistics count an item once, though @layer and one @turns older both have it. */
-static void count_renewed(struct bloom_layer *layer, u32 turns, s64 change)
+/* So that the statistics count an item once, though @layer and one @epochs older both have it. */
+static void count_renewed(struct bloom_layer *layer, u32 epochs, s64 change)
 {
-	atomic64_t *renewed = &layer->record->renewed[turns - 1];
+	atomic64_t *renewed = &layer->record->renewed[epochs - 1];
 
 	atomic64_set(renewed, max_t(s64, atomic64_read(renewed) + change, 0));
 }

@@ -33,11 +33,11 @@ static inline bool bloom_is_stale(struct bloom_guard guard)
  * @guard: tells when the view is stale
  * @count: its layers
  * @newest: the index of the layer of age 0
- * @turn: that layer's turn in a window, and otherwise 0
+ * @epoch: that layer's epoch in a window, and otherwise 0
  *
- * Layers take turns at being the newest. Growth starts the next turn when the
- * layers are full, and adds one. A window starts it by the clock, and reuses
- * the oldest.
+ * An epoch is the time for which one layer is the newest. Growth starts the next
+ * when the layers are full, and adds a layer. A window starts it by the clock,
+ * and reuses the oldest layer.
  */
 struct bloom_view {
 	const struct bloom_table *table;
@@ -45,7 +45,7 @@ struct bloom_view {
 	struct bloom_guard guard;
 	u32 count;
 	u32 newest;
-	u64 turn;
+	u64 epoch;
 };
 
 static inline struct bloom_view bloom_table_view(const struct bloom_table *table, u64 now)
@@ -57,9 +57,9 @@ static inline struct bloom_view bloom_table_view(const struct bloom_table *table
 	struct bloom_view view = { table, table->kind, { &steady }, count, count - 1 };
 
 	if (window) {
-		view.turn = max_t(u64, BLOOM_WINDOW_LAYERS - 1,
-				  div64_u64(now - table->origin, bloom_turn_length(window)));
-		div_u64_rem(view.turn, BLOOM_WINDOW_LAYERS, &view.newest);
+		view.epoch = max_t(u64, BLOOM_WINDOW_LAYERS - 1,
+				  div64_u64(now - table->origin, bloom_epoch_length(window)));
+		div_u64_rem(view.epoch, BLOOM_WINDOW_LAYERS, &view.newest);
 	}
 	return view;
 }
@@ -76,7 +76,7 @@ static inline struct bloom_view bloom_guarded_view(const struct bloom_table *tab
 	return view;
 }
 
-/* The index in table->layers of the layer that is @age turns older than the newest. */
+/* The index in table->layers of the layer that is @age epochs older than the newest. */
 static inline u32 bloom_view_index(const struct bloom_view *view, u32 age)
 {
 	return view->newest - age + (age > view->newest ? view->count : 0);
@@ -86,8 +86,8 @@ static inline u32 bloom_view_index(const struct bloom_view *view, u32 age)
 static inline bool bloom_view_expired(const struct bloom_view *view,
 				      const struct bloom_layer *layer, u32 age)
 {
-	/* Pairs with begin_turn(): with the new turn come the wiped blocks. */
-	return view->turn && atomic64_read_acquire(&layer->record->turn) < view->turn - age;
+	/* Pairs with begin_epoch(): with the new epoch come the wiped blocks. */
+	return view->epoch && atomic64_read_acquire(&layer->record->epoch) < view->epoch - age;
 }
 
 /* The layer of @age, or NULL if it has expired. This is for a view that cannot go stale. */

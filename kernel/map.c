@@ -33,10 +33,10 @@ struct mapped_node {
 /**
  * struct bloom_map - what all mappings of one filter show
  * @generation: at the start of a page of its own
- * @turn_timer: changes it when a window's oldest layer expires
+ * @epoch_timer: changes it when a window's oldest layer expires
  * @lock: for the rest. Faults hold it, so none can map a layer that is going.
  * @nodes: each &struct mapped_node
- * @turn_end: what @turn_timer was last set for
+ * @epoch_end: what @epoch_timer was last set for
  * @table: the filter's
  * @err: why it is not shown, or 0
  * @count: the layers that are shown
@@ -45,11 +45,11 @@ struct mapped_node {
  */
 struct bloom_map {
 	atomic_t *generation;
-	struct hrtimer turn_timer;
+	struct hrtimer epoch_timer;
 
 	struct rw_semaphore lock;
 	struct list_head nodes;
-	u64 turn_end;
+	u64 epoch_end;
 	const struct bloom_table *table;
 	int err;
 	u32 count;
@@ -63,9 +63,9 @@ static void next_generation(struct bloom_map *map)
 	atomic_inc_return(map->generation);
 }
 
-static enum hrtimer_restart bloom_map_end_turn(struct hrtimer *timer)
+static enum hrtimer_restart bloom_map_end_epoch(struct hrtimer *timer)
 {
-	next_generation(container_of(timer, struct bloom_map, turn_timer));
+	next_generation(container_of(timer, struct bloom_map, epoch_timer));
 	return HRTIMER_NORESTART;
 }
 
@@ -81,7 +81,7 @@ struct bloom_map *bloom_map_create(void)
 		kfree(map);
 		return NULL;
 	}
-	hrtimer_setup(&map->turn_timer, bloom_map_end_turn, CLOCK_BOOTTIME, HRTIMER_MODE_ABS_HARD);
+	hrtimer_setup(&map->epoch_timer, bloom_map_end_epoch, CLOCK_BOOTTIME, HRTIMER_MODE_ABS_HARD);
 	init_rwsem(&map->lock);
 	INIT_LIST_HEAD(&map->nodes);
 	map->starts[0] = 1;
@@ -91,7 +91,7 @@ struct bloom_map *bloom_map_create(void)
 /* A mapping holds its file, so there are none left. */
 void bloom_map_destroy(struct bloom_map *map)
 {
-	hrtimer_cancel(&map->turn_timer);
+	hrtimer_cancel(&map->epoch_timer);
 	free_page((unsigned long)map->generation);
 	kfree(map);
 }
@@ -128,18 +128,18 @@ void bloom_map_show(struct bloom_map *map, const struct bloom_table *table)
 	up_write(&map->lock);
 }
 
-/* Have the generation change when the turn of @view ends. So readers need no clock. */
-static void watch_turn(struct bloom_map *map, const struct bloom_view *view, u32 *generation)
+/* Have the generation change when the epoch of @view ends. So readers need no clock. */
+static void watch_epoch(struct bloom_map *map, const struct bloom_view *view, u32 *generation)
 {
 	const struct bloom_table *table = map->table;
-	u64 end = table->origin + (view->turn + 1) * bloom_turn_length(table->sizing.window);
+	u64 end = table->origin + (view->epoch + 1) * bloom_epoch_length(table->sizing.window);
 
-	/* The timer may be due for the last turn, and about to be moved before it has fired. */
-	if (end != map->turn_end)
+	/* The timer may be due for the last epoch, and about to be moved before it has fired. */
+	if (end != map->epoch_end)
 		next_generation(map);
-	map->turn_end = end;
+	map->epoch_end = end;
 	*generation = atomic_read(map->generation);
-	hrtimer_start(&map->turn_timer, ns_to_ktime(end), HRTIMER_MODE_ABS_HARD);
+	hrtimer_start(&map->epoch_timer, ns_to_ktime(end), HRTIMER_MODE_ABS_HARD);
 }
 
 static void list_layer(const struct bloom_map *map, u32 index, struct bloom_layout *layout)
@@ -169,7 +169,7 @@ static void describe(struct bloom_map *map, struct bloom_layout *layout)
 		return;
 	}
 	view = bloom_table_view(table, bloom_now());
-	watch_turn(map, &view, &layout->generation);
+	watch_epoch(map, &view, &layout->generation);
 	for (age = 0; age < map->count; age++)
 		if (bloom_view_layer(&view, age))
 			list_layer(map, bloom_view_index(&view, age), layout);

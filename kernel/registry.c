@@ -18,7 +18,7 @@
  * The misc core gives a freed minor to the very next device, so a container's
  * node of a removed filter would reach that one. The other nodes are therefore
  * in the misc class, for sysfs and udev, but under a major of their own, whose
- * million minors are used in turn. Callers take turns too, by the registry's lock.
+ * million minors are used one after another. The registry's lock serializes its callers.
  */
 static struct miscdevice template = { .minor = MISC_DYNAMIC_MINOR };
 static struct miscdevice *first;

@@ -17,7 +17,7 @@ static void take_outline(struct bloom_filter *filter, struct kb_outline *outline
 	*outline = (struct kb_outline){ table->state->sealed, table->count };
 	for (i = 0; i < table->count; i++) {
 		outline->loads[i] = bloom_layer_load(&table->layers[i]);
-		outline->turns[i] = atomic64_read(&table->layers[i].record->turn);
+		outline->epochs[i] = atomic64_read(&table->layers[i].record->epoch);
 	}
 	mutex_unlock(&filter->lock);
 }

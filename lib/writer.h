@@ -11,7 +11,7 @@ struct kb_outline {
 	u64 sealed;
 	u64 count;
 	u64 loads[BLOOM_MAX_LAYERS];
-	u64 turns[BLOOM_MAX_LAYERS];
+	u64 epochs[BLOOM_MAX_LAYERS];
 };
 
 /**

@@ -81,10 +81,10 @@ static void deletes_make_room_in_any_layer(struct kunit *test)
 static void a_delete_reaches_all_of_a_window(struct kunit *test)
 {
 	struct bloom_table *table = test_table(test, "kind=fingerprint n=1000 window=60s", 0);
-	u32 turn;
+	u32 epoch;
 
-	for (turn = 0; turn < 3; turn++)
-		test_run(test, table, BLOOM_OP_ADD, 0, 1000, SECONDS(30 * turn));
+	for (epoch = 0; epoch < 3; epoch++)
+		test_run(test, table, BLOOM_OP_ADD, 0, 1000, SECONDS(30 * epoch));
 	KUNIT_EXPECT_EQ(test, test_stats(table, SECONDS(60)).items, 1000);
 	test_run(test, table, BLOOM_OP_DELETE, 0, 400, SECONDS(60));
 	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, 400, SECONDS(60)), 0);

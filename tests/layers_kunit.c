@@ -44,7 +44,7 @@ static void window_lasts_from_1_to_1_5_times(struct kunit *test)
 		u64 gone = added + WINDOW / 2 * 3, late = added + 999 * WINDOW;
 
 		test_run(test, table, BLOOM_OP_ADD, 0, 100, added);
-		/* Other adds turn the ring in some runs, and in others it stands idle. */
+		/* Other adds move the ring on in some runs, and in others it stands idle. */
 		if (phase % 2)
 			test_run(test, table, BLOOM_OP_ADD, 100, 100, kept);
 		KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, 100, kept), 100);
@@ -89,18 +89,18 @@ static void window_meets_p_for_even_arrivals_and_bursts(struct kunit *test)
 	bloom_table_put(table);
 }
 
-static void overloaded_window_takes_n_in_every_turn(struct kunit *test)
+static void overloaded_window_takes_n_in_every_epoch(struct kunit *test)
 {
 	struct bloom_table *table = test_table(test, "n=2000 p=1e-6 window=60s", 0);
-	u32 turn;
+	u32 epoch;
 
-	for (turn = 0; turn < 8; turn++) {
-		u64 now = turn * WINDOW / 2;
+	for (epoch = 0; epoch < 8; epoch++) {
+		u64 now = epoch * WINDOW / 2;
 		struct test_result result;
 
 		KUNIT_EXPECT_FALSE(test, test_full(table, now));
-		result = test_try(test, table, turn % 2 ? BLOOM_OP_ADD : BLOOM_OP_CLAIM,
-				  turn * 10000, 10000, now);
+		result = test_try(test, table, epoch % 2 ? BLOOM_OP_ADD : BLOOM_OP_CLAIM,
+				  epoch * 10000, 10000, now);
 		KUNIT_EXPECT_EQ(test, result.err, -ENOSPC);
 		KUNIT_EXPECT_GE(test, result.done, 2000);
 		KUNIT_EXPECT_TRUE(test, test_full(table, now));
@@ -217,7 +217,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(window_lasts_from_1_to_1_5_times),
 	KUNIT_CASE(adds_renew_and_claims_do_not),
 	KUNIT_CASE(window_meets_p_for_even_arrivals_and_bursts),
-	KUNIT_CASE(overloaded_window_takes_n_in_every_turn),
+	KUNIT_CASE(overloaded_window_takes_n_in_every_epoch),
 	KUNIT_CASE(stated_p_is_never_passed_and_n_always_fits),
 	KUNIT_CASE(claims_stop_at_1e_6_unless_p_is_stated),
 	KUNIT_CASE(starved_filter_waits_within_p),

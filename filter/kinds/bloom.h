@@ -24,18 +24,18 @@ static __always_inline struct bloom_spot bloom_locate(const struct bloom_layer *
 	u32 high = upper_32_bits(hash), low = lower_32_bits(hash);
 	u32 x = high * probe->salt[0] + low * probe->salt[1];
 	u32 y = high * probe->salt[2];
-	u32 z = low * probe->salt[3], turn;
+	u32 z = low * probe->salt[3], shift;
 	struct bloom_spot spot = { .block = bloom_shape_pick(layer->shape, (u64)x << 32 | y) };
 
 	/* A product's high bits are its well-mixed ones, so fold them into the low. */
 	y ^= y >> 16;
 	z ^= z >> 16;
 	/* The words are a run of neighbours, rotated by three more bits of the hash. */
-	turn = (y + (z >> 2)) >> 29;
-	spot.words = (u8)(probe->run >> turn);
+	shift = (y + (z >> 2)) >> 29;
+	spot.words = (u8)(probe->run >> shift);
 	spot.places = (u64)z << 32 | y;
 	spot.for_stages = cpu_to_le64((spot.places & BLOOM_ALL_PLACES) |
-				      ror64(probe->unused, 8 * turn));
+				      ror64(probe->unused, 8 * shift));
 	return spot;
 }
 

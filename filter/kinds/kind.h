@@ -34,15 +34,15 @@ struct bloom_probe {
  * @shape: its blocks, and k
  * @n: the items that it was sized for
  * @load: the bits that are 1, or the fingerprints that it holds
- * @turn: when it was the newest layer; see &struct bloom_view
+ * @epoch: when it was the newest layer; see &struct bloom_view
  * @renewed: in a window, how many of its items it took over from the layer
- *	one turn, and two turns, before it
+ *	one epoch, and two epochs, before it
  */
 struct bloom_record {
 	struct bloom_shape shape;
 	u64 n;
 	atomic64_t load;
-	atomic64_t turn;
+	atomic64_t epoch;
 	atomic64_t renewed[BLOOM_WINDOW_LAYERS - 1];
 };
 

@@ -101,7 +101,7 @@ TEST(repeats_take_no_room)
 	}
 }
 
-TEST(a_delete_reaches_older_turns_of_a_window)
+TEST(a_delete_reaches_older_epochs_of_a_window)
 {
 	begin("n=100 window=2s");
 	ASK("+a\n", "");

@@ -106,11 +106,11 @@ TEST(claims_stop_at_a_rate_that_nobody_chose)
 /* A longer sleep only makes more room, so a slow guest cannot fail this. */
 TEST(overloaded_window_takes_n_in_every_window)
 {
-	int turn, fd = duplex("n=2000 p=1e-6 window=1s");
+	int epoch, fd = duplex("n=2000 p=1e-6 window=1s");
 	uint64_t taken, before = 2000;
 
-	for (turn = 0; turn < 5; turn++, before = taken) {
-		taken = fill(fd, turn % 2 ? '@' : '+', turn * FRESH);
+	for (epoch = 0; epoch < 5; epoch++, before = taken) {
+		taken = fill(fd, epoch % 2 ? '@' : '+', epoch * FRESH);
 		AT_MOST(2000, before + taken);
 		AT_MOST(statistic("fpr"), 1e-6);
 		usleep(510000);

@@ -137,7 +137,7 @@ static void watch_a_window(void)
 
 	items(fd, '+', NULL, 0, 1);
 	after = seconds();
-	/* For the first turns others are added. In the last, only the timer tells the reader. */
+	/* For the first epochs others are added. In the last, only the timer tells the reader. */
 	for (item = 1; (now = seconds()) < after + 1.7; item++) {
 		CHECK(found(0, 1) || seconds() > before + 1);
 		if (now < after + 0.7) {
@@ -149,7 +149,7 @@ static void watch_a_window(void)
 	EQUAL(found(0, 1), 0);
 }
 
-TEST(forgets_as_its_window_turns)
+TEST(forgets_as_its_window_moves_on)
 {
 	size_t i;
 

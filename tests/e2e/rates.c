@@ -34,16 +34,16 @@ static double measure(const char *shape, uint64_t asked, double share)
 TEST(meet_p_at_every_size_and_key_shape)
 {
 	static const double rates[] = { 0.25, 0.03, 0.01, 1e-3, 1e-4, 1e-5 };
-	uint64_t n, turn = 0, asked;
+	uint64_t n, trial = 0, asked;
 	char words[64];
 	size_t i;
 
 	for (n = 10; n <= 1000000; n *= 10) {
-		for (i = 0; i < ARRAY_SIZE(rates); i++, turn++) {
-			const char *shape = shapes[turn % ARRAY_SIZE(shapes)];
+		for (i = 0; i < ARRAY_SIZE(rates); i++, trial++) {
+			const char *shape = shapes[trial % ARRAY_SIZE(shapes)];
 
 			sprintf(words, "n=%lu p=%g grow=0 hash=%s", n, rates[i],
-				turn % 7 ? "jhash" : "siphash");
+				trial % 7 ? "jhash" : "siphash");
 			begin(words);
 			items(fd, '+', shape, 0, n);
 			EQUAL(items(fd, '?', shape, 0, n), n);

@@ -144,7 +144,7 @@ TEST(with_an_absurd_field_is_refused)
 TEST(with_an_impossible_window_is_refused)
 {
 	begin("m=3072 k=3 window=1h");
-	refused(forge(HEAD + 3 * LAYER, 8, -1), "impossible turn");
+	refused(forge(HEAD + 3 * LAYER, 8, -1), "impossible epoch");
 	refused(forge(HEAD + 3 * LAYER + 8, 8, -1), "renewed");
 	refused(forge(HEAD + 3 * LAYER + 16, 8, -1), "renewed");
 	refused(forge(HEAD + 3 * LAYER + 3 * 24, 1, 1), "unused bytes");

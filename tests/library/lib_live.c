@@ -138,7 +138,7 @@ TEST(a_mapped_window_forgets)
 	EQUAL(stats_of(filter).queries, 0);
 }
 
-/* Each item is asked for while later ones are added, and so across the window's turns. */
+/* Each item is asked for while later ones are added, and so across the window's epochs. */
 TEST(a_mapped_window_keeps_what_is_young)
 {
 	struct kbloom *filter = live("a", "n=10k p=1e-9 window=1s");

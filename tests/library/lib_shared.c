@@ -226,7 +226,7 @@ static void run_eras(const char *sizing, double length)
 	EQUAL(unchecked_in("f"), 0);
 }
 
-TEST(killed_writers_go_through_growth_turns_clears_and_loads)
+TEST(killed_writers_go_through_growth_epochs_clears_and_loads)
 {
 	run_eras("n=100 p=1e-9", 0.15);
 	run_eras("n=100 kind=fingerprint", 0.15);
@@ -234,7 +234,7 @@ TEST(killed_writers_go_through_growth_turns_clears_and_loads)
 	run_eras("n=20k kind=fingerprint window=1s", 0.6);
 }
 
-TEST(a_window_turns_for_all)
+TEST(a_window_moves_on_for_all)
 {
 	struct kbloom *first, *second, *reader;
 
