@@ -8,7 +8,7 @@
 #include "kernel/compat.h"
 #include "kernel/file.h"
 #include "kernel/memory.h"
-#include "kernel/parcel.h"
+#include "kernel/mailbox.h"
 #include "kernel/registry.h"
 #include "kernel/sysfs.h"
 
@@ -85,7 +85,7 @@ static int __init bloom_init(void)
 	bloom_backend = chosen_path ?: bloom_backend_find(NULL);
 	atomic64_cmpxchg(&bloom_max_bytes, 0, ((u64)totalram_pages() << PAGE_SHIFT) / 4);
 
-	table = bloom_table_create(&bloom_kernel_host, &bloom_parameters, bloom_now(), &why);
+	table = bloom_table_create(&bloom_kernel_allocator, &bloom_parameters, bloom_now(), &why);
 	if (!IS_ERR(table))
 		table->state->suspended = suspend;
 	device = IS_ERR(table) ? ERR_CAST(table) : bloom_registry_add("", table, &why);
@@ -103,7 +103,7 @@ static void __exit bloom_exit(void)
 	bloom_sysfs_set_default(NULL);
 	bloom_registry_exit();
 	bloom_node_exit();
-	bloom_parcel_exit();
+	bloom_mailbox_exit();
 }
 
 module_init(bloom_init);

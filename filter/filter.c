@@ -41,7 +41,7 @@ static __always_inline int refusal(const struct bloom_state *state, const struct
 
 /* A table as a reader with no lock found it. */
 struct read {
-	struct bloom_guard guard;
+	struct bloom_seq seq;
 	const struct bloom_table *table;
 	const struct bloom_state *state;
 	const struct bloom_kind *kind;
@@ -54,12 +54,12 @@ static __always_inline struct read begin_read(const struct bloom_filter *filter)
 
 	rcu_read_lock();
 	do {
-		read.guard = bloom_filter_guard(filter);
+		read.seq = bloom_filter_seq(filter);
 		read.table = rcu_dereference(filter->table);
 		read.state = read.table->state;
 		read.kind = read.table->kind;
 		read.key = read.table->sizing.key;
-	} while (bloom_is_stale(read.guard));
+	} while (bloom_is_stale(read.seq));
 	return read;
 }
 
@@ -67,7 +67,7 @@ static __always_inline struct read begin_read(const struct bloom_filter *filter)
 static __always_inline int end_read(const struct read *read, int result)
 {
 	rcu_read_unlock();
-	return bloom_is_stale(read->guard) ? -ESTALE : result;
+	return bloom_is_stale(read->seq) ? -ESTALE : result;
 }
 
 /* A claim of an item that is there changes nothing, and so needs no lock. */
@@ -77,11 +77,11 @@ static __always_inline bool may_just_ask(const struct read *read, u8 op)
 	       !refusal(read->state, read->kind, op);
 }
 
-static void relaid(struct bloom_filter *filter)
+static void layers_changed(struct bloom_filter *filter)
 {
 	lockdep_assert_held(&filter->lock);
-	if (filter->relaid)
-		filter->relaid(filter);
+	if (filter->layers_changed)
+		filter->layers_changed(filter);
 }
 
 /* A table as its writer found it. */
@@ -115,7 +115,7 @@ static int end_write(struct bloom_filter *filter, const struct write *write, int
 	const struct bloom_table *table = write->table;
 
 	if (unlikely(table->state->generation != write->generation))
-		relaid(filter);
+		layers_changed(filter);
 	if (unlikely(table->state->starved && !write->starved))
 		pr_warn_ratelimited("%s is full: %s\n", filter->name, why_full(table));
 	if (unlikely(result == -ENOSPC && !table->sizing.p_stated))
@@ -202,7 +202,7 @@ static __always_inline int fetch(struct bloom_filter *filter, u64 hash)
 int bloom_filter_ask(struct bloom_filter *filter, const void *item, u32 size)
 {
 	const struct bloom_state *state;
-	struct bloom_guard guard;
+	struct bloom_seq seq;
 	int result;
 
 	rcu_read_lock();
@@ -210,12 +210,12 @@ int bloom_filter_ask(struct bloom_filter *filter, const void *item, u32 size)
 		const struct bloom_table *table;
 		u64 hash;
 
-		guard = bloom_filter_guard(filter);
+		seq = bloom_filter_seq(filter);
 		table = rcu_dereference(filter->table);
 		hash = bloom_hash(&table->sizing.key, item, size);
-		result = fetch(filter, hash) ?: bloom_table_has(table, guard, hash);
+		result = fetch(filter, hash) ?: bloom_table_has(table, seq, hash);
 		state = table->state;
-	} while (bloom_is_stale(guard));
+	} while (bloom_is_stale(seq));
 	result = refusal(state, NULL, BLOOM_OP_ASK) ?: result;
 	rcu_read_unlock();
 	return result;
@@ -238,7 +238,7 @@ int bloom_filter_one(struct bloom_filter *filter, u8 op, const void *item, size_
 	read = begin_read(filter);
 	hash = bloom_hash(&read.key, item, size);
 	result = fetch(filter, hash) ?:
-		 may_just_ask(&read, op) && bloom_table_has(read.table, read.guard, hash);
+		 may_just_ask(&read, op) && bloom_table_has(read.table, read.seq, hash);
 	result = end_read(&read, result);
 	if (result && result != -ESTALE)
 		return result;
@@ -289,7 +289,7 @@ static bool all_present(const struct bloom_span *span)
 /* Do what needs no lock. Returns 0 if that was all, an error, or -EINPROGRESS. */
 static int read_batch(const struct read *read, struct bloom_batch *batch)
 {
-	struct bloom_view view = bloom_guarded_view(read->table, read->guard);
+	struct bloom_view view = bloom_lockless_view(read->table, read->seq);
 	struct bloom_span *span = &batch->span;
 
 	if (!(span->op & BLOOM_WRITES)) {
@@ -351,7 +351,7 @@ int bloom_filter_run(struct bloom_filter *filter, struct bloom_batch *batch)
 
 	do {
 		struct read read = begin_read(filter);
-		struct bloom_view view = bloom_guarded_view(read.table, read.guard);
+		struct bloom_view view = bloom_lockless_view(read.table, read.seq);
 		struct bloom_key key = read.key;
 
 		batch->aim = bloom_view_aim(&view);
@@ -385,18 +385,18 @@ void bloom_filter_suspend(struct bloom_filter *filter, bool suspended)
 	state = bloom_locked_table(filter)->state;
 	WRITE_ONCE(state->suspended, suspended);
 	state->generation++;
-	relaid(filter);
+	layers_changed(filter);
 	mutex_unlock(&filter->lock);
 }
 
 /* Some memory is no longer reachable. It may be given back after a grace period. */
 static void retire(struct bloom_filter *filter)
 {
-	/* Pairs with bloom_filter_guard(). */
+	/* Pairs with bloom_filter_seq(). */
 	smp_store_release(&filter->retired, filter->retired + 1);
 	/* Pairs with bloom_is_stale(): whoever sees that memory change sees the count too. */
 	smp_mb();
-	relaid(filter);
+	layers_changed(filter);
 }
 
 /* Each batch meets either the old table or the new one. A seal stays. */

@@ -12,7 +12,7 @@
  * @table: the contents
  * @retired: rises before memory that readers may be looking at is given back
  * @name: for messages
- * @relaid: optional: called under @lock once the state's generation has changed,
+ * @layers_changed: optional: called under @lock once the state's generation has changed,
  *	or the table has, and before any old layer is freed
  * @fetch: optional: checks the blocks that an item's question will read, and may fail
  *	it. It may set itself to NULL once all are checked.
@@ -24,7 +24,7 @@ struct bloom_filter {
 	struct bloom_table __rcu *table;
 	u32 retired;
 	const char *name;
-	void (*relaid)(struct bloom_filter *filter);
+	void (*layers_changed)(struct bloom_filter *filter);
 	int (*fetch)(struct bloom_filter *filter, u64 hash);
 	int (*await)(struct bloom_filter *filter);
 	struct mutex lock;	/* see above */
@@ -54,10 +54,10 @@ static inline struct bloom_table *bloom_locked_table(struct bloom_filter *filter
 }
 
 /* For a reader to take before it looks at the table. */
-static inline struct bloom_guard bloom_filter_guard(const struct bloom_filter *filter)
+static inline struct bloom_seq bloom_filter_seq(const struct bloom_filter *filter)
 {
 	/* Pairs with retire(). */
-	return (struct bloom_guard){ &filter->retired, smp_load_acquire(&filter->retired) };
+	return (struct bloom_seq){ &filter->retired, smp_load_acquire(&filter->retired) };
 }
 
 #endif /* BLOOM_FILTER_H */

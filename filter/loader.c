@@ -6,22 +6,22 @@
 #include "snapshot.h"
 
 /*
- * With no @host, the snapshot is only checked. @expected is the size of what will
+ * With no @alloc, the snapshot is only checked. @expected is the size of what will
  * come, or 0 if that is not known. Returns NULL for want of memory.
  */
-struct bloom_loader *bloom_loader_create(struct bloom_host *host, u64 expected)
+struct bloom_loader *bloom_loader_create(struct bloom_allocator *alloc, u64 expected)
 {
 	struct bloom_loader *loader = kzalloc(sizeof(*loader), GFP_KERNEL_ACCOUNT);
 
 	if (!loader)
 		return NULL;
-	loader->buffer = kvmalloc(host ? BLOOM_PART : BLOOM_PIECE, GFP_KERNEL_ACCOUNT);
+	loader->buffer = kvmalloc(alloc ? BLOOM_PART : BLOOM_PIECE, GFP_KERNEL_ACCOUNT);
 	if (!loader->buffer) {
 		kfree(loader);
 		return NULL;
 	}
 	loader->expected = expected;
-	loader->host = host;
+	loader->alloc = alloc;
 	loader->piece = loader->buffer;
 	/* The header tells how much more it needs. */
 	loader->piece_size = 1;
@@ -50,8 +50,8 @@ static int begin_table(struct bloom_loader *loader)
 		xxh64_update(&loader->found, loader->piece, loader->piece_size - sizeof(__le64));
 	if (loader->expected)
 		err = bloom_header_check_size(header, loader->expected, &loader->why);
-	if (!err && loader->host) {
-		table = bloom_table_like(loader->host, &header->state, "the snapshot",
+	if (!err && loader->alloc) {
+		table = bloom_table_like(loader->alloc, &header->state, "the snapshot",
 					 &loader->why);
 		err = PTR_ERR_OR_ZERO(table);
 		loader->table = err ? NULL : table;

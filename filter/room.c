@@ -42,12 +42,12 @@ static u64 room_so_far(const struct bloom_view *view)
 
 /*
  * Work out the next layer, and whether it can be had now. Returns 0, an error
- * of the host's check(), or -ENOSPC if no layer could keep the rate within p.
+ * of the allocator's check(), or -ENOSPC if no layer could keep the rate within p.
  */
 static int plan_growth(const struct bloom_view *view, struct bloom_plan *plan)
 {
 	const struct bloom_table *table = view->table;
-	struct bloom_host *host = table->host;
+	struct bloom_allocator *alloc = table->alloc;
 	u64 spent, left;
 	int err;
 
@@ -56,7 +56,7 @@ static int plan_growth(const struct bloom_view *view, struct bloom_plan *plan)
 	    READ_ONCE(table->state->starved) == -ENOSPC)
 		return -ENOSPC;
 	/* A full table comes here for every write, so be quick to see that nothing has changed. */
-	err = host->check(host, atomic64_read(&table->state->wanted), NULL, NULL);
+	err = alloc->check(alloc, atomic64_read(&table->state->wanted), NULL, NULL);
 	if (err)
 		return err;
 
@@ -69,7 +69,7 @@ static int plan_growth(const struct bloom_view *view, struct bloom_plan *plan)
 	if (!left || !table->kind->fit(&plan->shape, plan->n - bloom_chance_of(plan->n, spent),
 				       bloom_growth_share(left, plan->n)))
 		return -ENOSPC;
-	return host->check(host, host->size(plan->shape), NULL, NULL);
+	return alloc->check(alloc, alloc->size(plan->shape), NULL, NULL);
 }
 
 /* Add a layer. Fails as plan_growth() does, or with -EINTR if the caller is killed. */
@@ -81,7 +81,7 @@ static int bloom_table_grow(struct bloom_table *table)
 		  bloom_table_add_layer(table, plan.shape, plan.n);
 
 	if (err && plan.shape.blocks)
-		atomic64_set(&table->state->wanted, table->host->size(plan.shape));
+		atomic64_set(&table->state->wanted, table->alloc->size(plan.shape));
 	return err;
 }
 

@@ -260,17 +260,17 @@ static void decode_head(struct bloom_header *header, const struct head *head)
 }
 
 /* Returns the name of a field that no filter could have saved, or NULL. */
-static const char *absurd_layer(const struct bloom_header *header, u32 index)
+static const char *invalid_layer(const struct bloom_header *header, u32 index)
 {
 	const struct bloom_record *layer = &header->state.layers[index];
 	const struct bloom_sizing *sizing = &header->state.sizing;
-	const char *absurd = bloom_kinds[sizing->kind]->absurd(sizing, layer->shape);
+	const char *invalid = bloom_kinds[sizing->kind]->invalid(sizing, layer->shape);
 	u64 latest = index, epoch = atomic64_read(&layer->epoch);
 	u64 bits = bloom_shape_bits(layer->shape);
 	u32 i, place = epoch;
 
-	if (absurd)
-		return absurd;
+	if (invalid)
+		return invalid;
 	if (sizing->window) {
 		latest = div64_u64(header->age, bloom_epoch_length(sizing->window));
 		div_u64_rem(epoch, BLOOM_WINDOW_LAYERS, &place);
@@ -288,11 +288,11 @@ static const char *absurd_layer(const struct bloom_header *header, u32 index)
 }
 
 /* The same for the whole header. */
-static const char *absurd_field(const struct bloom_header *header, u32 flags)
+static const char *invalid_field(const struct bloom_header *header, u32 flags)
 {
 	u32 i, known = FLAG_GROW | FLAG_SEALED;
 	const struct bloom_sizing *sizing = &header->state.sizing;
-	const char *absurd = NULL;
+	const char *invalid = NULL;
 
 	if (header->version > 1)
 		known |= FLAG_P_STATED | (sizing->p_stated ? FLAG_STRICT : 0);
@@ -314,13 +314,13 @@ static const char *absurd_field(const struct bloom_header *header, u32 flags)
 		return "time";
 	if (!sizing->grow && header->state.count != bloom_sizing_layers(sizing))
 		return "number of layers";
-	for (i = 0; i < header->state.count && !absurd; i++)
-		absurd = absurd_layer(header, i);
-	return absurd;
+	for (i = 0; i < header->state.count && !invalid; i++)
+		invalid = invalid_layer(header, i);
+	return invalid;
 }
 
 /* The same for what only a sector has. A later release may give its unused bytes a meaning. */
-static const char *absurd_sector(const struct bloom_header *header, const struct sector *sector)
+static const char *invalid_sector(const struct bloom_header *header, const struct sector *sector)
 {
 	const u8 *unused = (const u8 *)&sector->records[header->state.count];
 
@@ -379,7 +379,7 @@ int bloom_header_read(struct bloom_header *header, const u8 *bytes, size_t size,
 {
 	const struct sector *sector = (const struct sector *)bytes;
 	const struct head *head = &sector->head;
-	const char *absurd;
+	const char *invalid;
 
 	memset(header, 0, sizeof(*header));
 	if (memcmp(bytes, MAGIC, min(size, sizeof(head->magic))))
@@ -405,12 +405,12 @@ int bloom_header_read(struct bloom_header *header, const u8 *bytes, size_t size,
 	else
 		decode_old_layers(&header->state, (const void *)(bytes + sizeof(*head)));
 	decode_head(header, head);
-	absurd = absurd_field(header, le32_to_cpu(head->flags));
-	if (!absurd && header->version > 3)
-		absurd = absurd_sector(header, sector);
-	if (absurd)
+	invalid = invalid_field(header, le32_to_cpu(head->flags));
+	if (!invalid && header->version > 3)
+		invalid = invalid_sector(header, sector);
+	if (invalid)
 		return bloom_refuse(why, -EBADMSG, "the snapshot's header has an impossible %s",
-				    absurd);
+				    invalid);
 	header->state.origin = origin_of(header, sector);
 	lay_out(header);
 	return 0;

@@ -117,7 +117,7 @@ int bloom_tail_read(const struct bloom_header *header, const u8 *bytes, u64 *loa
 struct bloom_loader {
 	struct bloom_header header;	/* once header.size is not 0 */
 	struct bloom_table *table;
-	struct bloom_host *host;	/* or NULL if the snapshot is only checked */
+	struct bloom_allocator *alloc;	/* or NULL if the snapshot is only checked */
 	u64 expected;			/* bytes in all, or 0 if that is not known */
 	u64 done;
 	u32 layer;			/* whose blocks come next */
@@ -135,7 +135,7 @@ struct bloom_loader {
 	struct bloom_why why;
 };
 
-struct bloom_loader *bloom_loader_create(struct bloom_host *host, u64 expected);
+struct bloom_loader *bloom_loader_create(struct bloom_allocator *alloc, u64 expected);
 void *bloom_loader_space(struct bloom_loader *loader, size_t *size);
 int bloom_loader_take(struct bloom_loader *loader, size_t size);
 struct bloom_table *bloom_loader_finish(struct bloom_loader *loader, struct bloom_why *why);

@@ -36,7 +36,7 @@ void bloom_table_stats(const struct bloom_table *table, u64 now, struct bloom_st
 		u64 load = bloom_layer_load(layer);
 
 		blocks += layer->shape.blocks;
-		stats->bytes += table->host->size(layer->shape);
+		stats->bytes += table->alloc->size(layer->shape);
 		if (sizing.grow && layer != table->layers)
 			stats->n += layer->record->n;
 		if (!bloom_view_layer(&view, age))

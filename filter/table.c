@@ -31,10 +31,10 @@ static void set_count(struct bloom_table *table, u32 count)
 	smp_store_release(&table->count, count);
 }
 
-/* Fails as the host's get_blocks() does. */
+/* Fails as the allocator's get_blocks() does. */
 int bloom_table_add_layer(struct bloom_table *table, struct bloom_shape shape, u64 n)
 {
-	void *blocks = table->host->get_blocks(table->host, shape);
+	void *blocks = table->alloc->get_blocks(table->alloc, shape);
 	u32 index = table->count;
 
 	if (IS_ERR(blocks))
@@ -49,13 +49,13 @@ int bloom_table_add_layer(struct bloom_table *table, struct bloom_shape shape, u
 
 static void free_layer(struct bloom_table *table, u32 index)
 {
-	table->host->put_blocks(table->host, table->layers[index].blocks,
+	table->alloc->put_blocks(table->alloc, table->layers[index].blocks,
 				table->layers[index].shape);
 }
 
 void bloom_table_put(struct bloom_table *table)
 {
-	struct bloom_host *host = table->host;
+	struct bloom_allocator *alloc = table->alloc;
 	u32 i;
 
 	if (!refcount_dec_and_test(&table->users))
@@ -63,21 +63,21 @@ void bloom_table_put(struct bloom_table *table)
 	for (i = 0; i < table->count; i++)
 		free_layer(table, i);
 	if (table->state)
-		host->put(host, table->state);
-	host->put(host, table);
+		alloc->put(alloc, table->state);
+	alloc->put(alloc, table);
 }
 
 /* A table with no layers yet, or NULL. */
-static struct bloom_table *new_table(struct bloom_host *host, const struct bloom_sizing *sizing,
+static struct bloom_table *new_table(struct bloom_allocator *alloc, const struct bloom_sizing *sizing,
 				     u64 origin)
 {
-	struct bloom_table *table = host->get(host, sizeof(*table));
+	struct bloom_table *table = alloc->get(alloc, sizeof(*table));
 
 	if (!table)
 		return NULL;
-	table->host = host;
+	table->alloc = alloc;
 	refcount_set(&table->users, 1);
-	table->state = host->get(host, sizeof(*table->state));
+	table->state = alloc->get(alloc, sizeof(*table->state));
 	if (!table->state) {
 		bloom_table_put(table);
 		return NULL;
@@ -100,7 +100,7 @@ static struct bloom_table *no_memory(struct bloom_table *table, const char *what
 }
 
 /* Resolve @sizing, and make an empty table of it. Fails with ERR_PTR(). */
-struct bloom_table *bloom_table_create(struct bloom_host *host, struct bloom_sizing *sizing,
+struct bloom_table *bloom_table_create(struct bloom_allocator *alloc, struct bloom_sizing *sizing,
 				       u64 now, struct bloom_why *why)
 {
 	bool by_m = bloom_sizing_has(sizing, BLOOM_WORD_M);
@@ -114,9 +114,9 @@ struct bloom_table *bloom_table_create(struct bloom_host *host, struct bloom_siz
 	if (!bloom_sizing_has(sizing, BLOOM_WORD_SEED))
 		sizing->key.seed = get_random_u64();
 	snprintf(what, sizeof(what), "%s=%llu", by_m ? "m" : "n", by_m ? sizing->m : sizing->n);
-	if (host->check(host, host->size(bloom_sizing_shape(sizing)) * layers, what, why))
+	if (alloc->check(alloc, alloc->size(bloom_sizing_shape(sizing)) * layers, what, why))
 		return ERR_PTR(-ENOMEM);
-	table = new_table(host, sizing, now - (layers - 1) * bloom_epoch_length(sizing->window));
+	table = new_table(alloc, sizing, now - (layers - 1) * bloom_epoch_length(sizing->window));
 	while (table && !err && table->count < layers)
 		err = bloom_table_add_layer(table, bloom_sizing_shape(sizing), sizing->n);
 	return table && !err ? table : no_memory(table, what, why);
@@ -126,7 +126,7 @@ struct bloom_table *bloom_table_create(struct bloom_host *host, struct bloom_siz
  * A table with a copy of @state, and blocks of zeros for the caller to fill. With a name
  * for @what it is, it is refused if the memory for all that is short. Fails with ERR_PTR().
  */
-struct bloom_table *bloom_table_like(struct bloom_host *host, const struct bloom_state *state,
+struct bloom_table *bloom_table_like(struct bloom_allocator *alloc, const struct bloom_state *state,
 				     const char *what, struct bloom_why *why)
 {
 	struct bloom_table *table;
@@ -135,10 +135,10 @@ struct bloom_table *bloom_table_like(struct bloom_host *host, const struct bloom
 	u32 i;
 
 	for (i = 0; i < state->count; i++)
-		bytes += host->size(state->layers[i].shape);
-	if (what && host->check(host, bytes, what, why))
+		bytes += alloc->size(state->layers[i].shape);
+	if (what && alloc->check(alloc, bytes, what, why))
 		return ERR_PTR(-ENOMEM);
-	table = new_table(host, &state->sizing, state->origin);
+	table = new_table(alloc, &state->sizing, state->origin);
 	for (i = 0; table && !err && i < state->count; i++)
 		err = bloom_table_add_layer(table, state->layers[i].shape, state->layers[i].n);
 	if (!table || err)

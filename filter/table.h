@@ -3,7 +3,7 @@
  * A table: a filter's contents, under one sizing and seed.
  *
  * All that is known about them lies in the state, which has no pointers. The
- * table adds the ways to the memory, which a host supplies.
+ * table adds the ways to the memory, which an allocator supplies.
  */
 #ifndef BLOOM_TABLE_H
 #define BLOOM_TABLE_H
@@ -53,7 +53,7 @@ struct bloom_state {
 };
 
 /**
- * struct bloom_host - who supplies a table's memory: the module, a handle in a process, or a file
+ * struct bloom_allocator - who supplies a table's memory: the module, a handle in a process, or a file
  * @size: what the blocks of @shape really take: a multiple of 4 KiB
  * @check: whether so many more bytes of blocks could be had now. Returns 0, -EDQUOT
  *	for a limit that was set, or -ENOMEM. Unless @why is NULL, it tells that of @what.
@@ -62,19 +62,19 @@ struct bloom_state {
  * @get: zeroed memory for a table or its state, or NULL
  * @put: give that back
  * @touch: optional: told before @op is done to one item in @layer, or with 0 before all
- *	of that is wiped. Batches for such a host are done one item at a time.
+ *	of that is wiped. Batches for such an allocator are done one item at a time.
  *
  * A reader may still look at memory that has been given back. So either the
- * host has RCU, or that memory stays readable, whatever it then holds.
+ * allocator has RCU, or that memory stays readable, whatever it then holds.
  */
-struct bloom_host {
+struct bloom_allocator {
 	u64 (*size)(struct bloom_shape shape);
-	int (*check)(struct bloom_host *host, u64 bytes, const char *what, struct bloom_why *why);
-	void *(*get_blocks)(struct bloom_host *host, struct bloom_shape shape);
-	void (*put_blocks)(struct bloom_host *host, void *blocks, struct bloom_shape shape);
-	void *(*get)(struct bloom_host *host, size_t size);
-	void (*put)(struct bloom_host *host, void *memory);
-	void (*touch)(struct bloom_host *host, const struct bloom_layer *layer, u8 op, u64 hash);
+	int (*check)(struct bloom_allocator *alloc, u64 bytes, const char *what, struct bloom_why *why);
+	void *(*get_blocks)(struct bloom_allocator *alloc, struct bloom_shape shape);
+	void (*put_blocks)(struct bloom_allocator *alloc, void *blocks, struct bloom_shape shape);
+	void *(*get)(struct bloom_allocator *alloc, size_t size);
+	void (*put)(struct bloom_allocator *alloc, void *memory);
+	void (*touch)(struct bloom_allocator *alloc, const struct bloom_layer *layer, u8 op, u64 hash);
 };
 
 /**
@@ -86,7 +86,7 @@ struct bloom_host {
  * @state: the state
  * @layers: in the state's order
  * @probes: those of each layer
- * @host: whose memory all of this is
+ * @alloc: whose memory all of this is
  * @users: its filter, and each save or merge that is reading it
  */
 struct bloom_table {
@@ -97,13 +97,13 @@ struct bloom_table {
 	struct bloom_state *state;
 	struct bloom_layer layers[BLOOM_MAX_LAYERS];
 	struct bloom_probe probes[BLOOM_MAX_LAYERS][BLOOM_MAX_PROBES];
-	struct bloom_host *host;
+	struct bloom_allocator *alloc;
 	refcount_t users;
 };
 
-struct bloom_table *bloom_table_create(struct bloom_host *host, struct bloom_sizing *sizing,
+struct bloom_table *bloom_table_create(struct bloom_allocator *alloc, struct bloom_sizing *sizing,
 				       u64 now, struct bloom_why *why);
-struct bloom_table *bloom_table_like(struct bloom_host *host, const struct bloom_state *state,
+struct bloom_table *bloom_table_like(struct bloom_allocator *alloc, const struct bloom_state *state,
 				     const char *what, struct bloom_why *why);
 void bloom_table_put(struct bloom_table *table);
 void bloom_table_attach(struct bloom_table *table, u32 index, void *blocks, u32 salts);
@@ -116,8 +116,8 @@ void bloom_table_wipe(struct bloom_table *table, u32 old_count);
 static inline void bloom_table_touch(const struct bloom_table *table,
 				     const struct bloom_layer *layer, u8 op, u64 hash)
 {
-	if (unlikely(table->host->touch))
-		table->host->touch(table->host, layer, op, hash);
+	if (unlikely(table->alloc->touch))
+		table->alloc->touch(table->alloc, layer, op, hash);
 }
 
 /* Note that the items may have changed. */

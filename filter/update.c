@@ -116,7 +116,7 @@ static u32 update_by_layers(const struct bloom_view *view, const struct bloom_sp
 
 static u32 update_span(const struct bloom_view *view, const struct bloom_span *span)
 {
-	if (span->count < STAGES_FROM || view->table->host->touch)
+	if (span->count < STAGES_FROM || view->table->alloc->touch)
 		return update_each(view, span);
 	if (view->count == 1)
 		return view->kind->update(bloom_open_layer(view->table), span);
@@ -253,7 +253,7 @@ static int check_rate(const struct bloom_table *table, u64 load, struct bloom_wh
 /* Of a table that has one layer. Fails with ERR_PTR(). */
 static struct bloom_table *copy_table(const struct bloom_table *table, struct bloom_why *why)
 {
-	struct bloom_table *copy = bloom_table_like(table->host, table->state,
+	struct bloom_table *copy = bloom_table_like(table->alloc, table->state,
 						    "a copy to merge into", why);
 	size_t at, piece, size = bloom_shape_bytes(table->layers[0].shape);
 

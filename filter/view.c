@@ -7,7 +7,7 @@
 static bool copy_layer(const struct bloom_view *view, u32 age, struct bloom_layer *layer)
 {
 	*layer = view->table->layers[bloom_view_index(view, age)];
-	return !bloom_is_stale(view->guard);
+	return !bloom_is_stale(view->seq);
 }
 
 /* The same, and also false if the layer is @skip, or has nothing to find. */
@@ -31,9 +31,9 @@ u32 bloom_view_find(const struct bloom_view *view, u32 skip, u64 hash)
 	return 0;
 }
 
-bool bloom_layers_have(const struct bloom_table *table, struct bloom_guard guard, u64 hash)
+bool bloom_layers_have(const struct bloom_table *table, struct bloom_seq seq, u64 hash)
 {
-	struct bloom_view view = bloom_guarded_view(table, guard);
+	struct bloom_view view = bloom_lockless_view(table, seq);
 
 	return bloom_view_find(&view, BLOOM_NO_LAYER, hash);
 }

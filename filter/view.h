@@ -2,7 +2,7 @@
 /*
  * A view: a table's layers at one moment, and the questions that they answer together.
  *
- * This is the one reader, for a table of this host and for a mapping of another's.
+ * This is the one reader, for a table of this allocator and for a mapping of another's.
  * It takes no lock, so the table may be given up, and its memory used again, while
  * it looks. A counter tells of that. The reader follows no pointer before it has
  * seen the counter unchanged, and its caller looks once more before using an answer.
@@ -14,23 +14,23 @@
 #include "table.h"
 
 /* A counter, and its value before a reader began. */
-struct bloom_guard {
+struct bloom_seq {
 	const u32 *counter;
 	u32 value;
 };
 
-static inline bool bloom_is_stale(struct bloom_guard guard)
+static inline bool bloom_is_stale(struct bloom_seq seq)
 {
 	/* What has been read so far comes before the counter that vouches for it. */
 	smp_rmb();
-	return unlikely(READ_ONCE(*guard.counter) != guard.value);
+	return unlikely(READ_ONCE(*seq.counter) != seq.value);
 }
 
 /**
  * struct bloom_view - which layers count now, by their age
  * @table: the table
  * @kind: its kind
- * @guard: tells when the view is stale
+ * @seq: tells when the view is stale
  * @count: its layers
  * @newest: the index of the layer of age 0
  * @epoch: that layer's epoch in a window, and otherwise 0
@@ -42,7 +42,7 @@ static inline bool bloom_is_stale(struct bloom_guard guard)
 struct bloom_view {
 	const struct bloom_table *table;
 	const struct bloom_kind *kind;
-	struct bloom_guard guard;
+	struct bloom_seq seq;
 	u32 count;
 	u32 newest;
 	u64 epoch;
@@ -50,7 +50,7 @@ struct bloom_view {
 
 static inline struct bloom_view bloom_table_view(const struct bloom_table *table, u64 now)
 {
-	/* The guard of those who keep the table from changing. */
+	/* The sequence count of those who keep the table from changing. */
 	static const u32 steady;
 	/* Pairs with set_count(). */
 	u32 count = smp_load_acquire(&table->count), window = READ_ONCE(table->sizing.window);
@@ -65,13 +65,13 @@ static inline struct bloom_view bloom_table_view(const struct bloom_table *table
 }
 
 /* The view of now, for a reader with no lock. A stale one has no layers. */
-static inline struct bloom_view bloom_guarded_view(const struct bloom_table *table,
-						   struct bloom_guard guard)
+static inline struct bloom_view bloom_lockless_view(const struct bloom_table *table,
+						   struct bloom_seq seq)
 {
 	struct bloom_view view = bloom_table_view(table, bloom_table_now(table));
 
-	view.guard = guard;
-	if (bloom_is_stale(guard))
+	view.seq = seq;
+	if (bloom_is_stale(seq))
 		view.count = 0;
 	return view;
 }
@@ -108,21 +108,21 @@ u64 bloom_view_rate(const struct bloom_view *view, u32 skip);
 void bloom_view_ask(const struct bloom_view *view, const struct bloom_span *span);
 struct bloom_aim bloom_view_aim(const struct bloom_view *view);
 void bloom_view_prefetch(const struct bloom_view *view, const struct bloom_span *span);
-bool bloom_layers_have(const struct bloom_table *table, struct bloom_guard guard, u64 hash);
+bool bloom_layers_have(const struct bloom_table *table, struct bloom_seq seq, u64 hash);
 
-/* One question. The answer counts only if @guard is not stale afterwards. */
+/* One question. The answer counts only if @seq is not stale afterwards. */
 static __always_inline bool bloom_table_has(const struct bloom_table *table,
-					    struct bloom_guard guard, u64 hash)
+					    struct bloom_seq seq, u64 hash)
 {
 	const struct bloom_kind *kind;
 	struct bloom_layer layer;
 
 	/* Pairs with set_count(). */
 	if (smp_load_acquire(&table->count) != 1)
-		return bloom_layers_have(table, guard, hash);
+		return bloom_layers_have(table, seq, hash);
 	kind = table->kind;
 	layer = table->layers[0];
-	return !bloom_is_stale(guard) && kind->has(&layer, hash);
+	return !bloom_is_stale(seq) && kind->has(&layer, hash);
 }
 
 #endif /* BLOOM_VIEW_H */

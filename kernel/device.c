@@ -13,7 +13,7 @@ struct bloom_share {
 	local64_t adds, queries, hits, deletes;
 };
 
-static void relaid(struct bloom_filter *filter)
+static void layers_changed(struct bloom_filter *filter)
 {
 	bloom_map_show(bloom_device_of(filter)->map, bloom_locked_table(filter));
 }
@@ -35,7 +35,7 @@ struct bloom_device *bloom_device_create(const char *name, struct bloom_table *t
 	snprintf(device->path, sizeof(device->path), "/dev/bloom%s%s", *name ? "-" : "",
 		 device->name);
 	bloom_filter_init(&device->filter, device->path, table);
-	device->filter.relaid = relaid;
+	device->filter.layers_changed = layers_changed;
 	bloom_map_show(device->map, table);
 	init_waitqueue_head(&device->saved);
 	INIT_LIST_HEAD(&device->turn.queue);

@@ -4,8 +4,8 @@
  * How it was opened decides who reads them:
  *
  *	read-write	anybody, in order, as from a socket
- *	write-only	nobody; they are left behind in a parcel when it is closed
- *	read-only	anybody, once the first read has collected such a parcel
+ *	write-only	nobody; they are left behind in a mailbox when it is closed
+ *	read-only	anybody, once the first read has collected such a mailbox
  *
  * Tasks that share a read-write file use its queue one at a time.
  */
@@ -15,7 +15,7 @@
 #include "file.h"
 #include "ioctl.h"
 #include "items.h"
-#include "parcel.h"
+#include "mailbox.h"
 #include "registry.h"
 #include "turn.h"
 #include "writers.h"
@@ -42,7 +42,7 @@
  * @pauses: of that thread, between two chunks of a write
  * @other_threads: the bytes of answers that come before that thread's
  * @other_processes: those of them that come before its process's
- * @parcel: where the answers will go, if it is write-only and has asked
+ * @mailbox: where the answers will go, if it is write-only and has asked
  * @collected: it is read-only, and has its answers
  * @err: follows those
  */
@@ -62,7 +62,7 @@ struct bloom_file {
 	u32 pauses;
 	u32 other_threads;
 	u32 other_processes;
-	struct bloom_parcel *parcel;
+	struct bloom_mailbox *mailbox;
 	bool collected;
 	int err;
 };
@@ -132,8 +132,8 @@ static int reserve_answers(struct bloom_sink *sink, u32 count)
 {
 	struct bloom_file *bf = container_of(sink, struct bloom_file, sink);
 
-	if (unlikely(bf->opener && !bf->parcel))
-		bf->parcel = bloom_parcel_create(&bf->device->filter, bf->opener, bf->user);
+	if (unlikely(bf->opener && !bf->mailbox))
+		bf->mailbox = bloom_mailbox_create(&bf->device->filter, bf->opener, bf->user);
 	return is_taken(bf) ? 0 : bloom_answers_reserve(&bf->answers, count);
 }
 
@@ -316,9 +316,9 @@ static ssize_t bloom_file_write(struct kiocb *iocb, struct iov_iter *from)
 	return done;
 }
 
-static ssize_t read_parcel(struct bloom_file *bf, struct iov_iter *to, bool partly)
+static ssize_t read_mailbox(struct bloom_file *bf, struct iov_iter *to, bool partly)
 {
-	int err = bf->collected ? 0 : bloom_parcel_collect(&bf->device->filter, &bf->answers,
+	int err = bf->collected ? 0 : bloom_mailbox_collect(&bf->device->filter, &bf->answers,
 							   &bf->err);
 
 	bf->collected = !err;
@@ -435,7 +435,7 @@ static ssize_t bloom_file_read(struct kiocb *iocb, struct iov_iter *to)
 		if (iocb->ki_filp->f_mode & FMODE_WRITE)
 			done = read_answers(bf, iocb, to, partly);
 		else
-			done = read_parcel(bf, to, partly);
+			done = read_mailbox(bf, to, partly);
 		/* A page that is still missing at the next try makes the read short. */
 		partly = true;
 	} while (unlikely(done == -EFAULT) && fault_in_unlocked(bf, to));
@@ -513,10 +513,10 @@ static int bloom_file_release(struct inode *inode, struct file *file)
 	finish_turn(bf, file);
 	list_for_each_entry_safe_reverse(writer, next, &bf->writers.list, link)
 		finish_line(bf, writer);
-	if (bf->opener && bf->writers.err && !bf->parcel)
-		bf->parcel = bloom_parcel_create(&bf->device->filter, bf->opener, bf->user);
-	if (bf->parcel)
-		bloom_parcel_leave(bf->parcel, &bf->answers, bf->writers.err);
+	if (bf->opener && bf->writers.err && !bf->mailbox)
+		bf->mailbox = bloom_mailbox_create(&bf->device->filter, bf->opener, bf->user);
+	if (bf->mailbox)
+		bloom_mailbox_leave(bf->mailbox, &bf->answers, bf->writers.err);
 
 	bloom_answers_destroy(&bf->answers);
 	bloom_keep_task(&bf->asker, NULL);

@@ -221,7 +221,7 @@ static int begin_transfer(struct bloom_device *device, unsigned int command, str
 	if (saving)
 		transfer->saver = bloom_filter_save(&device->filter);
 	else
-		transfer->loader = bloom_loader_create(&bloom_kernel_host, call->args.size);
+		transfer->loader = bloom_loader_create(&bloom_kernel_allocator, call->args.size);
 	if (!transfer->saver && !transfer->loader)
 		fd = -ENOMEM;
 	else if (saving && put_user(transfer->saver->header.size, &call->user->size))
@@ -241,7 +241,7 @@ static struct bloom_table *new_table(char *words, struct bloom_why *why)
 
 	if (err)
 		return ERR_PTR(err);
-	return bloom_table_create(&bloom_kernel_host, &sizing, bloom_now(), why);
+	return bloom_table_create(&bloom_kernel_allocator, &sizing, bloom_now(), why);
 }
 
 static int create(struct call *call)

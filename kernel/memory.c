@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The module as the host of tables: their memory, and the one limit on all of it. */
+/* The module as the allocator of tables: their memory, and the one limit on all of it. */
 #include <linux/mm.h>
 #include <linux/spinlock.h>
 #include <linux/vmalloc.h>
@@ -41,7 +41,7 @@ static u64 available(void)
 	return bytes - min_t(u64, bytes, atomic64_read(&pending));
 }
 
-static int check(struct bloom_host *host, u64 bytes, const char *what, struct bloom_why *why)
+static int check(struct bloom_allocator *alloc, u64 bytes, const char *what, struct bloom_why *why)
 {
 	u64 most = atomic64_read(&bloom_max_bytes);
 
@@ -61,7 +61,7 @@ static int reserve(u64 bytes)
 	int err;
 
 	spin_lock(&reserving);
-	err = check(&bloom_kernel_host, bytes, NULL, NULL);
+	err = check(&bloom_kernel_allocator, bytes, NULL, NULL);
 	if (!err) {
 		atomic64_add(bytes, &held);
 		atomic64_add(bytes, &pending);
@@ -70,7 +70,7 @@ static int reserve(u64 bytes)
 	return err;
 }
 
-static void *get_blocks(struct bloom_host *host, struct bloom_shape shape)
+static void *get_blocks(struct bloom_allocator *alloc, struct bloom_shape shape)
 {
 	/* Not charged to a cgroup: a filter is the machine's, whoever makes it grow. */
 	const gfp_t gfp = GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN | __GFP_RETRY_MAYFAIL;
@@ -90,20 +90,20 @@ static void *get_blocks(struct bloom_host *host, struct bloom_shape shape)
 	return ERR_PTR(fatal_signal_pending(current) ? -EINTR : -ENOMEM);
 }
 
-static void put_blocks(struct bloom_host *host, void *blocks, struct bloom_shape shape)
+static void put_blocks(struct bloom_allocator *alloc, void *blocks, struct bloom_shape shape)
 {
 	vfree(blocks);
 	atomic64_sub(size_of(shape), &held);
 }
 
-static void *get(struct bloom_host *host, size_t size)
+static void *get(struct bloom_allocator *alloc, size_t size)
 {
 	return kvzalloc(size, GFP_KERNEL);
 }
 
-static void put(struct bloom_host *host, void *memory)
+static void put(struct bloom_allocator *alloc, void *memory)
 {
 	kvfree(memory);
 }
 
-struct bloom_host bloom_kernel_host = { size_of, check, get_blocks, put_blocks, get, put };
+struct bloom_allocator bloom_kernel_allocator = { size_of, check, get_blocks, put_blocks, get, put };

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The module as the host of tables, and the one limit on all their memory. */
+/* The module as the allocator of tables, and the one limit on all their memory. */
 #ifndef BLOOM_KERNEL_MEMORY_H
 #define BLOOM_KERNEL_MEMORY_H
 
 #include "../filter/table.h"
 
-extern struct bloom_host bloom_kernel_host;
+extern struct bloom_allocator bloom_kernel_allocator;
 extern atomic64_t bloom_max_bytes;
 
 u64 bloom_memory_used(void);

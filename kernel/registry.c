@@ -9,7 +9,7 @@
 
 #include "../filter/simd/backend.h"
 #include "../filter/words.h"
-#include "parcel.h"
+#include "mailbox.h"
 #include "registry.h"
 
 /*
@@ -233,7 +233,7 @@ static void destroy(struct bloom_device *device)
 	hash_del_rcu(&device->link);
 	device_count--;
 	remove_node(&device->misc);
-	bloom_parcel_forget(&device->filter);
+	bloom_mailbox_forget(&device->filter);
 	synchronize_rcu();
 	bloom_device_destroy(device);
 }

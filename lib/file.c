@@ -42,16 +42,16 @@ struct veto {
 	void *data;
 };
 
-static int save_at(struct kbloom *filter, const struct kb_place *place, struct veto veto)
+static int save_at(struct kbloom *filter, const struct kb_dest *dest, struct veto veto)
 {
-	struct kb_draft draft;
-	int err = kb_draft_begin(&draft, place) ?:
-		  write_to(filter, draft.fd, place->name, true) ?: kb_draft_finish(&draft);
+	struct kb_tmpfile tmp;
+	int err = kb_tmpfile_begin(&tmp, dest) ?:
+		  write_to(filter, tmp.fd, dest->name, true) ?: kb_tmpfile_finish(&tmp);
 
-	if (!err && veto.allows && !veto.allows(place->fd, draft.fd, veto.data))
-		err = kb_fail(-ECANCELED, "%s is left as it is", place->name);
-	err = err ?: kb_draft_publish(&draft);
-	kb_draft_end(&draft);
+	if (!err && veto.allows && !veto.allows(dest->fd, tmp.fd, veto.data))
+		err = kb_fail(-ECANCELED, "%s is left as it is", dest->name);
+	err = err ?: kb_tmpfile_publish(&tmp);
+	kb_tmpfile_end(&tmp);
 	return err;
 }
 
@@ -59,17 +59,17 @@ static int save_at(struct kbloom *filter, const struct kb_place *place, struct v
  * Others may have committed since a handle read its file, so save what that holds now.
  * An exclusive writer gets here only if the file that it has locked is no longer there.
  */
-static int save_at_origin(struct kbloom *filter, const struct kb_place *place, struct veto veto)
+static int save_at_origin(struct kbloom *filter, const struct kb_dest *dest, struct veto veto)
 {
 	struct kb_local *newest;
 	int err;
 
 	if (kb_writer_of(kb_shared_inner(filter)))
-		return kb_fail_stale(place->name);
-	newest = kb_local_read(&(struct kb_input){ .fd = place->fd, .name = place->name });
+		return kb_fail_stale(dest->name);
+	newest = kb_local_read(&(struct kb_input){ .fd = dest->fd, .name = dest->name });
 	if (IS_ERR(newest))
 		return PTR_ERR(newest);
-	err = save_at(&newest->handle, place, veto);
+	err = save_at(&newest->handle, dest, veto);
 	kb_local_destroy(newest);
 	return err;
 }
@@ -92,22 +92,22 @@ static int save_locked(struct kbloom *filter, const char *path, unsigned int fla
 		       struct veto veto)
 {
 	const char *origin = filter->origin;
-	struct kb_place place;
+	struct kb_dest dest;
 	int err, races = 0;
 	bool lost_race;
 
 	do {
-		err = kb_place_lock(&place, path, path, false, !(flags & KBLOOM_NOWAIT));
+		err = kb_dest_lock(&dest, path, path, false, !(flags & KBLOOM_NOWAIT));
 		if (err)
 			return err;
-		if (place.fd >= 0 && !may_replace(place.fd, flags))
+		if (dest.fd >= 0 && !may_replace(dest.fd, flags))
 			err = already_there(path);
-		else if (origin && kb_is_at(place.fd, origin))
-			err = save_at_origin(filter, &place, veto);
+		else if (origin && kb_is_at(dest.fd, origin))
+			err = save_at_origin(filter, &dest, veto);
 		else
-			err = save_at(filter, &place, veto);
-		lost_race = err == -EEXIST && place.fd < 0;
-		kb_place_leave(&place);
+			err = save_at(filter, &dest, veto);
+		lost_race = err == -EEXIST && dest.fd < 0;
+		kb_dest_leave(&dest);
 	} while (lost_race && ++races < KB_MOST_MOVES);
 	return err;
 }

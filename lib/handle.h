@@ -33,7 +33,7 @@ struct kb_items {
  * @merge: as kbloom_merge()
  * @commit: as kbloom_commit(); optional
  * @write: hand out a snapshot
- * @pin: the contents, until bloom_table_put(); or ERR_PTR(). A copy is made in @host.
+ * @pin: the contents, until bloom_table_put(); or ERR_PTR(). A copy is made in @alloc.
  * @forked: optional: called in a new child, which has lost all other threads
  * @exiting: optional: called if the process exits with the handle open
  * @destroy: free the handle. Returns 1 if it has changed a file in place, and otherwise 0.
@@ -52,7 +52,7 @@ struct kb_ops {
 	int (*merge)(struct kbloom *handle, struct kbloom *other, bool force);
 	int (*commit)(struct kbloom *handle);
 	int (*write)(struct kbloom *handle, struct kb_output *output);
-	struct bloom_table *(*pin)(struct kbloom *handle, struct bloom_host *host);
+	struct bloom_table *(*pin)(struct kbloom *handle, struct bloom_allocator *alloc);
 	void (*forked)(struct kbloom *handle);
 	void (*exiting)(struct kbloom *handle);
 	int (*destroy)(struct kbloom *handle);

@@ -3,7 +3,7 @@
  * An image: a file, mapped as a filter, each part of which is checked before its first use.
  *
  * The header says where all else lies, and its checksum changes whenever it does. So
- * that word in the mapping is a guard, as a live filter's generation is. As with all of
+ * that word in the mapping is a sequence count, as a live filter's generation is. As with all of
  * a handle's memory, a late reader finds zeros where an old mapping was.
  *
  * Parts stay checked while the header only moves on as writers move it. But cp(1) empties
@@ -25,7 +25,7 @@
 /* A check fails by chance if a writer marks the part, or closes the file, in the middle of it. */
 #define CHECK_TRIES	3
 
-/* What a table that was read whole has for a guard's counter and for a canary. */
+/* What a table that was read whole has for a sequence count's counter and for a canary. */
 static const u32 steady;
 static const u64 no_canary = KB_CANARY;
 
@@ -192,16 +192,16 @@ static int check_block(struct bloom_visitor *visitor, u32 block)
 static int check_item(struct bloom_filter *filter, u64 hash)
 {
 	struct walker walker = { { check_block } };
-	struct bloom_guard guard = bloom_filter_guard(filter);
+	struct bloom_seq seq = bloom_filter_seq(filter);
 	const struct bloom_table *table = rcu_dereference(filter->table);
-	struct kb_map *map = container_of(table->host, struct kb_map, host);
-	struct bloom_view view = bloom_guarded_view(table, guard);
+	struct kb_map *map = container_of(table->alloc, struct kb_map, alloc);
+	struct bloom_view view = bloom_lockless_view(table, seq);
 	struct bloom_layer layer;
 	int err = 0;
 	u32 age;
 
 	walker.image = container_of(filter, struct kb_image, filter);
-	if (table->host == &walker.image->memory.host)
+	if (table->alloc == &walker.image->memory.alloc)
 		return 0;
 	for (age = 0; age < view.count && !err; age++) {
 		walker.checker = checker_for(map, bloom_view_index(&view, age));
@@ -211,7 +211,7 @@ static int check_item(struct bloom_filter *filter, u64 hash)
 		if (!err && age + 1 < view.count && view.kind->has(&layer, hash))
 			break;
 	}
-	return bloom_is_stale(guard) ? 0 : err;
+	return bloom_is_stale(seq) ? 0 : err;
 }
 
 /*
@@ -265,9 +265,9 @@ void kb_map_count(const struct kb_map *map, struct bloom_state *state)
 
 /* ---- Maps ---- */
 
-static struct kb_map *map_of(struct bloom_host *host)
+static struct kb_map *map_of(struct bloom_allocator *alloc)
 {
-	return container_of(host, struct kb_map, host);
+	return container_of(alloc, struct kb_map, alloc);
 }
 
 int kb_check_disk(int fd, u64 bytes)
@@ -279,32 +279,32 @@ int kb_check_disk(int fd, u64 bytes)
 	return bytes + bytes / 256 + BLOOM_PART > (u64)disk.f_bavail * disk.f_frsize ? -EDQUOT : 0;
 }
 
-static int check_disk(struct bloom_host *host, u64 bytes, const char *what, struct bloom_why *why)
+static int check_disk(struct bloom_allocator *alloc, u64 bytes, const char *what, struct bloom_why *why)
 {
-	return kb_check_disk(map_of(host)->image->fd, bytes);
+	return kb_check_disk(map_of(alloc)->image->fd, bytes);
 }
 
-static void *next_layer(struct bloom_host *host, struct bloom_shape shape)
+static void *next_layer(struct bloom_allocator *alloc, struct bloom_shape shape)
 {
-	struct kb_map *map = map_of(host);
+	struct kb_map *map = map_of(alloc);
 
 	return map->base + map->header.offsets[map->attached++];
 }
 
-static void keep_layer(struct bloom_host *host, void *blocks, struct bloom_shape shape)
+static void keep_layer(struct bloom_allocator *alloc, void *blocks, struct bloom_shape shape)
 {
 }
 
-static void *get(struct bloom_host *host, size_t size)
+static void *get(struct bloom_allocator *alloc, size_t size)
 {
-	struct bloom_host *memory = &map_of(host)->image->memory.host;
+	struct bloom_allocator *memory = &map_of(alloc)->image->memory.alloc;
 
 	return memory->get(memory, size);
 }
 
-static void put(struct bloom_host *host, void *records)
+static void put(struct bloom_allocator *alloc, void *records)
 {
-	struct bloom_host *memory = &map_of(host)->image->memory.host;
+	struct bloom_allocator *memory = &map_of(alloc)->image->memory.alloc;
 
 	memory->put(memory, records);
 }
@@ -314,9 +314,9 @@ static void free_map(struct kb_map *map)
 	while (map) {
 		struct kb_map *older = map->older;
 
-		put(&map->host, map->base);
-		put(&map->host, map->checked);
-		put(&map->host, map);
+		put(&map->alloc, map->base);
+		put(&map->alloc, map->checked);
+		put(&map->alloc, map);
 		map = older;
 	}
 }
@@ -343,7 +343,7 @@ static int place_canary(u64 *page, size_t page_size, int fd, u64 offset)
 static int map_file(struct kb_map *map, int fd, u64 end)
 {
 	struct kb_image *image = map->image;
-	struct bloom_host *memory = &image->memory.host;
+	struct bloom_allocator *memory = &image->memory.alloc;
 	struct bloom_shape bit_a_part = { end / BLOOM_PART / BLOOM_BLOCK_BITS + 1 };
 	u64 page_size = sysconf(_SC_PAGESIZE), size = ALIGN(end, page_size);
 	void *checked = memory->get_blocks(memory, bit_a_part), *base;
@@ -374,7 +374,7 @@ static int map_file(struct kb_map *map, int fd, u64 end)
 /* For a writer whose file has grown to @size. The layers that there are stay where they are. */
 int kb_image_enlarge(struct kb_image *image, u64 size)
 {
-	struct kb_map *map = image->map, *older = get(&map->host, sizeof(*older));
+	struct kb_map *map = image->map, *older = get(&map->alloc, sizeof(*older));
 
 	if (!older)
 		return -ENOMEM;
@@ -396,9 +396,9 @@ static struct bloom_table *table_on(struct kb_map *map, const struct bloom_heade
 	struct bloom_table *table;
 	u32 i;
 
-	map->host.get_blocks = next_layer;
+	map->alloc.get_blocks = next_layer;
 	map->attached = 0;
-	table = bloom_table_like(&map->host, &header->state, NULL, NULL);
+	table = bloom_table_like(&map->alloc, &header->state, NULL, NULL);
 	if (IS_ERR(table))
 		return NULL;
 	/* Questions skip a layer whose load is 0, but others may add to it at any moment. */
@@ -411,7 +411,7 @@ static struct bloom_table *table_on(struct kb_map *map, const struct bloom_heade
 static struct bloom_table *map_table(struct kb_image *image, int fd,
 				     const struct bloom_header *header)
 {
-	struct bloom_host *memory = &image->memory.host;
+	struct bloom_allocator *memory = &image->memory.alloc;
 	struct kb_map *map = memory->get(memory, sizeof(*map));
 	struct bloom_table *table;
 	int err;
@@ -419,7 +419,7 @@ static struct bloom_table *map_table(struct kb_image *image, int fd,
 
 	if (!map)
 		return ERR_PTR(kb_no_memory());
-	map->host = (struct bloom_host){
+	map->alloc = (struct bloom_allocator){
 		kb_blocks_size, check_disk, next_layer, keep_layer, get, put
 	};
 	map->image = image;
@@ -447,15 +447,15 @@ static void set_table(struct kb_image *image, struct bloom_table *table)
 	bloom_filter_replace(&image->filter, table);
 }
 
-static void set_guard(struct kb_image *image)
+static void set_seq(struct kb_image *image)
 {
 	const struct kb_map *map = image->map;
 	__le64 sum = cpu_to_le64(map ? map->header.sum : 0);
 
 	/* Pairs with kb_image_is_stale(). */
-	smp_store_release(&image->guard.value, load_as(u32, &sum));
+	smp_store_release(&image->seq.value, load_as(u32, &sum));
 	/* Pairs with kb_image_is_stale(). */
-	smp_store_release(&image->guard.counter,
+	smp_store_release(&image->seq.counter,
 			  map ? (u32 *)(map->base + map->header.sum_offset) : &steady);
 }
 
@@ -475,7 +475,7 @@ static void publish(struct kb_image *image, struct bloom_table *table, struct kb
 	image->map = map;
 	/* Pairs with kb_image_was_cut(). */
 	smp_store_release(&image->canary, map ? map->canary : &no_canary);
-	set_guard(image);
+	set_seq(image);
 	free_map(old);
 }
 
@@ -501,7 +501,7 @@ static struct bloom_table *read_table(struct kb_image *image, int fd, struct sta
 	if (table != ERR_PTR(-EOPNOTSUPP) || image->writable)
 		return table;
 	lseek(fd, 0, SEEK_SET);
-	return kb_input_table(&input, &image->memory.host);
+	return kb_input_table(&input, &image->memory.alloc);
 }
 
 /*
@@ -517,7 +517,7 @@ int kb_image_read(struct kb_image *image, int fd, bool was_wrong)
 
 	if (IS_ERR(table))
 		return PTR_ERR(table);
-	publish(image, table, table->host == &image->memory.host ? NULL : map_of(table->host),
+	publish(image, table, table->alloc == &image->memory.alloc ? NULL : map_of(table->alloc),
 		was_wrong);
 	if (fd != image->fd && image->fd >= 0)
 		close(image->fd);
@@ -551,7 +551,7 @@ static int renew_table(struct kb_image *image, const struct bloom_header *header
 		return kb_no_memory();
 	image->map->header = *header;
 	set_table(image, table);
-	set_guard(image);
+	set_seq(image);
 	return 0;
 }
 
@@ -602,7 +602,7 @@ int kb_image_update(struct kb_image *image)
 void kb_image_init(struct kb_image *image, const char *name, bool writable)
 {
 	*image = (struct kb_image){
-		.guard = { &steady }, .canary = &no_canary, .fd = -1, .writable = writable,
+		.seq = { &steady }, .canary = &no_canary, .fd = -1, .writable = writable,
 	};
 	bloom_filter_init(&image->filter, name, NULL);
 	kb_memory_init(&image->memory);

@@ -12,8 +12,8 @@
 #define KB_CANARY	0x5bd1c9a7e3f08d26ULL
 
 /**
- * struct kb_map - one mapping of a file; and the host of its table
- * @host: the host
+ * struct kb_map - one mapping of a file; and the allocator of its table
+ * @alloc: the allocator
  * @image: whose it is
  * @base: the file's first byte
  * @canary: a word that is %KB_CANARY until the file is cut short
@@ -27,7 +27,7 @@
  * @header: the file's
  */
 struct kb_map {
-	struct bloom_host host;
+	struct bloom_allocator alloc;
 	struct kb_image *image;
 	u8 *base;
 	const u64 *canary;
@@ -43,7 +43,7 @@ struct kb_map {
 
 /**
  * struct kb_image - a file as a filter
- * @guard: the header's checksum, where it lies in the mapping, and as it was read
+ * @seq: the header's checksum, where it lies in the mapping, and as it was read
  * @canary: that of @map
  * @breaks: rises when a mapping is given up that may have shown wrong bytes
  * @next_look: when its owner is to catch up with the file, and to call kb_image_expect()
@@ -58,7 +58,7 @@ struct kb_map {
  * Questions take no lock. Its owner makes all other calls one at a time.
  */
 struct kb_image {
-	struct bloom_guard guard;
+	struct bloom_seq seq;
 	const u64 *canary;
 	u32 breaks;
 	u64 next_look;
@@ -91,13 +91,13 @@ int kb_check_disk(int fd, u64 bytes);
 /* Whether the header has changed since it was read. */
 static inline bool kb_image_is_stale(const struct kb_image *image)
 {
-	struct bloom_guard guard;
+	struct bloom_seq seq;
 
-	/* Pairs with set_guard(). The counter of one header with the value of another is stale. */
-	guard.counter = smp_load_acquire(&image->guard.counter);
-	/* Pairs with set_guard(). */
-	guard.value = smp_load_acquire(&image->guard.value);
-	return bloom_is_stale(guard);
+	/* Pairs with set_seq(). The counter of one header with the value of another is stale. */
+	seq.counter = smp_load_acquire(&image->seq.counter);
+	/* Pairs with set_seq(). */
+	seq.value = smp_load_acquire(&image->seq.value);
+	return bloom_is_stale(seq);
 }
 
 /* Whether the file has been cut short since it was mapped, even if it is whole again. */

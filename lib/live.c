@@ -402,14 +402,14 @@ static int live_write(struct kbloom *handle, struct kb_output *output)
 	return err;
 }
 
-static struct bloom_table *live_pin(struct kbloom *handle, struct bloom_host *host)
+static struct bloom_table *live_pin(struct kbloom *handle, struct bloom_allocator *alloc)
 {
 	int from = begin_transfer(fd_of(handle), BLOOM_IOC_SAVE, &(struct bloom_control_args){ });
 	struct bloom_table *table;
 
 	if (from < 0)
 		return ERR_PTR(from);
-	table = kb_input_table(&(struct kb_input){ .fd = from }, host);
+	table = kb_input_table(&(struct kb_input){ .fd = from }, alloc);
 	close(from);
 	return table;
 }

@@ -156,8 +156,8 @@ static int local_load(struct kbloom *handle, int fd)
 	struct kb_local *local = local_of(handle);
 	struct kb_input input = { .fd = fd };
 	int err = begin(local, BLOOM_WRITES);
-	struct bloom_host *host = &local->memory.host;
-	struct bloom_table *table = err ? ERR_PTR(err) : kb_input_table(&input, host);
+	struct bloom_allocator *alloc = &local->memory.alloc;
+	struct bloom_table *table = err ? ERR_PTR(err) : kb_input_table(&input, alloc);
 
 	if (IS_ERR(table))
 		return PTR_ERR(table);
@@ -170,8 +170,8 @@ static int local_merge(struct kbloom *handle, struct kbloom *other, bool force)
 {
 	struct kb_local *local = local_of(handle);
 	int err = begin(local, BLOOM_ADDS);
-	struct bloom_host *host = &local->memory.host;
-	struct bloom_table *table = err ? ERR_PTR(err) : other->ops->pin(other, host);
+	struct bloom_allocator *alloc = &local->memory.alloc;
+	struct bloom_table *table = err ? ERR_PTR(err) : other->ops->pin(other, alloc);
 	struct bloom_why why;
 
 	if (IS_ERR(table))
@@ -196,7 +196,7 @@ static int local_write(struct kbloom *handle, struct kb_output *output)
 	return kb_output_filter(output, &local_of(handle)->filter);
 }
 
-static struct bloom_table *local_pin(struct kbloom *handle, struct bloom_host *host)
+static struct bloom_table *local_pin(struct kbloom *handle, struct bloom_allocator *alloc)
 {
 	return bloom_filter_pin(&local_of(handle)->filter);
 }
@@ -288,7 +288,7 @@ struct kb_local *kb_local_read(const struct kb_input *input)
 {
 	struct kb_local *local = create(input->name ?: "the filter");
 
-	return local ? with_table(local, kb_input_table(input, &local->memory.host)) :
+	return local ? with_table(local, kb_input_table(input, &local->memory.alloc)) :
 		       ERR_PTR(kb_no_memory());
 }
 
@@ -311,25 +311,25 @@ struct kb_local *kb_local_open_to_write(const char *path, const char *name, bool
 {
 	struct kb_writer *writer;
 	struct kb_local *local;
-	struct kb_place place;
-	int err = kb_place_lock(&place, path, name, true, wait);
+	struct kb_dest dest;
+	int err = kb_dest_lock(&dest, path, name, true, wait);
 
 	if (err)
 		return ERR_PTR(err);
-	local = kb_local_read(&(struct kb_input){ .fd = place.fd, .name = name });
+	local = kb_local_read(&(struct kb_input){ .fd = dest.fd, .name = name });
 	if (IS_ERR(local))
 		goto leave;
-	err = inherit_count(local, place.fd);
-	writer = err ? ERR_PTR(err) : kb_writer_open(&place, &local->filter);
+	err = inherit_count(local, dest.fd);
+	writer = err ? ERR_PTR(err) : kb_writer_open(&dest, &local->filter);
 	if (!IS_ERR(writer)) {
 		local->writer = writer;
-		local->handle.origin = strdup(place.path);
+		local->handle.origin = strdup(dest.path);
 		return local;
 	}
 	kb_local_destroy(local);
 	local = (void *)writer;
 leave:
-	kb_place_leave(&place);
+	kb_dest_leave(&dest);
 	return local;
 }
 
@@ -353,7 +353,7 @@ struct kbloom *kbloom_new(const char *words)
 	local = err ? NULL : create("the filter");
 	if (!local)
 		return kb_null(err ?: kb_no_memory());
-	table = bloom_table_create(&local->memory.host, &sizing, bloom_now(), &why);
+	table = bloom_table_create(&local->memory.alloc, &sizing, bloom_now(), &why);
 	if (IS_ERR(table))
 		kb_fail_why(PTR_ERR(table), NULL, &why);
 	return kb_local_handle(with_table(local, table));

@@ -203,7 +203,7 @@ bool kb_has_writers(int fd)
 	return !fcntl(fd, F_GETLK, &lock) && lock.l_type == F_RDLCK;
 }
 
-/* Even a caller that does not wait lets a writer finish joining, which holds the door too. */
+/* Even a caller that does not wait lets a writer finish joining, which holds KB_MEMBERSHIP too. */
 static int flock_soon(int fd, const char *name)
 {
 	int tries;
@@ -213,7 +213,7 @@ static int flock_soon(int fd, const char *name)
 
 		if (errno != EWOULDBLOCK)
 			return kb_lock_failed(-errno, name);
-		is_joining = kb_byte_holder(fd, KB_DOOR) == F_WRLCK && kb_can_share(fd) > 0;
+		is_joining = kb_byte_holder(fd, KB_MEMBERSHIP) == F_WRLCK && kb_can_share(fd) > 0;
 		if (tries >= (is_joining ? BRIEF_TRIES : 2))
 			return kb_fail(-EWOULDBLOCK, "%s is locked by another writer", name);
 		usleep(1000);
@@ -240,7 +240,7 @@ int kb_read_steadily(int fd, const char *name, int (*read)(void *context), void 
 
 	if (kb_can_share(fd) <= 0)
 		return read(context);
-	result = kb_lock_byte(fd, KB_DOOR, F_RDLCK, true);
+	result = kb_lock_byte(fd, KB_MEMBERSHIP, F_RDLCK, true);
 	if (result)
 		return kb_lock_failed(result, name ?: "the snapshot");
 	start = lseek(fd, 0, SEEK_CUR);
@@ -248,7 +248,7 @@ int kb_read_steadily(int fd, const char *name, int (*read)(void *context), void 
 		result = read(context);
 	while (result == -EBADMSG && ++tries < READ_TRIES && kb_has_writers(fd) &&
 	       lseek(fd, start, SEEK_SET) == start);
-	kb_lock_byte(fd, KB_DOOR, F_UNLCK, false);
+	kb_lock_byte(fd, KB_MEMBERSHIP, F_UNLCK, false);
 	return result;
 }
 
@@ -355,9 +355,9 @@ static int join_writers(int fd, bool *has_writers)
 		return 0;
 	if (holder != F_RDLCK)
 		return min(holder, 0);
-	err = kb_lock_byte(fd, KB_DOOR, F_RDLCK, true) ?:
+	err = kb_lock_byte(fd, KB_MEMBERSHIP, F_RDLCK, true) ?:
 	      kb_lock_byte(fd, KB_WRITERS, F_RDLCK, false) ?:
-	      kb_lock_byte(fd, KB_DOOR, F_UNLCK, false);
+	      kb_lock_byte(fd, KB_MEMBERSHIP, F_UNLCK, false);
 	if (err)
 		return err;
 	/* They may have just left, or another file may have been copied over theirs. */

@@ -23,7 +23,7 @@ void kb_locks_after_fork(bool in_child);
 
 /* Bytes far beyond a file's end, whose OFD locks mean something. */
 enum kb_byte {
-	KB_DOOR,	/* exclusive to come or go as a writer; shared to read the whole file */
+	KB_MEMBERSHIP,	/* exclusive to come or go as a writer; shared to read the whole file */
 	KB_WRITERS,	/* shared by those who have come; exclusive while one of them is alone */
 };
 

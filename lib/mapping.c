@@ -71,18 +71,18 @@ static void renew(struct kb_mapping *mapping)
 static __always_inline int try_table(struct kb_mapping *mapping, const void *item, u32 size)
 {
 	const struct bloom_table *table = &mapping->table;
-	struct bloom_guard guard;
+	struct bloom_seq seq;
 	int result = KB_UNMAPPED;
 
 	/* Both pair with renew(). */
-	guard.counter = smp_load_acquire(&mapping->counter);
+	seq.counter = smp_load_acquire(&mapping->counter);
 	/* As above. */
-	guard.value = smp_load_acquire(&mapping->generation);
-	if (unlikely(!guard.counter))
+	seq.value = smp_load_acquire(&mapping->generation);
+	if (unlikely(!seq.counter))
 		return -ESTALE;
 	if (likely(READ_ONCE(mapping->usable)))
-		result = bloom_table_has(table, guard, bloom_hash(&table->sizing.key, item, size));
-	return bloom_is_stale(guard) ? -ESTALE : result;
+		result = bloom_table_has(table, seq, bloom_hash(&table->sizing.key, item, size));
+	return bloom_is_stale(seq) ? -ESTALE : result;
 }
 
 /* While one thread renews the table, the others use the ioctl, and so nobody waits. */

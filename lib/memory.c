@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A handle as the host of its tables.
+ * A handle as the allocator of its tables.
  *
  * Questions take no lock and leave no trace, so nobody knows when the last one has
  * left a region of memory. Regions therefore stay until the handle is closed. One
@@ -32,9 +32,9 @@ static struct kb_region *first_region(const struct kb_memory *memory)
 	return smp_load_acquire(&memory->regions);
 }
 
-static struct kb_memory *memory_of(struct bloom_host *host)
+static struct kb_memory *memory_of(struct bloom_allocator *alloc)
 {
-	return container_of(host, struct kb_memory, host);
+	return container_of(alloc, struct kb_memory, alloc);
 }
 
 static void free_region(const struct kb_region *region)
@@ -91,7 +91,7 @@ u64 kb_blocks_size(struct bloom_shape shape)
 }
 
 /* A larger mapping would be granted, and its process killed once it had filled up. */
-static int check(struct bloom_host *host, u64 bytes, const char *what, struct bloom_why *why)
+static int check(struct bloom_allocator *alloc, u64 bytes, const char *what, struct bloom_why *why)
 {
 	struct sysinfo info = { };
 	u64 most;
@@ -122,28 +122,28 @@ static void *get_zeros(struct kb_memory *memory, u64 bytes, enum use use)
 	return reuse(memory, size, use) ?: add_region(memory, map_zeros(NULL, size), size, use);
 }
 
-static void *get_blocks(struct bloom_host *host, struct bloom_shape shape)
+static void *get_blocks(struct bloom_allocator *alloc, struct bloom_shape shape)
 {
-	void *blocks = get_zeros(memory_of(host), kb_blocks_size(shape), BLOCKS);
+	void *blocks = get_zeros(memory_of(alloc), kb_blocks_size(shape), BLOCKS);
 
 	if (blocks && kb_blocks_size(shape) >= SZ_2M)
 		madvise(blocks, kb_blocks_size(shape), MADV_HUGEPAGE);
 	return blocks ?: ERR_PTR(-ENOMEM);
 }
 
-static void *get(struct bloom_host *host, size_t size)
+static void *get(struct bloom_allocator *alloc, size_t size)
 {
-	void *base = reuse(memory_of(host), size, RECORDS) ?:
-		     add_region(memory_of(host), malloc(size), size, RECORDS);
+	void *base = reuse(memory_of(alloc), size, RECORDS) ?:
+		     add_region(memory_of(alloc), malloc(size), size, RECORDS);
 
 	return base ? memset(base, 0, size) : NULL;
 }
 
-static void put(struct bloom_host *host, void *base)
+static void put(struct bloom_allocator *alloc, void *base)
 {
 	struct kb_region *region;
 
-	for (region = first_region(memory_of(host)); region; region = region->next) {
+	for (region = first_region(memory_of(alloc)); region; region = region->next) {
 		if (region->base != base)
 			continue;
 		/* The advice fails for pages that are locked. */
@@ -156,9 +156,9 @@ static void put(struct bloom_host *host, void *base)
 	}
 }
 
-static void put_blocks(struct bloom_host *host, void *blocks, struct bloom_shape shape)
+static void put_blocks(struct bloom_allocator *alloc, void *blocks, struct bloom_shape shape)
 {
-	put(host, blocks);
+	put(alloc, blocks);
 }
 
 /* At least @size bytes of the live filter @fd, which is always the same one; or NULL. */
@@ -175,7 +175,7 @@ void *kb_memory_map(struct kb_memory *memory, int fd, u64 size)
 	return add_region(memory, mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0), size, LIVE);
 }
 
-/* The first @size bytes of a file, or ERR_PTR(). The host's put() gives them back. */
+/* The first @size bytes of a file, or ERR_PTR(). The allocator's put() gives them back. */
 void *kb_memory_map_file(struct kb_memory *memory, int fd, u64 size, bool writable)
 {
 	int err, access = writable ? PROT_READ | PROT_WRITE : PROT_READ;
@@ -186,7 +186,7 @@ void *kb_memory_map_file(struct kb_memory *memory, int fd, u64 size, bool writab
 	if (mmap(base, size, access, MAP_SHARED | MAP_FIXED, fd, 0) == base)
 		return base;
 	err = -errno;
-	put(&memory->host, base);
+	put(&memory->alloc, base);
 	return ERR_PTR(err);
 }
 

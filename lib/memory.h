@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A handle as the host of its tables. */
+/* A handle as the allocator of its tables. */
 #ifndef KB_MEMORY_H
 #define KB_MEMORY_H
 
 #include "../filter/table.h"
 
 struct kb_memory {
-	struct bloom_host host;
+	struct bloom_allocator alloc;
 	struct kb_region *regions;
 	u32 faults;	/* in its mappings of files */
 };

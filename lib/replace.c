@@ -24,11 +24,11 @@
 /* The flags of chattr(1) that a file's owner may choose. */
 #define CHOSEN_FLAGS	(FS_NODUMP_FL | FS_NOATIME_FL | FS_SYNC_FL | FS_NOCOW_FL | FS_COMPR_FL)
 
-void kb_place_leave(struct kb_place *place)
+void kb_dest_leave(struct kb_dest *dest)
 {
-	kb_close_locks(place->fd);
-	free(place->path);
-	*place = (struct kb_place){ place->name, NULL, -1 };
+	kb_close_locks(dest->fd);
+	free(dest->path);
+	*dest = (struct kb_dest){ dest->name, NULL, -1 };
 }
 
 /*
@@ -55,71 +55,71 @@ static int let_go_of_name(int fd, int directory, const char *path)
 	return other;
 }
 
-static int lock_file(struct kb_place *place, bool to_change, bool wait)
+static int lock_file(struct kb_dest *dest, bool to_change, bool wait)
 {
 	/* NFS locks only what is open for writing. */
-	int fd = kb_open_for_locks(AT_FDCWD, place->path, O_RDWR);
+	int fd = kb_open_for_locks(AT_FDCWD, dest->path, O_RDWR);
 	struct stat status;
 
 	if (fd == -EACCES && !to_change)
-		fd = kb_open_for_locks(AT_FDCWD, place->path, O_RDONLY);
+		fd = kb_open_for_locks(AT_FDCWD, dest->path, O_RDONLY);
 	if (fd < 0)
-		return kb_fail_system(fd, "cannot open %s for writing", place->name);
-	fd = let_go_of_name(fd, AT_FDCWD, place->path);
-	place->fd = fd;
+		return kb_fail_system(fd, "cannot open %s for writing", dest->name);
+	fd = let_go_of_name(fd, AT_FDCWD, dest->path);
+	dest->fd = fd;
 	/* On NFS and FUSE this fails for a file that was just replaced; the caller starts over. */
 	if (!fstat(fd, &status) && !S_ISREG(status.st_mode))
 		return kb_fail(-EINVAL, "%s is not a regular file, so it cannot be changed",
-			       place->name);
-	return kb_flock(fd, place->name, wait);
+			       dest->name);
+	return kb_flock(fd, dest->name, wait);
 }
 
 /* After realpath() has failed with @err. A file that is only to be replaced need not exist. */
-static int find_vacancy(struct kb_place *place, const char *path, bool to_change, int err)
+static int find_vacancy(struct kb_dest *dest, const char *path, bool to_change, int err)
 {
 	struct stat status;
 
 	if (err == -ENOENT && !lstat(path, &status) && S_ISLNK(status.st_mode))
 		return kb_fail(err, "%s is a symbolic link to a file that does not exist",
-			       place->name);
+			       dest->name);
 	if (err != -ENOENT || to_change || !*path || strchr(path, 0)[-1] == '/')
-		return kb_fail_system(err, "cannot open %s", place->name);
-	place->path = strdup(path);
-	return place->path ? 0 : kb_no_memory();
+		return kb_fail_system(err, "cannot open %s", dest->name);
+	dest->path = strdup(path);
+	return dest->path ? 0 : kb_no_memory();
 }
 
 /* Returns 0, KB_MOVED if the file was replaced while we waited for its lock, or an error. */
-static int try_place(struct kb_place *place, const char *path, bool to_change, bool wait)
+static int try_dest(struct kb_dest *dest, const char *path, bool to_change, bool wait)
 {
 	int result;
 
-	place->path = realpath(path, NULL);
-	if (!place->path)
-		return find_vacancy(place, path, to_change, -errno);
-	result = lock_file(place, to_change, wait);
+	dest->path = realpath(path, NULL);
+	if (!dest->path)
+		return find_vacancy(dest, path, to_change, -errno);
+	result = lock_file(dest, to_change, wait);
 	if (result)
 		return result;
-	result = kb_check_path(place->fd, place->path, place->name);
+	result = kb_check_path(dest->fd, dest->path, dest->name);
 	/* If it was removed meanwhile, its place is vacant now. */
-	if (result == -ESTALE && access(place->path, F_OK))
+	if (result == -ESTALE && access(dest->path, F_OK))
 		return KB_MOVED;
-	return result ?: kb_exclude_writers(place->fd, place->name);
+	return result ?: kb_exclude_writers(dest->fd, dest->name);
 }
 
 /* Find the file at @path, and take its lock. A signal ends the wait, with -EINTR. */
-int kb_place_lock(struct kb_place *place, const char *path, const char *name, bool to_change,
+int kb_dest_lock(struct kb_dest *dest, const char *path, const char *name, bool to_change,
 		  bool wait)
 {
 	int moves, result = KB_MOVED;
 
-	*place = (struct kb_place){ name, NULL, -1 };
+	*dest = (struct kb_dest){ name, NULL, -1 };
 	for (moves = 0; result == KB_MOVED && moves < KB_MOST_MOVES; moves++) {
-		result = try_place(place, path, to_change, wait);
+		result = try_dest(dest, path, to_change, wait);
 		if (result)
-			kb_place_leave(place);
+			kb_dest_leave(dest);
 	}
 	if (!result)
-		kb_set_holder(place->fd, true);
+		kb_set_holder(dest->fd, true);
 	return result == KB_MOVED ? kb_fail_restless(name) : result;
 }
 
@@ -206,12 +206,12 @@ static void copy_flags(int from, int to)
 }
 
 /*
- * Give the draft all that the old file has but its contents. Other attributes can be
+ * Give the temporary file all that the old file has but its contents. Other attributes can be
  * set only while it is writable, and a mode without its list would admit the group.
  */
-static int inherit(const struct kb_draft *draft)
+static int inherit(const struct kb_tmpfile *tmp)
 {
-	int err, from = draft->place->fd, to = draft->fd;
+	int err, from = tmp->dest->fd, to = tmp->fd;
 
 	if (from < 0)
 		return 0;
@@ -221,109 +221,109 @@ static int inherit(const struct kb_draft *draft)
 	if (!err)
 		return 0;
 	return kb_fail_system(err, "cannot replace %s and keep its owner, group, mode and attributes",
-			      draft->place->name);
+			      tmp->dest->name);
 }
 
 /* It has no name until it is whole, so that not even a kill leaves a piece behind. */
-static int create(struct kb_draft *draft)
+static int create(struct kb_tmpfile *tmp)
 {
 	int fd = -EOPNOTSUPP;
 
 	if (!access(OWN_FDS, F_OK))
-		fd = kb_open_for_locks(draft->directory, ".", O_RDWR | O_TMPFILE);
+		fd = kb_open_for_locks(tmp->directory, ".", O_RDWR | O_TMPFILE);
 	/* NFS, for one, has no such files. */
 	if (fd == -EOPNOTSUPP) {
-		fd = kb_open_for_locks(draft->directory, draft->name, O_RDWR | O_CREAT | O_EXCL);
-		draft->named = fd >= 0;
-		fd = let_go_of_name(fd, draft->directory, draft->name);
+		fd = kb_open_for_locks(tmp->directory, tmp->name, O_RDWR | O_CREAT | O_EXCL);
+		tmp->named = fd >= 0;
+		fd = let_go_of_name(fd, tmp->directory, tmp->name);
 	}
 	if (fd < 0)
 		return fd;
-	draft->fd = fd;
+	tmp->fd = fd;
 	return flock(fd, LOCK_EX | LOCK_NB) ? -errno : 0;
 }
 
-/* Whatever this returns, kb_draft_end() follows. */
-int kb_draft_begin(struct kb_draft *draft, const struct kb_place *place)
+/* Whatever this returns, kb_tmpfile_end() follows. */
+int kb_tmpfile_begin(struct kb_tmpfile *tmp, const struct kb_dest *dest)
 {
-	bool replaces = place->fd >= 0;
+	bool replaces = dest->fd >= 0;
 	char path[PATH_MAX];
 	struct stat old;
 	int err;
 
-	*draft = (struct kb_draft){ .place = place, .fd = -1 };
-	snprintf(path, sizeof(path), "%s", place->path);
-	draft->directory = kb_open(dirname(path), O_RDONLY | O_DIRECTORY);
-	err = replaces && fstat(place->fd, &old) ? -errno : min(draft->directory, 0);
+	*tmp = (struct kb_tmpfile){ .dest = dest, .fd = -1 };
+	snprintf(path, sizeof(path), "%s", dest->path);
+	tmp->directory = kb_open(dirname(path), O_RDONLY | O_DIRECTORY);
+	err = replaces && fstat(dest->fd, &old) ? -errno : min(tmp->directory, 0);
 	if (!err) {
 		/* Only the holder of the lock uses this name, so what a crash left can go. */
-		snprintf(draft->name, sizeof(draft->name), ".kbloom-%llx.tmp",
+		snprintf(tmp->name, sizeof(tmp->name), ".kbloom-%llx.tmp",
 			 replaces ? (u64)old.st_ino : get_random_u64());
-		unlinkat(draft->directory, draft->name, 0);
-		err = create(draft);
+		unlinkat(tmp->directory, tmp->name, 0);
+		err = create(tmp);
 	}
 	if (err && replaces)
 		return kb_fail_system(err, "cannot create a file beside %s, to replace it",
-				      place->name);
+				      dest->name);
 	if (err)
-		return kb_fail_system(err, "cannot create %s", place->name);
-	return inherit(draft);
+		return kb_fail_system(err, "cannot create %s", dest->name);
+	return inherit(tmp);
 }
 
-static int link_nameless(const struct kb_draft *draft, int directory, const char *path)
+static int link_nameless(const struct kb_tmpfile *tmp, int directory, const char *path)
 {
 	char own[32];
 
-	snprintf(own, sizeof(own), OWN_FDS "/%d", draft->fd);
+	snprintf(own, sizeof(own), OWN_FDS "/%d", tmp->fd);
 	return linkat(AT_FDCWD, own, directory, path, AT_SYMLINK_FOLLOW) ? -errno : 0;
 }
 
-static int put_over_old(struct kb_draft *draft)
+static int put_over_old(struct kb_tmpfile *tmp)
 {
-	int err = draft->named ? 0 : link_nameless(draft, draft->directory, draft->name);
+	int err = tmp->named ? 0 : link_nameless(tmp, tmp->directory, tmp->name);
 
 	if (err)
 		return err;
-	draft->named = renameat(draft->directory, draft->name, AT_FDCWD, draft->place->path);
-	return draft->named ? -errno : 0;
+	tmp->named = renameat(tmp->directory, tmp->name, AT_FDCWD, tmp->dest->path);
+	return tmp->named ? -errno : 0;
 }
 
 /* With only a plain rename, take the place first with an empty file, and replace that. */
-static int put_over_placeholder(struct kb_draft *draft)
+static int put_over_placeholder(struct kb_tmpfile *tmp)
 {
-	const char *path = draft->place->path;
+	const char *path = tmp->dest->path;
 	int err, fd = kb_open_for_locks(AT_FDCWD, path, O_RDWR | O_CREAT | O_EXCL);
 
 	if (fd < 0)
 		return fd;
-	err = !flock(fd, LOCK_EX) && !kb_is_at(fd, path) ? -EEXIST : put_over_old(draft);
+	err = !flock(fd, LOCK_EX) && !kb_is_at(fd, path) ? -EEXIST : put_over_old(tmp);
 	if (err && err != -EEXIST)
 		unlink(path);
 	kb_close_locks(fd);
 	return err;
 }
 
-static int put_in_vacancy(struct kb_draft *draft)
+static int put_in_vacancy(struct kb_tmpfile *tmp)
 {
-	const char *path = draft->place->path;
+	const char *path = tmp->dest->path;
 
-	if (!draft->named)
-		return link_nameless(draft, AT_FDCWD, path);
+	if (!tmp->named)
+		return link_nameless(tmp, AT_FDCWD, path);
 	/* NFS has only links for this, FAT only the rename, and some FUSE mounts neither. */
-	if (!linkat(draft->directory, draft->name, AT_FDCWD, path, 0) ||
-	    !syscall(SYS_renameat2, draft->directory, draft->name, AT_FDCWD, path,
+	if (!linkat(tmp->directory, tmp->name, AT_FDCWD, path, 0) ||
+	    !syscall(SYS_renameat2, tmp->directory, tmp->name, AT_FDCWD, path,
 		     RENAME_NOREPLACE))
 		return 0;
-	return put_over_placeholder(draft);
+	return put_over_placeholder(tmp);
 }
 
-/* Put the draft on disk. The old file's access may have changed while it was written. */
-int kb_draft_finish(struct kb_draft *draft)
+/* Put the temporary file on disk. The old file's access may have changed while it was written. */
+int kb_tmpfile_finish(struct kb_tmpfile *tmp)
 {
-	int err = inherit(draft);
+	int err = inherit(tmp);
 
-	if (!err && fsync(draft->fd))
-		return kb_fail_system(-errno, "cannot write to %s", draft->place->name);
+	if (!err && fsync(tmp->fd))
+		return kb_fail_system(-errno, "cannot write to %s", tmp->dest->name);
 	return err;
 }
 
@@ -359,33 +359,33 @@ static void announce_replacement(int fd)
 		kb_await_looks();
 }
 
-/* Put a finished draft in its place. It is -EEXIST if a vacancy has been filled. */
-int kb_draft_publish(struct kb_draft *draft)
+/* Put a finished temporary file in its place. It is -EEXIST if a vacancy has been filled. */
+int kb_tmpfile_publish(struct kb_tmpfile *tmp)
 {
-	const struct kb_place *place = draft->place;
+	const struct kb_dest *dest = tmp->dest;
 	int err;
 
 	/* The lock that we hold says nothing about a file that somebody has moved there. */
-	err = place->fd < 0 ? 0 : kb_check_path(place->fd, place->path, place->name);
+	err = dest->fd < 0 ? 0 : kb_check_path(dest->fd, dest->path, dest->name);
 	if (err)
-		return err == KB_MOVED ? kb_fail_stale(place->name) : err;
-	err = place->fd < 0 ? put_in_vacancy(draft) : put_over_old(draft);
+		return err == KB_MOVED ? kb_fail_stale(dest->name) : err;
+	err = dest->fd < 0 ? put_in_vacancy(tmp) : put_over_old(tmp);
 	if (err)
-		return kb_fail_system(err, "cannot %s %s", place->fd < 0 ? "create" : "replace",
-				      place->name);
-	draft->placed = true;
-	announce_replacement(place->fd);
-	if (fsync(draft->directory) && errno != EINVAL)
+		return kb_fail_system(err, "cannot %s %s", dest->fd < 0 ? "create" : "replace",
+				      dest->name);
+	tmp->placed = true;
+	announce_replacement(dest->fd);
+	if (fsync(tmp->directory) && errno != EINVAL)
 		return kb_fail_system(-errno, "cannot write the directory of %s to disk",
-				      place->name);
+				      dest->name);
 	return 0;
 }
 
-void kb_draft_end(struct kb_draft *draft)
+void kb_tmpfile_end(struct kb_tmpfile *tmp)
 {
-	if (draft->named)
-		unlinkat(draft->directory, draft->name, 0);
-	kb_close_locks(draft->fd);
-	if (draft->directory >= 0)
-		close(draft->directory);
+	if (tmp->named)
+		unlinkat(tmp->directory, tmp->name, 0);
+	kb_close_locks(tmp->fd);
+	if (tmp->directory >= 0)
+		close(tmp->directory);
 }

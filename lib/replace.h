@@ -4,28 +4,28 @@
 #define KB_REPLACE_H
 
 /**
- * struct kb_place - where a file is, or is to be
+ * struct kb_dest - where a file is, or is to be
  * @name: what the user calls it
  * @path: the same, with no symbolic link at its end
  * @fd: the file, whose lock this holds; or -1 if there is none yet
  */
-struct kb_place {
+struct kb_dest {
 	const char *name;
 	char *path;
 	int fd;
 };
 
 /**
- * struct kb_draft - a new file that is not in its place yet
- * @place: that place
+ * struct kb_tmpfile - a new file that is not in its place yet
+ * @dest: that place
  * @directory: which is in this
  * @fd: the new file, locked
  * @named: it is in the directory already,
  * @name: by this name
  * @placed: it has been put in its place
  */
-struct kb_draft {
-	const struct kb_place *place;
+struct kb_tmpfile {
+	const struct kb_dest *dest;
 	int directory;
 	int fd;
 	bool named;
@@ -33,12 +33,12 @@ struct kb_draft {
 	bool placed;
 };
 
-int kb_place_lock(struct kb_place *place, const char *path, const char *name, bool to_change,
+int kb_dest_lock(struct kb_dest *dest, const char *path, const char *name, bool to_change,
 		  bool wait);
-void kb_place_leave(struct kb_place *place);
-int kb_draft_begin(struct kb_draft *draft, const struct kb_place *place);
-int kb_draft_finish(struct kb_draft *draft);
-int kb_draft_publish(struct kb_draft *draft);
-void kb_draft_end(struct kb_draft *draft);
+void kb_dest_leave(struct kb_dest *dest);
+int kb_tmpfile_begin(struct kb_tmpfile *tmp, const struct kb_dest *dest);
+int kb_tmpfile_finish(struct kb_tmpfile *tmp);
+int kb_tmpfile_publish(struct kb_tmpfile *tmp);
+void kb_tmpfile_end(struct kb_tmpfile *tmp);
 
 #endif /* KB_REPLACE_H */

@@ -36,9 +36,9 @@ struct common {
 
 static_assert(sizeof(struct common) <= BLOOM_PART);
 
-static struct kb_session *session_of(struct bloom_host *host)
+static struct kb_session *session_of(struct bloom_allocator *alloc)
 {
-	struct kb_map *map = container_of(host, struct kb_map, host);
+	struct kb_map *map = container_of(alloc, struct kb_map, alloc);
 
 	return container_of(map->image, struct kb_session, image);
 }
@@ -123,8 +123,8 @@ static int write_header(struct kb_session *session, u32 use)
 	if (put_bytes(session, bytes, sizeof(bytes), 0))
 		return session->err;
 	image->map->header = header;
-	image->guard.counter = (u32 *)(image->map->base + header.sum_offset);
-	image->guard.value = load_as(u32, bytes + header.sum_offset);
+	image->seq.counter = (u32 *)(image->map->base + header.sum_offset);
+	image->seq.value = load_as(u32, bytes + header.sum_offset);
 	return 0;
 }
 
@@ -171,9 +171,9 @@ static int mark_block(struct bloom_visitor *visitor, u32 block)
 	return 0;
 }
 
-static void touch(struct bloom_host *host, const struct bloom_layer *layer, u8 op, u64 hash)
+static void touch(struct bloom_allocator *alloc, const struct bloom_layer *layer, u8 op, u64 hash)
 {
-	struct kb_session *session = session_of(host);
+	struct kb_session *session = session_of(alloc);
 	const struct bloom_table *table = table_of(session);
 	struct marker marker = { { mark_block }, session, layer - table->layers };
 
@@ -191,7 +191,7 @@ void kb_session_expect(struct kb_session *session, size_t items)
 		return;
 	for (layer = 0; layer < table_of(session)->count; layer++)
 		mark_layer(session, layer);
-	session->image.map->host.touch = NULL;
+	session->image.map->alloc.touch = NULL;
 }
 
 /* Give each part that has gone unchecked its sum, once the parts themselves are on disk. */
@@ -223,9 +223,9 @@ static int restore_sums(struct kb_session *session)
 /* ---- Growth and windows ---- */
 
 /* A new layer starts out marked. What a writer that died has left in its place goes first. */
-static void *add_layer(struct bloom_host *host, struct bloom_shape shape)
+static void *add_layer(struct bloom_allocator *alloc, struct bloom_shape shape)
 {
-	struct kb_session *session = session_of(host);
+	struct kb_session *session = session_of(alloc);
 	struct kb_map *map = session->image.map;
 	struct bloom_header *header = &map->header;
 	u64 part, start = header->tail_offset, blocks = kb_blocks_size(shape);
@@ -245,7 +245,7 @@ static void *add_layer(struct bloom_host *host, struct bloom_shape shape)
 	return map->base + start;
 }
 
-static void relaid(struct bloom_filter *filter)
+static void layers_changed(struct bloom_filter *filter)
 {
 	struct kb_session *session = container_of(filter, struct kb_session, image.filter);
 
@@ -261,21 +261,21 @@ static void bind_table(struct kb_session *session)
 	struct bloom_table *table = table_of(session);
 	u32 i;
 
-	table->host->put(table->host, table->state);
+	table->alloc->put(table->alloc, table->state);
 	table->state = &session->common->state;
 	for (i = 0; i < table->count; i++)
 		table->layers[i].record = &table->state->layers[i];
-	table->host->get_blocks = add_layer;
+	table->alloc->get_blocks = add_layer;
 	/* A sweep has marked all parts, unless it found damage. */
 	if (!session->image.map->swept)
-		table->host->touch = touch;
-	session->image.filter.relaid = relaid;
+		table->alloc->touch = touch;
+	session->image.filter.layers_changed = layers_changed;
 }
 
 /* A table that is being replaced must not touch the common state. */
 static void unbind_table(struct kb_session *session)
 {
-	session->image.filter.relaid = NULL;
+	session->image.filter.layers_changed = NULL;
 	table_of(session)->state = &session->image.map->header.state;
 }
 
@@ -400,7 +400,7 @@ static int map_file(struct kb_session *session, int fd)
 	return 0;
 }
 
-/* Become one of the writers. The caller has locked KB_DOOR. */
+/* Become one of the writers. The caller has locked KB_MEMBERSHIP. */
 static int join(struct kb_session *session)
 {
 	const struct bloom_header *header = &session->image.map->header;
@@ -448,7 +448,7 @@ static int enter(struct kb_session *session, bool wait)
 	result = kb_flock(fd, name, wait);
 	if (result)
 		return result;
-	result = kb_lock_byte(fd, KB_DOOR, F_WRLCK, true);
+	result = kb_lock_byte(fd, KB_MEMBERSHIP, F_WRLCK, true);
 	if (result == -EINVAL)
 		return KB_SESSION_UNSHARED;
 	return result ? kb_lock_failed(result, name) : 0;
@@ -456,7 +456,7 @@ static int enter(struct kb_session *session, bool wait)
 
 static int let_others_enter(struct kb_session *session)
 {
-	int err = kb_lock_byte(session->locks, KB_DOOR, F_UNLCK, false);
+	int err = kb_lock_byte(session->locks, KB_MEMBERSHIP, F_UNLCK, false);
 
 	if (!err && flock(session->locks, LOCK_UN))
 		err = -errno;
@@ -535,7 +535,7 @@ void kb_session_end(struct kb_session *session)
 
 	/* At exit, a runtime may have put back the handler that was there before its own. */
 	kbloom_catch_faults();
-	if (!session->broken && !kb_lock_byte(session->locks, KB_DOOR, F_WRLCK, true) &&
+	if (!session->broken && !kb_lock_byte(session->locks, KB_MEMBERSHIP, F_WRLCK, true) &&
 	    !kb_lock_byte(session->locks, KB_WRITERS, F_WRLCK, false) &&
 	    !fstat(session->locks, &status) && status.st_nlink) {
 		/* A file that has been renamed is still brought to rest. */

@@ -629,15 +629,15 @@ static int shared_merge(struct kbloom *handle, struct kbloom *other, bool force)
 	       end_whole(shared_of(handle), writer, writer->ops->merge(writer, other, force));
 }
 
-/* Reads and checks the file anew, into @host. A pipe cannot be read twice, so its table is lent. */
-static struct bloom_table *shared_pin(struct kbloom *handle, struct bloom_host *host)
+/* Reads and checks the file anew, into @alloc. A pipe cannot be read twice, so its table is lent. */
+static struct bloom_table *shared_pin(struct kbloom *handle, struct bloom_allocator *alloc)
 {
 	struct shared *shared = shared_of(handle);
 	struct bloom_table *table;
 	int fd, err;
 
 	if (own_of(handle))
-		return shared->own->ops->pin(shared->own, host);
+		return shared->own->ops->pin(shared->own, alloc);
 	if (!S_ISREG(shared->image.status.st_mode))
 		return bloom_filter_pin(&shared->image.filter);
 	err = follow(shared, true);
@@ -649,7 +649,7 @@ static struct bloom_table *shared_pin(struct kbloom *handle, struct bloom_host *
 		fd = kb_duplicate(shared->image.fd);
 	if (fd < 0)
 		return ERR_PTR(kb_fail_system(fd, "cannot open %s", shared->name));
-	table = kb_input_table(&(struct kb_input){ .fd = fd, .name = shared->name }, host);
+	table = kb_input_table(&(struct kb_input){ .fd = fd, .name = shared->name }, alloc);
 	kb_close_locks(fd);
 	return table;
 }
@@ -664,7 +664,7 @@ static int shared_write(struct kbloom *handle, struct kb_output *output)
 	if (own_of(handle))
 		return own_of(handle)->ops->write(own_of(handle), output);
 	kb_memory_init(&memory);
-	table = shared_pin(handle, &memory.host);
+	table = shared_pin(handle, &memory.alloc);
 	err = PTR_ERR_OR_ZERO(table);
 	if (!err) {
 		bloom_filter_init(&filter, handle->name, table);

@@ -47,10 +47,10 @@ static ssize_t get(const struct kb_input *input, u64 done, void *space, size_t s
 	return size;
 }
 
-/* With no @host for a @table, the snapshot is only checked. */
+/* With no @alloc for a @table, the snapshot is only checked. */
 struct load {
 	const struct kb_input *input;
-	struct bloom_host *host;
+	struct bloom_allocator *alloc;
 	struct bloom_table *table;
 	u64 unchecked;
 };
@@ -61,7 +61,7 @@ static int load_once(void *context)
 	struct load *load = context;
 	const struct kb_input *input = load->input;
 	u64 expected = input->bytes ? input->size : kb_bytes_left(input->fd);
-	struct bloom_loader *loader = bloom_loader_create(load->host, expected);
+	struct bloom_loader *loader = bloom_loader_create(load->alloc, expected);
 	bool knows_marks = input->bytes;
 	struct bloom_table *loaded;
 	struct bloom_why why;
@@ -97,9 +97,9 @@ static int load_once(void *context)
 }
 
 /* Fails with ERR_PTR(). */
-struct bloom_table *kb_input_table(const struct kb_input *input, struct bloom_host *host)
+struct bloom_table *kb_input_table(const struct kb_input *input, struct bloom_allocator *alloc)
 {
-	struct load load = { input, host };
+	struct load load = { input, alloc };
 	int result = input->bytes ? load_once(&load) :
 				    kb_read_steadily(input->fd, input->name, load_once, &load);
 

@@ -46,7 +46,7 @@ struct kb_output {
 void kb_progress(u64 done, u64 total);
 int kb_read_failed(int err, const char *name);
 bool kb_marks_are_whole(int fd, const struct bloom_header *header);
-struct bloom_table *kb_input_table(const struct kb_input *input, struct bloom_host *host);
+struct bloom_table *kb_input_table(const struct kb_input *input, struct bloom_allocator *alloc);
 int kb_output_begin(struct kb_output *output, u64 size);
 int kb_output_put(struct kb_output *output, const void *bytes, size_t size);
 int kb_output_filter(struct kb_output *output, struct bloom_filter *filter);

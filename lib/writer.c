@@ -22,53 +22,53 @@ static void take_outline(struct bloom_filter *filter, struct kb_outline *outline
 	mutex_unlock(&filter->lock);
 }
 
-/* Takes over @place, unless it fails with ERR_PTR(). */
-struct kb_writer *kb_writer_open(struct kb_place *place, struct bloom_filter *filter)
+/* Takes over @dest, unless it fails with ERR_PTR(). */
+struct kb_writer *kb_writer_open(struct kb_dest *dest, struct bloom_filter *filter)
 {
 	struct kb_writer *writer;
-	struct kb_draft trial;
+	struct kb_tmpfile trial;
 	/* A file that cannot be replaced is refused now, before any work depends on it. */
-	int err = kb_draft_begin(&trial, place);
+	int err = kb_tmpfile_begin(&trial, dest);
 
-	kb_draft_end(&trial);
+	kb_tmpfile_end(&trial);
 	if (err)
 		return ERR_PTR(err);
 	writer = calloc(1, sizeof(*writer));
 	if (!writer)
 		return ERR_PTR(kb_no_memory());
 	writer->filter = filter;
-	writer->place = *place;
-	writer->place.name = filter->name;
+	writer->dest = *dest;
+	writer->dest.name = filter->name;
 	mutex_init(&writer->lock);
 	take_outline(filter, &writer->committed);
 	return writer;
 }
 
-/* Keep the new file's lock, and leave the old one's to kb_draft_end(). */
-static void adopt(struct kb_writer *writer, struct kb_draft *draft)
+/* Keep the new file's lock, and leave the old one's to kb_tmpfile_end(). */
+static void adopt(struct kb_writer *writer, struct kb_tmpfile *tmp)
 {
-	int old = writer->place.fd;
+	int old = writer->dest.fd;
 
 	mutex_lock(&writer->filter->lock);
-	writer->place.fd = draft->fd;
+	writer->dest.fd = tmp->fd;
 	mutex_unlock(&writer->filter->lock);
-	kb_set_holder(writer->place.fd, true);
-	draft->fd = old;
+	kb_set_holder(writer->dest.fd, true);
+	tmp->fd = old;
 }
 
 static int replace_file(struct kb_writer *writer)
 {
-	struct kb_draft draft;
-	int err = kb_draft_begin(&draft, &writer->place);
+	struct kb_tmpfile tmp;
+	int err = kb_tmpfile_begin(&tmp, &writer->dest);
 	struct kb_output output = {
-		.fd = draft.fd, .name = writer->place.name, .is_new = true, .keeps_count = true,
+		.fd = tmp.fd, .name = writer->dest.name, .is_new = true, .keeps_count = true,
 	};
 
-	err = err ?: kb_output_filter(&output, writer->filter) ?: kb_draft_finish(&draft) ?:
-	      kb_draft_publish(&draft);
-	if (draft.placed)
-		adopt(writer, &draft);
-	kb_draft_end(&draft);
+	err = err ?: kb_output_filter(&output, writer->filter) ?: kb_tmpfile_finish(&tmp) ?:
+	      kb_tmpfile_publish(&tmp);
+	if (tmp.placed)
+		adopt(writer, &tmp);
+	kb_tmpfile_end(&tmp);
 	return err;
 }
 
@@ -96,19 +96,19 @@ bool kb_writer_is_of(struct kb_writer *writer, const char *path)
 	bool same;
 
 	mutex_lock(&writer->lock);
-	same = kb_is_at(writer->place.fd, path);
+	same = kb_is_at(writer->dest.fd, path);
 	mutex_unlock(&writer->lock);
 	return same;
 }
 
 void kb_writer_close(struct kb_writer *writer)
 {
-	kb_place_leave(&writer->place);
+	kb_dest_leave(&writer->dest);
 	free(writer);
 }
 
 /* In a child, which has lost the descriptor. */
 void kb_writer_disown(struct kb_writer *writer)
 {
-	writer->place.fd = -1;
+	writer->dest.fd = -1;
 }

@@ -17,7 +17,7 @@ struct kb_outline {
 /**
  * struct kb_writer - the file behind a filter
  * @filter: that filter
- * @place: the file. Its descriptor changes under the filter's lock too.
+ * @dest: the file. Its descriptor changes under the filter's lock too.
  * @added: items may have been added, at any time
  * @removed: items may have gone since the last commit
  * @lock: for one commit at a time
@@ -25,14 +25,14 @@ struct kb_outline {
  */
 struct kb_writer {
 	struct bloom_filter *filter;
-	struct kb_place place;
+	struct kb_dest dest;
 	bool added;
 	bool removed;
 	struct mutex lock;	/* see above */
 	struct kb_outline committed;
 };
 
-struct kb_writer *kb_writer_open(struct kb_place *place, struct bloom_filter *filter);
+struct kb_writer *kb_writer_open(struct kb_dest *dest, struct bloom_filter *filter);
 int kb_writer_commit(struct kb_writer *writer, bool always);
 bool kb_writer_is_of(struct kb_writer *writer, const char *path);
 void kb_writer_close(struct kb_writer *writer);

@@ -75,7 +75,7 @@ static inline struct bloom_table *test_table(struct kunit *test, const char *wor
 	struct bloom_why why;
 
 	KUNIT_ASSERT_EQ(test, test_parse(&sizing, words, &why), 0);
-	table = bloom_table_create(&bloom_kernel_host, &sizing, now, &why);
+	table = bloom_table_create(&bloom_kernel_allocator, &sizing, now, &why);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, table);
 	return table;
 }

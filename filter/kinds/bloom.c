@@ -85,7 +85,7 @@ static int bloom_bits_merge(struct bloom_layer *ours, const struct bloom_layer *
 	return 0;
 }
 
-static const char *absurd(const struct bloom_sizing *sizing, struct bloom_shape shape)
+static const char *invalid(const struct bloom_sizing *sizing, struct bloom_shape shape)
 {
 	if (!shape.blocks)
 		return "size";
@@ -97,7 +97,7 @@ const struct bloom_kind bloom_kind_bloom = {
 	.places = BLOOM_BLOCK_BITS,
 	.has_k = true,
 	.resolve = bloom_bits_resolve,
-	.absurd = absurd,
+	.invalid = invalid,
 	.expected = bloom_shape_rate,
 	.fit = bloom_shape_fit,
 	.items = bloom_shape_items,

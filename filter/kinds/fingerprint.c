@@ -390,7 +390,7 @@ static int resolve(struct bloom_sizing *sizing, struct bloom_why *why)
 	return bloom_sizing_fit(sizing, why);
 }
 
-static const char *absurd(const struct bloom_sizing *sizing, struct bloom_shape shape)
+static const char *invalid(const struct bloom_sizing *sizing, struct bloom_shape shape)
 {
 	if (!sizing->strict)
 		return "set of flags";
@@ -405,7 +405,7 @@ const struct bloom_kind bloom_kind_fingerprint = {
 	.name = "fingerprint",
 	.places = BLOOM_SLOTS,
 	.resolve = resolve,
-	.absurd = absurd,
+	.invalid = invalid,
 	.expected = bloom_fingerprint_rate,
 	.fit = bloom_fingerprint_fit,
 	.items = bloom_fingerprint_items,

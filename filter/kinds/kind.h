@@ -115,7 +115,7 @@ struct bloom_visitor {
  * @places: how much load one block can have
  * @has_k: k means something to its users
  * @resolve: check a sizing's words, and derive its m, k, n and p
- * @absurd: the name of what no filter of this kind has in a sizing or a shape, or NULL
+ * @invalid: the name of what no filter of this kind has in a sizing or a shape, or NULL
  * @fit: find the smallest shape that holds @items within @rate. A k other than 0 is kept.
  * @expected: the false-positive rate with so many items
  * @items: the distinct items that a load stands for
@@ -143,7 +143,7 @@ struct bloom_kind {
 
 	/* Shapes */
 	int (*resolve)(struct bloom_sizing *sizing, struct bloom_why *why);
-	const char *(*absurd)(const struct bloom_sizing *sizing, struct bloom_shape shape);
+	const char *(*invalid)(const struct bloom_sizing *sizing, struct bloom_shape shape);
 	bool (*fit)(struct bloom_shape *shape, u64 items, u64 rate);
 	u64 (*expected)(struct bloom_shape shape, u64 items);
 	u64 (*items)(struct bloom_shape shape, u64 load);

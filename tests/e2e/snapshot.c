@@ -107,7 +107,7 @@ TEST(with_a_flipped_bit_is_refused)
 	CHECK(same(save(fd), good));
 }
 
-TEST(with_an_absurd_field_is_refused)
+TEST(with_an_impossible_field_is_refused)
 {
 	static const struct {
 		size_t offset, size;

@@ -29,14 +29,14 @@ static const struct {
 	{ "prints-window", "n=40k kind=fingerprint window=1s", 990, true },
 };
 
-enum { ADD, ASK, CLAIM, ABSENT, MAPPED, DELETE, STATS, PARCEL, CREATE, MERGE, SEAL, CLEAR, LOAD,
+enum { ADD, ASK, CLAIM, ABSENT, MAPPED, DELETE, STATS, MAILBOX, CREATE, MERGE, SEAL, CLEAR, LOAD,
 	REMOVE, UNLOAD, KILL, VERIFY, COUNTS };
 static const struct {
 	const char *name;
 	int weight;
 } actions[] = {
 	{ "add", 200 }, { "ask", 150 }, { "claim", 200 }, { "absent", 50 }, { "mapped", 100 },
-	{ "delete", 100 }, { "stats", 50 }, { "parcel", 30 }, { "create", 65 }, { "merge", 15 },
+	{ "delete", 100 }, { "stats", 50 }, { "mailbox", 30 }, { "create", 65 }, { "merge", 15 },
 	{ "seal", 15 }, { "clear", 8 }, { "load", 8 }, { "remove", 8 }, { "unload", 1 }, { "kill" },
 	{ "verified" },
 };
@@ -214,7 +214,7 @@ static bool act(int action, int kind, int *fd)
 	if (action == UNLOAD)
 		return unload();
 	sprintf(path, "/dev/bloom-%s", kinds[kind].name);
-	if (action == PARCEL)
+	if (action == MAILBOX)
 		return ask_then_cat(path);
 	*fd = open(managing ? "/dev/bloom" : path, O_RDWR);
 	if (*fd < 0 && managing && !model->unloader)

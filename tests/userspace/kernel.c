@@ -4,7 +4,7 @@
 
 #include "kernel/ioctl.h"
 #include "kernel/items.h"
-#include "kernel/parcel.h"
+#include "kernel/mailbox.h"
 #include "kernel/registry.h"
 #include "kernel/turn.h"
 
@@ -162,19 +162,19 @@ static struct task_struct only_task = { .signal = &(struct signal_struct){ .live
 struct task_struct *current = &only_task;
 
 /* With one process there is nobody to leave answers to, so only read-write files are opened. */
-struct bloom_parcel *bloom_parcel_create(const struct bloom_filter *filter, struct pid *opener,
+struct bloom_mailbox *bloom_mailbox_create(const struct bloom_filter *filter, struct pid *opener,
 					 kuid_t user)
 {
 	abort();
 }
 
-int bloom_parcel_collect(const struct bloom_filter *filter, struct bloom_answers *answers,
+int bloom_mailbox_collect(const struct bloom_filter *filter, struct bloom_answers *answers,
 			 int *last)
 {
 	abort();
 }
 
-void bloom_parcel_leave(struct bloom_parcel *parcel, struct bloom_answers *answers, int err)
+void bloom_mailbox_leave(struct bloom_mailbox *mailbox, struct bloom_answers *answers, int err)
 {
 	abort();
 }

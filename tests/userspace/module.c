@@ -38,7 +38,7 @@ struct module *module_open(const char *words, bool vector, unsigned long long ma
 	atomic64_set(&bloom_max_bytes, max_bytes);
 	if (bloom_sizing_parse(&sizing, strdupa(words), &why))
 		return NULL;
-	table = bloom_table_create(&bloom_kernel_host, &sizing, bloom_now(), &why);
+	table = bloom_table_create(&bloom_kernel_allocator, &sizing, bloom_now(), &why);
 	if (IS_ERR(table))
 		return NULL;
 	module = calloc(1, sizeof(*module));
