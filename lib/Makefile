@@ -14,7 +14,7 @@ include $(TOP)/lib/core.mk
 
 version := $(file <$(TOP)/VERSION)
 soname := libkbloom.so.0
-sources := $(sort $(core_sources) $(patsubst $(TOP)/%,%,$(wildcard $(TOP)/lib/*.c)))
+sources := $(core_sources) $(library_sources)
 objects := $(sources:%.c=$(OUT)/objects/%.o)
 flags := $(core_flags) -I$(TOP)/include -D_FILE_OFFSET_BITS=64 -DKBLOOM_RELEASE='"$(version)"' \
 	-fPIC -fno-semantic-interposition -fno-plt -Wall

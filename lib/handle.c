@@ -2,8 +2,8 @@
 /* What all handles share: the public functions that only pass a call on, and forks. */
 #include "../filter/simd/backend.h"
 #include "error.h"
+#include "file/locks.h"
 #include "handle.h"
-#include "locks.h"
 
 /*
  * A child has only the thread that forked. So a fork waits until no other

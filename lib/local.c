@@ -5,10 +5,10 @@
 #include "../filter/filter.h"
 #include "../filter/stats.h"
 #include "error.h"
+#include "file/session.h"
 #include "handle.h"
 #include "items.h"
 #include "local.h"
-#include "session.h"
 #include "stats.h"
 
 static struct kb_local *local_of(struct kbloom *handle)

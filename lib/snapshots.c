@@ -5,8 +5,8 @@
 #include "../filter/snapshot.h"
 #include "descriptor.h"
 #include "error.h"
-#include "inode.h"
-#include "locks.h"
+#include "file/inode.h"
+#include "file/locks.h"
 #include "snapshots.h"
 
 static _Thread_local void (*watcher)(uint64_t done, uint64_t total);

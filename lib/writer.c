@@ -2,8 +2,8 @@
 /* A file that is open for writing: its filter is in memory, and a commit replaces the file. */
 #include "descriptor.h"
 #include "error.h"
-#include "inode.h"
-#include "locks.h"
+#include "file/inode.h"
+#include "file/locks.h"
 #include "snapshots.h"
 #include "writer.h"
 

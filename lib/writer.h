@@ -4,7 +4,7 @@
 #define KB_WRITER_H
 
 #include "../filter/filter.h"
-#include "replace.h"
+#include "file/replace.h"
 
 /* Compared to tell whether a filter needs saving. It misses only adds that deletes have offset. */
 struct kb_outline {

@@ -13,8 +13,8 @@ $(OUT)/fuzz-%: %.c fuzz.h $(OUT)/module.a
 
 include $(TOP)/tests/userspace/module.mk
 
-library := $(filter-out $(core_sources:%=$(TOP)/%),$(wildcard $(TOP)/lib/*.c))
-$(OUT)/fuzz-file: file.c $(library) $(wildcard $(TOP)/lib/*.h $(TOP)/include/*.h) $(OUT)/module.a
+library := $(library_sources:%=$(TOP)/%)
+$(OUT)/fuzz-file: file.c $(library) $(library_headers) $(OUT)/module.a
 	$(CC) $(core_flags) $(CFLAGS) -Wall -I$(TOP)/include -DKBLOOM_RELEASE='""' -fsanitize=fuzzer \
 		-o $@ $(filter %.c,$^) $(module_link)
 

@@ -8,9 +8,9 @@
  */
 #include <sys/mman.h>
 
-#include "descriptor.h"
+#include "../descriptor.h"
+#include "../faults.h"
 #include "disk.h"
-#include "faults.h"
 
 #define WINDOW_PAGES	4096
 

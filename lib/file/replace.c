@@ -13,9 +13,9 @@
 #include <sys/syscall.h>
 #include <sys/xattr.h>
 
-#include "../filter/snapshot.h"
-#include "descriptor.h"
-#include "error.h"
+#include "../../filter/snapshot.h"
+#include "../descriptor.h"
+#include "../error.h"
 #include "inode.h"
 #include "locks.h"
 #include "replace.h"

@@ -3,7 +3,7 @@
 #ifndef KB_LOCKS_H
 #define KB_LOCKS_H
 
-#include "descriptor.h"
+#include "../descriptor.h"
 
 /* ---- Descriptors that hold locks ---- */
 

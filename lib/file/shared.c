@@ -7,15 +7,15 @@
  * by an exclusive writer, who replaces the file. Where a file cannot be shared, such a
  * writer stays from the first change on, and all calls go to it.
  */
-#include "../filter/stats.h"
+#include "../../filter/stats.h"
+#include "../error.h"
+#include "../items.h"
+#include "../local.h"
+#include "../stats.h"
 #include "disk.h"
-#include "error.h"
 #include "inode.h"
-#include "items.h"
-#include "local.h"
 #include "locks.h"
 #include "session.h"
-#include "stats.h"
 
 /* In place of KB_LOOK_NS, where each look is a question to a server. */
 #define REMOTE_LOOK_NS	(NSEC_PER_SEC / 2)

@@ -12,9 +12,9 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "../filter/snapshot.h"
-#include "error.h"
-#include "faults.h"
+#include "../../filter/snapshot.h"
+#include "../error.h"
+#include "../faults.h"
 #include "inode.h"
 #include "locks.h"
 

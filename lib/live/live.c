@@ -3,13 +3,13 @@
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
 
-#include "descriptor.h"
-#include "error.h"
-#include "items.h"
-#include "locks.h"
+#include "../descriptor.h"
+#include "../error.h"
+#include "../file/locks.h"
+#include "../items.h"
+#include "../stats.h"
 #include "mapping.h"
 #include "node.h"
-#include "stats.h"
 
 #define COPY_BYTES	SZ_256K
 #define SEND_BYTES	(8 * SZ_2M)

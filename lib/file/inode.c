@@ -9,7 +9,7 @@
 #include <linux/stat.h>
 #endif
 
-#include "error.h"
+#include "../error.h"
 #include "inode.h"
 
 /* From Linux 6.8 on. Before, a new mount can have the id of an old one. */

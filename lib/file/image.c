@@ -13,10 +13,10 @@
 #include <sys/mman.h>
 #include <sys/statvfs.h>
 
-#include "error.h"
+#include "../error.h"
+#include "../snapshots.h"
 #include "image.h"
 #include "locks.h"
-#include "snapshots.h"
 
 /* A writer rewrites the header in one call, but a read can come in the middle of that. */
 #define HEADER_TRIES	5

@@ -3,7 +3,7 @@
 #ifndef KB_MAPPING_H
 #define KB_MAPPING_H
 
-#include "memory.h"
+#include "../memory.h"
 
 /* Returned in place of an answer: the caller has to use the ioctl. */
 #define KB_UNMAPPED	(-EAGAIN)

@@ -5,11 +5,11 @@
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
 
-#include "../filter/words.h"
-#include "descriptor.h"
-#include "error.h"
+#include "../../filter/words.h"
+#include "../descriptor.h"
+#include "../error.h"
+#include "../stats.h"
 #include "node.h"
-#include "stats.h"
 
 #define DEVICES		"/sys/class/misc/"
 #define PARAMETERS	"/sys/module/bloom/parameters/"

@@ -2,7 +2,7 @@
 /* Asking a live filter through a mapping, by the protocol of struct bloom_layout. */
 #include <sys/ioctl.h>
 
-#include "../filter/view.h"
+#include "../../filter/view.h"
 #include "mapping.h"
 
 void kb_mapping_init(struct kb_mapping *mapping, int fd)

@@ -17,8 +17,8 @@
 #include <kbloom.h>
 #include <sys/file.h>
 
+#include "../error.h"
 #include "disk.h"
-#include "error.h"
 #include "inode.h"
 #include "locks.h"
 #include "session.h"

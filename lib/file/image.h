@@ -5,8 +5,8 @@
 
 #include <sys/stat.h>
 
-#include "../filter/filter.h"
-#include "memory.h"
+#include "../../filter/filter.h"
+#include "../memory.h"
 
 #define PART_BLOCKS	(BLOOM_PART / BLOOM_BLOCK_BYTES)
 #define KB_CANARY	0x5bd1c9a7e3f08d26ULL

@@ -3,7 +3,7 @@
 #ifndef KB_INODE_H
 #define KB_INODE_H
 
-#include "descriptor.h"
+#include "../descriptor.h"
 
 /* A handle in use looks this often whether its path still leads to what it has mapped. */
 #define KB_LOOK_NS	(NSEC_PER_SEC / 100)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Filters by their paths: opening a file as a filter, and saving any filter to one. */
-#include "descriptor.h"
-#include "error.h"
+#include "../descriptor.h"
+#include "../error.h"
+#include "../local.h"
 #include "inode.h"
-#include "local.h"
 
 struct kbloom *kbloom_open_file(const char *path, unsigned int flags)
 {
