@@ -182,8 +182,6 @@ static noinline int write_one(struct bloom_filter *filter, u8 op, const void *it
 		hash = bloom_hash(&write.table->sizing.key, item, size);
 	result = refusal(write.table->state, write.table->kind, op) ?:
 		 bloom_table_apply(write.table, op, hash, bloom_table_now(write.table));
-	if (!result || (result > 0 && op != BLOOM_OP_CLAIM))
-		bloom_state_changed(write.table->state);
 	return end_write(filter, &write, result > 0 && !(op & BLOOM_ANSWERS) ? 0 : result);
 }
 
@@ -334,8 +332,6 @@ static int write_batch(struct bloom_filter *filter, struct bloom_batch *batch,
 	refused = cut_at_refusal(write.table->state, write.table->kind, span);
 	err = bloom_table_update(write.table, span, bloom_table_now(write.table));
 	batch->repeats = span->op == BLOOM_OP_CLAIM && all_present(span);
-	if (span->count && !batch->repeats)
-		bloom_state_changed(write.table->state);
 	return end_write(filter, &write, err ?: refused);
 }
 

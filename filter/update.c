@@ -38,6 +38,7 @@ static void delete(const struct bloom_view *view, u64 hash)
 		bloom_table_touch(view->table, layer, BLOOM_OP_DELETE, hash);
 		if (!view->table->kind->remove(layer, hash))
 			continue;
+		bloom_state_changed(view->table->state);
 		if (younger && view->table->sizing.window)
 			count_renewed(younger, age - younger_age, -1);
 		younger = layer;
@@ -62,12 +63,14 @@ static __always_inline int update_one(const struct bloom_view *view, u8 op, u64 
 		return holder || table->kind->has(layer, hash);
 	bloom_table_touch(table, layer, BLOOM_OP_ADD, hash);
 	had = table->kind->add(layer, hash);
+	if (!had)
+		bloom_state_changed(table->state);
 	if (holder && !had)
 		count_renewed(layer, holder - 1, 1);
 	return had ?: !!holder;
 }
 
-/* This and the next two return how many items they did. */
+/* This and the next three return how many items they did. */
 static u32 update_each(const struct bloom_view *view, const struct bloom_span *span)
 {
 	u32 i;
@@ -114,14 +117,29 @@ static u32 update_by_layers(const struct bloom_view *view, const struct bloom_sp
 	return done;
 }
 
+/* For a span that changes only the open layer. */
+static u32 update_by_stages(const struct bloom_view *view, const struct bloom_span *span)
+{
+	struct bloom_layer *open = bloom_open_layer(view->table);
+	bool may_cancel_out = (span->op & BLOOM_WRITES) == BLOOM_WRITES;
+	u64 load = bloom_layer_load(open);
+	u32 done;
+
+	if (view->count == 1)
+		done = view->kind->update(open, span);
+	else
+		done = update_by_layers(view, span);
+	if (bloom_layer_load(open) != load || may_cancel_out)
+		bloom_state_changed(view->table->state);
+	return done;
+}
+
 static u32 update_span(const struct bloom_view *view, const struct bloom_span *span)
 {
 	if (span->count < STAGES_FROM || view->table->alloc->touch)
 		return update_each(view, span);
-	if (view->count == 1)
-		return view->kind->update(bloom_open_layer(view->table), span);
-	if (!(span->op & BLOOM_DELETES))
-		return update_by_layers(view, span);
+	if (view->count == 1 || !(span->op & BLOOM_DELETES))
+		return update_by_stages(view, span);
 	bloom_view_prefetch(view, span);
 	return update_each(view, span);
 }
@@ -157,6 +175,8 @@ int bloom_table_apply(struct bloom_table *table, u8 op, u64 hash, u64 now)
 	if (table->count == 1 && (op & BLOOM_ADDS) && bloom_table_is_ready(table, op)) {
 		bloom_table_touch(table, table->layers, BLOOM_OP_ADD, hash);
 		result = table->kind->add(table->layers, hash);
+		if (!result)
+			bloom_state_changed(table->state);
 	} else {
 		result = admit_and_update(table, op, hash, now);
 	}

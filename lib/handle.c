@@ -91,8 +91,9 @@ static_assert(BLOOM_MAX_FILTERS + 1 == KBLOOM_MAX_FILTERS);
 
 static __attribute__((constructor)) void choose_backend(void)
 {
-	bloom_backend = bloom_backend_find(secure_getenv("KBLOOM_BACKEND")) ?:
-			bloom_backend_find(NULL);
+	const struct bloom_backend *wanted = bloom_backend_find(secure_getenv("KBLOOM_BACKEND"));
+
+	bloom_backend = wanted ? wanted : bloom_backend_find(NULL);
 }
 
 const char *kbloom_version(void)
@@ -102,38 +103,41 @@ const char *kbloom_version(void)
 
 int kbloom_stats(struct kbloom *filter, struct kbloom_stats *stats)
 {
-	return filter->ops->stats(filter, stats);
+	return kb_call(filter, stats, stats);
 }
 
 int kbloom_clear(struct kbloom *filter)
 {
-	return filter->ops->clear(filter);
+	return kb_call(filter, clear);
 }
 
 int kbloom_seal(struct kbloom *filter, bool sealed)
 {
-	return filter->ops->seal(filter, sealed);
+	return kb_call(filter, seal, sealed);
 }
 
 int kbloom_load(struct kbloom *filter, int fd)
 {
-	return filter->ops->load(filter, fd);
+	return kb_call(filter, load, fd);
 }
 
 int kbloom_merge(struct kbloom *filter, struct kbloom *other, unsigned int flags)
 {
-	return kb_check_flags(flags, KBLOOM_FORCE) ?: filter->ops->merge(filter, other, flags);
+	return kb_check_flags(flags, KBLOOM_FORCE) ?:
+	       kb_call(filter, merge, kb_acting(other), flags & KBLOOM_FORCE);
 }
 
 int kbloom_write(struct kbloom *filter, int fd)
 {
-	return filter->ops->write(filter, &(struct kb_output){ .fd = fd });
+	struct kb_output output = { .fd = fd };
+
+	return kb_call(filter, write, &output);
 }
 
 void *kbloom_to_bytes(struct kbloom *filter, size_t *size)
 {
 	struct kb_output output = { .to_memory = true };
-	int err = filter->ops->write(filter, &output);
+	int err = kb_call(filter, write, &output);
 
 	if (err) {
 		free(output.bytes);
@@ -145,14 +149,14 @@ void *kbloom_to_bytes(struct kbloom *filter, size_t *size)
 
 int kbloom_commit(struct kbloom *filter)
 {
-	return filter->ops->commit ? filter->ops->commit(filter) : 0;
+	return filter->ops->commit ? kb_call(filter, commit) : 0;
 }
 
 int kbloom_begin_turn(struct kbloom *filter, unsigned int flags, uint64_t *room)
 {
 	u64 found = 0;
 	int err = kb_check_flags(flags, KBLOOM_NOWAIT) ?:
-		  filter->ops->begin_turn(filter, !flags, &found);
+		  kb_call(filter, begin_turn, !(flags & KBLOOM_NOWAIT), &found);
 
 	if (room)
 		*room = found;
@@ -161,7 +165,7 @@ int kbloom_begin_turn(struct kbloom *filter, unsigned int flags, uint64_t *room)
 
 int kbloom_end_turn(struct kbloom *filter)
 {
-	return filter->ops->end_turn(filter);
+	return kb_call(filter, end_turn);
 }
 
 int kbloom_abandon(struct kbloom *filter)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A handle. Its filter is in this process (local.c), a file (shared.c) or the kernel (live.c). */
+/* A handle. Its filter is in this process (local.c), in a file (file/) or in the kernel (live/). */
 #ifndef KB_HANDLE_H
 #define KB_HANDLE_H
 
@@ -7,23 +7,29 @@
 
 #include "snapshots.h"
 
-/* One operation on the @count items of an @array, or else of a @column. */
+enum kb_form { KB_TEXT, KB_ARRAY, KB_COLUMN };
+
+/**
+ * struct kb_items - one operation on many items
+ * @form: how the caller has given them
+ * @batch: the operation, the answers and how much is done; and the items of a %KB_TEXT
+ * @array: the items of a %KB_ARRAY
+ * @column: those of a %KB_COLUMN
+ * @count: how many either has
+ */
 struct kb_items {
-	int op;
+	enum kb_form form;
+	struct kbloom_batch batch;
 	const struct kbloom_item *array;
 	struct bloom_column column;
 	size_t count;
-	u8 *answers;
-	size_t done;
 };
 
 /**
  * struct kb_ops - the functions of a handle. Each explains its own failures.
  * @ask: answer for one item, which is not too long
  * @change: add, claim or delete one such item. @op is a KBLOOM_ value.
- * @run: do a batch whose arguments are sound, from its done and done_size on. This and
- *	the next stop with -EMSGSIZE at an item that is too long.
- * @run_items: do items that have no separators, from their @done on
+ * @run: do the items that are not done yet. It stops with -EMSGSIZE at one that is too long.
  * @begin_turn: as kbloom_begin_turn()
  * @end_turn: as kbloom_end_turn()
  * @stats: as kbloom_stats()
@@ -41,8 +47,7 @@ struct kb_items {
 struct kb_ops {
 	int (*ask)(struct kbloom *handle, const void *item, u32 size);
 	int (*change)(struct kbloom *handle, int op, const void *item, size_t size);
-	int (*run)(struct kbloom *handle, struct kbloom_batch *batch);
-	int (*run_items)(struct kbloom *handle, struct kb_items *items);
+	int (*run)(struct kbloom *handle, struct kb_items *items);
 	int (*begin_turn)(struct kbloom *handle, bool wait, u64 *room);
 	int (*end_turn)(struct kbloom *handle);
 	int (*stats)(struct kbloom *handle, struct kbloom_stats *stats);
@@ -61,6 +66,7 @@ struct kb_ops {
 /**
  * struct kbloom - what all handles begin with
  * @ops: its functions
+ * @delegate: NULL, or a handle that has taken all calls over but the last three of @ops
  * @name: what messages call the filter
  * @lock: held for every change to the handle, and so also across a fork
  * @origin: the path of the file that it was opened from, or NULL
@@ -69,16 +75,37 @@ struct kb_ops {
  */
 struct kbloom {
 	const struct kb_ops *ops;
+	struct kbloom *delegate;
 	const char *name;
 	struct mutex *lock;
-	char *origin;
+	const char *origin;
 	struct kbloom *next, **link;
 };
 
 void kb_enlist(struct kbloom *handle);
 
-/* In shared.c. */
-struct kbloom *kb_shared_open(const char *path, unsigned int flags);
-struct kbloom *kb_shared_inner(struct kbloom *handle);
+/* The handle that does the work of @handle. */
+static inline struct kbloom *kb_acting(struct kbloom *handle)
+{
+	/* Pairs with take_over(). */
+	struct kbloom *delegate = smp_load_acquire(&handle->delegate);
+
+	return unlikely(delegate) ? delegate : handle;
+}
+
+/* What a function of a handle returns if it has done nothing, as that has just got a delegate. */
+#define KB_DELEGATED	INT_MIN
+
+/* Call the @function of the handle that acts for @handle. */
+#define kb_call(handle, function, ...) ({					\
+	int result_;								\
+										\
+	do {									\
+		struct kbloom *acting_ = kb_acting(handle);			\
+										\
+		result_ = acting_->ops->function(acting_, ##__VA_ARGS__);	\
+	} while (unlikely(result_ == KB_DELEGATED));				\
+	result_;								\
+})
 
 #endif /* KB_HANDLE_H */

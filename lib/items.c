@@ -12,7 +12,7 @@ static int explain_full(struct kbloom *handle, int op)
 {
 	struct kbloom_stats stats = { .p_stated = true };
 
-	handle->ops->stats(handle, &stats);
+	kbloom_stats(handle, &stats);
 	if (op == KBLOOM_CLAIM && !stats.p_stated)
 		return kb_fail(-ENOSPC,
 			       "%s refuses claims, as its rate is above 1e-6: state a p when you make it",
@@ -42,6 +42,9 @@ int kb_refused(struct kbloom *handle, int op, int err)
 	case -EOPNOTSUPP:
 		return kb_fail(err, "%s cannot delete: only a filter of kind=fingerprint can",
 			       handle->name);
+	/* The check that has found the damage has said where. */
+	case -EBADMSG:
+		return err;
 	case -ENOBUFS:
 		return kb_fail(err, "there is no room for more answers");
 	case -EINVAL:
@@ -49,6 +52,14 @@ int kb_refused(struct kbloom *handle, int op, int err)
 	default:
 		return kb_fail_system(err, "%s", handle->name);
 	}
+}
+
+static __always_inline int do_short(struct kbloom *filter, int op, const void *item, u32 size)
+{
+	if (op != KBLOOM_ASK)
+		return kb_call(filter, change, op, item, size);
+	filter = kb_acting(filter);
+	return filter->ops->ask(filter, item, size);
 }
 
 /* An item that is too long for a filter stands for its digest, as docs/snapshots.md defines. */
@@ -59,16 +70,14 @@ static noinline int do_digest(struct kbloom *filter, int op, const void *item, s
 
 	crypto_hash_sha256(sum, item, size);
 	sodium_bin2hex(digest + strlen(DIGEST_PREFIX), 2 * sizeof(sum) + 1, sum, sizeof(sum));
-	return op == KBLOOM_ASK ? filter->ops->ask(filter, digest, strlen(digest)) :
-				  filter->ops->change(filter, op, digest, strlen(digest));
+	return do_short(filter, op, digest, strlen(digest));
 }
 
 static __always_inline int do_one(struct kbloom *filter, int op, const void *item, size_t size)
 {
 	if (unlikely(size > BLOOM_MAX_ITEM))
 		return do_digest(filter, op, item, size);
-	return op == KBLOOM_ASK ? filter->ops->ask(filter, item, size) :
-				  filter->ops->change(filter, op, item, size);
+	return do_short(filter, op, item, size);
 }
 
 int kbloom_ask(struct kbloom *filter, const void *item, size_t size)
@@ -113,102 +122,157 @@ static int check_op(int op)
 	return bloom_op(op) ? 0 : kb_fail(-EINVAL, "%d is not an operation", op);
 }
 
-/* Do the @item at which a batch has stopped with -EMSGSIZE, and count it as *@done. */
-static int do_long(struct kbloom *filter, int op, struct bloom_item item, u8 *answers,
-		   size_t answers_size, size_t *done)
+/* About how many items are not done yet. */
+size_t kb_items_left(const struct kb_items *items)
 {
-	bool answered = bloom_op(op) & BLOOM_ANSWERS;
-	int result = answered && *done / 8 >= answers_size ? kb_refused(filter, op, -ENOBUFS) :
-		     do_one(filter, op, item.data, item.size);
+	const struct kbloom_batch *batch = &items->batch;
+	size_t size = batch->size - batch->done_size;
 
+	if (items->form != KB_TEXT)
+		return items->count - batch->done;
+	if (batch->width)
+		return size / batch->width;
+	/* It has been counted before, and a text of many long items must not take quadratic time. */
+	if (batch->done_size)
+		return 1;
+	return 1 + kbloom_find_lines(batch->text, min_t(size_t, size, INT_MAX), batch->separator,
+				     NULL, SIZE_MAX);
+}
+
+static bool is_finished(const struct kb_items *items)
+{
+	if (items->form == KB_TEXT)
+		return items->batch.done_size == items->batch.size;
+	return items->batch.done == items->count;
+}
+
+/* The next item of a text. *@size returns the bytes that it takes up, with its separator. */
+static struct bloom_item next_in_text(const struct kbloom_batch *batch, size_t *size)
+{
+	struct bloom_item item = { batch->text + batch->done_size, batch->size - batch->done_size };
+	const u8 *separator;
+
+	if (batch->width) {
+		*size = batch->width;
+		return (struct bloom_item){ item.data, batch->width };
+	}
+	*size = item.size;
+	separator = memchr(item.data, batch->separator, item.size);
+	if (separator) {
+		item.size = separator - (const u8 *)item.data;
+		*size = item.size + 1;
+	}
+	if ((batch->flags & KBLOOM_LINES) && batch->separator == '\n')
+		bloom_line_trim(&item);
+	return item;
+}
+
+static struct bloom_item next_item(const struct kb_items *items, size_t *size)
+{
+	const struct bloom_column *column = &items->column;
+	size_t i = items->batch.done;
+
+	*size = 0;
+	switch (items->form) {
+	case KB_TEXT:
+		return next_in_text(&items->batch, size);
+	case KB_ARRAY:
+		return (struct bloom_item){ items->array[i].data, items->array[i].size };
+	default:
+		return (struct bloom_item){ column->data + column->offsets[i],
+					    bloom_column_length(column, i) };
+	}
+}
+
+/* Do the item at which @items have stopped with -EMSGSIZE. */
+static int do_long(struct kbloom *filter, struct kb_items *items)
+{
+	struct kbloom_batch *batch = &items->batch;
+	bool answered = bloom_op(batch->op) & BLOOM_ANSWERS;
+	size_t size;
+	struct bloom_item item = next_item(items, &size);
+	int result;
+
+	/* It was nothing but byte-order marks. */
+	if (!item.size) {
+		batch->done_size += size;
+		return 0;
+	}
+	if (answered && batch->done / 8 >= batch->answers_size)
+		return kb_refused(filter, batch->op, -ENOBUFS);
+	result = do_one(filter, batch->op, item.data, item.size);
 	if (result < 0)
 		return result;
 	if (answered)
-		bloom_pack_answers(answers, SIZE_MAX, *done, &(u8){ result }, 1);
-	++*done;
+		bloom_pack_answers(batch->answers, SIZE_MAX, batch->done, &(u8){ result }, 1);
+	batch->done++;
+	batch->done_size += size;
 	return 0;
 }
 
-static int do_long_line(struct kbloom *filter, struct kbloom_batch *batch)
+static int run(struct kbloom *filter, struct kb_items *items)
 {
-	const u8 *start = batch->text + batch->done_size, *end = batch->text + batch->size;
-	const u8 *stop = batch->width ? start + batch->width :
-					memchr(start, batch->separator, end - start) ?: end;
-	struct bloom_item item = { start, stop - start };
-	int err = 0;
+	bool all_long = items->batch.width > BLOOM_MAX_ITEM;
+	int err;
 
-	if ((batch->flags & KBLOOM_LINES) && batch->separator == '\n')
-		bloom_line_trim(&item);
-	if (item.size)
-		err = do_long(filter, batch->op, item, batch->answers, batch->answers_size,
-			      &batch->done);
-	if (!err)
-		batch->done_size += stop - start + (!batch->width && stop < end);
+	/* An empty text still goes to the handle, which may refuse the operation. */
+	if (is_finished(items) && (all_long || items->form != KB_TEXT))
+		return 0;
+	do {
+		err = all_long ? -EMSGSIZE : kb_call(filter, run, items);
+		if (err == -EMSGSIZE)
+			err = do_long(filter, items);
+	} while (!err && !is_finished(items));
 	return err;
 }
 
 int kbloom_run(struct kbloom *filter, struct kbloom_batch *batch)
 {
-	bool all_long = batch->width > BLOOM_MAX_ITEM;
+	struct kb_items items = { KB_TEXT, *batch };
 	int err = check_op(batch->op) ?: kb_check_flags(batch->flags, KBLOOM_LINES);
 
-	batch->done = 0;
-	batch->done_size = 0;
 	if (!err && batch->width && (batch->flags || batch->size % batch->width))
 		err = kb_fail(-EINVAL, "items of one width must fill their text, and cannot be lines");
-	if (err || (all_long && !batch->size))
-		return err;
-	do {
-		err = all_long ? -EMSGSIZE : filter->ops->run(filter, batch);
-		if (err == -EMSGSIZE)
-			err = do_long_line(filter, batch);
-	} while (!err && batch->done_size < batch->size);
+	items.batch.done = 0;
+	items.batch.done_size = 0;
+	err = err ?: run(filter, &items);
+	*batch = items.batch;
 	return err;
 }
 
-static struct bloom_item next_item(const struct kb_items *items)
+/* Do @op to an array or a column. */
+static int run_counted(struct kbloom *filter, int op, struct kb_items *items, u8 *answers,
+		       size_t *done)
 {
-	const struct bloom_column *column = &items->column;
-	size_t i = items->done;
+	int err;
 
-	if (items->array)
-		return (struct bloom_item){ items->array[i].data, items->array[i].size };
-	return (struct bloom_item){ column->data + column->offsets[i],
-				    bloom_column_length(column, i) };
-}
-
-static int run_items(struct kbloom *filter, struct kb_items *items, size_t *done)
-{
-	int err = check_op(items->op);
-
-	while (!err && items->done < items->count) {
-		err = filter->ops->run_items(filter, items);
-		if (err == -EMSGSIZE)
-			err = do_long(filter, items->op, next_item(items), items->answers,
-				      items->answers ? SIZE_MAX : 0, &items->done);
-	}
-	*done = items->done;
+	items->batch.op = op;
+	items->batch.answers = answers;
+	items->batch.answers_size = answers ? DIV_ROUND_UP(items->count, 8) : 0;
+	err = check_op(op) ?: run(filter, items);
+	*done = items->batch.done;
 	return err;
 }
 
-int kbloom_run_items(struct kbloom *filter, int op, const struct kbloom_item *items, size_t count,
+int kbloom_run_items(struct kbloom *filter, int op, const struct kbloom_item *array, size_t count,
 		     unsigned char *answers, size_t *done)
 {
-	return run_items(filter, &(struct kb_items){ op, items, { }, count, answers }, done);
+	struct kb_items items = { KB_ARRAY, .array = array, .count = count };
+
+	return run_counted(filter, op, &items, answers, done);
 }
 
 int kbloom_run_column(struct kbloom *filter, int op, const struct kbloom_column *column,
 		      unsigned char *answers, size_t *done)
 {
 	struct kb_items items = {
-		.op = op,
-		.column = { column->data ?: "", column->size, column->offsets, column->lengths,
-			    column->count },
+		.form = KB_COLUMN,
+		.column = { column->data ? column->data : "", column->size, column->offsets,
+			    column->lengths, column->count },
 		.count = column->count,
-		.answers = answers,
 	};
 
-	return run_items(filter, &items, done);
+	return run_counted(filter, op, &items, answers, done);
 }
 
 struct kbloom_item kbloom_line_item(const void *line, size_t size)
@@ -300,29 +364,27 @@ size_t kbloom_find_lines(const void *text, uint32_t size, unsigned char separato
 	return found;
 }
 
-/* This and kb_stream_items() fail with a bare errno. */
-int kb_stream_batch(struct bloom_filter *filter, struct kbloom_batch *batch)
+static int stream_text(struct bloom_stream *stream, struct kbloom_batch *batch)
 {
-	struct answers answers = {
-		.sink = { reserve, put },
-		.bits = batch->answers,
-		.done = batch->done,
-		.most = 8 * min_t(u64, batch->answers_size, U64_MAX / 8),
-	};
 	struct bloom_batch_args rest = kb_batch_rest(batch);
-	struct bloom_format format;
-	struct bloom_stream *stream;
 	size_t done_size;
 	int err;
 
-	bloom_format_init(&format, &rest);
-	stream = own_stream(filter, &answers.sink, format);
-	if (!stream)
-		return -ENOMEM;
+	bloom_format_init(&stream->format, &rest);
 	err = bloom_stream_run(stream, batch->text + batch->done_size, rest.items_size, &done_size);
 	batch->done += stream->items;
 	batch->done_size += done_size;
-	return err == -EAGAIN ? -ENOBUFS : err;
+	return err;
+}
+
+static int stream_column(struct bloom_stream *stream, struct kb_items *items)
+{
+	int err;
+
+	stream->items = items->batch.done;
+	err = bloom_stream_run_column(stream, &items->column);
+	items->batch.done = stream->items;
+	return err;
 }
 
 /* Scattered items are copied side by side, as lanes read past the end of each. */
@@ -334,8 +396,8 @@ struct gathered {
 /* The next of @items, as a column. One that is too long to copy makes a column by itself. */
 static struct bloom_column gather(const struct kb_items *items, struct gathered *to)
 {
-	const struct kbloom_item *item = items->array + items->done;
-	size_t i, count = min_t(size_t, items->count - items->done, KB_PACKED_ITEMS);
+	const struct kbloom_item *item = items->array + items->batch.done;
+	size_t i, count = min_t(size_t, items->count - items->batch.done, KB_PACKED_ITEMS);
 	u32 used = 0;
 
 	to->offsets[0] = 0;
@@ -351,27 +413,43 @@ static struct bloom_column gather(const struct kb_items *items, struct gathered 
 	return (struct bloom_column){ item->data, item->size, to->offsets, NULL, 1 };
 }
 
-int kb_stream_items(struct bloom_filter *filter, struct kb_items *items)
+static int stream_array(struct bloom_stream *stream, struct kb_items *items)
 {
-	struct answers answers = {
-		.sink = { reserve, put },
-		.bits = items->answers,
-		.done = items->done,
-		.most = items->answers ? items->count : 0,
-	};
-	struct bloom_stream *stream = own_stream(filter, &answers.sink,
-						 (struct bloom_format){ bloom_op(items->op) });
-	struct gathered *gathered = items->array ? malloc(sizeof(*gathered)) : NULL;
-	int err = stream && (gathered || !items->array) ? 0 : -ENOMEM;
+	struct gathered *gathered = malloc(sizeof(*gathered));
+	int err = gathered ? 0 : -ENOMEM;
 
-	while (!err && items->done < items->count) {
-		struct bloom_column column = gathered ? gather(items, gathered) : items->column;
-		size_t first = gathered ? 0 : items->done;
+	while (!err && !is_finished(items)) {
+		struct bloom_column column = gather(items, gathered);
 
-		stream->items = first;
+		stream->items = 0;
 		err = bloom_stream_run_column(stream, &column);
-		items->done += stream->items - first;
+		items->batch.done += stream->items;
 	}
 	free(gathered);
+	return err;
+}
+
+/* Do the rest of @items to a @filter in this process. Fails with a bare errno. */
+int kb_stream_items(struct bloom_filter *filter, struct kb_items *items)
+{
+	struct kbloom_batch *batch = &items->batch;
+	struct answers answers = {
+		.sink = { reserve, put },
+		.bits = batch->answers,
+		.done = batch->done,
+		.most = 8 * min_t(u64, batch->answers_size, U64_MAX / 8),
+	};
+	struct bloom_format format = { bloom_op(batch->op) };
+	struct bloom_stream *stream = own_stream(filter, &answers.sink, format);
+	int err;
+
+	if (!stream)
+		return -ENOMEM;
+	if (items->form == KB_TEXT)
+		err = stream_text(stream, batch);
+	else if (items->form == KB_COLUMN)
+		err = stream_column(stream, items);
+	else
+		err = stream_array(stream, items);
 	return err == -EAGAIN ? -ENOBUFS : err;
 }

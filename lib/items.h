@@ -14,7 +14,7 @@
 
 int kb_refused(struct kbloom *handle, int op, int err);
 struct bloom_batch_args kb_batch_rest(const struct kbloom_batch *batch);
-int kb_stream_batch(struct bloom_filter *filter, struct kbloom_batch *batch);
+size_t kb_items_left(const struct kb_items *items);
 int kb_stream_items(struct bloom_filter *filter, struct kb_items *items);
 
 #endif /* KB_ITEMS_H */

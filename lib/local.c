@@ -1,100 +1,129 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Handles whose filter is in this process: private ones, and files of an exclusive writer. */
-#include <unistd.h>
-
-#include "../filter/filter.h"
+/*
+ * Handles whose filter is in this process's memory. A private one has nothing else.
+ * An exclusive writer also holds the lock of a file, and replaces that at each commit.
+ */
 #include "../filter/stats.h"
 #include "error.h"
+#include "file/inode.h"
+#include "file/locks.h"
+#include "file/replace.h"
 #include "file/session.h"
-#include "handle.h"
 #include "items.h"
 #include "local.h"
+#include "memory.h"
 #include "stats.h"
+#include "turn.h"
 
-static struct kb_local *local_of(struct kbloom *handle)
+/* Tells whether a filter differs from its file. The count is never 0, so zeros match no filter. */
+struct revision {
+	u64 changes;
+	bool sealed;
+};
+
+/**
+ * struct local - a handle with its own filter
+ * @handle: what the caller has
+ * @filter: the filter
+ * @memory: that of its tables
+ * @turn: the turn
+ * @is_orphan: it is an exclusive writer that a child has inherited, and so takes no changes
+ * @file: an exclusive writer's; otherwise its path is NULL
+ * @commits: for one commit at a time
+ * @committed: the filter as that file has it
+ * @name: what messages call it
+ */
+struct local {
+	struct kbloom handle;
+	struct bloom_filter filter;
+	struct kb_memory memory;
+	struct kb_thread_turn turn;
+	bool is_orphan;
+
+	struct kb_dest file;
+	struct mutex commits;	/* for @file and @committed */
+	struct revision committed;
+
+	char name[];
+};
+
+static struct local *local_of(struct kbloom *handle)
 {
-	return container_of(handle, struct kb_local, handle);
+	return container_of(handle, struct local, handle);
 }
 
-/* Begin something with the properties @op. Unless this fails, kb_writer_after() follows. */
-static int begin(struct kb_local *local, u8 op)
+static int check_writable(const struct local *local)
 {
-	if (local->read_only && (op & BLOOM_WRITES))
-		return kb_fail(-EBADF, "%s %s", local->name, local->read_only);
-	kb_writer_before(local->writer, op);
-	return 0;
+	if (likely(!local->is_orphan))
+		return 0;
+	return kb_fail(-EBADF, "%s was opened for writing by the parent process: open it again in this one",
+		       local->name);
 }
 
-static int local_change(struct kbloom *handle, int op, const void *item, size_t size)
-{
-	struct kb_local *local = local_of(handle);
-	int result = begin(local, bloom_op(op));
-
-	if (result)
-		return result;
-	result = bloom_filter_one(&local->filter, bloom_op(op), item, size);
-	kb_writer_after(local->writer, bloom_op(op));
-	return result < 0 ? kb_refused(handle, op, result) : result;
-}
+/* ---- Items ---- */
 
 static int local_ask(struct kbloom *handle, const void *item, u32 size)
 {
 	return bloom_filter_ask(&local_of(handle)->filter, item, size);
 }
 
-static int end_many(struct kb_local *local, int op, int err)
+static int local_change(struct kbloom *handle, int op, const void *item, size_t size)
 {
-	kb_writer_after(local->writer, bloom_op(op));
-	return err ? kb_refused(&local->handle, op, err) : 0;
+	struct local *local = local_of(handle);
+	int result = check_writable(local);
+
+	if (result)
+		return result;
+	result = bloom_filter_one(&local->filter, bloom_op(op), item, size);
+	return result < 0 ? kb_refused(handle, op, result) : result;
 }
 
-static int local_run(struct kbloom *handle, struct kbloom_batch *batch)
+static int local_run(struct kbloom *handle, struct kb_items *items)
 {
-	struct kb_local *local = local_of(handle);
+	struct local *local = local_of(handle);
+	int op = items->batch.op;
+	int err = op == KBLOOM_ASK ? 0 : check_writable(local);
 
-	return begin(local, bloom_op(batch->op)) ?:
-	       end_many(local, batch->op, kb_stream_batch(&local->filter, batch));
+	if (err)
+		return err;
+	err = kb_stream_items(&local->filter, items);
+	return err ? kb_refused(handle, op, err) : 0;
 }
 
-static int local_run_items(struct kbloom *handle, struct kb_items *items)
-{
-	struct kb_local *local = local_of(handle);
+/* ---- The turn ---- */
 
-	return begin(local, bloom_op(items->op)) ?:
-	       end_many(local, items->op, kb_stream_items(&local->filter, items));
-}
-
+/* Writers take only the filter's lock, which is cheaper, and come here while there is a turn. */
 static int await_turn(struct bloom_filter *filter)
 {
-	struct kb_local *local = container_of(filter, struct kb_local, filter);
+	struct local *local = container_of(filter, struct local, filter);
 
-	while (local->holder && local->holder != pthread_self()) {
+	while (kb_thread_turn_is_anothers(&local->turn)) {
 		mutex_unlock(&filter->lock);
-		mutex_lock(&local->turn);
-		mutex_unlock(&local->turn);
+		mutex_lock(&local->turn.lock);
+		mutex_unlock(&local->turn.lock);
 		mutex_lock(&filter->lock);
 	}
 	return 0;
 }
 
-static void set_holder(struct kb_local *local, pthread_t holder)
+static void set_await(struct bloom_filter *filter, int (*await)(struct bloom_filter *filter))
 {
-	mutex_lock(&local->filter.lock);
-	local->filter.await = holder ? await_turn : NULL;
-	WRITE_ONCE(local->holder, holder);
-	mutex_unlock(&local->filter.lock);
+	mutex_lock(&filter->lock);
+	filter->await = await;
+	mutex_unlock(&filter->lock);
 }
 
 static int local_begin_turn(struct kbloom *handle, bool wait, u64 *room)
 {
-	struct kb_local *local = local_of(handle);
-	int err = begin(local, BLOOM_OP_CLAIM);
+	struct local *local = local_of(handle);
+	int err = check_writable(local);
 
 	if (err)
 		return err;
-	if (READ_ONCE(local->holder) != pthread_self()) {
-		mutex_lock(&local->turn);
-		set_holder(local, pthread_self());
+	if (!kb_thread_turn_is_mine(&local->turn)) {
+		mutex_lock(&local->turn.lock);
+		kb_thread_turn_keep(&local->turn);
+		set_await(&local->filter, await_turn);
 	}
 	*room = bloom_filter_room(&local->filter);
 	return 0;
@@ -102,14 +131,16 @@ static int local_begin_turn(struct kbloom *handle, bool wait, u64 *room)
 
 static int local_end_turn(struct kbloom *handle)
 {
-	struct kb_local *local = local_of(handle);
+	struct local *local = local_of(handle);
 
-	if (READ_ONCE(local->holder) == pthread_self()) {
-		set_holder(local, 0);
-		mutex_unlock(&local->turn);
+	if (kb_thread_turn_is_mine(&local->turn)) {
+		set_await(&local->filter, NULL);
+		kb_thread_turn_unlock(&local->turn);
 	}
 	return 0;
 }
+
+/* ---- The filter as a whole ---- */
 
 static int local_stats(struct kbloom *handle, struct kbloom_stats *stats)
 {
@@ -127,8 +158,8 @@ static int local_stats(struct kbloom *handle, struct kbloom_stats *stats)
 
 static int local_clear(struct kbloom *handle)
 {
-	struct kb_local *local = local_of(handle);
-	int err = begin(local, BLOOM_DELETES);
+	struct local *local = local_of(handle);
+	int err = check_writable(local);
 	struct bloom_why why;
 
 	if (err)
@@ -136,15 +167,13 @@ static int local_clear(struct kbloom *handle)
 	/* Wait for another thread's save or merge to end. */
 	while ((err = bloom_filter_clear(&local->filter, &why)) == -EBUSY)
 		usleep(1000);
-	if (!err)
-		kb_writer_after(local->writer, BLOOM_DELETES);
 	return err ? kb_fail_why(err, NULL, &why) : 0;
 }
 
 static int local_seal(struct kbloom *handle, bool sealed)
 {
-	struct kb_local *local = local_of(handle);
-	int err = begin(local, BLOOM_WRITES);
+	struct local *local = local_of(handle);
+	int err = check_writable(local);
 
 	if (!err)
 		bloom_filter_seal(&local->filter, sealed);
@@ -153,42 +182,34 @@ static int local_seal(struct kbloom *handle, bool sealed)
 
 static int local_load(struct kbloom *handle, int fd)
 {
-	struct kb_local *local = local_of(handle);
-	struct kb_input input = { .fd = fd };
-	int err = begin(local, BLOOM_WRITES);
-	struct bloom_allocator *alloc = &local->memory.alloc;
-	struct bloom_table *table = err ? ERR_PTR(err) : kb_input_table(&input, alloc);
+	struct local *local = local_of(handle);
+	int err = check_writable(local);
+	struct bloom_table *table;
 
+	if (err)
+		return err;
+	table = kb_input_table(&(struct kb_input){ .fd = fd }, &local->memory.alloc);
 	if (IS_ERR(table))
 		return PTR_ERR(table);
 	bloom_filter_replace(&local->filter, table);
-	kb_writer_after(local->writer, BLOOM_WRITES);
 	return 0;
 }
 
 static int local_merge(struct kbloom *handle, struct kbloom *other, bool force)
 {
-	struct kb_local *local = local_of(handle);
-	int err = begin(local, BLOOM_ADDS);
-	struct bloom_allocator *alloc = &local->memory.alloc;
-	struct bloom_table *table = err ? ERR_PTR(err) : other->ops->pin(other, alloc);
+	struct local *local = local_of(handle);
+	int err = check_writable(local);
+	struct bloom_table *table;
 	struct bloom_why why;
 
+	if (err)
+		return err;
+	table = other->ops->pin(other, &local->memory.alloc);
 	if (IS_ERR(table))
 		return PTR_ERR(table);
 	err = bloom_filter_merge(&local->filter, table, force, &why);
 	bloom_table_put(table);
-	/* Fingerprints may have moved, which no count shows. */
-	if (!err)
-		kb_writer_after(local->writer, BLOOM_WRITES);
 	return err ? kb_fail_why(err, NULL, &why) : 0;
-}
-
-static int local_commit(struct kbloom *handle)
-{
-	struct kb_writer *writer = kb_writer_of(handle);
-
-	return writer ? kb_writer_commit(writer, false) : 0;
 }
 
 static int local_write(struct kbloom *handle, struct kb_output *output)
@@ -201,33 +222,102 @@ static struct bloom_table *local_pin(struct kbloom *handle, struct bloom_allocat
 	return bloom_filter_pin(&local_of(handle)->filter);
 }
 
-static void local_forked(struct kbloom *handle)
-{
-	struct kb_local *local = local_of(handle);
+/* ---- An exclusive writer's commits ---- */
 
-	/* The turns, saves and merges of other threads are over. */
-	local->holder = 0;
-	mutex_init(&local->turn);
-	refcount_set(&bloom_locked_table(&local->filter)->users, 1);
-	if (kb_writer_of(handle)) {
-		kb_writer_disown(local->writer);
-		local->read_only =
-			"was opened for writing by the parent process: open it again in this one";
-	}
+static struct revision revision_of(struct bloom_filter *filter)
+{
+	const struct bloom_state *state;
+	struct revision revision;
+
+	mutex_lock(&filter->lock);
+	state = bloom_locked_table(filter)->state;
+	revision = (struct revision){ atomic64_read(&state->changes), state->sealed };
+	mutex_unlock(&filter->lock);
+	return revision;
 }
 
-void kb_local_destroy(struct kb_local *local)
+/* Keep the new file's lock, and leave the old one's to kb_tmpfile_end(). */
+static void adopt(struct local *local, struct kb_tmpfile *tmp)
 {
-	if (local->writer)
-		kb_writer_close(local->writer);
-	kb_memory_destroy(&local->memory);
-	free(local->handle.origin);
-	free(local);
+	swap(local->file.fd, tmp->fd);
+	kb_set_holder(local->file.fd, true);
+}
+
+static int replace_file(struct local *local)
+{
+	struct kb_tmpfile tmp;
+	int err = kb_tmpfile_begin(&tmp, &local->file);
+	struct kb_output output = {
+		.fd = tmp.fd, .name = local->name, .is_new = true, .keeps_count = true,
+	};
+
+	err = err ?: kb_output_filter(&output, &local->filter) ?: kb_tmpfile_finish(&tmp) ?:
+	      kb_tmpfile_publish(&tmp);
+	if (tmp.placed)
+		adopt(local, &tmp);
+	kb_tmpfile_end(&tmp);
+	return err;
+}
+
+/* Replace the file if the filter has changed, or @always. */
+static int commit(struct local *local, bool always)
+{
+	struct revision now;
+	int err = 0;
+
+	mutex_lock(&local->commits);
+	now = revision_of(&local->filter);
+	if (always || now.changes != local->committed.changes ||
+	    now.sealed != local->committed.sealed)
+		err = replace_file(local);
+	/* After a failure, the next commit tries again. */
+	local->committed = err ? (struct revision){ } : now;
+	mutex_unlock(&local->commits);
+	return err;
+}
+
+static int local_commit(struct kbloom *handle)
+{
+	return kb_is_exclusive(handle) ? commit(local_of(handle), false) : 0;
+}
+
+int kb_exclusive_rewrite(struct kbloom *handle)
+{
+	return commit(local_of(handle), true);
+}
+
+bool kb_exclusive_is_at(struct kbloom *handle, const char *path)
+{
+	struct local *local = local_of(handle);
+	bool same;
+
+	mutex_lock(&local->commits);
+	same = kb_is_at(local->file.fd, path);
+	mutex_unlock(&local->commits);
+	return same;
+}
+
+/* ---- A handle's life ---- */
+
+static void local_forked(struct kbloom *handle)
+{
+	struct local *local = local_of(handle);
+
+	/* The turns, saves and merges of other threads are over. */
+	kb_thread_turn_init(&local->turn);
+	refcount_set(&bloom_locked_table(&local->filter)->users, 1);
+	/* The descriptor has been closed, and the file's lock is the parent's alone. */
+	local->is_orphan = local->file.path;
+	local->file.fd = -1;
 }
 
 static int local_destroy(struct kbloom *handle)
 {
-	kb_local_destroy(local_of(handle));
+	struct local *local = local_of(handle);
+
+	kb_dest_leave(&local->file);
+	kb_memory_destroy(&local->memory);
+	free(local);
 	return 0;
 }
 
@@ -235,7 +325,6 @@ static const struct kb_ops local_ops = {
 	.ask = local_ask,
 	.change = local_change,
 	.run = local_run,
-	.run_items = local_run_items,
 	.begin_turn = local_begin_turn,
 	.end_turn = local_end_turn,
 	.stats = local_stats,
@@ -250,123 +339,127 @@ static const struct kb_ops local_ops = {
 	.destroy = local_destroy,
 };
 
-/* The file that this process may commit through @handle, or NULL. */
-struct kb_writer *kb_writer_of(struct kbloom *handle)
+bool kb_is_exclusive(struct kbloom *handle)
 {
-	if (handle->ops != &local_ops || local_of(handle)->read_only)
-		return NULL;
-	return local_of(handle)->writer;
+	return handle->ops == &local_ops && local_of(handle)->file.path &&
+	       !local_of(handle)->is_orphan;
 }
 
 /* A handle with no filter yet, or NULL. */
-static struct kb_local *create(const char *name)
+static struct local *create(const char *name)
 {
-	struct kb_local *local = calloc(1, sizeof(*local) + strlen(name) + 1);
+	struct local *local = calloc(1, sizeof(*local) + strlen(name) + 1);
 
-	if (local) {
-		memcpy(local->name, name, strlen(name));
-		kb_memory_init(&local->memory);
-		mutex_init(&local->turn);
-		local->handle = (struct kbloom){ &local_ops, local->name, &local->filter.lock };
-	}
+	if (!local)
+		return NULL;
+	memcpy(local->name, name, strlen(name));
+	kb_memory_init(&local->memory);
+	kb_thread_turn_init(&local->turn);
+	mutex_init(&local->commits);
+	local->file.fd = -1;
+	local->handle = (struct kbloom){
+		.ops = &local_ops, .name = local->name, .lock = &local->filter.lock,
+	};
 	return local;
 }
 
-/* Give @local its @table. If that is an ERR_PTR(), so is the result. */
-static struct kb_local *with_table(struct kb_local *local, struct bloom_table *table)
+/* What a public function returns for a new handle, whose making has ended with @err. */
+static struct kbloom *finish(struct local *local, int err)
 {
-	if (IS_ERR(table)) {
-		kb_local_destroy(local);
-		return (void *)table;
+	if (err) {
+		local_destroy(&local->handle);
+		return kb_null(err);
 	}
-	bloom_filter_init(&local->filter, local->name, table);
-	return local;
-}
-
-/* This and the next fail with ERR_PTR(). */
-struct kb_local *kb_local_read(const struct kb_input *input)
-{
-	struct kb_local *local = create(input->name ?: "the filter");
-
-	return local ? with_table(local, kb_input_table(input, &local->memory.alloc)) :
-		       ERR_PTR(kb_no_memory());
-}
-
-/* The file's count of changes goes on in the files that replace it. */
-static int inherit_count(struct kb_local *local, int fd)
-{
-	struct bloom_header header;
-	struct stat status;
-	int err = kb_read_header(fd, local->name, &header, &status);
-
-	if (err)
-		return err;
-	atomic64_set(&bloom_locked_table(&local->filter)->state->changes,
-		     kb_read_changes(fd, &header) + 1);
-	return 0;
-}
-
-/* Messages call the file at @path by its @name. */
-struct kb_local *kb_local_open_to_write(const char *path, const char *name, bool wait)
-{
-	struct kb_writer *writer;
-	struct kb_local *local;
-	struct kb_dest dest;
-	int err = kb_dest_lock(&dest, path, name, true, wait);
-
-	if (err)
-		return ERR_PTR(err);
-	local = kb_local_read(&(struct kb_input){ .fd = dest.fd, .name = name });
-	if (IS_ERR(local))
-		goto leave;
-	err = inherit_count(local, dest.fd);
-	writer = err ? ERR_PTR(err) : kb_writer_open(&dest, &local->filter);
-	if (!IS_ERR(writer)) {
-		local->writer = writer;
-		local->handle.origin = strdup(dest.path);
-		return local;
-	}
-	kb_local_destroy(local);
-	local = (void *)writer;
-leave:
-	kb_dest_leave(&dest);
-	return local;
-}
-
-/* What a public function returns for @local, which is ready or is an ERR_PTR(). */
-struct kbloom *kb_local_handle(struct kb_local *local)
-{
-	if (IS_ERR(local))
-		return kb_null(PTR_ERR(local));
 	kb_enlist(&local->handle);
 	return &local->handle;
 }
 
-struct kbloom *kbloom_new(const char *words)
+static int read_filter(struct local *local, const struct kb_input *input)
+{
+	struct bloom_table *table = kb_input_table(input, &local->memory.alloc);
+
+	if (IS_ERR(table))
+		return PTR_ERR(table);
+	bloom_filter_init(&local->filter, local->name, table);
+	return 0;
+}
+
+/* The file's count of changes goes on in the files that replace it. */
+static int inherit_count(struct local *local)
+{
+	struct bloom_header header;
+	struct stat status;
+	int err = kb_read_header(local->file.fd, local->name, &header, &status);
+
+	if (err)
+		return err;
+	atomic64_set(&bloom_locked_table(&local->filter)->state->changes,
+		     kb_read_changes(local->file.fd, &header) + 1);
+	local->committed = revision_of(&local->filter);
+	return 0;
+}
+
+/* A file that cannot be replaced is refused at once, before any work depends on it. */
+static int check_replaceable(const struct kb_dest *file)
+{
+	struct kb_tmpfile trial;
+	int err = kb_tmpfile_begin(&trial, file);
+
+	kb_tmpfile_end(&trial);
+	return err;
+}
+
+struct kbloom *kb_exclusive_open(const char *path, const char *name, bool wait)
+{
+	struct local *local = create(name);
+	int err;
+
+	if (!local)
+		return kb_null(kb_no_memory());
+	err = kb_dest_lock(&local->file, path, local->name, true, wait);
+	local->handle.origin = local->file.path;
+	err = err ?: read_filter(local, &(struct kb_input){ .fd = local->file.fd, .name = name }) ?:
+	      inherit_count(local) ?: check_replaceable(&local->file);
+	return finish(local, err);
+}
+
+static int make_filter(struct local *local, const char *words)
 {
 	struct bloom_sizing sizing;
 	struct bloom_table *table;
-	struct kb_local *local;
 	struct bloom_why why;
 	int err = kb_parse_words(words, &sizing);
 
-	local = err ? NULL : create("the filter");
-	if (!local)
-		return kb_null(err ?: kb_no_memory());
+	if (err)
+		return err;
 	table = bloom_table_create(&local->memory.alloc, &sizing, bloom_now(), &why);
 	if (IS_ERR(table))
-		kb_fail_why(PTR_ERR(table), NULL, &why);
-	return kb_local_handle(with_table(local, table));
+		return kb_fail_why(PTR_ERR(table), NULL, &why);
+	bloom_filter_init(&local->filter, local->name, table);
+	return 0;
+}
+
+struct kbloom *kbloom_new(const char *words)
+{
+	struct local *local = create("the filter");
+
+	return local ? finish(local, make_filter(local, words)) : kb_null(kb_no_memory());
+}
+
+static struct kbloom *from_snapshot(const struct kb_input *input)
+{
+	struct local *local = create("the filter");
+
+	return local ? finish(local, read_filter(local, input)) : kb_null(kb_no_memory());
 }
 
 struct kbloom *kbloom_read(int fd)
 {
-	return kb_local_handle(kb_local_read(&(struct kb_input){ .fd = fd }));
+	return from_snapshot(&(struct kb_input){ .fd = fd });
 }
 
 struct kbloom *kbloom_from_bytes(const void *bytes, size_t size)
 {
-	struct kb_input input = { .bytes = bytes ?: "", .size = size };
-
-	return kb_local_handle(kb_local_read(&input));
+	/* NULL would stand for a descriptor. */
+	return from_snapshot(&(struct kb_input){ .bytes = bytes ? bytes : "", .size = size });
 }

@@ -4,35 +4,14 @@
 #define KB_LOCAL_H
 
 #include "handle.h"
-#include "memory.h"
-#include "writer.h"
 
-/**
- * struct kb_local - a handle with its own filter
- * @handle: what the caller has
- * @writer: for a file that is open for writing; or NULL
- * @read_only: NULL, or why it takes no changes, as the rest of a sentence
- * @turn: held between kbloom_begin_turn() and kbloom_end_turn()
- * @holder: the thread that does, or 0. It changes under the filter's lock.
- * @memory: that of its tables
- * @filter: the filter
- * @name: what messages call it
- */
-struct kb_local {
-	struct kbloom handle;
-	struct kb_writer *writer;
-	const char *read_only;
-	struct mutex turn;	/* see above */
-	pthread_t holder;
-	struct kb_memory memory;
-	struct bloom_filter filter;
-	char name[];
-};
+/* Messages call the file at @path by its @name. Fails with NULL and errno. */
+struct kbloom *kb_exclusive_open(const char *path, const char *name, bool wait);
 
-struct kb_local *kb_local_read(const struct kb_input *input);
-struct kb_local *kb_local_open_to_write(const char *path, const char *name, bool wait);
-void kb_local_destroy(struct kb_local *local);
-struct kbloom *kb_local_handle(struct kb_local *local);
-struct kb_writer *kb_writer_of(struct kbloom *handle);
+/* Whether @handle is an exclusive writer that this process may commit. */
+bool kb_is_exclusive(struct kbloom *handle);
+/* These two are for such a handle. The second replaces its file even if nothing has changed. */
+bool kb_exclusive_is_at(struct kbloom *handle, const char *path);
+int kb_exclusive_rewrite(struct kbloom *handle);
 
 #endif /* KB_LOCAL_H */

@@ -14,8 +14,8 @@
 #include <sys/statvfs.h>
 
 #include "../error.h"
-#include "../snapshots.h"
 #include "image.h"
+#include "inode.h"
 #include "locks.h"
 
 /* A writer rewrites the header in one call, but a read can come in the middle of that. */
@@ -24,6 +24,8 @@
 #define BUSY_TRIES	100
 /* A check fails by chance if a writer marks the part, or closes the file, in the middle of it. */
 #define CHECK_TRIES	3
+/* A save unmaps what it has read after so many bytes. */
+#define RELEASE_BYTES	(2 * SZ_2M)
 
 /* What a table that was read whole has for a sequence count's counter and for a canary. */
 static const u32 steady;
@@ -597,6 +599,81 @@ int kb_image_update(struct kb_image *image)
 		return kb_image_read(image, image->fd, false);
 	image->status = status;
 	return renew_table(image, &header);
+}
+
+/* ---- Saving ---- */
+
+/* Check the parts that @saver will copy next, if it is within a layer's blocks. */
+static int check_next_piece(struct kb_map *map, const struct bloom_saver *saver)
+{
+	const struct bloom_header *header = &saver->header;
+	u32 layer = saver->layer;
+	u64 at, end;
+	int err = 0;
+
+	if (layer == header->state.count || saver->done < header->offsets[layer])
+		return 0;
+	end = min_t(u64, saver->done + BLOOM_PIECE, header->sums[layer]);
+	for (at = saver->done; at < end && !err; at += BLOOM_PART)
+		err = kb_map_check(map, layer, (at - header->offsets[layer]) / BLOOM_PART);
+	return err;
+}
+
+/* Whether all that has been read of the mapping was one filter, as its writers changed it. */
+static int check_unbroken(struct kb_image *image)
+{
+	const char *name = image->filter.name;
+	struct bloom_header header;
+	struct stat status;
+	int err = kb_read_header(image->fd, name, &header, &status);
+
+	if (!err && (kb_image_was_cut(image) || !follows(&header, &image->map->header)))
+		return kb_fail_overwritten(name);
+	return err;
+}
+
+/* A snapshot is no good without its tail, so that goes out only if all before it was sound. */
+static int write_piece(struct kb_image *image, struct bloom_saver *saver, struct kb_output *output)
+{
+	int err = check_next_piece(image->map, saver);
+	const void *piece;
+	size_t size;
+
+	if (kb_image_was_cut(image))
+		return kb_fail_overwritten(image->filter.name);
+	if (!err && saver->done == saver->header.tail_offset)
+		err = check_unbroken(image);
+	if (err)
+		return err;
+	piece = bloom_saver_next(saver, &size);
+	return kb_output_put(output, piece, size);
+}
+
+/* Hand out a snapshot, while writers go on. Nobody else may use @image meanwhile. */
+int kb_image_write(struct kb_image *image, struct kb_output *output)
+{
+	struct kb_map *map = image->map;
+	struct bloom_saver *saver;
+	u64 next_release = RELEASE_BYTES;
+	int err;
+
+	if (!map)
+		return kb_output_filter(output, &image->filter);
+	saver = bloom_filter_save(&image->filter);
+	if (!saver)
+		return kb_no_memory();
+	madvise(map->base, map->header.tail_offset, MADV_SEQUENTIAL);
+	err = kb_output_begin(output, saver->header.size);
+	while (!err && output->done < output->size) {
+		err = write_piece(image, saver, output);
+		/* The pages stay in the kernel's cache, but no longer count as this process's. */
+		if (output->done >= next_release) {
+			madvise(map->base, map->header.tail_offset, MADV_DONTNEED);
+			next_release += RELEASE_BYTES;
+		}
+	}
+	bloom_saver_destroy(saver);
+	return err;
 }
 
 void kb_image_init(struct kb_image *image, const char *name, bool writable)

@@ -7,6 +7,7 @@
 
 #include "../../filter/filter.h"
 #include "../memory.h"
+#include "../snapshots.h"
 
 #define PART_BLOCKS	(BLOOM_PART / BLOOM_BLOCK_BYTES)
 #define KB_CANARY	0x5bd1c9a7e3f08d26ULL
@@ -82,6 +83,7 @@ int kb_image_update(struct kb_image *image);
 int kb_read_header(int fd, const char *name, struct bloom_header *header, struct stat *status);
 int kb_read_tail(int fd, struct bloom_header *header, struct bloom_why *why);
 bool kb_image_expect(struct kb_image *image, size_t items, u64 per_part);
+int kb_image_write(struct kb_image *image, struct kb_output *output);
 int kb_image_enlarge(struct kb_image *image, u64 size);
 int kb_map_check(struct kb_map *map, u32 layer, u64 part);
 void kb_map_count(const struct kb_map *map, struct bloom_state *state);

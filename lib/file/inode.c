@@ -126,6 +126,11 @@ int kb_fail_stale(const char *name)
 	return kb_fail(-ESTALE, "%s was removed or replaced while it was open", name);
 }
 
+int kb_fail_overwritten(const char *name)
+{
+	return kb_fail(-EBADMSG, "%s was cut short or overwritten while it was open", name);
+}
+
 int kb_fail_restless(const char *name)
 {
 	return kb_fail(-EBUSY, "%s keeps being replaced, or cannot be locked", name);

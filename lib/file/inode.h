@@ -31,6 +31,7 @@ int kb_check_path(int fd, const char *path, const char *name);
 bool kb_is_at(int fd, const char *path);
 bool kb_is_gone(const char *path);
 int kb_fail_stale(const char *name);
+int kb_fail_overwritten(const char *name);
 int kb_fail_restless(const char *name);
 
 /* For a change that their mappings do not show: wait until all handles are due to look. */

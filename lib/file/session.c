@@ -81,8 +81,7 @@ static int check_whole(struct kb_session *session)
 		return 0;
 	if (!READ_ONCE(image->memory.faults) || fstat(image->fd, &status) ||
 	    status.st_size < image->map->header.size)
-		return give_up(session, kb_fail(-EBADMSG, "%s was cut short or overwritten while it was open",
-						name_of(session)));
+		return give_up(session, kb_fail_overwritten(name_of(session)));
 	return write_failed(session, kb_check_disk(image->fd, SZ_2M) ? -ENOSPC : -EIO);
 }
 

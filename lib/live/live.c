@@ -100,7 +100,7 @@ static int fill_byte(struct kbloom *handle, struct kbloom_batch *batch)
 }
 
 /* This goes on from the batch's done and done_size. */
-static int live_run(struct kbloom *handle, struct kbloom_batch *batch)
+static int run_text(struct kbloom *handle, struct kbloom_batch *batch)
 {
 	bool answered = bloom_op(batch->op) & BLOOM_ANSWERS;
 	int err;
@@ -189,14 +189,14 @@ static size_t list_items(const struct bloom_column *column, size_t first, size_t
 	return i;
 }
 
-static int live_run_items(struct kbloom *handle, struct kb_items *items)
+static int run_packed(struct kbloom *handle, struct kb_items *items)
 {
 	struct kbloom_batch batch = {
-		.op = items->op,
+		.op = items->batch.op,
 		.separator = SEPARATOR,
-		.answers = items->answers,
-		.answers_size = items->answers ? DIV_ROUND_UP(items->count, 8) : 0,
-		.done = items->done,
+		.answers = items->batch.answers,
+		.answers_size = items->batch.answers_size,
+		.done = items->batch.done,
 	};
 	struct {
 		u8 text[KB_PACKED_BYTES];
@@ -206,25 +206,30 @@ static int live_run_items(struct kbloom *handle, struct kb_items *items)
 	const struct kbloom_item *next = NULL;
 	size_t some = 0;
 
-	while (!err && items->done < items->count) {
+	while (!err && items->batch.done < items->count) {
 		if (items->array || !some) {
-			some = min_t(size_t, items->count - items->done, KB_PACKED_ITEMS);
-			next = items->array ? items->array + items->done : buffer->list;
+			some = min_t(size_t, items->count - items->batch.done, KB_PACKED_ITEMS);
+			next = items->array ? items->array + items->batch.done : buffer->list;
 			if (!items->array)
-				some = list_items(&items->column, items->done, some, buffer->list);
+				some = list_items(&items->column, items->batch.done, some, buffer->list);
 		}
 		if (some)
 			pack(&batch, buffer->text, next, some);
 		if (!some || batch.width > BLOOM_MAX_ITEM)
-			err = kb_refused(handle, items->op, some ? -EMSGSIZE : -EINVAL);
+			err = kb_refused(handle, items->batch.op, some ? -EMSGSIZE : -EINVAL);
 		else
-			err = live_run(handle, &batch);
-		next += batch.done - items->done;
-		some -= batch.done - items->done;
-		items->done = batch.done;
+			err = run_text(handle, &batch);
+		next += batch.done - items->batch.done;
+		some -= batch.done - items->batch.done;
+		items->batch.done = batch.done;
 	}
 	free(buffer);
 	return err;
+}
+
+static int live_run(struct kbloom *handle, struct kb_items *items)
+{
+	return items->form == KB_TEXT ? run_text(handle, &items->batch) : run_packed(handle, items);
 }
 
 /* A module that has no turns yet is as one whose turns lapse at once. */
@@ -428,7 +433,6 @@ static const struct kb_ops live_ops = {
 	.ask = live_ask,
 	.change = one_by_ioctl,
 	.run = live_run,
-	.run_items = live_run_items,
 	.begin_turn = live_begin_turn,
 	.end_turn = live_end_turn,
 	.stats = live_stats,
@@ -451,7 +455,9 @@ struct kbloom *kbloom_open(const char *name)
 		return kb_null(err);
 	}
 	kb_mapping_init(&live->mapping, live->node.fd);
-	live->handle = (struct kbloom){ &live_ops, live->node.path, &live->mapping.lock };
+	live->handle = (struct kbloom){
+		.ops = &live_ops, .name = live->node.path, .lock = &live->mapping.lock,
+	};
 	kb_enlist(&live->handle);
 	return &live->handle;
 }

@@ -4,16 +4,18 @@
 #include "../error.h"
 #include "../local.h"
 #include "inode.h"
+#include "replace.h"
+#include "shared.h"
 
 struct kbloom *kbloom_open_file(const char *path, unsigned int flags)
 {
-	int err = kb_check_flags(flags, (flags & KBLOOM_WRITE ?: KBLOOM_SHARED) | KBLOOM_NOWAIT);
+	unsigned int access = flags & KBLOOM_WRITE ? KBLOOM_WRITE : KBLOOM_SHARED;
+	int err = kb_check_flags(flags, access | KBLOOM_NOWAIT);
 
 	if (err)
 		return kb_null(err);
 	if (flags & KBLOOM_WRITE)
-		return kb_local_handle(kb_local_open_to_write(path, path,
-							      !(flags & KBLOOM_NOWAIT)));
+		return kb_exclusive_open(path, path, !(flags & KBLOOM_NOWAIT));
 	return kb_shared_open(path, flags);
 }
 
@@ -21,7 +23,7 @@ static int write_to(struct kbloom *filter, int fd, const char *path, bool is_new
 {
 	struct kb_output output = { .fd = fd, .name = path, .is_new = is_new };
 
-	return filter->ops->write(filter, &output);
+	return kb_call(filter, write, &output);
 }
 
 /* A pipe or a device is not a thing to replace. */
@@ -61,16 +63,16 @@ static int save_at(struct kbloom *filter, const struct kb_dest *dest, struct vet
  */
 static int save_at_origin(struct kbloom *filter, const struct kb_dest *dest, struct veto veto)
 {
-	struct kb_local *newest;
+	struct kbloom *newest;
 	int err;
 
-	if (kb_writer_of(kb_shared_inner(filter)))
+	if (kb_is_exclusive(kb_acting(filter)))
 		return kb_fail_stale(dest->name);
-	newest = kb_local_read(&(struct kb_input){ .fd = dest->fd, .name = dest->name });
-	if (IS_ERR(newest))
-		return PTR_ERR(newest);
-	err = save_at(&newest->handle, dest, veto);
-	kb_local_destroy(newest);
+	newest = kb_shared_open(dest->name, 0);
+	if (!newest)
+		return -errno;
+	err = save_at(newest, dest, veto);
+	kbloom_abandon(newest);
 	return err;
 }
 
@@ -133,7 +135,7 @@ static int check_empty(const char *path)
 int kbloom_save(struct kbloom *filter, const char *path, unsigned int flags)
 {
 	int err = kb_check_flags(flags, KBLOOM_EXCLUSIVE | KBLOOM_IF_EMPTY | KBLOOM_NOWAIT);
-	struct kb_writer *writer = kb_writer_of(kb_shared_inner(filter));
+	struct kbloom *acting = kb_acting(filter);
 	struct stat status;
 
 	if (err)
@@ -146,8 +148,8 @@ int kbloom_save(struct kbloom *filter, const char *path, unsigned int flags)
 	if (!stat(path, &status) && !S_ISREG(status.st_mode))
 		return save_through(filter, path);
 	/* A save would wait for the lock that this very handle holds. */
-	if (writer && kb_writer_is_of(writer, path))
-		return kb_writer_commit(writer, true);
+	if (kb_is_exclusive(acting) && kb_exclusive_is_at(acting, path))
+		return kb_exclusive_rewrite(acting);
 	return save_locked(filter, path, flags, (struct veto){ });
 }
 
