@@ -88,36 +88,36 @@ static void layers_changed(struct bloom_filter *filter)
 struct write {
 	struct bloom_table *table;
 	u32 generation;
-	int starved;
+	int why_full;
 };
 
 static struct write begin_write(struct bloom_filter *filter)
 {
 	struct bloom_table *table = bloom_locked_table(filter);
 
-	return (struct write){ table, table->state->generation, table->state->starved };
+	return (struct write){ table, table->state->generation, table->state->why_full };
 }
 
-static const char *why_full(const struct bloom_table *table)
+static const char *explain_full(const struct bloom_table *table)
 {
-	if (table->state->starved == -EDQUOT)
+	if (table->state->why_full == -EDQUOT)
 		return "max_bytes keeps it from growing";
-	if (table->state->starved == -ENOMEM)
+	if (table->state->why_full == -ENOMEM)
 		return "there is no memory to grow into";
 	if (table->sizing.grow)
 		return "no further layer could keep its rate within p";
 	return "another item would take its false-positive rate past p";
 }
 
-/* Tell of what the write has changed, and unlock. Returns its @result. */
+/* Tell mappings and the log what the write has changed, and unlock. Returns its @result. */
 static int end_write(struct bloom_filter *filter, const struct write *write, int result)
 {
 	const struct bloom_table *table = write->table;
 
 	if (unlikely(table->state->generation != write->generation))
 		layers_changed(filter);
-	if (unlikely(table->state->starved && !write->starved))
-		pr_warn_ratelimited("%s is full: %s\n", filter->name, why_full(table));
+	if (unlikely(table->state->why_full && !write->why_full))
+		pr_warn_ratelimited("%s is full: %s\n", filter->name, explain_full(table));
 	if (unlikely(result == -ENOSPC && !table->sizing.p_stated))
 		pr_warn_ratelimited("%s refuses claims, as its rate is above 1e-6: state a p to allow more\n",
 				    filter->name);
@@ -182,7 +182,9 @@ static noinline int write_one(struct bloom_filter *filter, u8 op, const void *it
 		hash = bloom_hash(&write.table->sizing.key, item, size);
 	result = refusal(write.table->state, write.table->kind, op) ?:
 		 bloom_table_apply(write.table, op, hash, bloom_table_now(write.table));
-	return end_write(filter, &write, result > 0 && !(op & BLOOM_ANSWERS) ? 0 : result);
+	if (result > 0 && !(op & BLOOM_ANSWERS))
+		result = 0;
+	return end_write(filter, &write, result);
 }
 
 static __always_inline int fetch(struct bloom_filter *filter, u64 hash)
@@ -214,7 +216,8 @@ int bloom_filter_ask(struct bloom_filter *filter, const void *item, u32 size)
 		result = fetch(filter, hash) ?: bloom_table_has(table, seq, hash);
 		state = table->state;
 	} while (bloom_is_stale(seq));
-	result = refusal(state, NULL, BLOOM_OP_ASK) ?: result;
+	if (unlikely(READ_ONCE(state->suspended)))
+		result = -ENOMEDIUM;
 	rcu_read_unlock();
 	return result;
 }
@@ -235,8 +238,9 @@ int bloom_filter_one(struct bloom_filter *filter, u8 op, const void *item, size_
 		return bloom_filter_ask(filter, item, size);
 	read = begin_read(filter);
 	hash = bloom_hash(&read.key, item, size);
-	result = fetch(filter, hash) ?:
-		 may_just_ask(&read, op) && bloom_table_has(read.table, read.seq, hash);
+	result = fetch(filter, hash);
+	if (!result && may_just_ask(&read, op))
+		result = bloom_table_has(read.table, read.seq, hash);
 	result = end_read(&read, result);
 	if (result && result != -ESTALE)
 		return result;
@@ -308,6 +312,16 @@ static int read_batch(const struct read *read, struct bloom_batch *batch)
 	return -EINPROGRESS;
 }
 
+static int lock_for_batch(struct bloom_filter *filter, struct bloom_batch *batch)
+{
+	if (batch->crowded)
+		batch->crowded--;
+	if (mutex_trylock(&filter->lock))
+		return 0;
+	batch->crowded = CROWDED_BATCHES;
+	return mutex_lock_killable(&filter->lock) ? -EINTR : 0;
+}
+
 static int write_batch(struct bloom_filter *filter, struct bloom_batch *batch,
 		       const struct bloom_key *key)
 {
@@ -315,13 +329,7 @@ static int write_batch(struct bloom_filter *filter, struct bloom_batch *batch,
 	struct write write;
 	int err, refused;
 
-	batch->crowded -= !!batch->crowded;
-	err = !mutex_trylock(&filter->lock);
-	if (err) {
-		batch->crowded = CROWDED_BATCHES;
-		err = mutex_lock_killable(&filter->lock);
-	}
-	err = err ? -EINTR : await(filter);
+	err = lock_for_batch(filter, batch) ?: await(filter);
 	if (err) {
 		span->count = 0;
 		return err;
@@ -357,8 +365,8 @@ int bloom_filter_run(struct bloom_filter *filter, struct bloom_batch *batch)
 		bloom_batch_hash(batch, &key);
 		unfetched = fetch_all(filter, span);
 		read = begin_read(filter);
-		err = end_read(&read, bloom_key_equal(&key, &read.key) ? read_batch(&read, batch) :
-									 -ESTALE);
+		err = bloom_key_equal(&key, &read.key) ? read_batch(&read, batch) : -ESTALE;
+		err = end_read(&read, err);
 		if (err == -EINPROGRESS)
 			err = write_batch(filter, batch, &key);
 	} while (err == -ESTALE);
@@ -400,7 +408,8 @@ static void unlock_with_table(struct bloom_filter *filter, struct bloom_table *t
 {
 	struct bloom_table *old = bloom_locked_table(filter);
 
-	table->state->sealed |= old->state->sealed;
+	if (old->state->sealed)
+		table->state->sealed = true;
 	atomic64_set(&table->state->changes, atomic64_read(&old->state->changes) + 1);
 	rcu_assign_pointer(filter->table, table);
 	retire(filter);
@@ -470,7 +479,11 @@ int bloom_filter_merge(struct bloom_filter *filter, const struct bloom_table *ot
 	mutex_lock(&filter->lock);
 	table = bloom_locked_table(filter);
 	err = check_unsealed(filter, why);
-	merged = err ? ERR_PTR(err) : bloom_table_merge(table, other, force, why);
+	if (err) {
+		mutex_unlock(&filter->lock);
+		return err;
+	}
+	merged = bloom_table_merge(table, other, force, why);
 	if (IS_ERR(merged) || merged == table)
 		mutex_unlock(&filter->lock);
 	else

@@ -27,7 +27,7 @@ struct bloom_filter {
 	void (*layers_changed)(struct bloom_filter *filter);
 	int (*fetch)(struct bloom_filter *filter, u64 hash);
 	int (*await)(struct bloom_filter *filter);
-	struct mutex lock;	/* see above */
+	struct mutex lock;	/* held by the one writer */
 };
 
 void bloom_filter_init(struct bloom_filter *filter, const char *name, struct bloom_table *table);

@@ -53,7 +53,7 @@ static int plan_growth(const struct bloom_view *view, struct bloom_plan *plan)
 
 	*plan = (struct bloom_plan){ };
 	if (!table->sizing.grow || view->count == BLOOM_MAX_LAYERS ||
-	    READ_ONCE(table->state->starved) == -ENOSPC)
+	    READ_ONCE(table->state->why_full) == -ENOSPC)
 		return -ENOSPC;
 	/* A full table comes here for every write, so be quick to see that nothing has changed. */
 	err = alloc->check(alloc, atomic64_read(&table->state->wanted), NULL, NULL);
@@ -222,7 +222,7 @@ static int find_room(struct bloom_table *table, u64 now)
 /* Get ready for the operations in @op. Returns 0, or -EINTR if the caller is killed. */
 int bloom_table_make_room(struct bloom_table *table, u64 now, u8 op, struct bloom_room *room)
 {
-	int starved = 0;
+	int why_full = 0;
 
 	if (table->sizing.window)
 		begin_epoch(table, now);
@@ -230,13 +230,13 @@ int bloom_table_make_room(struct bloom_table *table, u64 now, u8 op, struct bloo
 		open_a_layer(table, now);
 	room->adds = room_below(table, table->state->limit);
 	if (unlikely(!room->adds) && (op & BLOOM_ADDS)) {
-		starved = find_room(table, now);
-		if (starved == -EINTR)
-			return starved;
+		why_full = find_room(table, now);
+		if (why_full == -EINTR)
+			return why_full;
 		room->adds = room_below(table, table->state->limit);
 	}
-	if (unlikely(starved != table->state->starved) && (starved || room->adds))
-		WRITE_ONCE(table->state->starved, starved);
+	if (unlikely(why_full != table->state->why_full) && (why_full || room->adds))
+		WRITE_ONCE(table->state->why_full, why_full);
 
 	room->claims = table->sizing.p_stated ? room->adds :
 		       room_below(table, table->state->claim_limit);

@@ -32,7 +32,7 @@ static inline bool bloom_table_is_ready(const struct bloom_table *table, u8 op)
 {
 	const struct bloom_state *state = table->state;
 
-	return state->open != BLOOM_NO_LAYER && !state->starved &&
+	return state->open != BLOOM_NO_LAYER && !state->why_full &&
 	       bloom_has_room(table, op & BLOOM_CLAIMS ? min(state->limit, state->claim_limit) :
 							 state->limit);
 }

@@ -9,18 +9,21 @@ void bloom_table_reconsider(struct bloom_table *table)
 
 	state->open = BLOOM_NO_LAYER;
 	atomic64_set(&state->wanted, 0);
-	WRITE_ONCE(state->starved, 0);
+	WRITE_ONCE(state->why_full, 0);
 	WRITE_ONCE(state->takes_claims, false);
 }
 
-/* Tell @table where the @blocks of one of its state's layers are. @salts is its saved index. */
-void bloom_table_attach(struct bloom_table *table, u32 index, void *blocks, u32 salts)
+/*
+ * Tell @table where the @blocks of one of its state's layers are.
+ * Its @saved_index, which it has in a snapshot, chooses its salts.
+ */
+void bloom_table_attach(struct bloom_table *table, u32 index, void *blocks, u32 saved_index)
 {
 	struct bloom_record *record = &table->state->layers[index];
 	struct bloom_layer *layer = &table->layers[index];
 
 	*layer = (struct bloom_layer){ blocks, record->shape, record, table->probes[index] };
-	table->kind->prepare(layer, salts);
+	table->kind->prepare(layer, saved_index);
 }
 
 static void set_count(struct bloom_table *table, u32 count)
@@ -68,8 +71,8 @@ void bloom_table_put(struct bloom_table *table)
 }
 
 /* A table with no layers yet, or NULL. */
-static struct bloom_table *new_table(struct bloom_allocator *alloc, const struct bloom_sizing *sizing,
-				     u64 origin)
+static struct bloom_table *new_table(struct bloom_allocator *alloc,
+				     const struct bloom_sizing *sizing, u64 origin)
 {
 	struct bloom_table *table = alloc->get(alloc, sizeof(*table));
 
@@ -113,9 +116,13 @@ struct bloom_table *bloom_table_create(struct bloom_allocator *alloc, struct blo
 		return ERR_PTR(err);
 	if (!bloom_sizing_has(sizing, BLOOM_WORD_SEED))
 		sizing->key.seed = get_random_u64();
-	snprintf(what, sizeof(what), "%s=%llu", by_m ? "m" : "n", by_m ? sizing->m : sizing->n);
+	if (by_m)
+		snprintf(what, sizeof(what), "m=%llu", sizing->m);
+	else
+		snprintf(what, sizeof(what), "n=%llu", sizing->n);
 	if (alloc->check(alloc, alloc->size(bloom_sizing_shape(sizing)) * layers, what, why))
 		return ERR_PTR(-ENOMEM);
+	/* A window starts in the epoch of its last layer, so that each layer has had one. */
 	table = new_table(alloc, sizing, now - (layers - 1) * bloom_epoch_length(sizing->window));
 	while (table && !err && table->count < layers)
 		err = bloom_table_add_layer(table, bloom_sizing_shape(sizing), sizing->n);

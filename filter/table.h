@@ -22,7 +22,7 @@
  * @suspended: it lacks items that it should have, and must give no answers
  * @takes_claims: as of the last write, a claim would not be refused
  * @gap: keeps what writers change out of the cache line that readers need
- * @starved: 0, or why it is full: -EDQUOT or -ENOMEM for want of memory, or
+ * @why_full: 0, or why it is full: -EDQUOT or -ENOMEM for want of memory, or
  *	-ENOSPC if no memory would help
  * @open: the layer that takes new items, or %BLOOM_NO_LAYER if that has to be worked out
  * @limit: the most load that @open may have
@@ -43,7 +43,7 @@ struct bloom_state {
 	u8 suspended;
 	u8 takes_claims;
 	u8 gap[64];
-	s32 starved;
+	s32 why_full;
 	u32 open;
 	u64 limit;
 	u64 claim_limit;
@@ -53,7 +53,7 @@ struct bloom_state {
 };
 
 /**
- * struct bloom_allocator - who supplies a table's memory: the module, a handle in a process, or a file
+ * struct bloom_allocator - supplies a table's memory: the module, a process's handle, or a file
  * @size: what the blocks of @shape really take: a multiple of 4 KiB
  * @check: whether so many more bytes of blocks could be had now. Returns 0, -EDQUOT
  *	for a limit that was set, or -ENOMEM. Unless @why is NULL, it tells that of @what.
@@ -69,12 +69,14 @@ struct bloom_state {
  */
 struct bloom_allocator {
 	u64 (*size)(struct bloom_shape shape);
-	int (*check)(struct bloom_allocator *alloc, u64 bytes, const char *what, struct bloom_why *why);
+	int (*check)(struct bloom_allocator *alloc, u64 bytes, const char *what,
+		     struct bloom_why *why);
 	void *(*get_blocks)(struct bloom_allocator *alloc, struct bloom_shape shape);
 	void (*put_blocks)(struct bloom_allocator *alloc, void *blocks, struct bloom_shape shape);
 	void *(*get)(struct bloom_allocator *alloc, size_t size);
 	void (*put)(struct bloom_allocator *alloc, void *memory);
-	void (*touch)(struct bloom_allocator *alloc, const struct bloom_layer *layer, u8 op, u64 hash);
+	void (*touch)(struct bloom_allocator *alloc, const struct bloom_layer *layer, u8 op,
+		      u64 hash);
 };
 
 /**
@@ -106,7 +108,7 @@ struct bloom_table *bloom_table_create(struct bloom_allocator *alloc, struct blo
 struct bloom_table *bloom_table_like(struct bloom_allocator *alloc, const struct bloom_state *state,
 				     const char *what, struct bloom_why *why);
 void bloom_table_put(struct bloom_table *table);
-void bloom_table_attach(struct bloom_table *table, u32 index, void *blocks, u32 salts);
+void bloom_table_attach(struct bloom_table *table, u32 index, void *blocks, u32 saved_index);
 int bloom_table_add_layer(struct bloom_table *table, struct bloom_shape shape, u64 n);
 void bloom_table_reconsider(struct bloom_table *table);
 void bloom_table_wipe_layer(struct bloom_layer *layer);

@@ -59,7 +59,9 @@ static __always_inline int update_one(const struct bloom_view *view, u8 op, u64 
 		return 0;
 	}
 	holder = view->count > 1 ? bloom_view_find(view, table->state->open, hash) : 0;
-	if (!((holder ? op_if_held(table, op) : op) & BLOOM_ADDS))
+	if (holder)
+		op = op_if_held(table, op);
+	if (!(op & BLOOM_ADDS))
 		return holder || table->kind->has(layer, hash);
 	bloom_table_touch(table, layer, BLOOM_OP_ADD, hash);
 	had = table->kind->add(layer, hash);
@@ -67,7 +69,9 @@ static __always_inline int update_one(const struct bloom_view *view, u8 op, u64 
 		bloom_state_changed(table->state);
 	if (holder && !had)
 		count_renewed(layer, holder - 1, 1);
-	return had ?: !!holder;
+	if (had < 0)
+		return had;
+	return had || holder;
 }
 
 /* This and the next three return how many items they did. */
@@ -112,7 +116,8 @@ static u32 update_by_layers(const struct bloom_view *view, const struct bloom_sp
 	for (i = 0; i < done; i++) {
 		if (holders[i] && (ops[i] & BLOOM_ADDS) && !answers[i])
 			count_renewed(layer, holders[i] - 1, 1);
-		answers[i] |= !!holders[i];
+		if (holders[i])
+			answers[i] = 1;
 	}
 	return done;
 }
@@ -147,15 +152,24 @@ static u32 update_span(const struct bloom_view *view, const struct bloom_span *s
 /* The properties of the operations that there is no @room for. */
 static u8 refused_by(const struct bloom_room *room)
 {
-	return (room->adds ? 0 : BLOOM_ADDS) | (room->claims ? 0 : BLOOM_CLAIMS);
+	u8 refused = 0;
+
+	if (!room->adds)
+		refused |= BLOOM_ADDS;
+	if (!room->claims)
+		refused |= BLOOM_CLAIMS;
+	return refused;
 }
 
 /* Whether there is room for @op: 0, -ENOSPC, or -EINTR if the caller is killed. */
 int bloom_table_admit(struct bloom_table *table, u8 op, u64 now)
 {
 	struct bloom_room room;
+	int err = bloom_table_make_room(table, now, op, &room);
 
-	return bloom_table_make_room(table, now, op, &room) ?: op & refused_by(&room) ? -ENOSPC : 0;
+	if (err)
+		return err;
+	return op & refused_by(&room) ? -ENOSPC : 0;
 }
 
 static noinline int admit_and_update(struct bloom_table *table, u8 op, u64 hash, u64 now)
@@ -238,8 +252,10 @@ static const char *difference(const struct bloom_sizing *a, const struct bloom_s
 		return "n";
 	if (a->p != b->p)
 		return "p";
-	if (a->m != b->m || a->k != b->k)
-		return a->m != b->m ? "m" : "k";
+	if (a->m != b->m)
+		return "m";
+	if (a->k != b->k)
+		return "k";
 	if (a->grow != b->grow)
 		return "grow";
 	if (a->key.hash != b->key.hash)

@@ -71,7 +71,7 @@ void bloom_view_ask(const struct bloom_view *view, const struct bloom_span *span
 	}
 	bloom_view_find_all(view, BLOOM_NO_LAYER, span, answers);
 	for (i = 0; i < count; i++)
-		answers[i] = !!answers[i];
+		answers[i] = answers[i] != 0;
 }
 
 /* Items go to the newest layer first. */
@@ -79,7 +79,7 @@ struct bloom_aim bloom_view_aim(const struct bloom_view *view)
 {
 	struct bloom_layer layer;
 
-	/* A smaller one is in the caches anyway. */
+	/* A layer below 2 MiB is in the caches anyway, and needs no prefetch. */
 	if (!view->count || !copy_layer(view, 0, &layer) || bloom_shape_bytes(layer.shape) < SZ_2M)
 		return (struct bloom_aim){ };
 	return (struct bloom_aim){

@@ -2,7 +2,7 @@
 /*
  * A view: a table's layers at one moment, and the questions that they answer together.
  *
- * This is the one reader, for a table of this allocator and for a mapping of another's.
+ * This is the one reader, for a table of our own and for a mapping of another's.
  * It takes no lock, so the table may be given up, and its memory used again, while
  * it looks. A counter tells of that. The reader follows no pointer before it has
  * seen the counter unchanged, and its caller looks once more before using an answer.
@@ -13,7 +13,7 @@
 #include "batch.h"
 #include "table.h"
 
-/* A counter, and its value before a reader began. */
+/* A sequence count, and its value before a reader began. */
 struct bloom_seq {
 	const u32 *counter;
 	u32 value;
@@ -50,7 +50,7 @@ struct bloom_view {
 
 static inline struct bloom_view bloom_table_view(const struct bloom_table *table, u64 now)
 {
-	/* The sequence count of those who keep the table from changing. */
+	/* This never changes, as the caller keeps the table from doing so. */
 	static const u32 steady;
 	/* Pairs with set_count(). */
 	u32 count = smp_load_acquire(&table->count), window = READ_ONCE(table->sizing.window);
@@ -79,7 +79,10 @@ static inline struct bloom_view bloom_lockless_view(const struct bloom_table *ta
 /* The index in table->layers of the layer that is @age epochs older than the newest. */
 static inline u32 bloom_view_index(const struct bloom_view *view, u32 age)
 {
-	return view->newest - age + (age > view->newest ? view->count : 0);
+	/* A window's layers are a ring. */
+	if (age > view->newest)
+		return view->newest + view->count - age;
+	return view->newest - age;
 }
 
 /* Whether what @layer holds, which is of that @age, has expired. */

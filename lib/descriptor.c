@@ -23,7 +23,7 @@ int kb_above_stdio(int fd)
 	return moved;
 }
 
-/* A file that this makes is private. */
+/* A file that this creates has mode 0600. */
 int kb_open_at(int directory, const char *path, int flags)
 {
 	int fd;
@@ -34,7 +34,7 @@ int kb_open_at(int directory, const char *path, int flags)
 	return fd < 0 ? -errno : kb_above_stdio(fd);
 }
 
-/* After a failed call. The caller's descriptor may be one that does not block. */
+/* Whether to repeat a call that has just failed. If @fd does not block, this waits for @event. */
 static bool worth_retrying(int fd, short event)
 {
 	if (errno != EAGAIN)

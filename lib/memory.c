@@ -13,7 +13,7 @@
 #include "faults.h"
 #include "memory.h"
 
-/* A region keeps its use, so that a late reader never takes blocks for a table. */
+/* A region is reused only for the same purpose, or a late reader could take blocks for a table. */
 enum use { RECORDS, BLOCKS, LIVE, MAPPED_FILE };
 
 /* The list only grows, and has no lock that a fork could leave taken. */
@@ -90,7 +90,7 @@ u64 kb_blocks_size(struct bloom_shape shape)
 	return ALIGN(bloom_shape_bytes(shape), SZ_4K);
 }
 
-/* A larger mapping would be granted, and its process killed once it had filled up. */
+/* Linux would grant more memory than the machine has, and kill the process once that was used. */
 static int check(struct bloom_allocator *alloc, u64 bytes, const char *what, struct bloom_why *why)
 {
 	struct sysinfo info = { };
@@ -116,26 +116,33 @@ static void *map_zeros(void *at, size_t size)
 static void *get_zeros(struct kb_memory *memory, u64 bytes, enum use use)
 {
 	u64 size = region_size(bytes);
+	void *base;
 
 	if (size > SIZE_MAX / 2)
 		return NULL;
-	return reuse(memory, size, use) ?: add_region(memory, map_zeros(NULL, size), size, use);
+	base = reuse(memory, size, use);
+	if (!base)
+		base = add_region(memory, map_zeros(NULL, size), size, use);
+	return base;
 }
 
 static void *get_blocks(struct bloom_allocator *alloc, struct bloom_shape shape)
 {
 	void *blocks = get_zeros(memory_of(alloc), kb_blocks_size(shape), BLOCKS);
 
-	if (blocks && kb_blocks_size(shape) >= SZ_2M)
+	if (!blocks)
+		return ERR_PTR(-ENOMEM);
+	if (kb_blocks_size(shape) >= SZ_2M)
 		madvise(blocks, kb_blocks_size(shape), MADV_HUGEPAGE);
-	return blocks ?: ERR_PTR(-ENOMEM);
+	return blocks;
 }
 
 static void *get(struct bloom_allocator *alloc, size_t size)
 {
-	void *base = reuse(memory_of(alloc), size, RECORDS) ?:
-		     add_region(memory_of(alloc), malloc(size), size, RECORDS);
+	void *base = reuse(memory_of(alloc), size, RECORDS);
 
+	if (!base)
+		base = add_region(memory_of(alloc), malloc(size), size, RECORDS);
 	return base ? memset(base, 0, size) : NULL;
 }
 

@@ -62,6 +62,7 @@ static int load_once(void *context)
 	const struct kb_input *input = load->input;
 	u64 expected = input->bytes ? input->size : kb_bytes_left(input->fd);
 	struct bloom_loader *loader = bloom_loader_create(load->alloc, expected);
+	/* A snapshot in memory is a copy, so its marks may be incomplete. */
 	bool knows_marks = input->bytes;
 	struct bloom_table *loaded;
 	struct bloom_why why;
@@ -100,9 +101,12 @@ static int load_once(void *context)
 struct bloom_table *kb_input_table(const struct kb_input *input, struct bloom_allocator *alloc)
 {
 	struct load load = { input, alloc };
-	int result = input->bytes ? load_once(&load) :
-				    kb_read_steadily(input->fd, input->name, load_once, &load);
+	int result;
 
+	if (input->bytes)
+		result = load_once(&load);
+	else
+		result = kb_read_steadily(input->fd, input->name, load_once, &load);
 	return result < 0 ? ERR_PTR(result) : load.table;
 }
 

@@ -93,7 +93,8 @@ static void note_kind(struct kbloom_stats *stats)
 	u32 i;
 
 	for (i = 0; i < BLOOM_KINDS; i++)
-		stats->can_delete |= stats->kind == bloom_kinds[i]->name && bloom_kinds[i]->remove;
+		if (stats->kind == bloom_kinds[i]->name)
+			stats->can_delete = bloom_kinds[i]->remove;
 }
 
 void kb_convert_stats(struct kbloom_stats *stats, const struct bloom_stats *s)
@@ -108,7 +109,7 @@ void kb_convert_stats(struct kbloom_stats *stats, const struct bloom_stats *s)
 	note_kind(stats);
 }
 
-/* Of the live filter @name, whose files @read gives, as it does the module's for no name. */
+/* The statistics of the live filter @name. @read gives its sysfs files, or for NULL the module's. */
 void kb_collect_stats(struct kbloom_stats *stats, const char *name,
 		      bool (*read)(const char *name, const char *file, struct kb_text *value))
 {
@@ -124,15 +125,28 @@ void kb_collect_stats(struct kbloom_stats *stats, const char *name,
 	note_kind(stats);
 }
 
+/* The row that has this @index among those that are reported, or NULL. */
+static const struct row *reported_row(size_t index)
+{
+	const struct row *row;
+	size_t count = 0;
+
+	for (row = rows; row < rows + ARRAY_SIZE(rows); row++) {
+		if (!row->metric && !is_word(row))
+			continue;
+		if (count == index)
+			return row;
+		count++;
+	}
+	return NULL;
+}
+
 bool kbloom_statistic(const struct kbloom_stats *stats, size_t index, struct kbloom_statistic *out)
 {
-	const struct row *row = rows;
+	const struct row *row = reported_row(index);
 	const void *field;
 
-	for (; row < rows + ARRAY_SIZE(rows); row++)
-		if ((row->metric || is_word(row)) && !index--)
-			break;
-	if (row == rows + ARRAY_SIZE(rows))
+	if (!row)
 		return false;
 	field = (const void *)stats + row->offset;
 	*out = (struct kbloom_statistic){ row->name, row->metric, row->help, row->scope >= LIVE };

@@ -3,8 +3,8 @@
  * An image: a file, mapped as a filter, each part of which is checked before its first use.
  *
  * The header says where all else lies, and its checksum changes whenever it does. So
- * that word in the mapping is a sequence count, as a live filter's generation is. As with all of
- * a handle's memory, a late reader finds zeros where an old mapping was.
+ * that word in the mapping is a sequence count, as a live filter's generation is. As
+ * with all of a handle's memory, a late reader finds zeros where an old mapping was.
  *
  * Parts stay checked while the header only moves on as writers move it. But cp(1) empties
  * a file and fills it again, perhaps with the same header. So each mapping has a canary:
@@ -27,7 +27,7 @@
 /* A save unmaps what it has read after so many bytes. */
 #define RELEASE_BYTES	(2 * SZ_2M)
 
-/* What a table that was read whole has for a sequence count's counter and for a canary. */
+/* A table that was read whole never changes, so it has these for its sequence count and canary. */
 static const u32 steady;
 static const u64 no_canary = KB_CANARY;
 
@@ -164,10 +164,15 @@ static int check_part(const struct checker *checker, u64 part, struct kb_image *
 	if (likely(READ_ONCE(*word) & bit))
 		return 0;
 	err = check_new_part(checker, part, image);
-	if (!err && !(__atomic_fetch_or(word, bit, __ATOMIC_RELAXED) & bit) &&
-	    __atomic_add_fetch(&map->checks, 1, __ATOMIC_RELAXED) == nearly_all(map))
+	if (err)
+		return err;
+	/* Another thread may have checked it meanwhile. */
+	if (__atomic_fetch_or(word, bit, __ATOMIC_RELAXED) & bit)
+		return 0;
+	/* The owner's next look checks the rest, after which questions need no checks at all. */
+	if (__atomic_add_fetch(&map->checks, 1, __ATOMIC_RELAXED) == nearly_all(map))
 		WRITE_ONCE(image->next_look, 0);
-	return err;
+	return 0;
 }
 
 int kb_map_check(struct kb_map *map, u32 layer, u64 part)
@@ -203,6 +208,7 @@ static int check_item(struct bloom_filter *filter, u64 hash)
 	u32 age;
 
 	walker.image = container_of(filter, struct kb_image, filter);
+	/* The file has just been read whole, and so has been checked. */
 	if (table->alloc == &walker.image->memory.alloc)
 		return 0;
 	for (age = 0; age < view.count && !err; age++) {
@@ -223,22 +229,26 @@ static int check_item(struct bloom_filter *filter, u64 hash)
 bool kb_image_expect(struct kb_image *image, size_t items, u64 per_part)
 {
 	struct kb_map *map = image->map;
-	bool sound = true;
+	bool is_due, sound = true;
 	u64 part, parts;
 	u32 layer;
 
 	if (!map || map->swept)
 		return false;
 	map->expected += items;
-	if (map->expected < map->parts * per_part &&
-	    (items || READ_ONCE(map->checks) < nearly_all(map)))
+	is_due = map->expected >= map->parts * per_part;
+	/* Single questions are not counted, so their owner calls with no items now and then. */
+	if (!items && READ_ONCE(map->checks) >= nearly_all(map))
+		is_due = true;
+	if (!is_due)
 		return false;
 	map->swept = true;
 	madvise(map->base, map->header.size, MADV_NORMAL);
 	for (layer = 0; layer < map->header.state.count; layer++) {
 		parts = bloom_shape_parts(map->header.state.layers[layer].shape);
 		for (part = 0; part < parts; part++)
-			sound &= !kb_map_check(map, layer, part);
+			if (kb_map_check(map, layer, part))
+				sound = false;
 	}
 	if (sound)
 		/* Pairs with the filter's fetch(). */
@@ -272,16 +282,21 @@ static struct kb_map *map_of(struct bloom_allocator *alloc)
 	return container_of(alloc, struct kb_map, alloc);
 }
 
+/* Whether the disk has room for so many @bytes of blocks: 0, or -EDQUOT. */
 int kb_check_disk(int fd, u64 bytes)
 {
+	/* Their checksums take a 512th, and as much again is left for the file system. */
+	u64 needed = bytes + bytes / 256 + BLOOM_PART;
 	struct statvfs disk;
 
+	/* ramfs, for one, has no size. */
 	if (!bytes || fstatvfs(fd, &disk) || !disk.f_blocks)
 		return 0;
-	return bytes + bytes / 256 + BLOOM_PART > (u64)disk.f_bavail * disk.f_frsize ? -EDQUOT : 0;
+	return needed > (u64)disk.f_bavail * disk.f_frsize ? -EDQUOT : 0;
 }
 
-static int check_disk(struct bloom_allocator *alloc, u64 bytes, const char *what, struct bloom_why *why)
+static int check_disk(struct bloom_allocator *alloc, u64 bytes, const char *what,
+		      struct bloom_why *why)
 {
 	return kb_check_disk(map_of(alloc)->image->fd, bytes);
 }
@@ -429,11 +444,14 @@ static struct bloom_table *map_table(struct kb_image *image, int fd,
 	for (i = 0; i < header->state.count; i++)
 		map->parts += bloom_shape_parts(header->state.layers[i].shape);
 	err = map_file(map, fd, header->tail_offset);
-	table = err ? NULL : table_on(map, header);
-	if (table)
-		return table;
+	if (!err) {
+		table = table_on(map, header);
+		if (table)
+			return table;
+		err = -ENOMEM;
+	}
 	free_map(map);
-	return ERR_PTR(kb_map_failed(err ?: -ENOMEM, image->filter.name));
+	return ERR_PTR(kb_map_failed(err, image->filter.name));
 }
 
 /* ---- Following the file ---- */
@@ -584,7 +602,8 @@ int kb_image_update(struct kb_image *image)
 	if (kb_image_was_cut(image))
 		return kb_image_read(image, image->fd, true);
 	/* Once overlayfs has copied a file up, reads go to the copy, and mappings do not. */
-	if (header.sum == old->sum ? was_stale : !kb_image_is_stale(image))
+	if ((header.sum == old->sum && was_stale) ||
+	    (header.sum != old->sum && !kb_image_is_stale(image)))
 		return KB_IMAGE_REOPEN;
 	if (header.sum == old->sum) {
 		/* Writers say so in the header first, so this was another program. */

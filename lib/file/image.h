@@ -14,7 +14,7 @@
 
 /**
  * struct kb_map - one mapping of a file; and the allocator of its table
- * @alloc: the allocator
+ * @alloc: gives that table its layers from the mapping
  * @image: whose it is
  * @base: the file's first byte
  * @canary: a word that is %KB_CANARY until the file is cut short

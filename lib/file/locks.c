@@ -294,7 +294,7 @@ static noinline int wait_for_turn(u32 *word, u32 ours, int fd)
 		u32 theirs = READ_ONCE(*word);
 		int lock = theirs ? F_WRLCK : F_UNLCK;
 
-		/* It takes a system call to ask whether the owner lives, so a short wait does not. */
+		/* Asking whether the owner lives takes a system call, so a short wait does not. */
 		if (theirs && (slept || (theirs & EXCLUSIVE)))
 			lock = kb_byte_holder(fd, theirs & ~WAITERS);
 		if (lock < 0)

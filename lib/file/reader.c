@@ -142,7 +142,8 @@ static __always_inline int begin_reading(struct kb_reader *reader, u32 *breaks)
 }
 
 /* Whether what was read since then has to be read again. If not, *@result may become an error. */
-static __always_inline bool reads_again(struct kb_reader *reader, u32 breaks, int *tries, int *result)
+static __always_inline bool reads_again(struct kb_reader *reader, u32 breaks, int *tries,
+					int *result)
 {
 	struct kb_image *image = &reader->image;
 	int err = 0;

@@ -82,7 +82,7 @@ static int find_vacancy(struct kb_dest *dest, const char *path, bool to_change, 
 	if (err == -ENOENT && !lstat(path, &status) && S_ISLNK(status.st_mode))
 		return kb_fail(err, "%s is a symbolic link to a file that does not exist",
 			       dest->name);
-	if (err != -ENOENT || to_change || !*path || strchr(path, 0)[-1] == '/')
+	if (err != -ENOENT || to_change || !*path || path[strlen(path) - 1] == '/')
 		return kb_fail_system(err, "cannot open %s", dest->name);
 	dest->path = strdup(path);
 	return dest->path ? 0 : kb_no_memory();
@@ -147,9 +147,10 @@ static int copy_attribute(int from, int to, const char *name, struct attributes 
 	if (old < 0 && errno != ENODATA)
 		return -errno;
 	/* A label that the system gives to every new file cannot be taken off. */
+	if (old < 0 && (new < 0 || starts_with(name, "security.")))
+		return 0;
 	if (old < 0)
-		return new >= 0 && !starts_with(name, "security.") && fremovexattr(to, name) ?
-		       -errno : 0;
+		return fremovexattr(to, name) ? -errno : 0;
 	if (old == new && !memcmp(room->old, room->new, old))
 		return 0;
 	return fsetxattr(to, name, room->old, old, 0) ? -errno : 0;
@@ -159,9 +160,14 @@ static int copy_attribute(int from, int to, const char *name, struct attributes 
 static int copy_listed(int from, int to, int listed, bool lists)
 {
 	struct attributes *room = malloc(sizeof(*room));
-	ssize_t at, size = room ? flistxattr(listed, room->names, sizeof(room->names)) : -1;
-	int err = size < 0 && errno != EOPNOTSUPP ? -errno : 0;
+	ssize_t at, size;
+	int err = 0;
 
+	if (!room)
+		return -ENOMEM;
+	size = flistxattr(listed, room->names, sizeof(room->names));
+	if (size < 0 && errno != EOPNOTSUPP)
+		err = -errno;
 	for (at = 0; at < size && !err; at += strlen(room->names + at) + 1)
 		if (starts_with(room->names + at, "system.") == lists)
 			err = copy_attribute(from, to, room->names + at, room);
@@ -169,40 +175,55 @@ static int copy_listed(int from, int to, int listed, bool lists)
 	return err;
 }
 
+/* The new file may have got attributes from its directory that the old one lacks. */
 static int copy_attributes(int from, int to, bool lists)
 {
 	return copy_listed(from, to, from, lists) ?: copy_listed(from, to, to, lists);
 }
 
+/* A file's group makes no difference if it has the rights of all others, and there is no list. */
+static bool group_matters(int fd, mode_t mode)
+{
+	return (mode >> 3 & 0007) != (mode & 0007) ||
+	       fgetxattr(fd, "system.posix_acl_access", NULL, 0) > 0;
+}
+
 static int copy_owner(int from, int to)
 {
 	struct stat old, new;
-	bool group_matters;
+	int err;
 
-	if (fstat(from, &old) || fstat(to, &new) ||
-	    (new.st_uid != old.st_uid && fchown(to, old.st_uid, -1)))
+	if (fstat(from, &old) || fstat(to, &new))
 		return -errno;
-	group_matters = ((old.st_mode >> 3 ^ old.st_mode) & 0007) ||
-			fgetxattr(from, "system.posix_acl_access", NULL, 0) > 0;
-	return new.st_gid != old.st_gid && fchown(to, -1, old.st_gid) && group_matters ? -errno : 0;
+	if (new.st_uid != old.st_uid && fchown(to, old.st_uid, -1))
+		return -errno;
+	if (new.st_gid == old.st_gid || !fchown(to, -1, old.st_gid))
+		return 0;
+	err = -errno;
+	return group_matters(from, old.st_mode) ? err : 0;
 }
 
 static int copy_mode(int from, int to)
 {
 	struct stat old, new;
 
-	return fstat(from, &old) || fstat(to, &new) ||
-	       (new.st_mode != old.st_mode && fchmod(to, old.st_mode & ~S_IFMT)) ? -errno : 0;
+	if (fstat(from, &old) || fstat(to, &new))
+		return -errno;
+	if (new.st_mode != old.st_mode && fchmod(to, old.st_mode & ~S_IFMT))
+		return -errno;
+	return 0;
 }
 
 /* Not every file system has these, and btrfs takes some only on an empty file. */
 static void copy_flags(int from, int to)
 {
-	int old, new;
+	int old, new, wanted;
 
-	if (!ioctl(from, FS_IOC_GETFLAGS, &old) && !ioctl(to, FS_IOC_GETFLAGS, &new) &&
-	    ((old ^ new) & CHOSEN_FLAGS))
-		ioctl(to, FS_IOC_SETFLAGS, &(int){ new ^ ((old ^ new) & CHOSEN_FLAGS) });
+	if (ioctl(from, FS_IOC_GETFLAGS, &old) || ioctl(to, FS_IOC_GETFLAGS, &new))
+		return;
+	wanted = (new & ~CHOSEN_FLAGS) | (old & CHOSEN_FLAGS);
+	if (wanted != new)
+		ioctl(to, FS_IOC_SETFLAGS, &wanted);
 }
 
 /*
@@ -254,7 +275,9 @@ int kb_tmpfile_begin(struct kb_tmpfile *tmp, const struct kb_dest *dest)
 	*tmp = (struct kb_tmpfile){ .dest = dest, .fd = -1 };
 	snprintf(path, sizeof(path), "%s", dest->path);
 	tmp->directory = kb_open(dirname(path), O_RDONLY | O_DIRECTORY);
-	err = replaces && fstat(dest->fd, &old) ? -errno : min(tmp->directory, 0);
+	err = tmp->directory < 0 ? tmp->directory : 0;
+	if (!err && replaces && fstat(dest->fd, &old))
+		err = -errno;
 	if (!err) {
 		/* Only the holder of the lock uses this name, so what a crash left can go. */
 		snprintf(tmp->name, sizeof(tmp->name), ".kbloom-%llx.tmp",
@@ -284,8 +307,11 @@ static int put_over_old(struct kb_tmpfile *tmp)
 
 	if (err)
 		return err;
-	tmp->named = renameat(tmp->directory, tmp->name, AT_FDCWD, tmp->dest->path);
-	return tmp->named ? -errno : 0;
+	tmp->named = true;
+	if (renameat(tmp->directory, tmp->name, AT_FDCWD, tmp->dest->path))
+		return -errno;
+	tmp->named = false;
+	return 0;
 }
 
 /* With only a plain rename, take the place first with an empty file, and replace that. */
@@ -296,7 +322,11 @@ static int put_over_placeholder(struct kb_tmpfile *tmp)
 
 	if (fd < 0)
 		return fd;
-	err = !flock(fd, LOCK_EX) && !kb_is_at(fd, path) ? -EEXIST : put_over_old(tmp);
+	/* Another saver may have got to the empty file's lock first, and replaced it. */
+	if (!flock(fd, LOCK_EX) && !kb_is_at(fd, path))
+		err = -EEXIST;
+	else
+		err = put_over_old(tmp);
 	if (err && err != -EEXIST)
 		unlink(path);
 	kb_close_locks(fd);

@@ -175,10 +175,14 @@ static void touch(struct bloom_allocator *alloc, const struct bloom_layer *layer
 	struct kb_session *session = session_of(alloc);
 	const struct bloom_table *table = table_of(session);
 	struct marker marker = { { mark_block }, session, layer - table->layers };
+	bool deletes = op & BLOOM_DELETES;
 
-	if (!op)
+	if (!op) {
 		mark_layer(session, marker.layer);
-	else if (table->kind->has(layer, hash) == !!(op & BLOOM_DELETES))
+		return;
+	}
+	/* A delete changes the layer only if that has the item, and an add only if it has not. */
+	if (table->kind->has(layer, hash) == deletes)
 		table->kind->walk(layer, hash, op, &marker.visitor);
 }
 
@@ -404,15 +408,16 @@ static int join(struct kb_session *session)
 {
 	const struct bloom_header *header = &session->image.map->header;
 	int err = kb_lock_byte(session->locks, KB_WRITERS, F_WRLCK, false);
+	bool is_current = header->version == BLOOM_SNAPSHOT_VERSION;
 	bool is_alone = !err;
 
 	if (err && err != -EAGAIN)
 		return kb_lock_failed(err, name_of(session));
 	session->identity = kb_identity(session->image.fd);
 	/* Those who were writers of a file that has been overwritten do not count. */
-	if (is_alone || (header->version == BLOOM_SNAPSHOT_VERSION && !(header->use & BLOOM_IN_USE)))
+	if (is_alone || (is_current && !(header->use & BLOOM_IN_USE)))
 		err = put_in_use(session);
-	else if (header->version != BLOOM_SNAPSHOT_VERSION || session->common->turn.form != COMMON_FORM)
+	else if (!is_current || session->common->turn.form != COMMON_FORM)
 		err = kb_fail(-EBUSY, "%s is being changed by a build of bloom that cannot share it with this one",
 			      name_of(session));
 	else
@@ -443,7 +448,7 @@ static int enter(struct kb_session *session, bool wait)
 	session->locks = fd;
 	result = kb_can_share(fd);
 	if (result <= 0)
-		return result ? open_failed(session, result) : KB_SESSION_UNSHARED;
+		return result < 0 ? open_failed(session, result) : KB_SESSION_UNSHARED;
 	result = kb_flock(fd, name, wait);
 	if (result)
 		return result;
