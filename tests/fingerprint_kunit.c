@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The kind that deletes. */
+/* The fingerprint kind: deletes, merges, its rate, and items that are chosen to collide. */
 #include "../filter/kinds/fingerprint.h"
 #include "../kernel/memory.h"
 #include "kunit.h"
 
-static u32 routes_noted(const struct bloom_table *table)
+static u32 overflow_bits_set(const struct bloom_table *table)
 {
-	u32 i, number, routes = 0;
+	u32 i, number, bits = 0;
 
 	for (i = 0; i < table->count; i++) {
 		for (number = 0; number < table->layers[i].shape.blocks; number++) {
 			struct bloom_bucket *bucket = bloom_layer_block(&table->layers[i], number);
 
-			routes += hweight32(le32_to_cpu(bucket->routes));
+			bits += hweight32(le32_to_cpu(bucket->overflow));
 		}
 	}
-	return routes;
+	return bits;
 }
 
 /* Delete the first @count items, which must be all, and free the table. */
@@ -24,7 +24,7 @@ static void expect_to_drain(struct kunit *test, struct bloom_table *table, u32 c
 	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_DELETE, 0, count, 0), 0);
 	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, count, 0), 0);
 	KUNIT_EXPECT_EQ(test, test_stats(table, 0).items, 0);
-	KUNIT_EXPECT_EQ(test, routes_noted(table), 0);
+	KUNIT_EXPECT_EQ(test, overflow_bits_set(table), 0);
 	bloom_table_put(table);
 }
 
@@ -43,7 +43,7 @@ static void endless_churn_neither_grows_nor_fills(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, first, 5000, 0), 5000);
 	KUNIT_EXPECT_EQ(test, test_stats(table, 0).items, 5000);
 	/* Searches must stay short too. */
-	KUNIT_EXPECT_LT(test, routes_noted(table), blocks * BLOOM_ROUTES / 6);
+	KUNIT_EXPECT_LT(test, overflow_bits_set(table), blocks * BLOOM_STRIDES / 6);
 	expect_to_drain(test, table, first + 5000);
 }
 
@@ -99,7 +99,7 @@ static struct bloom_table *part(struct kunit *test, u32 seed, u32 first, u32 cou
 
 	table->sizing.key.seed = seed;
 	table->state->sizing = table->sizing;
-	/* Backwards, so that the same items are not guests in both parts. */
+	/* Backwards, so that the two parts differ in which items overflow. */
 	while (first && count)
 		bloom_table_apply(table, BLOOM_OP_ADD, test_hash(table, first + --count), 0);
 	test_run(test, table, BLOOM_OP_ADD, first, count, 0);
@@ -150,11 +150,12 @@ static void merges_back_and_forth_never_fill_it(struct kunit *test)
 	}
 	KUNIT_EXPECT_EQ(test, test_stats(all, 0).items, 4999);
 	KUNIT_EXPECT_EQ(test, test_run(test, all, BLOOM_OP_ASK, 0, 9000, 0), 4999);
-	KUNIT_EXPECT_LT(test, routes_noted(all), all->layers[0].shape.blocks * BLOOM_ROUTES / 10);
+	KUNIT_EXPECT_LT(test, overflow_bits_set(all),
+			all->layers[0].shape.blocks * BLOOM_STRIDES / 10);
 	bloom_table_put(all);
 }
 
-/* Hashes that differ only in their homes, which lie on one route. No merge may lose one. */
+/* Hashes that differ only in their homes, which lie on one probe sequence. */
 static void merges_lose_no_look_alike(struct kunit *test)
 {
 	struct rnd_state random;
@@ -181,7 +182,7 @@ static void merges_lose_no_look_alike(struct kunit *test)
 	}
 }
 
-/* Each part fits, and so does their count, but one route cannot hold both. */
+/* Each part fits, and so does their count, but one probe sequence cannot hold both. */
 static void a_failed_merge_changes_nothing(struct kunit *test)
 {
 	struct bloom_table *table = part(test, 1, 0, 0), *other = part(test, 1, 0, 0);
@@ -225,7 +226,7 @@ static void chosen_collisions_are_refused_unharmed(struct kunit *test)
 	struct bloom_span *span = ((struct test_batch *)test->priv)->span;
 	u32 i, taken;
 
-	/* One home, and one route. */
+	/* One home, and one stride. */
 	test_prepare(test->priv, table, BLOOM_OP_ADD, 0, 900);
 	for (i = 0; i < 900; i++) {
 		span->high[i] = 7;
@@ -234,7 +235,7 @@ static void chosen_collisions_are_refused_unharmed(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, bloom_table_update(table, span, 0), -ENOSPC);
 	taken = span->count;
 	KUNIT_EXPECT_EQ(test, taken, 56 * BLOOM_SLOTS);
-	KUNIT_EXPECT_EQ(test, routes_noted(table), 55);
+	KUNIT_EXPECT_EQ(test, overflow_bits_set(table), 55);
 	for (i = 0; i < 900; i++)
 		KUNIT_EXPECT_EQ(test, test_has(table, 7ULL << 32 | 2 * i, 0), i < taken);
 	bloom_table_put(table);

@@ -272,7 +272,7 @@ static void check_layers(struct kunit *test, const char *backend)
 	for (k = 1; k <= BLOOM_MAX_K; k++)
 		check_layer(test, b, BLOOM_KIND_BLOOM,
 			    (struct bloom_shape){ k <= 8 ? k : 100 + 5 * k, k });
-	/* So full that many items are guests. */
+	/* So full that many items overflow. */
 	for (k = 0; k < ARRAY_SIZE(buckets); k++)
 		check_layer(test, b, BLOOM_KIND_FINGERPRINT, (struct bloom_shape){ buckets[k], 1 });
 }

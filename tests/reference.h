@@ -103,33 +103,45 @@ static inline bool reference_bits(const struct reference_layer *layer, struct re
 	return had;
 }
 
+/* The word that an item has in the bucket that is @step strides from its home. */
+static inline u32 reference_slot_word(struct reference_hash hash, u32 step)
+{
+	return step ? hash.low | 1 : hash.low & ~1;
+}
+
 static inline bool reference_buckets(const struct reference_layer *layer,
 				     struct reference_hash hash, bool add)
 {
-	u32 home = reference_block(hash.high, hash.low, layer->blocks), route = hash.low >> 27;
-	u8 *bucket, tag = (u8)hash.high ?: 1;
+	u32 home = reference_block(hash.high, hash.low, layer->blocks), s = hash.low >> 27;
+	u8 *bucket, tag = hash.high;
 	u32 step, slot, i;
 
+	if (!tag)
+		tag = 1;
 	for (step = 0; step < 56; step++) {
-		bucket = layer->bytes + 64 * ((home + step * (route + 1)) % layer->blocks);
+		u32 word = reference_slot_word(hash, step);
+
+		bucket = layer->bytes + 64 * ((home + step * (s + 1)) % layer->blocks);
 		for (slot = 0; slot < 12; slot++)
 			if (bucket[slot] == tag &&
-			    reference_word(bucket, 64, 16 + 4 * slot) == ((hash.low & ~1) | !!step))
+			    reference_word(bucket, 64, 16 + 4 * slot) == word)
 				return true;
-		if (!(reference_word(bucket, 64, 12) >> route & 1))
+		if (!(reference_word(bucket, 64, 12) >> s & 1))
 			break;
 	}
 	for (step = 0; add && step < 56; step++) {
-		bucket = layer->bytes + 64 * ((home + step * (route + 1)) % layer->blocks);
+		u32 word = reference_slot_word(hash, step);
+
+		bucket = layer->bytes + 64 * ((home + step * (s + 1)) % layer->blocks);
 		for (slot = 0; slot < 12 && bucket[slot]; slot++)
 			;
 		if (slot < 12) {
 			bucket[slot] = tag;
 			for (i = 0; i < 4; i++)
-				bucket[16 + 4 * slot + i] = ((hash.low & ~1) | !!step) >> 8 * i;
+				bucket[16 + 4 * slot + i] = word >> 8 * i;
 			break;
 		}
-		bucket[12 + route / 8] |= 1 << route % 8;
+		bucket[12 + s / 8] |= 1 << s % 8;
 	}
 	return false;
 }

@@ -1,47 +1,51 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The kind of filter that deletes, for one item.
+ * The fingerprint kind, which can delete: its operations on one item, merging and sizing.
  *
  * An item's hash gives it a home bucket and a 39-bit fingerprint. Adding the
  * item stores the fingerprint, asking looks for it, and deleting takes it out.
  * A bucket is one cache line with twelve slots. Each slot has a tag, so that
  * all twelve can be compared at once, and a word that confirms a match:
  *
- *	 tags: 0 is free            routes     words
+ *	 tags: 0 is free           overflow    words
  *	+--+--+--+--+-   -+--+    +--------+  +--------+--------+-   -+--------+
  *	|5c|00|e1|07| ... |9a|    |00000010|  |71f0c2a4|00000000| ... |0c55d3e1|
  *	+--+--+--+--+-   -+--+    +--------+  +--------+--------+-   -+--------+
  *
- * If its home is full, an item goes on to become a guest in another bucket. The
- * top five bits of its word choose one of 32 routes, and route r leads r + 1
- * buckets on. Each bucket that the item passes notes the route, and a search
- * goes on only where its own route is noted. The bucket above has sent an item
- * on by route 4, and has a guest in its last slot, as that word's lowest bit
- * tells. So most searches, for any item, end in one cache line.
+ * If its home is full, an item overflows into another bucket, by double hashing.
+ * The top five bits of its word choose a stride of 1 to 32, and its probe sequence
+ * is its home and the buckets that follow at that stride. A bucket has an overflow
+ * bit for each stride. An add sets that bit in each full bucket that it passes, and
+ * a search goes on only where the bit for its own stride is set. So most searches,
+ * for any item, end in one cache line.
  *
- * Nothing moves in a layer that is in use, and a route stays noted while it
- * leads to any guest. So a question needs no lock: whatever the one writer does
+ * The bucket in the picture has overflow bit 4 set: an item has passed it with a
+ * stride of 5. Its last slot holds an overflow entry, which is a fingerprint whose
+ * home is another bucket. The lowest bit of the word tells that.
+ *
+ * Nothing moves in a layer that is in use, and an overflow bit stays set while any
+ * entry lies beyond it. So a question needs no lock: whatever the one writer does
  * meanwhile, it finds each item that nobody deletes.
  */
 #include "../sizing.h"
 #include "fingerprint.h"
 
-/* Only items that were chosen to collide find so many buckets full. */
+/* The longest probe sequence. Only items that were chosen to collide find so many buckets full. */
 #define MAX_STEPS	56
 
-/* A search for one fingerprint, along its route. */
+/* A search for one fingerprint, along its probe sequence. */
 struct walk {
 	const struct bloom_layer *layer;
 	u32 number;		/* of the bucket that it is at */
 	u32 steps;		/* from home */
-	struct bloom_print print;
+	struct bloom_fingerprint fp;
 };
 
 static struct walk from_home(const struct bloom_layer *layer, u64 hash)
 {
 	u32 home = bloom_shape_pick(layer->shape, hash);
 
-	return (struct walk){ layer, home, 0, bloom_print_of(hash) };
+	return (struct walk){ layer, home, 0, bloom_fingerprint_of(hash) };
 }
 
 static struct bloom_bucket *here(const struct walk *walk)
@@ -49,44 +53,47 @@ static struct bloom_bucket *here(const struct walk *walk)
 	return bloom_layer_block(walk->layer, walk->number);
 }
 
-static bool leads_on(const struct walk *walk)
+static bool bucket_overflowed(const struct walk *walk)
 {
-	return bloom_bucket_leads_on(here(walk), walk->print.word);
+	return bloom_bucket_overflowed(here(walk), walk->fp.word);
 }
 
-/* Returns false at the end of the longest walk. */
+/* Go to the next bucket. Returns false if the probe sequence has ended. */
 static bool step_on(struct walk *walk)
 {
-	walk->number = bloom_bucket_after(walk->layer, walk->number, walk->print.word);
-	walk->print.word |= BLOOM_GUEST;
+	walk->number = bloom_bucket_after(walk->layer, walk->number, walk->fp.word);
+	walk->fp.word |= BLOOM_OVERFLOWED;
 	return ++walk->steps < MAX_STEPS;
 }
 
 static void step_back(struct walk *walk)
 {
-	u32 stride = bloom_route_of(walk->print.word) + 1;
+	u32 stride = bloom_stride_index(walk->fp.word) + 1;
 
-	walk->number += (walk->number < stride ? walk->layer->shape.blocks : 0) - stride;
+	if (walk->number < stride)
+		walk->number += walk->layer->shape.blocks;
+	walk->number -= stride;
 }
 
-static void note_route(const struct walk *walk, bool used)
+static void set_overflow_bit(const struct walk *walk, bool on)
 {
-	u32 bit = 1U << bloom_route_of(walk->print.word), routes = le32_to_cpu(here(walk)->routes);
+	u32 bit = 1U << bloom_stride_index(walk->fp.word);
+	u32 bits = le32_to_cpu(here(walk)->overflow);
 
-	WRITE_ONCE(here(walk)->routes, cpu_to_le32(used ? routes | bit : routes & ~bit));
+	WRITE_ONCE(here(walk)->overflow, cpu_to_le32(on ? bits | bit : bits & ~bit));
 }
 
 static __always_inline bool find(struct walk walk)
 {
 	do {
-		if (bloom_bucket_holding(here(&walk), walk.print))
+		if (bloom_bucket_holding(here(&walk), walk.fp))
 			return true;
-	} while (leads_on(&walk) && step_on(&walk));
+	} while (bucket_overflowed(&walk) && step_on(&walk));
 	return false;
 }
 
-/* Take the first free slot on the way. A failure changes nothing. */
-static __always_inline int place(struct bloom_layer *layer, struct walk walk)
+/* Take the first free slot of the probe sequence. A failure changes nothing. */
+static __always_inline int insert(struct bloom_layer *layer, struct walk walk)
 {
 	struct walk end = walk;
 	u32 free;
@@ -94,9 +101,9 @@ static __always_inline int place(struct bloom_layer *layer, struct walk walk)
 	while (!(free = bloom_bucket_tagged(here(&end), 0)))
 		if (!step_on(&end))
 			return -ENOSPC;
-	bloom_bucket_put(here(&end), free, end.print);
+	bloom_bucket_put(here(&end), free, end.fp);
 	for (; walk.steps < end.steps; step_on(&walk))
-		note_route(&walk, true);
+		set_overflow_bit(&walk, true);
 	bloom_layer_add_load(layer, 1);
 	return 0;
 }
@@ -106,7 +113,7 @@ bool bloom_fingerprint_has(const struct bloom_layer *layer, u64 hash)
 	return find(from_home(layer, hash));
 }
 
-/* The hash picks the home as it is, with no salt. */
+/* The hash picks the home as it is. These salts say so to the prefetcher; see struct bloom_aim. */
 static void prepare(struct bloom_layer *layer, u32 index)
 {
 	layer->probes[0] = (struct bloom_probe){ .salt = { 1, 0 } };
@@ -122,55 +129,65 @@ int bloom_fingerprint_add(struct bloom_layer *layer, u64 hash)
 {
 	struct walk walk = from_home(layer, hash);
 
-	return find(walk) ? 1 : place(layer, walk);
+	return find(walk) ? 1 : insert(layer, walk);
 }
 
-static bool has_guest_of_route(const struct walk *walk)
+/* Whether the bucket holds an overflow entry that has the stride of @walk. */
+static bool has_overflow_entry(const struct walk *walk)
 {
-	u32 slot, route = bloom_route_of(walk->print.word), guests = 0;
+	u32 slot, index = bloom_stride_index(walk->fp.word), all_words = 0;
 
 	for (slot = 0; slot < BLOOM_SLOTS; slot++) {
 		u32 word = le32_to_cpu(here(walk)->words[slot]);
 
-		guests |= bloom_route_of(word) == route ? word : 0;
+		all_words |= bloom_stride_index(word) == index ? word : 0;
 	}
-	return guests & BLOOM_GUEST;
+	return all_words & BLOOM_OVERFLOWED;
 }
 
-/* A guest has left. Go back along its route, and forget as much as now leads to nobody. */
-static void shorten_route(struct walk walk)
+/*
+ * An overflow entry has been deleted where @walk is. Go back along its probe sequence,
+ * and clear each overflow bit that no longer has an entry beyond it.
+ */
+static void clear_stale_overflow_bits(struct walk walk)
 {
-	while (!leads_on(&walk) && !has_guest_of_route(&walk)) {
+	while (!bucket_overflowed(&walk) && !has_overflow_entry(&walk)) {
 		step_back(&walk);
-		if (!leads_on(&walk))
+		if (!bucket_overflowed(&walk))
 			break;
-		note_route(&walk, false);
+		set_overflow_bit(&walk, false);
 	}
 }
 
-/* Returns whether the item was there. A save beside deletes may have stored it twice. */
+/*
+ * Returns whether the item was there. All copies go: a snapshot can have two, if the
+ * item was deleted and added again in another slot while the save was running.
+ */
 bool bloom_fingerprint_remove(struct bloom_layer *layer, u64 hash)
 {
 	struct walk walk = from_home(layer, hash);
 	u32 slots, removed = 0;
 
 	do {
-		for (slots = bloom_bucket_holding(here(&walk), walk.print); slots;
+		for (slots = bloom_bucket_holding(here(&walk), walk.fp); slots;
 		     slots &= slots - 1, removed++)
-			bloom_bucket_put(here(&walk), slots, (struct bloom_print){ });
+			bloom_bucket_put(here(&walk), slots, (struct bloom_fingerprint){ });
 		if (removed && walk.steps)
-			shorten_route(walk);
-	} while (leads_on(&walk) && step_on(&walk));
+			clear_stale_overflow_bits(walk);
+	} while (bucket_overflowed(&walk) && step_on(&walk));
 	bloom_layer_add_load(layer, -(s64)removed);
 	return removed;
 }
 
 static bool goes_on(const struct walk *walk, u8 op)
 {
-	return leads_on(walk) || ((op & BLOOM_ADDS) && !bloom_bucket_tagged(here(walk), 0));
+	return bucket_overflowed(walk) || ((op & BLOOM_ADDS) && !bloom_bucket_tagged(here(walk), 0));
 }
 
-/* An add goes on to a free slot, and a delete may shorten a route that starts further back. */
+/*
+ * Visit each bucket that @op may touch. An add goes on until it finds a free slot. A delete
+ * may clear overflow bits in buckets before the item's home, so those are visited too.
+ */
 static int walk_for(const struct bloom_layer *layer, u64 hash, u8 op, struct bloom_visitor *visitor)
 {
 	struct walk walk = from_home(layer, hash), back = walk;
@@ -185,112 +202,127 @@ static int walk_for(const struct bloom_layer *layer, u64 hash, u8 op, struct blo
 	do {
 		step_back(&back);
 		err = visitor->visit(visitor, back.number);
-	} while (!err && leads_on(&back) && ++steps < layer->shape.blocks);
+	} while (!err && bucket_overflowed(&back) && ++steps < layer->shape.blocks);
 	return err;
 }
 
-/* How many buckets, one behind the other, have a route that leads to where @walk is. */
+/*
+ * How many buckets could be the home of an overflow entry where @walk is. Those are the
+ * ones before it, at its stride, for as long as they have the overflow bit set.
+ */
 static u32 count_homes(struct walk walk)
 {
 	u32 homes = 0;
 
-	for (step_back(&walk); homes + 1 < MAX_STEPS && leads_on(&walk); step_back(&walk))
+	for (step_back(&walk); homes + 1 < MAX_STEPS && bucket_overflowed(&walk); step_back(&walk))
 		homes++;
 	return homes;
 }
 
-static u32 slots_with_print(const struct walk *walk, u32 guest)
+/* The slots that hold the fingerprint of @walk, whether or not as an overflow entry. */
+static u32 slots_with_copy(const struct walk *walk)
 {
-	struct bloom_print print = { walk->print.tag, (walk->print.word & ~BLOOM_GUEST) | guest };
+	struct bloom_fingerprint at_home = { walk->fp.tag, walk->fp.word & ~BLOOM_OVERFLOWED };
+	struct bloom_fingerprint overflowed = { walk->fp.tag, walk->fp.word | BLOOM_OVERFLOWED };
 
-	return bloom_bucket_holding(here(walk), print);
+	return bloom_bucket_holding(here(walk), at_home) |
+	       bloom_bucket_holding(here(walk), overflowed);
 }
 
-/* Take out the copies of @guest in the @homes buckets before its own, and lead those on to it. */
-static void make_way(struct bloom_layer *layer, struct walk guest, u32 homes)
+/*
+ * In each of the @homes buckets before that of @entry, remove any copy of its fingerprint
+ * and set the overflow bit, so that a search from there will reach @entry's bucket.
+ */
+static void make_way(struct bloom_layer *layer, struct walk entry, u32 homes)
 {
 	u32 slots;
 
 	while (homes--) {
-		step_back(&guest);
-		note_route(&guest, true);
-		slots = slots_with_print(&guest, 0) | slots_with_print(&guest, BLOOM_GUEST);
-		for (; slots; slots &= slots - 1) {
-			bloom_bucket_put(here(&guest), slots, (struct bloom_print){ });
+		step_back(&entry);
+		set_overflow_bit(&entry, true);
+		for (slots = slots_with_copy(&entry); slots; slots &= slots - 1) {
+			bloom_bucket_put(here(&entry), slots, (struct bloom_fingerprint){ });
 			bloom_layer_add_load(layer, -1);
 		}
 	}
+}
+
+static __always_inline int insert_if_absent(struct bloom_layer *layer, struct walk walk)
+{
+	return find(walk) ? 0 : insert(layer, walk);
 }
 
 /*
  * For a merge: give @ours the item in a slot of @theirs or, without @store, only
  * make way for it. Returns 0 or -ENOSPC. This moves items, so @ours must have no readers.
  *
- * A guest's home is not stored. It is one of the buckets whose route leads there,
- * and so the guest must be found from each of those. One copy, at the guest's
- * bucket or beyond, does that, and stands for any copy that @ours had before it.
+ * An overflow entry's home is not stored. It is one of those that count_homes() counts,
+ * so the entry must be found from each of them. One copy, in the entry's bucket or
+ * beyond, does that, and replaces any copy that @ours had in the buckets before.
  */
-static int adopt(struct bloom_layer *ours, const struct bloom_layer *theirs, u32 number, u32 slot,
-		 bool store)
+static int merge_entry(struct bloom_layer *ours, const struct bloom_layer *theirs, u32 number,
+		       u32 slot, bool store)
 {
 	const struct bloom_bucket *bucket = bloom_layer_block(theirs, number);
-	struct bloom_print print = {
+	struct bloom_fingerprint fp = {
 		READ_ONCE(bucket->tags[slot]), le32_to_cpu(READ_ONCE(bucket->words[slot]))
 	};
-	struct walk walk = { ours, number, 0, print }, home = walk;
+	struct walk walk = { ours, number, 0, fp }, home = walk;
 	u32 i, homes;
 
 	/* A writer of @theirs may just have deleted it. */
-	if (!print.tag)
+	if (!fp.tag)
 		return 0;
-	if (!(print.word & BLOOM_GUEST))
-		return store && !find(walk) ? place(ours, walk) : 0;
-	homes = count_homes((struct walk){ theirs, number, 0, print });
-	home.print.word &= ~BLOOM_GUEST;
+	if (!(fp.word & BLOOM_OVERFLOWED))
+		return store ? insert_if_absent(ours, walk) : 0;
+	homes = count_homes((struct walk){ theirs, number, 0, fp });
+	home.fp.word &= ~BLOOM_OVERFLOWED;
 	for (i = 0; i < homes; i++) {
 		step_back(&home);
 		if (!find(home))
 			break;
 	}
+	/* @ours finds it already from each home that it may have. */
 	if (i == homes)
 		return 0;
 	if (homes == 1)
-		return store ? place(ours, home) : 0;
+		return store ? insert(ours, home) : 0;
 	make_way(ours, walk, homes);
-	/* A copy that has gone may have had its home further back still. */
+	/* A copy that make_way() removed may have had an earlier home, so count steps from there. */
 	walk.steps = count_homes(walk);
 	if (walk.steps + 1 == MAX_STEPS)
 		return -ENOSPC;
-	return store && !find(walk) ? place(ours, walk) : 0;
+	return store ? insert_if_absent(ours, walk) : 0;
 }
 
-/* The fewest buckets: a prime, and more than the longest walk. */
+/* The fewest buckets: a prime, and more than the longest probe sequence. */
 #define BLOOM_MIN_BUCKETS	59
 /* Items in four buckets, at n and at the most. Fuller buckets make claims a tenth slower. */
 #define USUAL_LOAD	38
 #define MOST_LOAD	39
 
 /* The chance that two items have one fingerprint: 31 bits, and a tag of nearly 8. */
-#define SAME_PRINT	((BLOOM_CERTAIN >> 31) / 254)
+#define SAME_FINGERPRINT	((BLOOM_CERTAIN >> 31) / 254)
 
-/* With no small factor, every route goes through all the buckets. */
-static bool suits_all_routes(u32 buckets)
+/* If no stride has a factor in common with @buckets, each goes through all of them. */
+static bool suits_all_strides(u32 buckets)
 {
 	u32 stride;
 
-	for (stride = 2; stride <= BLOOM_ROUTES; stride++)
+	for (stride = 2; stride <= BLOOM_STRIDES; stride++)
 		if (buckets % stride == 0)
 			return false;
 	return true;
 }
 
 /*
- * An absent item meets the fingerprints of those that share its home. Besides,
- * each item owns two of the 2^64 hashes, which tells in the largest layers.
+ * An absent item is compared with the fingerprints of those that share its home. Besides,
+ * the lowest bit of a hash is dropped, so each item matches two of the 2^64 hashes
+ * outright. That second term matters only in the largest layers.
  */
 static u64 bloom_fingerprint_rate(struct bloom_shape shape, u64 load)
 {
-	return div_u64(load * SAME_PRINT, shape.blocks) + 2 * load;
+	return div_u64(load * SAME_FINGERPRINT, shape.blocks) + 2 * load;
 }
 
 static bool bloom_fingerprint_fit(struct bloom_shape *shape, u64 items, u64 rate)
@@ -298,7 +330,7 @@ static bool bloom_fingerprint_fit(struct bloom_shape *shape, u64 items, u64 rate
 	u64 buckets = max_t(u64, div_u64(min(items, U64_MAX / 4) * 4, USUAL_LOAD) + 1,
 			    BLOOM_MIN_BUCKETS);
 
-	while (buckets <= BLOOM_MAX_BLOCKS && !suits_all_routes(buckets))
+	while (buckets <= BLOOM_MAX_BLOCKS && !suits_all_strides(buckets))
 		buckets++;
 	*shape = (struct bloom_shape){ buckets, 1 };
 	return buckets <= BLOOM_MAX_BLOCKS && bloom_fingerprint_rate(*shape, items) <= rate;
@@ -331,7 +363,8 @@ static u64 bloom_fingerprint_count(const void *blocks, u32 count)
 	return load;
 }
 
-static int adopt_all(struct bloom_layer *ours, const struct bloom_layer *theirs, bool store)
+/* Run merge_entry() on each slot of @theirs that is taken. */
+static int merge_entries(struct bloom_layer *ours, const struct bloom_layer *theirs, bool store)
 {
 	u64 most = bloom_fingerprint_limit(ours->shape, BLOOM_CERTAIN);
 	u32 number, slots;
@@ -339,7 +372,7 @@ static int adopt_all(struct bloom_layer *ours, const struct bloom_layer *theirs,
 	for (number = 0; number < theirs->shape.blocks; number++) {
 		for (slots = taken_slots(bloom_layer_block(theirs, number)); slots;
 		     slots &= slots - 1)
-			if (adopt(ours, theirs, number, __ffs64(slots), store) ||
+			if (merge_entry(ours, theirs, number, __ffs64(slots), store) ||
 			    bloom_layer_load(ours) > most)
 				return -ENOSPC;
 		if (fatal_signal_pending(current))
@@ -350,12 +383,13 @@ static int adopt_all(struct bloom_layer *ours, const struct bloom_layer *theirs,
 }
 
 /*
- * Those that must move all leave first. Otherwise they would find their buckets still
- * full, and go further on with every merge between two filters, until none fitted.
+ * The first pass removes all entries that must move, and the second stores. In one pass,
+ * they would find their buckets still full, and go further on with every merge between
+ * two filters, until none fitted.
  */
 static int bloom_fingerprint_merge(struct bloom_layer *ours, const struct bloom_layer *theirs)
 {
-	return adopt_all(ours, theirs, false) ?: adopt_all(ours, theirs, true);
+	return merge_entries(ours, theirs, false) ?: merge_entries(ours, theirs, true);
 }
 
 static void ask_buckets(const struct bloom_layer *layer, const struct bloom_span *span)
@@ -375,13 +409,18 @@ static void prefetch_buckets(const struct bloom_layer *layer, const struct bloom
 
 static int resolve(struct bloom_sizing *sizing, struct bloom_why *why)
 {
-	bool has_m = bloom_sizing_has(sizing, BLOOM_WORD_M);
-	bool has_k = bloom_sizing_has(sizing, BLOOM_WORD_K);
+	const char *unwanted = NULL;
 
-	if (has_m || has_k || (bloom_sizing_has(sizing, BLOOM_WORD_P) && sizing->p != BLOOM_MIN_P))
+	if (bloom_sizing_has(sizing, BLOOM_WORD_M))
+		unwanted = "m";
+	else if (bloom_sizing_has(sizing, BLOOM_WORD_K))
+		unwanted = "k";
+	else if (bloom_sizing_has(sizing, BLOOM_WORD_P) && sizing->p != BLOOM_MIN_P)
+		unwanted = "p";
+	if (unwanted)
 		return bloom_refuse(why, -EINVAL,
 				    "%s does not go with kind=fingerprint, which is sized by n alone and has p=1e-9",
-				    has_m ? "m" : has_k ? "k" : "p");
+				    unwanted);
 	/* Choosing this kind states a p. */
 	sizing->given |= BIT(BLOOM_WORD_P);
 	sizing->p = BLOOM_MIN_P;

@@ -109,12 +109,12 @@ static __always_inline u32v note_changes(u32v same, u64v old, u64v new, u32 part
 #define slots_tagged(bucket, tag)	(marks_of(u64v_load((bucket)->tags), tag) & BLOOM_ALL_SLOTS)
 
 static __always_inline u32 slots_holding(const struct bloom_bucket *bucket,
-					 struct bloom_print print)
+					 struct bloom_fingerprint fp)
 {
-	u64 first = signs(ones_where_equal(u32v_load(bucket->words), print.word));
-	u64 last = signs(ones_where_equal(u32v_load(bucket->words + 4), print.word));
+	u64 first = signs(ones_where_equal(u32v_load(bucket->words), fp.word));
+	u64 last = signs(ones_where_equal(u32v_load(bucket->words + 4), fp.word));
 
-	return (first | last << 4) & slots_tagged(bucket, print.tag);
+	return (first | last << 4) & slots_tagged(bucket, fp.tag);
 }
 
 #include "stages.h"

@@ -83,11 +83,11 @@ static __always_inline u32v load_row(const u8 *text, const u32 *start)
 #define slots_tagged(bucket, tag)	(marks_of(u64v_load(bucket), tag) & BLOOM_ALL_SLOTS)
 
 static __always_inline u32 slots_holding(const struct bloom_bucket *bucket,
-					 struct bloom_print print)
+					 struct bloom_fingerprint fp)
 {
-	u32 lanes = COMPARE("vpcmpeqd", 16, u32v_load(bucket), u32v_of(print.word));
+	u32 lanes = COMPARE("vpcmpeqd", 16, u32v_load(bucket), u32v_of(fp.word));
 
-	return lanes >> (LANES - BLOOM_SLOTS) & slots_tagged(bucket, print.tag);
+	return lanes >> (LANES - BLOOM_SLOTS) & slots_tagged(bucket, fp.tag);
 }
 
 #include "stages.h"

@@ -2,8 +2,8 @@
 /*
  * The stages from hashes to the buckets of a fingerprint layer. See stages.h.
  *
- * These settle the items that need only their home bucket, which are the
- * most. The others go to fingerprint.c.
+ * Most items need only their home bucket, and are settled here. Those whose
+ * probe sequence goes further are passed to kinds/fingerprint.c.
  */
 
 static __always_inline struct visits locate_homes(const struct bloom_layer *layer,
@@ -18,9 +18,10 @@ static __always_inline struct visits locate_homes(const struct bloom_layer *laye
 	return begin_visits(layer, homes, count);
 }
 
-/* The search for each of the @count @listed items goes on, so send for its next two buckets. */
-static __always_inline void look_beyond(const struct bloom_layer *layer, struct visits visits,
-					const u32 *low, const u32 *listed, size_t count)
+/* Prefetch the two buckets after the home, for each of the @count items that are @listed. */
+static __always_inline void prefetch_beyond_home(const struct bloom_layer *layer,
+						 struct visits visits, const u32 *low,
+						 const u32 *listed, size_t count)
 {
 	size_t i, step;
 
@@ -38,9 +39,10 @@ static __always_inline void look_beyond(const struct bloom_layer *layer, struct 
 static __always_inline bool ask_home(const struct bloom_bucket *home, u64 hash, bool *elsewhere)
 {
 	/* A writer may be changing other slots meanwhile. */
-	bool found = data_race(slots_holding(home, bloom_print_of(hash)));
+	bool found = data_race(slots_holding(home, bloom_fingerprint_of(hash)));
 
-	*elsewhere = bloom_bucket_leads_on(home, hash) > found;
+	/* "Overflowed and not found", with no branch on an answer that cannot be predicted. */
+	*elsewhere = bloom_bucket_overflowed(home, hash) > found;
 	return found;
 }
 
@@ -52,7 +54,10 @@ static bool ask_one(const struct bloom_layer *layer, u64 hash)
 	return elsewhere ? bloom_fingerprint_has(layer, hash) : found;
 }
 
-/* The items that need more than their home are listed with no branch, and done afterwards. */
+/*
+ * Answer for each item of @span. The first loop asks the homes and, with no branch, lists
+ * the items that need more: each is stored, but the count rises only for those.
+ */
 static u32 ask_buckets(const struct bloom_layer *layer, const struct bloom_span *span)
 {
 	struct visits visits = locate_homes(layer, span);
@@ -68,7 +73,7 @@ static u32 ask_buckets(const struct bloom_layer *layer, const struct bloom_span 
 		listed[count] = i;
 		count += elsewhere;
 	}
-	look_beyond(layer, visits, items.low, listed, count);
+	prefetch_beyond_home(layer, visits, items.low, listed, count);
 	for (i = 0; i < count; i++) {
 		u64 hash = bloom_span_hash(&items, listed[i]);
 
@@ -77,7 +82,7 @@ static u32 ask_buckets(const struct bloom_layer *layer, const struct bloom_span 
 	return 0;
 }
 
-/* Bring all that an update will need, which in a nearly full layer is more than the homes. */
+/* Prefetch all that an update will need, which in a nearly full layer is more than the homes. */
 static __always_inline struct visits fetch_buckets(const struct bloom_layer *layer,
 						   const struct bloom_span *span)
 {
@@ -92,10 +97,11 @@ static __always_inline struct visits fetch_buckets(const struct bloom_layer *lay
 		/* This is only a hint, so it may race with a writer. */
 		bool full = !data_race(slots_tagged(home, 0));
 
+		/* With no branch, keep the item in the list if it will go beyond its home. */
 		listed[count] = i;
-		count += bloom_bucket_leads_on(home, low[i]) | (adds & full);
+		count += bloom_bucket_overflowed(home, low[i]) | (adds & full);
 	}
-	look_beyond(layer, visits, low, listed, count);
+	prefetch_beyond_home(layer, visits, low, listed, count);
 	return visits;
 }
 
@@ -105,7 +111,7 @@ static u32 prefetch_buckets(const struct bloom_layer *layer, const struct bloom_
 	return 0;
 }
 
-static noinline int update_afar(struct bloom_layer *layer, u8 op, u64 hash)
+static noinline int update_beyond_home(struct bloom_layer *layer, u8 op, u64 hash)
 {
 	if (op & BLOOM_DELETES)
 		return bloom_fingerprint_remove(layer, hash);
@@ -113,11 +119,11 @@ static noinline int update_afar(struct bloom_layer *layer, u8 op, u64 hash)
 				 bloom_fingerprint_has(layer, hash);
 }
 
-/* @op is that of all items, or 0. */
+/* @op is that of all items, or 0 if they differ. Returns how many items were done. */
 static __always_inline u32 update_homes(struct bloom_layer *layer, const struct bloom_span items,
 					u8 op)
 {
-	/* Few claims go beyond their home then. Not looking ahead for those is worth 4%. */
+	/* Under half full, few claims go beyond their home. Not prefetching there is worth 4%. */
 	bool roomy = op == BLOOM_OP_CLAIM &&
 		     bloom_layer_load(layer) < (u64)layer->shape.blocks * BLOOM_SLOTS / 2;
 	struct visits visits = roomy ? locate_homes(layer, &items) : fetch_buckets(layer, &items);
@@ -127,23 +133,26 @@ static __always_inline u32 update_homes(struct bloom_layer *layer, const struct 
 	for (i = 0; i < items.count; i++) {
 		struct bloom_bucket *home = visit(visits, i);
 		u64 hash = bloom_span_hash(&items, i);
-		struct bloom_print print = bloom_print_of(hash);
-		u32 holding = slots_holding(home, print), free = slots_tagged(home, 0);
-		u8 own_op = op ?: items.ops[i];
+		struct bloom_fingerprint fp = bloom_fingerprint_of(hash);
+		u32 holding = slots_holding(home, fp), free = slots_tagged(home, 0);
+		u8 own_op = op ? op : items.ops[i];
 		int had = !!holding;
 
-		if (unlikely(bloom_bucket_leads_on(home, hash) ||
+		if (unlikely(bloom_bucket_overflowed(home, hash) ||
 			     ((own_op & BLOOM_ADDS) && !(holding | free)))) {
-			had = update_afar(layer, own_op, hash);
+			had = update_beyond_home(layer, own_op, hash);
 			if (had < 0)
 				break;
 		} else if (own_op & BLOOM_ADDS) {
-			/* A repeat overwrites itself. Sparing that branch is worth 10%. */
-			bloom_bucket_put(home, holding | (free & (had - 1)), print);
+			/*
+			 * A new item takes a free slot, and a repeat overwrites itself: had - 1
+			 * is all ones only for a new one. Having no branch here is worth 10%.
+			 */
+			bloom_bucket_put(home, holding | (free & (had - 1)), fp);
 			added += !had;
 		} else if (own_op & BLOOM_DELETES) {
 			for (; holding; holding &= holding - 1, added--)
-				bloom_bucket_put(home, holding, (struct bloom_print){ });
+				bloom_bucket_put(home, holding, (struct bloom_fingerprint){ });
 		}
 		items.answers[i] = had;
 	}
@@ -159,5 +168,6 @@ static u32 update_buckets(struct bloom_layer *layer, const struct bloom_span *sp
 		return update_homes(layer, *span, 0);
 	if (span->op == BLOOM_OP_DELETE)
 		return update_homes(layer, *span, BLOOM_OP_DELETE);
+	/* An add is a claim whose answer nobody reads. */
 	return update_homes(layer, *span, BLOOM_OP_CLAIM);
 }

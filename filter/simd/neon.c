@@ -139,16 +139,16 @@ static __always_inline u32v first_bytes(u32v word, u32 index, u32v bytes)
 #define slots_tagged(bucket, tag)	(marks_of(u64v_load(bucket), tag) & BLOOM_ALL_SLOTS)
 
 static __always_inline u32 slots_holding(const struct bloom_bucket *bucket,
-					 struct bloom_print print)
+					 struct bloom_fingerprint fp)
 {
-	u32v first = ones_where_equal(u32v_load(bucket->words), print.word);
-	u32v second = ones_where_equal(u32v_load(bucket->words + 4), print.word);
-	u32v third = ones_where_equal(u32v_load(bucket->words + 8), print.word);
+	u32v first = ones_where_equal(u32v_load(bucket->words), fp.word);
+	u32v second = ones_where_equal(u32v_load(bucket->words + 4), fp.word);
+	u32v third = ones_where_equal(u32v_load(bucket->words + 8), fp.word);
 	/* A byte for each slot. */
 	u32v same = INSN("uzp1", "16b", INSN("uzp1", "8h", first, second),
 			 INSN("uzp1", "8h", third, u32v_of(0)));
 
-	return bits_of_bytes(same & same_bytes(u64v_load(bucket), print.tag));
+	return bits_of_bytes(same & same_bytes(u64v_load(bucket), fp.tag));
 }
 
 #include "stages.h"
