@@ -28,7 +28,7 @@ struct bloom_batch *bloom_batch_create(const struct bloom_backend *backend, u32 
 	batch->text_size = text_size;
 	batch->span.backend = backend;
 	batch->span.scratch = &batch->scratch;
-	if (NEW_ARRAY(batch, marks, DIV_ROUND_UP(text_size, 64) + slack / sizeof(u64)) &&
+	if (NEW_ARRAY(batch, bitmap, DIV_ROUND_UP(text_size, 64) + slack / sizeof(u64)) &&
 	    NEW_ARRAY(batch, start, slots) && NEW_ARRAY(batch, length, slots) &&
 	    NEW_ARRAY(batch, ops, slots) && NEW_ARRAY(batch, span.answers, slots) &&
 	    NEW_ARRAY(batch, span.high, slots) && NEW_ARRAY(batch, span.low, slots) &&
@@ -53,20 +53,27 @@ struct bloom_batch *bloom_batch_create(const struct bloom_backend *backend, u32 
 
 void bloom_batch_destroy(struct bloom_batch *batch)
 {
-	while (batch && batch->array_count)
+	if (!batch)
+		return;
+	while (batch->array_count)
 		kfree(batch->arrays[--batch->array_count]);
 	kfree(batch);
 }
 
-/* Leave the items that lie too near the end of the @size bytes of text to a batch of their own. */
-static void keep_off_the_end(struct bloom_batch *batch, size_t size, u32 longest)
+/*
+ * Lanes read past an item's end, which they must not do near the end of the @size bytes of
+ * text. Cut the batch before the first such item. If it starts with one, use no lanes.
+ */
+static void cut_before_end(struct bloom_batch *batch, size_t size, u32 longest)
 {
 	u32 i = 0;
 
 	while ((u64)batch->start[i] + BLOOM_TEXT_SLACK(longest) <= size)
 		i++;
-	batch->cramped = !i;
-	batch->span.count = i ?: batch->span.count;
+	if (i)
+		batch->span.count = i;
+	else
+		batch->lacks_slack = true;
 }
 
 /*
@@ -96,20 +103,25 @@ int bloom_batch_take(struct bloom_batch *batch, const struct bloom_column *colum
 	}
 	batch->text = column->data;
 	batch->span.count = i;
-	batch->cramped = false;
+	batch->lacks_slack = false;
 	if ((u64)last + BLOOM_TEXT_SLACK(longest) > size)
-		keep_off_the_end(batch, size, longest);
+		cut_before_end(batch, size, longest);
 	return 0;
 }
 
+/* Hash the items in lanes where that is possible, and the others one by one. */
 void bloom_batch_hash(struct bloom_batch *batch, const struct bloom_key *key)
 {
 	struct bloom_span *span = &batch->span;
-	bool lanes = key->hash == BLOOM_HASH_JHASH && !batch->cramped;
+	bool lanes = key->hash == BLOOM_HASH_JHASH && !batch->lacks_slack;
 	u32 i;
 
-	if (lanes && !bloom_run_stage(span->backend, jhash, batch, key->seed))
-		return;
+	if (lanes) {
+		bool any_too_long = bloom_run_stage(span->backend, jhash, batch, key->seed);
+
+		if (!any_too_long)
+			return;
+	}
 	for (i = 0; i < span->count; i++) {
 		if (!lanes || batch->length[i] > BLOOM_LANE_BYTES) {
 			u64 hash = bloom_hash(key, batch->text + batch->start[i], batch->length[i]);

@@ -8,7 +8,7 @@
 
 /* Lanes hash items of up to this many bytes, and any lane may read as far as the longest. */
 #define BLOOM_LANE_BYTES	8192
-/* So a text must be readable this far past the start of its last item. */
+/* How far a text must be readable past the start of its last item, if the longest has @size. */
 #define BLOOM_TEXT_SLACK(size)	(min_t(u32, size, BLOOM_LANE_BYTES) + 64)
 
 /* Any number of items. With no @lengths, each ends at the next of the @offsets. */
@@ -26,12 +26,13 @@ static inline u32 bloom_column_length(const struct bloom_column *column, size_t 
 }
 
 /*
- * Where items will go first, so that their blocks can come from memory while others are hashed.
- * That is nearly always the fraction (high * salt[0] + low * salt[1]) / 2^32 of the blocks.
- * It is only ever prefetched, and so may be out of date.
+ * The layer that items will go to first, so that their blocks can be prefetched while other
+ * items are hashed. An item's block is nearly always at the fraction
+ * (high * salt[0] + low * salt[1]) / 2^32 of the layer. Nothing is read or written
+ * through @base, so it does no harm if the layer has gone.
  */
 struct bloom_aim {
-	void *base;		/* or NULL */
+	void *base;		/* or NULL for no prefetching */
 	u32 blocks;
 	u32 salt[2];
 };
@@ -43,17 +44,18 @@ struct bloom_aim {
  * @length: and its length
  * @span: their number, hashes, operations and answers
  * @ops: what span.ops points to, when the operations differ
- * @marks: a bit for each byte of text, which is 1 for a separator
+ * @bitmap: a bit for each byte of text, which is 1 for a separator
  * @capacity: the most items
- * @text_size: the most text that @marks can stand for
+ * @text_size: the most text that @bitmap can stand for
  * @line_bytes: the mean length of a line, lately
  * @crowded: for so many more batches, expect other writers at the filter's lock
  * @repeats: the last batch claimed only items that were there, so expect more such
- * @cramped: the text ends too soon after the items for lanes to read them
- * @aim: for hashing
+ * @lacks_slack: the text ends too soon after the items for lanes to read them
+ * @aim: what to prefetch during hashing
  * @scratch: for the stages
  * @array_count: how many of @arrays there are
- * @arrays: all of the above. Each is allocated alone, so that sanitizers see its ends.
+ * @arrays: every array that the batch points to. Each is allocated alone, so that
+ *	sanitizers see its ends.
  */
 struct bloom_batch {
 	const u8 *text;
@@ -61,13 +63,13 @@ struct bloom_batch {
 	u32 *length;
 	struct bloom_span span;
 	u8 *ops;
-	__le64 *marks;
+	__le64 *bitmap;
 	u32 capacity;
 	u32 text_size;
 	u32 line_bytes;
 	u32 crowded;
 	bool repeats;
-	bool cramped;
+	bool lacks_slack;
 	struct bloom_aim aim;
 	struct bloom_scratch scratch;
 	u32 array_count;

@@ -17,19 +17,25 @@ int bloom_format_init(struct bloom_format *format, const struct bloom_batch_args
 		return -EMSGSIZE;
 	if (args->width)
 		div_u64_rem(args->items_size, args->width, &rest);
-	if (!format->op || rest || (args->flags & ~BLOOM_BATCH_LINES) || args->separator > U8_MAX ||
-	    (args->width && (args->flags || args->separator)))
+	if (!format->op || (args->flags & ~BLOOM_BATCH_LINES) || args->separator > U8_MAX)
+		return -EINVAL;
+	/* Items of one width fill their text exactly, and are not lines. */
+	if (args->width && (rest || args->flags || args->separator))
 		return -EINVAL;
 	return 0;
 }
 
-/* What bloom_line_read() is bound to give for a line that has this @start, or 0 if that is open. */
+/*
+ * What bloom_line_read() will return for an unfinished line that has this @start, or 0
+ * if that depends on the bytes to come.
+ */
 int bloom_line_foresee(const struct bloom_format *format, struct bloom_item start)
 {
 	struct bloom_item rest = start;
 
 	if (bloom_format_trims(format)) {
 		bloom_line_trim(&rest);
+		/* The start of a byte-order mark may yet become a whole one, and be trimmed. */
 		if (rest.size && rest.size < BLOOM_BOM_BYTES &&
 		    start.data[start.size - 1] != '\r' && !memcmp(rest.data, BLOOM_BOM, rest.size))
 			return 0;
@@ -37,11 +43,12 @@ int bloom_line_foresee(const struct bloom_format *format, struct bloom_item star
 	return bloom_line_read(format, &start);
 }
 
-/* Mark the separators of a @piece that starts @at bytes, a multiple of 64, after cursor->marked. */
-void bloom_batch_mark(struct bloom_batch *batch, u8 separator, u32 at, struct bloom_piece piece)
+/* Fill the bitmap for a @slice that starts @at bytes, a multiple of 64, into the bitmap's text. */
+void bloom_batch_find_separators(struct bloom_batch *batch, u8 separator, u32 at,
+				 struct bloom_slice slice)
 {
-	piece.marks = batch->marks + at / 64;
-	bloom_run_stage(batch->span.backend, mark, &piece, separator);
+	slice.bitmap = batch->bitmap + at / 64;
+	bloom_run_stage(batch->span.backend, find_separators, &slice, separator);
 }
 
 /* A batch has been cut short: go back to the line of the first item that it has lost. */
@@ -67,13 +74,14 @@ static void split_fixed(struct bloom_batch *batch, u32 width, struct bloom_curso
 	cursor->scanned = count == batch->capacity ? cursor->line : cursor->end;
 }
 
+/* @any and @all are the OR and the AND of the batch's operations, and equal if those are alike. */
 static void describe_ops(struct bloom_batch *batch, u8 any, u8 all)
 {
 	batch->span.op = any;
 	batch->span.ops = any == all ? NULL : batch->ops;
 }
 
-/* For plain lines that start with different bytes. Returns false if any needs the rules. */
+/* Read each item's operation from the byte before it. Returns false if one is not of + ? @ -. */
 static bool read_ops(struct bloom_batch *batch)
 {
 	const u8 *before = batch->text - 1;
@@ -93,11 +101,11 @@ static bool read_ops(struct bloom_batch *batch)
 	return true;
 }
 
-/* Take each line through the rules. Returns as bloom_batch_split(). */
+/* Take each line through bloom_line_read(). Returns as bloom_batch_split(). */
 static int read_lines(struct bloom_batch *batch, const struct bloom_format *format,
 		      struct bloom_cursor *cursor)
 {
-	u32 i, kept = 0, count = batch->span.count, prefix = !format->op;
+	u32 i, kept = 0, count = batch->span.count, prefix = format->op ? 0 : 1;
 	u8 any = 0, all = U8_MAX;
 	int op = 0;
 
@@ -127,19 +135,23 @@ static int read_lines(struct bloom_batch *batch, const struct bloom_format *form
 int bloom_batch_split(struct bloom_batch *batch, const struct bloom_format *format,
 		      struct bloom_cursor *cursor)
 {
-	u8 op = format->op ?: bloom_op(batch->text[cursor->line]);
+	u8 op = format->op;
 	u32 todo;
 
-	batch->cramped = false;
+	/* Expect all lines to have the operation of the first. */
+	if (!op)
+		op = bloom_op(batch->text[cursor->line]);
+	batch->lacks_slack = false;
 	describe_ops(batch, op, op);
 	if (format->width) {
 		split_fixed(batch, format->width, cursor);
 		return 0;
 	}
 	todo = bloom_run_stage(batch->span.backend, split, batch, format, cursor);
-	/* Only a line that began in an earlier chunk can be too long. */
-	if (!op || (todo & BLOOM_SPLIT_ODD) || batch->length[0] > BLOOM_MAX_ITEM ||
-	    ((todo & BLOOM_SPLIT_MIXED) && !read_ops(batch)))
+	/* Only the first line can be too long, as only it can have begun in an earlier chunk. */
+	if (!op || (todo & BLOOM_SPLIT_IRREGULAR) || batch->length[0] > BLOOM_MAX_ITEM)
+		return read_lines(batch, format, cursor);
+	if ((todo & BLOOM_SPLIT_MIXED) && !read_ops(batch))
 		return read_lines(batch, format, cursor);
 	return 0;
 }

@@ -7,7 +7,7 @@
 
 #define BLOOM_BOM	"\xef\xbb\xbf"
 #define BLOOM_BOM_BYTES	(sizeof(BLOOM_BOM) - 1)
-/* With its operation, a carriage return and a few byte-order marks. */
+/* The longest item, with its operation, a carriage return and a few byte-order marks. */
 #define BLOOM_MAX_LINE	(BLOOM_MAX_ITEM + 64)
 
 struct bloom_format {
@@ -27,7 +27,7 @@ struct bloom_cursor {
 	u32 line;		/* the start of the first line that is not yet in a batch */
 	u32 scanned;		/* that line has no separator before here */
 	u32 end;
-	u32 marked;		/* the byte that the first of the batch's marks stands for */
+	u32 bitmap_start;	/* the byte that bit 0 of the batch's bitmap stands for */
 };
 
 /* Where the first @byte is from @at on, or @end if there is none. It reads 15 bytes further. */
@@ -65,7 +65,9 @@ static inline u8 bloom_line_op(u8 byte)
 {
 	if (byte == BLOOM_CLAIM_NOW)
 		return BLOOM_OP_CLAIM | BLOOM_DIRECT;
-	return byte == BLOOM_ASK_NOW ? BLOOM_OP_ASK | BLOOM_DIRECT : bloom_op(byte);
+	if (byte == BLOOM_ASK_NOW)
+		return BLOOM_OP_ASK | BLOOM_DIRECT;
+	return bloom_op(byte);
 }
 
 /* Narrow @line to its item. Returns its operation, 0 if it is to be skipped, or an error. */
@@ -89,7 +91,8 @@ static inline int bloom_line_read(const struct bloom_format *format, struct bloo
 
 int bloom_format_init(struct bloom_format *format, const struct bloom_batch_args *args);
 int bloom_line_foresee(const struct bloom_format *format, struct bloom_item start);
-void bloom_batch_mark(struct bloom_batch *batch, u8 separator, u32 at, struct bloom_piece piece);
+void bloom_batch_find_separators(struct bloom_batch *batch, u8 separator, u32 at,
+				 struct bloom_slice slice);
 int bloom_batch_split(struct bloom_batch *batch, const struct bloom_format *format,
 		      struct bloom_cursor *cursor);
 void bloom_batch_cut(struct bloom_batch *batch, const struct bloom_format *format,

@@ -9,8 +9,8 @@
 #define BATCH_FROM	128
 /* Each chunk starts a cache line. */
 #define ALIGNMENT	64
-/* Lines that are only to be found are marked so many bytes at a time. */
-#define FIND_PIECE	SZ_16K
+/* bloom_stream_find() makes a bitmap of so many bytes at a time. */
+#define FIND_SLICE	SZ_16K
 
 void bloom_stream_init(struct bloom_stream *stream, struct bloom_filter *filter,
 		       struct bloom_sink *sink, struct bloom_format format)
@@ -24,12 +24,18 @@ void bloom_stream_destroy(struct bloom_stream *stream)
 	kvfree(stream->memory);
 }
 
-/* Move the unfinished @line to the front of @memory, just before the start of a cache line. */
+/* Move the unfinished @line to the front of @memory, so that it ends where a cache line starts. */
 static void hold(struct bloom_stream *stream, u8 *memory, const u8 *line)
 {
+	/* The 1 leaves a readable byte before the text, which struct bloom_cursor asks for. */
 	stream->text = PTR_ALIGN(memory + 1, ALIGNMENT) + -stream->held % ALIGNMENT;
 	if (stream->held)
 		memmove(stream->text, line, stream->held);
+}
+
+static bool is_oversized(const struct bloom_stream *stream, u32 bytes)
+{
+	return stream->size > 2 * BLOOM_STREAM_CHUNK && bytes <= stream->size / 8;
 }
 
 /* Grow the buffer to hold @bytes of text, or shrink it if it is far larger than that. */
@@ -38,10 +44,12 @@ static int fit_buffer(struct bloom_stream *stream, u32 bytes)
 	u8 *memory;
 	u32 size;
 
-	if (bytes <= stream->size &&
-	    (stream->size <= 2 * BLOOM_STREAM_CHUNK || bytes > stream->size / 8))
+	if (bytes <= stream->size && !is_oversized(stream, bytes))
 		return 0;
-	/* A power of two and an eighth, so that a whole chunk fits after an unfinished line. */
+	/*
+	 * Sizes are a power of two, an eighth of that and 144, so that a whole chunk fits after
+	 * an unfinished line. Taking off a ninth and 127 first finds the least that holds @bytes.
+	 */
 	size = max(bytes, 256U);
 	size = roundup_pow_of_two(size - size / 9 - 127);
 	size += size / 8 + 144;
@@ -75,25 +83,30 @@ u8 *bloom_stream_space(struct bloom_stream *stream, u32 size)
 }
 
 /*
- * Fill that space from @at on, and mark the separators in the same pass. This is
- * for long chunks that have separators. @at is a multiple of 64, and @from is
- * read as far as the next. The bytes at @next, which will follow, are prefetched.
+ * Fill bloom_stream_space() from @at on, and find the separators in the same pass. This is
+ * for long chunks that have separators. @at is a multiple of 64, and @from is read up to
+ * a multiple of 64 too. The bytes at @next, which will follow, are prefetched.
  */
 void bloom_stream_copy(struct bloom_stream *stream, u32 at, const u8 *from, u32 size,
 		       const u8 *next)
 {
-	struct bloom_piece piece = { from, size, stream->text + stream->held + at, next };
+	struct bloom_slice slice = { from, size, stream->text + stream->held + at, next };
 
-	bloom_batch_mark(stream->batch, stream->format.separator, at, piece);
+	bloom_batch_find_separators(stream->batch, stream->format.separator, at, slice);
 	stream->marked = true;
 }
 
+/* Make room in the sink, if @op has an answer for it. Returns 0, -EAGAIN or the sink's error. */
 static int reserve_one(struct bloom_stream *stream, u8 op)
 {
-	bool queued = (op & (BLOOM_ANSWERS | BLOOM_DIRECT)) == BLOOM_ANSWERS;
-	int room = queued ? stream->sink->reserve(stream->sink, 1) : 1;
+	int room;
 
-	return room > 0 ? 0 : room ?: -EAGAIN;
+	if (!(op & BLOOM_ANSWERS) || (op & BLOOM_DIRECT))
+		return 0;
+	room = stream->sink->reserve(stream->sink, 1);
+	if (room > 0)
+		return 0;
+	return room < 0 ? room : -EAGAIN;
 }
 
 static __always_inline int run_line(struct bloom_stream *stream, const u8 *text, u32 size)
@@ -103,14 +116,19 @@ static __always_inline int run_line(struct bloom_stream *stream, const u8 *text,
 
 	if (op <= 0)
 		return op;
-	result = reserve_one(stream, op) ?:
-		 bloom_filter_one(stream->filter, op & ~BLOOM_DIRECT, line.data, line.size);
+	result = reserve_one(stream, op);
+	if (result)
+		return result;
+	result = bloom_filter_one(stream->filter, op & ~BLOOM_DIRECT, line.data, line.size);
 	if (result < 0)
 		return result;
 	bloom_traffic_count(&stream->traffic, op, 1, result);
 	if (op & BLOOM_DIRECT) {
-		if (op & BLOOM_CLAIMS ? result : !result)
-			return result ? -EEXIST : -ENOENT;
+		/* The write's error is the answer: a claim has lost, or an item is absent. */
+		if ((op & BLOOM_CLAIMS) && result)
+			return -EEXIST;
+		if (!(op & BLOOM_CLAIMS) && !result)
+			return -ENOENT;
 	} else if (op & BLOOM_ANSWERS) {
 		stream->sink->put(stream->sink, &(u8){ result }, 1);
 	}
@@ -121,25 +139,30 @@ static __always_inline int run_line(struct bloom_stream *stream, const u8 *text,
 static __always_inline int run_lines(struct bloom_stream *stream, const u8 *text,
 				     struct bloom_cursor *cursor)
 {
-	u32 end, width = stream->format.width;
+	u32 end, next, width = stream->format.width;
 	int err;
 
 	while (cursor->scanned < cursor->end) {
-		end = width ? cursor->line + width :
-			      bloom_bytes_find(text, cursor->scanned, cursor->end,
+		if (width) {
+			end = cursor->line + width;
+			next = end;
+		} else {
+			end = bloom_bytes_find(text, cursor->scanned, cursor->end,
 					       stream->format.separator);
-		if (end + !width > cursor->end)
+			next = end + 1;
+		}
+		if (next > cursor->end)
 			break;
 		err = run_line(stream, text + cursor->line, end - cursor->line);
 		if (err)
 			return err;
-		cursor->line = end + !width;
+		cursor->line = next;
 		cursor->scanned = cursor->line;
 	}
 	return 0;
 }
 
-/* How many items of @span there is room for the answers of, or an error. */
+/* Make room in the sink. Returns how many items of @span can then be done, or an error. */
 static int reserve_many(struct bloom_stream *stream, const struct bloom_span *span)
 {
 	int i, room;
@@ -149,9 +172,13 @@ static int reserve_many(struct bloom_stream *stream, const struct bloom_span *sp
 	room = stream->sink->reserve(stream->sink, span->count);
 	if (room < 0 || room == span->count)
 		return room;
-	for (i = 0; i < span->count; i++)
-		if ((bloom_span_op(span, i) & BLOOM_ANSWERS) && !room--)
+	for (i = 0; i < span->count; i++) {
+		if (!(bloom_span_op(span, i) & BLOOM_ANSWERS))
+			continue;
+		if (!room)
 			break;
+		room--;
+	}
 	return i;
 }
 
@@ -159,14 +186,19 @@ static int reserve_many(struct bloom_stream *stream, const struct bloom_span *sp
 static int run_batch(struct bloom_stream *stream)
 {
 	struct bloom_span *span = &stream->batch->span;
-	int refusal, fitting = span->count ? reserve_many(stream, span) : 0;
-	int err = fitting == span->count ? 0 : min(fitting, 0) ?: -EAGAIN;
+	int refusal, fitting, err;
 	u32 answers, next;
 
-	span->count = max(fitting, 0);
 	if (!span->count)
-		return err;
-	/* Hashing fills its last lanes with what follows the items, but a cut needs this one. */
+		return 0;
+	fitting = reserve_many(stream, span);
+	if (fitting <= 0) {
+		span->count = 0;
+		return fitting < 0 ? fitting : -EAGAIN;
+	}
+	err = fitting < span->count ? -EAGAIN : 0;
+	span->count = fitting;
+	/* Hashing overwrites the entries after the last item. bloom_batch_cut() needs the first. */
 	next = stream->batch->start[fitting];
 	refusal = bloom_filter_run(stream->filter, stream->batch);
 	stream->batch->start[fitting] = next;
@@ -195,14 +227,14 @@ int bloom_stream_run_column(struct bloom_stream *stream, const struct bloom_colu
 static noinline int run_batches(struct bloom_stream *stream, const u8 *text,
 				struct bloom_cursor *cursor)
 {
-	struct bloom_piece new = { text + cursor->scanned, cursor->end - cursor->scanned };
+	struct bloom_slice new = { text + cursor->scanned, cursor->end - cursor->scanned };
 	struct bloom_batch *batch = stream->batch;
 	int stop = 0, err;
 
 	batch->text = text;
-	cursor->marked = cursor->scanned;
+	cursor->bitmap_start = cursor->scanned;
 	if (!stream->marked && !stream->format.width)
-		bloom_batch_mark(batch, stream->format.separator, 0, new);
+		bloom_batch_find_separators(batch, stream->format.separator, 0, new);
 	while (!stop && cursor->scanned < cursor->end) {
 		stop = bloom_batch_split(batch, &stream->format, cursor);
 		err = run_batch(stream);
@@ -228,13 +260,15 @@ static __always_inline int run_text(struct bloom_stream *stream, const u8 *text,
 	return run_lines(stream, text, cursor);
 }
 
-/* Refuse an unfinished line now if it is bound to be, since close() could not say so. */
+/* If an unfinished line is sure to be refused, refuse it now: close() could not report that. */
 static noinline int check_unfinished(struct bloom_stream *stream, u32 line, u32 end)
 {
 	struct bloom_item start = { stream->text + line, end - line };
 	int op = bloom_line_foresee(&stream->format, start);
 
-	return op <= 0 ? op : bloom_filter_admit(stream->filter, op) ?: reserve_one(stream, op);
+	if (op <= 0)
+		return op;
+	return bloom_filter_admit(stream->filter, op) ?: reserve_one(stream, op);
 }
 
 /*
@@ -275,7 +309,7 @@ static int run_in_place(struct bloom_stream *stream, const u8 *text, size_t size
 {
 	const u32 slack = BLOOM_TEXT_SLACK(BLOOM_STREAM_CHUNK);
 
-	/* A split looks at the byte before each separator. */
+	/* A split reads the byte before each separator, so the text must not start with one. */
 	while (size - *done >= 2 * slack && (*done || *text != stream->format.separator)) {
 		struct bloom_cursor cursor = {
 			.end = min_t(size_t, size - *done - slack, BLOOM_STREAM_CHUNK),
@@ -301,6 +335,7 @@ int bloom_stream_run(struct bloom_stream *stream, const u8 *text, size_t size, s
 
 	*done = 0;
 	while (!err && *done < size) {
+		/* A short unfinished line is still in @text, so go back to its start there. */
 		if (stream->held < BLOOM_LANE_BYTES) {
 			size_t before = *done - stream->held, after = before;
 
@@ -329,27 +364,27 @@ int bloom_stream_run(struct bloom_stream *stream, const u8 *text, size_t size, s
 }
 
 /*
- * Only find the first @most separators of @text.
- * @ends, unless it is NULL, gets the offset after each. Returns how many there are in
- * the *@size bytes, which it cuts to whole cache lines, or to 0 for want of memory.
+ * Find the first @most separators in *@size bytes of @text, and do no lines. Returns how many
+ * it has found. @ends, unless it is NULL, gets the offset after each. *@size is cut to the bytes
+ * that this covers: whole cache lines, or 0 if the text is short or there is no memory.
  */
 size_t bloom_stream_find(struct bloom_stream *stream, const u8 *text, u32 *size, u32 *ends,
 			 size_t most)
 {
 	size_t found = 0;
-	u32 at, piece, i;
+	u32 at, slice, i;
 
 	*size -= *size % ALIGNMENT;
-	if (*size < BATCH_FROM || fit_batch(stream, min_t(u32, *size, FIND_PIECE)))
+	if (*size < BATCH_FROM || fit_batch(stream, min_t(u32, *size, FIND_SLICE)))
 		*size = 0;
-	for (at = 0; at < *size && found < most; at += piece) {
-		const __le64 *marks = stream->batch->marks;
+	for (at = 0; at < *size && found < most; at += slice) {
+		const __le64 *bitmap = stream->batch->bitmap;
 
-		piece = min_t(u32, *size - at, FIND_PIECE);
-		bloom_batch_mark(stream->batch, stream->format.separator, 0,
-				 (struct bloom_piece){ text + at, piece });
-		for (i = 0; i < piece; i += 64) {
-			u64 left = le64_to_cpu(*marks++);
+		slice = min_t(u32, *size - at, FIND_SLICE);
+		bloom_batch_find_separators(stream->batch, stream->format.separator, 0,
+					    (struct bloom_slice){ text + at, slice });
+		for (i = 0; i < slice; i += 64) {
+			u64 left = le64_to_cpu(*bitmap++);
 
 			for (; left && found < most; left &= left - 1, found++)
 				if (ends)

@@ -20,7 +20,7 @@ struct bloom_sink {
 	void (*put)(struct bloom_sink *sink, const u8 *answers, u32 count);
 };
 
-/* Store @count answers as bits, from bit number @at on. The bytes' numbers wrap by @mask. */
+/* Store @count answers as bits, from bit number @at on. For a ring, @mask wraps byte offsets. */
 static inline void bloom_pack_answers(u8 *bits, size_t mask, size_t at, const u8 *answers,
 				      u32 count)
 {
@@ -31,7 +31,9 @@ static inline void bloom_pack_answers(u8 *bits, size_t mask, size_t at, const u8
 		u8 *byte = &bits[at / 8 & mask];
 
 		if (at % 8 || count < 8) {
-			WRITE_ONCE(*byte, (at % 8 ? *byte : 0) | *answers++ << at % 8);
+			u8 earlier = at % 8 ? *byte : 0;
+
+			WRITE_ONCE(*byte, earlier | *answers++ << at % 8);
 			at++;
 			count--;
 			continue;
@@ -47,13 +49,13 @@ static inline void bloom_pack_answers(u8 *bits, size_t mask, size_t at, const u8
  * @sink: where their answers go
  * @format: how its text divides
  * @held: @text starts with this much of an unfinished line. Set it to 0 to drop that.
- * @marked: the chunk that is coming in has its separators marked already
+ * @marked: the batch's bitmap already has the separators of the chunk that is coming in
  * @size: the room in @text
  * @text: the buffer
- * @memory: which lies in this
+ * @memory: the allocation that @text lies in
  * @batch: NULL until a chunk is long enough to need one
  * @items: done so far
- * @traffic: what those were. Its owner may reset it.
+ * @traffic: those items, counted by operation. The stream's owner may reset it.
  */
 struct bloom_stream {
 	struct bloom_filter *filter;
@@ -82,7 +84,7 @@ int bloom_stream_run_column(struct bloom_stream *stream, const struct bloom_colu
 size_t bloom_stream_find(struct bloom_stream *stream, const u8 *text, u32 *size, u32 *ends,
 			 size_t most);
 
-/* What the rules are bound to make of the unfinished line, as bloom_line_foresee() tells it. */
+/* The operation or the error that the unfinished line will have, or 0 if that is not yet known. */
 static inline int bloom_stream_held_op(const struct bloom_stream *stream)
 {
 	return bloom_line_foresee(&stream->format,

@@ -29,9 +29,10 @@ static void check_split(struct kunit *test, struct test_batch *b)
 
 		for (i = 0; i < TEST_TEXT; i++)
 			b->text[i] = prandom_u32_state(&random) % mean ? i | 1 : '\n';
-		memset(batch->marks, 0xff, TEST_TEXT / 8 + b->span->backend->stages->slack);
-		bloom_batch_mark(batch, '\n', 0, (struct bloom_piece){ b->text, cursor.end });
-		/* Any expectation of the lines' length is only that. */
+		memset(batch->bitmap, 0xff, TEST_TEXT / 8 + b->span->backend->stages->slack);
+		bloom_batch_find_separators(batch, '\n', 0,
+					    (struct bloom_slice){ b->text, cursor.end });
+		/* line_bytes is only a hint, so a wrong one must give the same lines. */
 		batch->line_bytes = round % 4 * 20;
 		for (at = 0; cursor.scanned < cursor.end;) {
 			KUNIT_ASSERT_EQ(test, bloom_batch_split(batch, &format, &cursor), 0);

@@ -73,7 +73,7 @@ static __always_inline u32v choose(u32v ones, u32v then, u32v otherwise)
 
 /* ---- Text ---- */
 
-static __always_inline u64 marks_of(u64v bytes, u8 byte)
+static __always_inline u64 bytes_equal(u64v bytes, u8 byte)
 {
 	u32v same = INSN("vpcmpeqb", bytes, u32v_of(byte * 0x01010101U));
 	u64 found;
@@ -106,7 +106,7 @@ static __always_inline u32v note_changes(u32v same, u64v old, u64v new, u32 part
 
 /* ---- Buckets ---- */
 
-#define slots_tagged(bucket, tag)	(marks_of(u64v_load((bucket)->tags), tag) & BLOOM_ALL_SLOTS)
+#define slots_tagged(bucket, tag)	(bytes_equal(u64v_load((bucket)->tags), tag) & BLOOM_ALL_SLOTS)
 
 static __always_inline u32 slots_holding(const struct bloom_bucket *bucket,
 					 struct bloom_fingerprint fp)

@@ -57,7 +57,7 @@ static __always_inline u32v close_up(u32v value, u32v test, size_t *kept)
 
 /* ---- Text ---- */
 
-#define marks_of(bytes, byte)	COMPARE("vpcmpeqb", 64, bytes, u32v_of((byte) * 0x01010101U))
+#define bytes_equal(bytes, byte)	COMPARE("vpcmpeqb", 64, bytes, u32v_of((byte) * 0x01010101U))
 
 static __always_inline u32v load_row(const u8 *text, const u32 *start)
 {
@@ -80,7 +80,7 @@ static __always_inline u32v load_row(const u8 *text, const u32 *start)
 
 /* ---- Buckets ---- */
 
-#define slots_tagged(bucket, tag)	(marks_of(u64v_load(bucket), tag) & BLOOM_ALL_SLOTS)
+#define slots_tagged(bucket, tag)	(bytes_equal(u64v_load(bucket), tag) & BLOOM_ALL_SLOTS)
 
 static __always_inline u32 slots_holding(const struct bloom_bucket *bucket,
 					 struct bloom_fingerprint fp)

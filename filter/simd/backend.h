@@ -8,25 +8,25 @@
 
 /* What a split leaves to be done. */
 #define BLOOM_SPLIT_MIXED	BIT(0)	/* the lines do not all start with one byte */
-#define BLOOM_SPLIT_ODD		BIT(1)	/* some line may need trimming or skipping */
+#define BLOOM_SPLIT_IRREGULAR		BIT(1)	/* some line may need trimming or skipping */
 
 struct bloom_batch;
 struct bloom_cursor;
 struct bloom_format;
 
-/* Bytes to mark the separators of. The work goes on to a multiple of 64. */
-struct bloom_piece {
+/* Some text to find the separators of. It is read, and copied, up to a multiple of 64 bytes. */
+struct bloom_slice {
 	const u8 *from;
 	u32 size;
-	u8 *to;			/* NULL, or where to copy them meanwhile */
+	u8 *to;			/* NULL, or where to copy it in the same pass */
 	const u8 *next;		/* with a copy: as many bytes from here on are prefetched */
-	__le64 *marks;
+	__le64 *bitmap;		/* gets a bit for each byte, which is 1 for a separator */
 };
 
-/* Each is described where stages.h finds it. */
+/* Each stage is described at its definition. The table in stages.h names those. */
 struct bloom_stages {
-	u32 slack;	/* how far they may run past an array: in items, or for marks in bytes */
-	u32 (*mark)(const struct bloom_piece *piece, u8 separator);
+	u32 slack;	/* how far they may run past an array: in items, or in bytes of a bitmap */
+	u32 (*find_separators)(const struct bloom_slice *slice, u8 separator);
 	u32 (*split)(struct bloom_batch *batch, const struct bloom_format *format,
 		     struct bloom_cursor *cursor);
 	u32 (*jhash)(struct bloom_batch *batch, u64 seed);
@@ -37,7 +37,7 @@ struct bloom_stages {
 	u32 (*ask_buckets)(const struct bloom_layer *layer, const struct bloom_span *span);
 	u32 (*update_buckets)(struct bloom_layer *layer, const struct bloom_span *span);
 	u32 (*prefetch_buckets)(const struct bloom_layer *layer, const struct bloom_span *span);
-	u32 (*set_aside)(const struct bloom_span *sought, u8 *holders, u8 holder);
+	u32 (*set_aside)(const struct bloom_span *sought, u8 *depths, u8 depth);
 	u32 (*tally)(const struct bloom_span *span, struct bloom_traffic *traffic);
 	u32 (*count_ones)(const void *bytes, u32 size);
 	/* For one item, with no bloom_run_stage(), where BLOOM_STAGES_FOR_ONE allows that. */

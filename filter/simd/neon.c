@@ -99,7 +99,7 @@ static __always_inline u64 bits_of_bytes(u32v ones)
 }
 
 #define same_bytes(bytes, byte)	INSN("cmeq", "16b", bytes, u32v_of((byte) * 0x01010101U))
-#define marks_of(bytes, byte)	bits_of_bytes(same_bytes(bytes, byte))
+#define bytes_equal(bytes, byte)	bits_of_bytes(same_bytes(bytes, byte))
 
 /* Load from four items, and transpose: @x gets the first word of each. */
 static __always_inline void load_12_bytes(const u8 *text, const u32 *start, u32v *x, u32v *y,
@@ -136,7 +136,7 @@ static __always_inline u32v first_bytes(u32v word, u32 index, u32v bytes)
 
 /* ---- Buckets ---- */
 
-#define slots_tagged(bucket, tag)	(marks_of(u64v_load(bucket), tag) & BLOOM_ALL_SLOTS)
+#define slots_tagged(bucket, tag)	(bytes_equal(u64v_load(bucket), tag) & BLOOM_ALL_SLOTS)
 
 static __always_inline u32 slots_holding(const struct bloom_bucket *bucket,
 					 struct bloom_fingerprint fp)

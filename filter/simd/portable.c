@@ -72,7 +72,7 @@ static __always_inline u64 read_text(const u8 *text)
 }
 
 #define write_text(to, bytes)	put_unaligned_le64(bytes, to)
-#define marks_of		bloom_bytes_equal
+#define bytes_equal		bloom_bytes_equal
 
 /* The three words that each lane's item has at @start. */
 static __always_inline void load_12_bytes(const u8 *text, const u32 *start, u32 *x, u32 *y, u32 *z)

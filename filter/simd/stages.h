@@ -2,7 +2,7 @@
 /*
  * The stages of a batch, written once for any vector width:
  *
- *	text --mark, split--> items --jhash--> hashes --bits or buckets--> answers
+ *	text --find_separators, split--> items --jhash--> hashes --bits or buckets--> answers
  *
  * A vector has a lane for each item of a group. The back end that includes this
  * file supplies:
@@ -24,7 +24,7 @@ static_assert(BLOOM_BLOCK_WORDS % WORDS_AT_ONCE == 0);
 static_assert(GROUPS_AT_ONCE <= 4);
 static_assert(BLOOM_AHEAD % LANES == 0);
 
-/* For the last groups, the prefetches ahead of them, and four bytes of marks for each lane. */
+/* For the last groups, the prefetches ahead of them, and four bytes of bitmap for each lane. */
 #define SLACK			(4 * LANES > BLOOM_AHEAD ? 4 * LANES : BLOOM_AHEAD)
 
 /* UNROLLED keeps arrays in registers. Unrolling the other two is worth 3 to 5% on short items. */
@@ -87,7 +87,7 @@ static __always_inline void *visit(struct visits visits, size_t item)
 
 const struct bloom_stages STAGES = {
 	.slack = SLACK,
-	.mark = mark,
+	.find_separators = find_separators,
 	.split = split,
 	.jhash = jhash_batch,
 	.test_bits = test_probe,
