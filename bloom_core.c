@@ -35,8 +35,10 @@ void bloom_core_prepare(struct bloom_layer *layer, u32 index)
 		u32 bits = bloom_shape_probe_bits(layer->shape, i);
 
 		layer->probes[i].bits = bits;
+		/* One bit for each word in use, twice over, so that a shift rotates them. */
 		layer->probes[i].run = ((1U << bits) - 1) * 0x101;
-		layer->probes[i].unused = BLOOM_NO_PLACES << (8 * bits - 1) << 1;
+		/* In two steps, because a shift by all 64 bits is undefined. */
+		layer->probes[i].unused = BLOOM_NO_POSITIONS << (8 * bits - 1) << 1;
 		for (j = 0; j < salts; j++) {
 			state *= multiplier;
 			layer->probes[i].salt[j] = upper_32_bits(state) | 1;
@@ -44,33 +46,34 @@ void bloom_core_prepare(struct bloom_layer *layer, u32 index)
 	}
 }
 
-/* A bit for each word of @block that lacks its bit of @spot. */
-static __always_inline u32 words_lacking(const __le64 *block, struct bloom_spot spot)
+/* A bit for each word of @block that lacks its bit of @pattern. */
+static __always_inline u32 words_lacking(const __le64 *block, struct bloom_pattern pattern)
 {
-	u64 places = spot.places;
+	u64 positions = pattern.positions;
 	u32 words = 0;
 	int word;
 
 #pragma GCC unroll 8
 	for (word = BLOOM_BLOCK_WORDS - 1; word >= 0; word--) {
-		places = ror64(places, 56);
-		/* Keeps the places in one register; without this, each is copied and shifted. */
-		OPTIMIZER_HIDE_VAR(places);
-		words += words + (le64_to_cpu(READ_ONCE(block[word])) >> places % 64 & 1);
+		positions = ror64(positions, 56);
+		/* Keeps the positions in one register; without this, each is copied and shifted. */
+		OPTIMIZER_HIDE_VAR(positions);
+		words = 2 * words + (le64_to_cpu(READ_ONCE(block[word])) >> positions % 64 & 1);
 	}
-	return spot.words & ~words;
+	return pattern.words & ~words;
 }
 
-/* Returns how many were not set before. */
-static __always_inline u32 set_bits(__le64 *block, struct bloom_spot spot)
+/* Set the bits of @pattern in @block. Returns how many were not set before. */
+static __always_inline u32 set_bits(__le64 *block, struct bloom_pattern pattern)
 {
-	u32 word, lacking = words_lacking(block, spot);
+	u32 word, lacking = words_lacking(block, pattern);
 
 	if (!lacking)
 		return 0;
 #pragma GCC unroll 8
 	for (word = 0; word < BLOOM_BLOCK_WORDS; word++) {
-		u64 bit = (u64)(lacking >> word & 1) << (spot.places >> 8 * word) % 64;
+		u32 position = (pattern.positions >> 8 * word) % 64;
+		u64 bit = (u64)(lacking >> word & 1) << position;
 
 		WRITE_ONCE(block[word], block[word] | cpu_to_le64(bit));
 	}
@@ -82,9 +85,9 @@ bool bloom_core_has(const struct bloom_layer *layer, u64 hash)
 	const struct bloom_probe *probe;
 
 	for_each_probe(probe, layer) {
-		struct bloom_spot spot = bloom_locate(layer, probe, hash);
+		struct bloom_pattern pattern = bloom_locate(layer, probe, hash);
 
-		if (words_lacking(bloom_layer_block(layer, spot.block), spot))
+		if (words_lacking(bloom_layer_block(layer, pattern.block), pattern))
 			return false;
 	}
 	return true;
@@ -97,20 +100,24 @@ int bloom_core_add(struct bloom_layer *layer, u64 hash)
 	u32 changed = 0;
 
 	for_each_probe(probe, layer) {
-		struct bloom_spot spot = bloom_locate(layer, probe, hash);
+		struct bloom_pattern pattern = bloom_locate(layer, probe, hash);
 
-		changed += set_bits(bloom_layer_block(layer, spot.block), spot);
+		changed += set_bits(bloom_layer_block(layer, pattern.block), pattern);
 	}
 	bloom_layer_add_load(layer, changed);
 	return !changed;
 }
 
+/* Tell @visitor of each block that the item has bits in. All operations touch the same ones. */
 int bloom_core_walk(const struct bloom_layer *layer, u64 hash, u8 op, struct bloom_visitor *visitor)
 {
 	const struct bloom_probe *probe;
-	int err = 0;
 
-	for_each_probe(probe, layer)
-		err = err ?: visitor->visit(visitor, bloom_locate(layer, probe, hash).block);
-	return err;
+	for_each_probe(probe, layer) {
+		int err = visitor->visit(visitor, bloom_locate(layer, probe, hash).block);
+
+		if (err)
+			return err;
+	}
+	return 0;
 }

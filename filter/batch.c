@@ -39,7 +39,7 @@ struct bloom_batch *bloom_batch_create(const struct bloom_backend *backend, u32 
 	    NEW_ARRAY(batch, scratch.sorted_high, slots) &&
 	    NEW_ARRAY(batch, scratch.sorted_low, slots) &&
 	    NEW_ARRAY(batch, scratch.blocks, slots) && NEW_ARRAY(batch, scratch.listed, slots) &&
-	    NEW_ARRAY(batch, scratch.places, slots) &&
+	    NEW_ARRAY(batch, scratch.positions, slots) &&
 	    NEW_ARRAY(batch, scratch.sought_high, slots) &&
 	    NEW_ARRAY(batch, scratch.sought_low, slots) &&
 	    NEW_ARRAY(batch, scratch.sought_items, slots) &&

@@ -39,17 +39,17 @@ static inline u8 bloom_op(u32 code)
 
 struct bloom_backend;
 
-/* Where stages keep their notes. Each array has an entry for each item, and the slack. */
+/* The stages' working arrays. Each has an entry for each item, plus the back end's slack. */
 struct bloom_scratch {
 	/* Splitting */
 	u32 *ends;
 	u32 *edges;
-	/* Hashing in order of length. Later probes use the last two as well. */
+	/* Hashing in order of length. test_probe() reuses sorted_high and sorted_low. */
 	u32 *classes, *ranks;
 	u32 *sorted_start, *sorted_length, *sorted_high, *sorted_low;
 	/* One probe of one layer */
 	u32 *blocks;
-	__le64 *places;
+	__le64 *positions;
 	u32 *listed;		/* the items that need more work */
 	/* Looking through several layers */
 	u32 *sought_high, *sought_low, *sought_items, *found_items;
@@ -94,7 +94,8 @@ static inline struct bloom_span bloom_span_from(struct bloom_span span, u32 firs
 {
 	span.high += first;
 	span.low += first;
-	span.ops = span.ops ? span.ops + first : NULL;
+	if (span.ops)
+		span.ops += first;
 	span.answers += first;
 	span.count -= first;
 	return span;
@@ -112,8 +113,9 @@ static inline u32 bloom_span_until(const struct bloom_span *span, u8 properties)
 	return i;
 }
 
+/* Counts of the operations that were done, for the statistics. */
 struct bloom_traffic {
-	u64 adds;		/* with the claims that were answered 0 */
+	u64 adds;		/* adds, and claims that were answered 0 */
 	u64 queries;		/* questions and claims */
 	u64 hits;		/* those answered 1 */
 	u64 deletes;

@@ -80,13 +80,15 @@ static inline bool reference_probe(const struct reference_layer *layer, struct r
 	y ^= y >> 16;
 	z ^= z >> 16;
 	for (w = 0; w < 8; w++) {
-		u32 place = ((u64)z << 32 | y) >> 8 * w & 63;
-		u8 *byte = block + 8 * w + place / 8;
+		u32 position = ((u64)z << 32 | y) >> 8 * w & 63;
+		u8 *byte = block + 8 * w + position / 8, bit = 1 << position % 8;
 
 		if ((((y + (z >> 2)) >> 29) + w) % 8 >= b)
 			continue;
-		had &= *byte >> place % 8 & 1;
-		*byte |= add << place % 8;
+		if (!(*byte & bit))
+			had = false;
+		if (add)
+			*byte |= bit;
 	}
 	return had;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The Bloom kind: its ways into the stages, counting and merging. */
+/* The Bloom kind's table of functions: calls of the stages, counting and merging. */
 #include "../simd/backend.h"
 #include "bloom.h"
 
@@ -23,14 +23,16 @@ static void bloom_bits_ask(const struct bloom_layer *layer, const struct bloom_s
 {
 	u32 probe;
 
+	/* The stage returns 0 once no item is left that may be present. */
 	for (probe = 0; probe < bloom_shape_probes(layer->shape); probe++)
 		if (!bloom_run_stage(span->backend, test_bits, layer, probe, span))
 			break;
 }
 
 /*
- * The span goes through one probe at a time. The bits come out as from one item
- * at a time. Only a false positive can come a few items early, within the rate.
+ * The whole span goes through one probe, and then the next. The bits end up as if the items
+ * had come one by one. But an item's later probes see the earlier probes of the items after it,
+ * so a false positive can come a few items early. That stays within the rate.
  */
 static u32 bloom_bits_update(struct bloom_layer *layer, const struct bloom_span *span)
 {

@@ -21,12 +21,12 @@ struct bloom_shape {
 	u32 k;		/* the most that one item adds to the load */
 };
 
-/* An item's visit to one block. A fingerprint layer has one, with only salts. */
+/* An item's visit to one block. A fingerprint layer has one, and uses only its salts. */
 struct bloom_probe {
 	u32 salt[4];
-	u16 bits;	/* that it sets there: 1 to 8 */
-	u16 run;	/* as many low ones, in each of its two bytes */
-	u64 unused;	/* BLOOM_NO_PLACES, in all bytes but as many low ones */
+	u16 bits;	/* how many it sets there: 1 to 8 */
+	u16 run;	/* the low @bits bits are 1, in each of the two bytes */
+	u64 unused;	/* BLOOM_NO_POSITIONS, with the low @bits bytes cleared */
 };
 
 /**
@@ -80,7 +80,7 @@ static inline u32 bloom_shape_probe_bits(struct bloom_shape shape, u32 probe)
 {
 	u32 probes = bloom_shape_probes(shape);
 
-	return shape.k / probes + (probe < shape.k % probes);
+	return shape.k / probes + (probe < shape.k % probes ? 1 : 0);
 }
 
 /* The block that 64 bits choose, as their fraction of 2^64. */
@@ -105,6 +105,7 @@ static inline void bloom_layer_add_load(struct bloom_layer *layer, s64 change)
 	atomic64_set(&layer->record->load, bloom_layer_load(layer) + change);
 }
 
+/* A callback for the blocks that an operation touches; see @walk in &struct bloom_kind. */
 struct bloom_visitor {
 	int (*visit)(struct bloom_visitor *visitor, u32 block);
 };
@@ -112,10 +113,10 @@ struct bloom_visitor {
 /**
  * struct bloom_kind - the functions of one kind. Nothing else knows which kind it has.
  * @name: as users write it
- * @places: how much load one block can have
- * @has_k: k means something to its users
+ * @places: the bits or slots in a block, which is the most load that it can have
+ * @has_k: whether the statistics show a k for this kind
  * @resolve: check a sizing's words, and derive its m, k, n and p
- * @invalid: the name of what no filter of this kind has in a sizing or a shape, or NULL
+ * @invalid: the name of a field of a sizing or a shape that is wrong for this kind, or NULL
  * @fit: find the smallest shape that holds @items within @rate. A k other than 0 is kept.
  * @expected: the false-positive rate with so many items
  * @items: the distinct items that a load stands for

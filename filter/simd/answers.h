@@ -2,10 +2,11 @@
 /* The stages that act on a span's answers. See stages.h. */
 
 /*
- * Note @holder for each of the @sought items that was answered 1, and gather the
- * others in the scratch arrays, for the next layer. Returns how many those are.
+ * One layer has been asked for the @sought items. Store its @depth in @depths for each that
+ * it has, and gather the others in the scratch arrays, for the next layer. Returns how many
+ * those are. A layer's depth is its age plus 1, so that 0 can mean that no layer has an item.
  */
-static u32 set_aside(const struct bloom_span *sought, u8 *holders, u8 holder)
+static u32 set_aside(const struct bloom_span *sought, u8 *depths, u8 depth)
 {
 	const struct bloom_scratch scratch = *sought->scratch;
 	const u32 *high = sought->high, *low = sought->low;
@@ -20,21 +21,22 @@ static u32 set_aside(const struct bloom_span *sought, u8 *holders, u8 holder)
 
 		if (!first_layer)
 			items = u32v_load(scratch.sought_items + i);
-		u32v_store(scratch.found_items + found, close_up(items, hit, &some));
+		u32v_store(scratch.found_items + found, compress(items, hit, &some));
 		found += some;
-		u32v_store(scratch.sought_high + kept, close_up(u32v_load(high + i), miss, &some));
-		u32v_store(scratch.sought_low + kept, close_up(u32v_load(low + i), miss, &some));
-		u32v_store(scratch.sought_items + kept, close_up(items, miss, &some));
+		u32v_store(scratch.sought_high + kept, compress(u32v_load(high + i), miss, &some));
+		u32v_store(scratch.sought_low + kept, compress(u32v_load(low + i), miss, &some));
+		u32v_store(scratch.sought_items + kept, compress(items, miss, &some));
 		kept += some;
 	}
 	FOR_EACH_ITEM(i, found)
-		holders[scratch.found_items[i]] = holder;
+		depths[scratch.found_items[i]] = depth;
 	return count - found;
 }
 
 /* 1 in each lane whose operation has @property. */
 #define with_property(ops, property)	(((ops) & (property)) / (property))
 
+/* tally() for items whose operations differ. Each lane counts by adding 0 or 1, with no branch. */
 static __always_inline u32 tally_mixed(const struct bloom_span *span, struct bloom_traffic *traffic)
 {
 	u32v adds = u32v_of(0), hits = u32v_of(0), deletes = u32v_of(0);
@@ -50,7 +52,7 @@ static __always_inline u32 tally_mixed(const struct bloom_span *span, struct blo
 		hits += hit;
 		adds += with_property(op, (u32)BLOOM_ADDS) & ~hit;
 		deletes += with_property(op, (u32)BLOOM_DELETES);
-		store_low_bytes(answers + kept, close_up(hit, asks, &some));
+		store_low_bytes(answers + kept, compress(hit, asks, &some));
 		kept += some;
 	}
 	traffic->adds += sum_of_lanes(adds);
@@ -67,6 +69,7 @@ static u32 tally(const struct bloom_span *span, struct bloom_traffic *traffic)
 
 	if (span->ops)
 		return tally_mixed(span, traffic);
+	/* count_ones() reads on to the end of a vector. */
 	memset(span->answers + wanted, 0, sizeof(u64v));
 	bloom_traffic_count(traffic, span->op, span->count,
 			    count_ones(span->answers, wanted));

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What AVX2 and AVX-512 spell alike. Most shuffles act on each 16 bytes apart. */
+/*
+ * The operations that AVX2 and AVX-512 have in common. portable.c says what each does.
+ * Most of their shuffles work within each 16 bytes of a vector, and not across them.
+ */
 
 #include "vector.h"
 
@@ -11,7 +14,7 @@
 
 #define bytes_at(from, size)		(*(const u8 (*)[size])(from))
 #define shuffle_bytes(value, order)	INSN("vpshufb", value, order)
-#define lesser(a, b)			INSN("vpminud", a, b)
+#define u32v_min(a, b)			INSN("vpminud", a, b)
 
 static __always_inline u32v widen(const u8 *from, u32 bytes)
 {
@@ -26,6 +29,7 @@ static __always_inline u32v widen(const u8 *from, u32 bytes)
 	return lanes;
 }
 
+/* scale_to() for the even lanes, which are all that vpmuludq reads. Results are the high halves. */
 static __always_inline u64v scale_even(u64v high, u64v low, u32v range)
 {
 	return (u64v)INSN("vpmuludq", high, range) + ((u64v)INSN("vpmuludq", low, range) >> 32);
@@ -39,7 +43,7 @@ static __always_inline u32v scale_to(u32v high, u32v low, u32 range)
 	return (u32v)(even >> 32 | (odd & ~(u64)U32_MAX));
 }
 
-/* 16 bytes of every fourth item. */
+/* The first 16 bytes of every fourth item. Each back end defines this for its own width. */
 static __always_inline u32v load_row(const u8 *text, const u32 *start);
 
 /* Load four rows, and transpose: @x gets the first word of each item. */
@@ -57,21 +61,22 @@ static __always_inline void load_12_bytes(const u8 *text, const u32 *start, u32v
 
 static __always_inline u32v first_bytes(u32v word, u32 index, u32v bytes)
 {
+	/* The bits to keep of this word. The subtraction stops at 0, and 32 or more keeps all. */
 	u32v bits = index ? INSN("vpsubusw", bytes << 3, u32v_of(32 * index)) : bytes << 3;
 
 	return word & ~INSN("vpsllvd", u32v_of(U32_MAX), bits);
 }
 
-static __always_inline u64v bits_at(const u8 *places, u32 word)
+static __always_inline u64v bits_at(const u8 *positions, u32 word)
 {
 	u64v shifts;
 
-	asm("vpmovzxbq %1, %0" : OUT(shifts) : "m" (bytes_at(places + word, WORDS_AT_ONCE)));
+	asm("vpmovzxbq %1, %0" : OUT(shifts) : "m" (bytes_at(positions + word, WORDS_AT_ONCE)));
 	/* A shift by 64 or more leaves nothing. */
 	return (u64v)INSN("vpsllvq", u64v_of(1), shifts);
 }
 
-/* Looks up the ones of each half byte. */
+/* Look up the count of ones for each half byte, and then sum the bytes of each word. */
 static __always_inline u64v ones_in_words(u64v words)
 {
 	const u32v ones = u32v_fours(0x02010100, 0x03020201, 0x03020201, 0x04030302);

@@ -18,6 +18,7 @@
 #define any_above(a, b)		any_negative(ones_where_above(a, b))
 #define all_above(a, b)		(signs(ones_where_above(a, b)) == 0xff)
 
+/* A bit for each lane, which is that lane's sign bit. */
 static __always_inline u64 signs(u32v value)
 {
 	u64 bits;
@@ -35,7 +36,7 @@ static __always_inline bool any_bit(u32v value)
 }
 
 /* As a float, a power of two is exact, and has its number in the exponent. */
-static __always_inline u32v only_bit(u32v value)
+static __always_inline u32v bit_index(u32v value)
 {
 	asm("vcvtdq2ps %0, %0" : "+x" (value));
 	return ((value + value) >> 24) - 127;
@@ -55,7 +56,7 @@ static __always_inline void store_pairs(__le64 *to, u32v low, u32v high)
 	u32v_store(to + WORDS_AT_ONCE, INSN("vperm2i128 $0x31,", first, second));
 }
 
-static __always_inline u32v close_up(u32v value, u32v test, size_t *kept)
+static __always_inline u32v compress(u32v value, u32v test, size_t *kept)
 {
 	u64 dropped = signs(ones_where_equal(test, 0));
 
@@ -63,7 +64,7 @@ static __always_inline u32v close_up(u32v value, u32v test, size_t *kept)
 	return INSN("vpermd", widen(lanes_but(dropped), 1), value);
 }
 
-static __always_inline u32v choose(u32v ones, u32v then, u32v otherwise)
+static __always_inline u32v blend(u32v ones, u32v then, u32v otherwise)
 {
 	u32v result;
 
@@ -96,10 +97,13 @@ static __always_inline u32v load_row(const u8 *text, const u32 *start)
 
 #define no_bits(words)		(!any_bit((u32v)(words)))
 
-/* A lane for each word, which is all ones if that stays the same. */
-static __always_inline u32v note_changes(u32v same, u64v old, u64v new, u32 part)
+/*
+ * Gives each word of the block a lane, which is all ones if the word stays the same.
+ * The first half of the block gets the even lanes, and the second half the odd ones.
+ */
+static __always_inline u32v note_changes(u32v same, u64v old, u64v new, u32 vector)
 {
-	return part ? INSN("vpblendd $0xaa,", same, old == new) : (u32v)(old == new);
+	return vector ? INSN("vpblendd $0xaa,", same, old == new) : (u32v)(old == new);
 }
 
 #define count_changes(same)	ones_in(signs(same) ^ 0xff)

@@ -23,9 +23,9 @@
 #define any_negative(value)	any_above(u32v_of(0), value)
 #define any_above(a, b)		(lanes_above(a, b) != 0)
 #define all_above(a, b)		(lanes_above(a, b) == 0xffff)
-#define choose(ones, then, otherwise)	(((then) & (ones)) | ((otherwise) & ~(ones)))
+#define blend(ones, then, otherwise)	(((then) & (ones)) | ((otherwise) & ~(ones)))
 
-static __always_inline u32v only_bit(u32v value)
+static __always_inline u32v bit_index(u32v value)
 {
 	asm("vplzcntd %0, %0" : "+v" (value));
 	return 31 - value;
@@ -46,7 +46,7 @@ static __always_inline void store_pairs(__le64 *to, u32v low, u32v high)
 	u32v_store(to + WORDS_AT_ONCE, second);
 }
 
-static __always_inline u32v close_up(u32v value, u32v test, size_t *kept)
+static __always_inline u32v compress(u32v value, u32v test, size_t *kept)
 {
 	u16 keep = lanes_with_bits(test);
 
@@ -75,7 +75,7 @@ static __always_inline u32v load_row(const u8 *text, const u32 *start)
 
 #define words_with_bits(words)			COMPARE("vptestmq", 8, words, words)
 #define no_bits(words)				(!words_with_bits(words))
-#define note_changes(changes, old, new, part)	((u32v)((old) ^ (new)))
+#define note_changes(changes, old, new, vector)	((u32v)((old) ^ (new)))
 #define count_changes(changes)			ones_in(words_with_bits(changes))
 
 /* ---- Buckets ---- */
@@ -87,6 +87,7 @@ static __always_inline u32 slots_holding(const struct bloom_bucket *bucket,
 {
 	u32 lanes = COMPARE("vpcmpeqd", 16, u32v_load(bucket), u32v_of(fp.word));
 
+	/* The slots' words are the last twelve of the bucket's sixteen. */
 	return lanes >> (LANES - BLOOM_SLOTS) & slots_tagged(bucket, fp.tag);
 }
 

@@ -15,7 +15,12 @@ static const struct bloom_backend *const backends[] = {
 
 const struct bloom_backend *bloom_backend __read_mostly = &bloom_portable;
 
-/* The one of that @name, or with NULL the best. Returns NULL if this CPU has no such. */
+static bool is_harmful(const struct bloom_backend *backend)
+{
+	return backend->harmful && backend->harmful();
+}
+
+/* The back end of that @name, or with NULL the best. Returns NULL if this CPU cannot run it. */
 const struct bloom_backend *bloom_backend_find(const char *name)
 {
 	size_t i;
@@ -25,8 +30,9 @@ const struct bloom_backend *bloom_backend_find(const char *name)
 
 		if (backend->usable && !backend->usable())
 			continue;
-		if (name ? sysfs_streq(name, backend->name) :
-			   !backend->harmful || !backend->harmful())
+		if (name && sysfs_streq(name, backend->name))
+			return backend;
+		if (!name && !is_harmful(backend))
 			return backend;
 	}
 	return NULL;

@@ -4,29 +4,34 @@
  * items, and for one probe at a time. See stages.h.
  */
 
-#define PARTS		(BLOOM_BLOCK_WORDS / WORDS_AT_ONCE)	/* of a block */
+#define BLOCK_VECTORS	(BLOOM_BLOCK_WORDS / WORDS_AT_ONCE)
 
-/* Where one probe puts the items: each has a block, and a byte for each of its words. */
-struct spots {
+/* One probe's struct bloom_pattern for each item: its block, and its packed positions. */
+struct patterns {
 	struct visits visits;
-	__le64 *places;
+	__le64 *positions;
 };
 
-/* The places of four words, which are @order[byte] % 8 words on from a probe's first. */
-static __always_inline u32v four_words(u32v random, u32v order, u32 bits)
+/*
+ * The packed positions for four words of a block, a byte each. A word gets a bit if its byte of
+ * @order, modulo 8, is less than @bits. Adding 64 - @bits makes each of the other bytes reach
+ * 64, which is the flag for no bit. So all four are compared at once, with no branch.
+ */
+static __always_inline u32v four_positions(u32v random, u32v order, u32 bits)
 {
 	u32v beyond = (order & 0x07070707) + (64 - bits) * 0x01010101;
 
-	return (random & lower_32_bits(BLOOM_ALL_PLACES)) |
-	       (beyond & lower_32_bits(BLOOM_NO_PLACES));
+	return (random & lower_32_bits(BLOOM_POSITION_MASK)) |
+	       (beyond & lower_32_bits(BLOOM_NO_POSITIONS));
 }
 
-static __always_inline struct spots locate(const struct bloom_layer *layer, u32 number,
-					   const struct bloom_span *span)
+/* bloom_locate() for each item of @span, and the probe of that @number. */
+static __always_inline struct patterns locate(const struct bloom_layer *layer, u32 number,
+					      const struct bloom_span *span)
 {
 	const struct bloom_probe probe = layer->probes[number];
 	const struct bloom_scratch *scratch = span->scratch;
-	struct spots spots = { .places = scratch->places };
+	struct patterns patterns = { .positions = scratch->positions };
 	u32 *blocks = scratch->blocks, range = layer->shape.blocks;
 	const u32 *highs = span->high, *lows = span->low;
 	size_t i, count = span->count;
@@ -40,30 +45,32 @@ static __always_inline struct spots locate(const struct bloom_layer *layer, u32 
 		y ^= y >> 16;
 		z ^= z >> 16;
 		order = in_each_byte((y + (z >> 2)) >> 29);
-		store_pairs(spots.places + i, four_words(y, order + 0x03020100, probe.bits),
-			    four_words(z, order + 0x07060504, probe.bits));
+		store_pairs(patterns.positions + i,
+			    four_positions(y, order + 0x03020100, probe.bits),
+			    four_positions(z, order + 0x07060504, probe.bits));
 	}
-	spots.visits = begin_visits(layer, blocks, count);
-	return spots;
+	patterns.visits = begin_visits(layer, blocks, count);
+	return patterns;
 }
 
-static __always_inline bool block_has(const __le64 *block, const __le64 *places)
+static __always_inline bool block_has(const __le64 *block, const __le64 *positions)
 {
 	u64v missing = u64v_of(0);
-	u32 part;
+	u32 vector;
 
-	UNROLLED(part, PARTS) {
-		u32 word = part * WORDS_AT_ONCE;
+	UNROLLED(vector, BLOCK_VECTORS) {
+		u32 word = vector * WORDS_AT_ONCE;
 
 		/* A writer may be at work, but it only turns 0 into 1. */
-		missing |= bits_at((const u8 *)places, word) & ~data_race(u64v_load(block + word));
+		missing |= bits_at((const u8 *)positions, word) &
+			   ~data_race(u64v_load(block + word));
 	}
 	return no_bits(missing);
 }
 
-static __always_inline bool has_bits(struct spots spots, size_t item)
+static __always_inline bool has_bits(struct patterns patterns, size_t item)
 {
-	return block_has(visit(spots.visits, item), spots.places + item);
+	return block_has(visit(patterns.visits, item), patterns.positions + item);
 }
 
 /* Gather the items of @span that are answered 1 so far, with their @numbers. */
@@ -77,9 +84,9 @@ static __always_inline struct bloom_span still_present(const struct bloom_span *
 		u32v items = (u32)i + LANE_NUMBERS;
 		u32v hit = widen(all.answers + i, 1) & ones_where_above(u32v_of(all.count), items);
 
-		u32v_store(high + kept, close_up(u32v_load(all.high + i), hit, &some));
-		u32v_store(low + kept, close_up(u32v_load(all.low + i), hit, &some));
-		u32v_store(numbers + kept, close_up(items, hit, &some));
+		u32v_store(high + kept, compress(u32v_load(all.high + i), hit, &some));
+		u32v_store(low + kept, compress(u32v_load(all.low + i), hit, &some));
+		u32v_store(numbers + kept, compress(items, hit, &some));
 		kept += some;
 	}
 	return (struct bloom_span){ high, low, .count = kept, .scratch = all.scratch };
@@ -87,38 +94,38 @@ static __always_inline struct bloom_span still_present(const struct bloom_span *
 
 /*
  * Answer whether each item has the bits of @probe, and of those before it.
- * Returns 0 if those had left no item to look at.
+ * Returns 0 if the earlier probes had left no item to look at.
  */
 static u32 test_probe(const struct bloom_layer *layer, u32 probe, const struct bloom_span *span)
 {
 	u32 *numbers = span->scratch->listed;
-	/* Most absent items fail at the first. */
+	/* Most absent items fail the first probe, so later ones look only at those that passed. */
 	const struct bloom_span items = probe ? still_present(span, numbers) : *span;
-	struct spots spots = locate(layer, probe, &items);
+	struct patterns patterns = locate(layer, probe, &items);
 	u8 *answers = span->answers;
 	size_t i;
 
 	if (probe) {
 		FOR_EACH_ITEM(i, items.count)
-			answers[numbers[i]] = has_bits(spots, i);
+			answers[numbers[i]] = has_bits(patterns, i);
 	} else {
 		FOR_EACH_ITEM(i, items.count)
-			answers[i] = has_bits(spots, i);
+			answers[i] = has_bits(patterns, i);
 	}
 	return items.count;
 }
 
-/* Returns how many of the bits @block lacked. It gets them only if @adds is all ones. */
-static __always_inline u32 give_bits(__le64 *block, const __le64 *places, u64 adds)
+/* Returns how many of the bits @block lacked. Sets them if @adds is all ones, and not if 0. */
+static __always_inline u32 set_in_block(__le64 *block, const __le64 *positions, u64 adds)
 {
 	u32v changes = u32v_of(0);
-	u32 part;
+	u32 vector;
 
-	UNROLLED(part, PARTS) {
-		u32 word = part * WORDS_AT_ONCE;
-		u64v old = u64v_load(block + word), bits = bits_at((const u8 *)places, word);
+	UNROLLED(vector, BLOCK_VECTORS) {
+		u32 word = vector * WORDS_AT_ONCE;
+		u64v old = u64v_load(block + word), bits = bits_at((const u8 *)positions, word);
 
-		changes = note_changes(changes, old, old | bits, part);
+		changes = note_changes(changes, old, old | bits, vector);
 		/* However this store is torn, a reader finds every bit that was set before. */
 		data_race(({ u64v_store(block + word, old | (bits & adds)); 0; }));
 	}
@@ -126,19 +133,20 @@ static __always_inline u32 give_bits(__le64 *block, const __le64 *places, u64 ad
 	return count_changes(changes);
 }
 
-/* The answers of a @later probe narrow those that are there. */
-static __always_inline u32 set_all(struct spots spots, size_t count, const u8 *ops, u8 *answers,
-				   bool later)
+/* With no @ops, all items are added. A @later probe can only turn an answer from 1 to 0. */
+static __always_inline u32 set_all(struct patterns patterns, size_t count, const u8 *ops,
+				   u8 *answers, bool later)
 {
 	u32 changed = 0;
 	size_t i;
 
 	FOR_EACH_ITEM(i, count) {
-		/* With no branch, which in a mix of operations could not be foreseen. */
+		/* All ones if the item is added. In a mix, a branch could not be predicted. */
 		u64 adds = ops ? -(u64)!!(ops[i] & BLOOM_ADDS) : U64_MAX;
-		u32 lacked = give_bits(visit(spots.visits, i), spots.places + i, adds);
+		u32 lacked = set_in_block(visit(patterns.visits, i), patterns.positions + i, adds);
 
 		changed += lacked & adds;
+		/* Present if it lacked no bit, here or in an earlier probe. Again, no branch. */
 		if (answers)
 			answers[i] = (lacked == 0) & (later ? answers[i] : 1);
 	}
@@ -151,57 +159,59 @@ static __always_inline u32 set_all(struct spots spots, size_t count, const u8 *o
  */
 static u32 set_probe(const struct bloom_layer *layer, u32 probe, const struct bloom_span *span)
 {
-	struct spots spots = locate(layer, probe, span);
+	struct patterns patterns = locate(layer, probe, span);
 	u8 *ops = span->ops, *answers = span->answers;
 
 	/* Constant arguments give each case a loop of its own. */
 	if (!(span->op & BLOOM_ANSWERS) || !answers)
-		return set_all(spots, span->count, NULL, NULL, false);
+		return set_all(patterns, span->count, NULL, NULL, false);
 	if (!ops)
-		return probe ? set_all(spots, span->count, NULL, answers, true) :
-			       set_all(spots, span->count, NULL, answers, false);
-	return probe ? set_all(spots, span->count, ops, answers, true) :
-		       set_all(spots, span->count, ops, answers, false);
+		return probe ? set_all(patterns, span->count, NULL, answers, true) :
+			       set_all(patterns, span->count, NULL, answers, false);
+	return probe ? set_all(patterns, span->count, ops, answers, true) :
+		       set_all(patterns, span->count, ops, answers, false);
 }
 
 static u32 prefetch_probe(const struct bloom_layer *layer, u32 probe, const struct bloom_span *span)
 {
-	struct spots spots = locate(layer, probe, span);
+	struct patterns patterns = locate(layer, probe, span);
 	size_t i;
 
 	FOR_EACH_ITEM(i, span->count)
-		visit(spots.visits, i);
+		visit(patterns.visits, i);
 	return 0;
 }
 
-/* As bloom_core_has(). */
+/* bloom_core_has() with vectors. */
 static bool test_one(const struct bloom_layer *layer, u64 hash)
 {
 	const struct bloom_probe *probe = layer->probes;
+	/* Each probe covers up to eight of the k bits, so this counts the probes too. */
 	s32 left = layer->shape.k;
 	bool has;
 
 	do {
-		struct bloom_spot spot = bloom_locate(layer, probe++, hash);
-		__le64 places = spot.for_stages;
+		struct bloom_pattern pattern = bloom_locate(layer, probe++, hash);
+		__le64 positions = pattern.packed;
 
-		has = block_has(bloom_layer_block(layer, spot.block), &places);
+		has = block_has(bloom_layer_block(layer, pattern.block), &positions);
 		left -= BLOOM_BLOCK_WORDS;
 	} while (left > 0 && has);
 	return has;
 }
 
-/* Returns how many bits it has set. */
+/* Set the bits of one item. Returns how many were not set before. */
 static u32 set_one(const struct bloom_layer *layer, u64 hash)
 {
 	const struct bloom_probe *probe;
 	u32 changed = 0;
 
 	for_each_probe(probe, layer) {
-		struct bloom_spot spot = bloom_locate(layer, probe, hash);
-		__le64 places = spot.for_stages;
+		struct bloom_pattern pattern = bloom_locate(layer, probe, hash);
+		__le64 *block = bloom_layer_block(layer, pattern.block);
+		__le64 positions = pattern.packed;
 
-		changed += give_bits(bloom_layer_block(layer, spot.block), &places, U64_MAX);
+		changed += set_in_block(block, &positions, U64_MAX);
 	}
 	return changed;
 }

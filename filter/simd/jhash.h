@@ -10,21 +10,27 @@
 /* Sorting costs about as much as hashing this many bytes more of each item. */
 #define UNEVEN_BYTES	48
 
-/* The rounds of 12 bytes that come before an item's last 1 to 12. Exact up to 64 KiB. */
+/*
+ * The rounds of 12 bytes that come before an item's last 1 to 12: (length - 1) / 12, or 0 for
+ * an empty item. Vectors cannot divide, so this multiplies. It is exact up to 64 KiB.
+ */
 #define rounds_of(length)	((length) * ((1 << 19) / 12) >> 19)
 
-/* By rounds, and more coarsely for long items. The last class is too long for a lane. */
+/*
+ * Items are sorted into classes: short ones by their rounds, and long ones by each 256 bytes.
+ * The last class has those that are too long for a lane.
+ */
 #define LENGTH_CLASSES		(32 + BLOOM_LANE_BYTES / 256 + 1)
 
 static __always_inline u32v length_class(u32v length)
 {
-	length = lesser(length, u32v_of(BLOOM_LANE_BYTES + 1));
-	return lesser(rounds_of(length), 31 + ((length + 255) >> 8));
+	length = u32v_min(length, u32v_of(BLOOM_LANE_BYTES + 1));
+	return u32v_min(rounds_of(length), 31 + ((length + 255) >> 8));
 }
 
 /*
- * Copy the items to the sorted arrays, shortest first, and note each one's rank
- * there. Returns how many of them fit in a lane.
+ * A counting sort: copy the items to the sorted arrays, shortest first, and note each
+ * one's rank there. Returns how many of them fit in a lane.
  */
 static u32 sort_by_length(const struct bloom_batch *batch)
 {
@@ -40,7 +46,7 @@ static u32 sort_by_length(const struct bloom_batch *batch)
 		rank[i] = before[class[i] + 1UL]++;
 	for (i = 1; i < LENGTH_CLASSES; i++)
 		before[i] += before[i - 1];
-	/* In a loop of its own, since stores are slow whose address comes from two loads. */
+	/* Kept apart from the next loop: a store is slow if its address depends on two loads. */
 	FOR_EACH_ITEM(i, count)
 		rank[i] += before[class[i]];
 	FOR_EACH_ITEM(i, count) {
@@ -75,9 +81,9 @@ static __always_inline void jhash_round(struct jhash_state *state, const u8 *tex
 	c += state->c;
 	__jhash_mix(a, b, c);
 	if (!all) {
-		a = choose(active, a, state->a);
-		b = choose(active, b, state->b);
-		c = choose(active, c, state->c);
+		a = blend(active, a, state->a);
+		b = blend(active, b, state->b);
+		c = blend(active, c, state->c);
 	}
 	state->a = a;
 	state->b = b;
@@ -103,56 +109,61 @@ static __always_inline void jhash_end(const struct jhash_state *state, const u8 
 #define group_of(array, i)	u32v_load(group_at(array, i))
 
 /*
- * The blocks of the items that were hashed last, of which so many are @left to prefetch. On
- * a large filter that is worth 25%. A few go with each round, as a burst would stall the CPU.
+ * The blocks of the items that were hashed last, of which @left are still to be prefetched.
+ * That is worth 25% on a large filter. A few go with each round of hashing, since all at
+ * once would stall the CPU.
  */
-struct wanted {
+struct prefetch_queue {
 	struct visits visits;
 	size_t left;
 };
 
-static __always_inline void send_for_some(struct wanted *wanted)
+static __always_inline void prefetch_some(struct prefetch_queue *queue)
 {
 	const u32 some = DIV_ROUND_UP(ITEMS_TOGETHER, 4);
 	u32 i;
 
-	if (!wanted->left)
+	if (!queue->left)
 		return;
-	wanted->left -= some;
+	queue->left -= some;
 	UNROLLED(i, some)
-		__builtin_prefetch(block_of(wanted->visits, wanted->left + i));
+		__builtin_prefetch(block_of(queue->visits, queue->left + i));
 }
 
-static __always_inline void want(struct wanted *wanted, const struct bloom_batch *batch,
-				 const u32 *high, const u32 *low)
+/* Prefetch what is left in @queue, and refill it with the blocks of these new hashes. */
+static __always_inline void queue_prefetches(struct prefetch_queue *queue,
+					     const struct bloom_batch *batch, const u32 *high,
+					     const u32 *low)
 {
 	const struct bloom_aim aim = batch->aim;
 	u32 i;
 
-	while (wanted->left)
-		send_for_some(wanted);
+	while (queue->left)
+		prefetch_some(queue);
 	UNROLLED(i, GROUPS_AT_ONCE) {
 		u32v x = group_of(high, i) * aim.salt[0] + group_of(low, i) * aim.salt[1];
 
 		u32v_store(group_at(batch->scratch.blocks, i), scale_to(x, u32v_of(0), aim.blocks));
 	}
-	wanted->left = ITEMS_TOGETHER;
-	send_for_some(wanted);
+	queue->left = ITEMS_TOGETHER;
+	prefetch_some(queue);
 }
 
 /* Do all rounds but the last. */
 static __always_inline void jhash_rounds(struct jhash_state *state, const u8 *text,
-					 const u32 *start, const u32 *length, struct wanted *wanted)
+					 const u32 *start, const u32 *length,
+					 struct prefetch_queue *queue)
 {
 	u32v shortest = u32v_of(U32_MAX), reach = u32v_of(12);
 	u32 first, i;
 
 	UNROLLED(i, GROUPS_AT_ONCE)
-		shortest = lesser(shortest, group_of(length, i));
+		shortest = u32v_min(shortest, group_of(length, i));
+	/* While every item has more to come, no lane needs to be masked. */
 	for (; all_above(shortest, reach); reach += 12, text += 12) {
 		UNROLLED(i, GROUPS_AT_ONCE)
 			jhash_round(state + i, text, group_at(start, i), true, reach);
-		send_for_some(wanted);
+		prefetch_some(queue);
 	}
 	/* Groups drop out from the first on, which in a sorted batch is the shortest. */
 	UNROLLED(first, GROUPS_AT_ONCE) {
@@ -164,14 +175,15 @@ static __always_inline void jhash_rounds(struct jhash_state *state, const u8 *te
 					jhash_round(state + i, text, group_at(start, i), false,
 						    active);
 			}
-			send_for_some(wanted);
+			prefetch_some(queue);
 		}
 	}
 }
 
+/* Hash ITEMS_TOGETHER items. With @one_round, none is longer than 12 bytes. */
 static __always_inline void jhash_lanes(const u8 *text, const u32 *start, const u32 *length,
 					u64 seed, u32 *high, u32 *low, bool one_round,
-					struct wanted *wanted)
+					struct prefetch_queue *queue)
 {
 	struct jhash_state state[GROUPS_AT_ONCE];
 	u32 i, tails[ITEMS_TOGETHER];
@@ -183,7 +195,7 @@ static __always_inline void jhash_lanes(const u8 *text, const u32 *start, const 
 		UNROLLED(i, GROUPS_AT_ONCE)
 			u32v_store(group_at(tails, i),
 				   group_of(start, i) + 12 * rounds_of(group_of(length, i)));
-		jhash_rounds(state, text, start, length, wanted);
+		jhash_rounds(state, text, start, length, queue);
 	}
 	UNROLLED(i, GROUPS_AT_ONCE) {
 		u32v left = group_of(length, i) - (group_of(tail, i) - group_of(start, i));
@@ -196,19 +208,20 @@ static __always_inline void jhash_lanes(const u8 *text, const u32 *start, const 
 static __always_inline void jhash_items(const struct bloom_batch *batch, u32 *start, u32 *length,
 					size_t count, u32 *high, u32 *low, u64 seed, bool one_round)
 {
-	struct wanted wanted = { { batch->aim.base, batch->scratch.blocks } };
+	struct prefetch_queue queue = { { batch->aim.base, batch->scratch.blocks } };
 	const u8 *text = batch->text;
 	size_t i;
 
+	/* Spare lanes repeat the last item, so that they read within the text. */
 	for (i = count; i % ITEMS_TOGETHER; i++) {
 		start[i] = start[count - 1];
 		length[i] = length[count - 1];
 	}
 	for (i = 0; i < count; i += ITEMS_TOGETHER) {
 		jhash_lanes(text, start + i, length + i, seed, high + i, low + i, one_round,
-			    &wanted);
+			    &queue);
 		if (batch->aim.base)
-			want(&wanted, batch, high + i, low + i);
+			queue_prefetches(&queue, batch, high + i, low + i);
 	}
 }
 
@@ -223,6 +236,7 @@ static __always_inline bool any_longer(const struct bloom_batch *batch, u32 byte
 	u32v longer = u32v_of(0);
 	size_t i;
 
+	/* The difference is negative for a longer item, and the OR keeps its sign bit. */
 	FOR_EACH_GROUP(i, batch->span.count)
 		longer |= bytes - u32v_load(batch->length + i);
 	return any_negative(longer);

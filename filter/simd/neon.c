@@ -18,7 +18,7 @@
 	asm(text : "=w" (__result) : "w" (first), "w" (second));	\
 	__result;							\
 })
-/* The same, on elements of one @shape. */
+/* An instruction on two vectors, with elements of one @shape. */
 #define INSN(name, shape, first, second) \
 	BINARY(name " %0." shape ", %1." shape ", %2." shape, first, second)
 
@@ -35,12 +35,12 @@
 #define rol32(word, shift) __builtin_choose_expr((shift) % 8, rotate_bits(word, shift),	\
 						 shuffle_bytes(word, ROTATED_BYTES(shift)))
 
-#define lesser(a, b)		INSN("umin", "4s", a, b)
+#define u32v_min(a, b)		INSN("umin", "4s", a, b)
 #define any_negative(value)	any_bit((value) >> 31)
 #define any_above(a, b)		any_bit(ones_where_above(a, b))
 #define all_above(a, b)		(!any_bit(~ones_where_above(a, b)))
-#define only_bit(value)		(31 - UNARY("clz %0.4s, %1.4s", value))
-#define choose(ones, then, otherwise)	(((then) & (ones)) | ((otherwise) & ~(ones)))
+#define bit_index(value)		(31 - UNARY("clz %0.4s, %1.4s", value))
+#define blend(ones, then, otherwise)	(((then) & (ones)) | ((otherwise) & ~(ones)))
 #define sum_of(value)		(UNARY("addv %s0, %1.4s", value)[0])
 /* A vector that starts with 2, 4 or 8 bytes from memory. */
 #define load_first(type, from)	((u32v)(u64v) { get_unaligned_##type(from) })
@@ -66,9 +66,9 @@ static __always_inline void store_pairs(__le64 *to, u32v low, u32v high)
 	u32v_store(to + WORDS_AT_ONCE, INSN("zip2", "4s", low, high));
 }
 
-static __always_inline u32v close_up(u32v value, u32v test, size_t *kept)
+static __always_inline u32v compress(u32v value, u32v test, size_t *kept)
 {
-	/* The low four bits are the set of lanes, and those above count them. */
+	/* One sum gives both the set of dropped lanes, in its low four bits, and their count. */
 	u32 dropped = sum_of(ones_where_equal(test, 0) & (u32v_list(1, 2, 4, 8) + 16));
 
 	*kept = LANES - dropped / 16;
@@ -123,14 +123,14 @@ static __always_inline u32v first_bytes(u32v word, u32 index, u32v bytes)
 
 /* ---- Blocks ---- */
 
-/* The same load serves all parts of a block. A shift by 64 to 127 leaves nothing. */
-#define bits_at(places, word) \
+/* The same load serves all vectors of a block. A shift by 64 to 127 leaves nothing. */
+#define bits_at(positions, word) \
 	((u64v)INSN("ushl", "2d", u64v_of(1), \
-		    shuffle_bytes(load_first(le64, places), ((u64v) { word, (word) + 1 }))))
+		    shuffle_bytes(load_first(le64, positions), ((u64v) { word, (word) + 1 }))))
 
 #define no_bits(words)		(!any_bit((u32v)(words)))
-#define note_changes(changes, old, new, part)	((changes) + (u32v)((old) != (new)))
-/* Each changed word has made two lanes one less. */
+#define note_changes(changes, old, new, vector)	((changes) + (u32v)((old) != (new)))
+/* A comparison gives -1 in both lanes of each word that has changed. */
 #define count_changes(changes)	(-sum_of(changes) / 2)
 #define ones_in_words(words)	((u64v)UNARY("cnt %0.16b, %1.16b; uaddlv %h0, %0.16b", words))
 

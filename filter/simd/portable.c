@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The stages for any CPU: one lane wide. */
+/* The stages for any CPU: one lane wide. Its comments define the operations of every back end. */
 #include "../kinds/bloom.h"
 #include "../kinds/fingerprint.h"
 #include "../lines.h"
@@ -21,18 +21,21 @@ typedef u64 u64v;
 #define u64v_load(from)		le64_to_cpu(*(from))
 #define u32v_store(to, value)	(*(to) = (value))
 #define u64v_store(to, value)	(*(to) = cpu_to_le64(value))
+/* Store a 64-bit word for each lane, made of its @lo and its @hi. */
 #define store_pairs(to, lo, hi)	(*(to) = cpu_to_le64((u64)(hi) << 32 | (lo)))
 #define store_low_bytes(to, x)	(*(to) = (x))
 #define any_bit(value)		(value)
 #define any_negative(value)	((s32)(value) < 0)
 #define any_above(a, b)		((a) > (b))
 #define all_above(a, b)		((a) > (b))
+/* All ones in each lane where the comparison holds, and 0 in the others. */
 #define ones_where_above(a, b)	(-(u32)((a) > (b)))
 #define ones_where_equal(a, b)	(-(u32)((a) == (b)))
-#define lesser(a, b)		min(a, b)
+#define u32v_min(a, b)		min(a, b)
+/* Repeat a lane's value, which is under 256, in all four of its bytes. */
 #define in_each_byte(value)	((value) * 0x01010101)
 /* The number of the one bit that is set, or anything if none is. */
-#define only_bit(value)		((u32)__ffs64((value) | BIT_ULL(32)))
+#define bit_index(value)		((u32)__ffs64((value) | BIT_ULL(32)))
 
 /* Give each lane the next 1, 2 or 4 @bytes. */
 static __always_inline u32 widen(const u8 *from, u32 bytes)
@@ -43,13 +46,14 @@ static __always_inline u32 widen(const u8 *from, u32 bytes)
 }
 
 /* Move the lanes whose @test is not 0 to the front, and say how many are @kept. */
-static __always_inline u32 close_up(u32 value, u32 test, size_t *kept)
+static __always_inline u32 compress(u32 value, u32 test, size_t *kept)
 {
 	*kept = test != 0;
 	return value;
 }
 
-static __always_inline u32 choose(u32 ones, u32 then, u32 otherwise)
+/* @then in each lane where @ones is all ones, and @otherwise where it is 0. */
+static __always_inline u32 blend(u32 ones, u32 then, u32 otherwise)
 {
 	return otherwise ^ ((then ^ otherwise) & ones);
 }
@@ -72,6 +76,7 @@ static __always_inline u64 read_text(const u8 *text)
 }
 
 #define write_text(to, bytes)	put_unaligned_le64(bytes, to)
+/* A bit for each byte of a vector, which is set if that has the given value. */
 #define bytes_equal		bloom_bytes_equal
 
 /* The three words that each lane's item has at @start. */
@@ -82,7 +87,7 @@ static __always_inline void load_12_bytes(const u8 *text, const u32 *start, u32 
 	*z = get_unaligned_le32(text + *start + 8);
 }
 
-/* Of those three, the @word at @index, less what lies beyond the first @bytes. */
+/* Clear those bytes of @word, which is word @index of the 12 bytes, that lie beyond @bytes. */
 static __always_inline u32 first_bytes(u32 word, u32 index, size_t bytes)
 {
 	static const u8 ones[24] = { [0 ... 11] = 0xff };
@@ -95,13 +100,13 @@ static __always_inline u32 first_bytes(u32 word, u32 index, size_t bytes)
 #define BITS_4(from)	BIT_ULL(from), BIT_ULL((from) + 1), BIT_ULL((from) + 2), BIT_ULL((from) + 3)
 #define BITS_16(from)	BITS_4(from), BITS_4((from) + 4), BITS_4((from) + 8), BITS_4((from) + 12)
 
-/* For each word from @word on, the bit at its place, or no bit if that is 64 or more. */
-static __always_inline u64 bits_at(const u8 *places, u32 word)
+/* For each word from @word on, the bit at its position, or no bit if that is 64 or more. */
+static __always_inline u64 bits_at(const u8 *positions, u32 word)
 {
 	/* A table is faster than a comparison and a shift. Worth 4% on questions. */
 	static const u64 bits[128] = { BITS_16(0), BITS_16(16), BITS_16(32), BITS_16(48) };
 
-	return bits[places[word]];
+	return bits[positions[word]];
 }
 
 #define no_bits(words)		(!(words))
@@ -109,9 +114,10 @@ static __always_inline u64 bits_at(const u8 *places, u32 word)
 /* Words whose sum is the number of bits that are 1. */
 #define ones_in_words(words)	hweight64(words)
 
-/* Keep track of how many words differ, through each @part of a block. */
-static __always_inline u32 note_changes(u32 changes, u64 old, u64 new, u32 part)
+/* Keep track of how many words differ, as each @vector of a block is done in turn. */
+static __always_inline u32 note_changes(u32 changes, u64 old, u64 new, u32 vector)
 {
+	/* Bits only get set, so a word that differs is larger. This adds 1 with no branch. */
 	changes += old < new;
 	/* Keeps the sum in one register; without this, GCC spills. Worth 5% on adds. */
 	OPTIMIZER_HIDE_VAR(changes);

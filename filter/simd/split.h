@@ -85,7 +85,7 @@ static __always_inline u32 list_separators(const struct bloom_batch *batch,
 			next = list_each(next, full, bits, step, at,
 					 3 * min(step, 8U) / (2 * width));
 		} else {
-			u32v_store(next, close_up(lanes_at + only_bit(found), found, &kept));
+			u32v_store(next, compress(lanes_at + bit_index(found), found, &kept));
 			next += kept;
 		}
 	}

@@ -24,7 +24,10 @@ static_assert(BLOOM_BLOCK_WORDS % WORDS_AT_ONCE == 0);
 static_assert(GROUPS_AT_ONCE <= 4);
 static_assert(BLOOM_AHEAD % LANES == 0);
 
-/* For the last groups, the prefetches ahead of them, and four bytes of bitmap for each lane. */
+/*
+ * How far the stages may run past the end of an array. That covers filling the last groups,
+ * prefetching BLOOM_AHEAD items on, and reading four bytes of the bitmap for each lane.
+ */
 #define SLACK			(4 * LANES > BLOOM_AHEAD ? 4 * LANES : BLOOM_AHEAD)
 
 /* UNROLLED keeps arrays in registers. Unrolling the other two is worth 3 to 5% on short items. */
@@ -44,8 +47,8 @@ static __always_inline u32 sum_of_lanes(u32v value)
 
 /*
  * A stage first lists the block of every item, and then goes through the items. So each
- * block can be on its way from memory well before it is used. Stages keep this in a
- * local variable, where stores to the blocks cannot seem to change it.
+ * block can be prefetched well before it is used. Stages keep this in a local variable,
+ * so that the compiler need not load it again after each store to a block.
  */
 struct visits {
 	void *base;
@@ -57,7 +60,7 @@ static __always_inline void *block_of(struct visits visits, size_t item)
 	return visits.base + (size_t)visits.blocks[item] * BLOOM_BLOCK_BYTES;
 }
 
-/* @blocks has @count entries. Send for the first ones, and let the last stand in beyond the end. */
+/* Prefetch the first of the @count @blocks, and repeat the last so that visit() can read ahead. */
 static __always_inline struct visits begin_visits(const struct bloom_layer *layer, u32 *blocks,
 						  size_t count)
 {
@@ -72,7 +75,7 @@ static __always_inline struct visits begin_visits(const struct bloom_layer *laye
 	return visits;
 }
 
-/* The block of @item, while that of a later one is sent for. */
+/* Return the block of @item, and prefetch that of a later one. */
 static __always_inline void *visit(struct visits visits, size_t item)
 {
 	__builtin_prefetch(block_of(visits, item + BLOOM_AHEAD));

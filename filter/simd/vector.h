@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What all vector back ends spell alike, in the compiler's own vectors. They give
- * LANES, and the operands IN() and OUT() for assembly.
+ * The operations that all vector back ends have in common, in the compiler's own vector
+ * types. A back end first defines LANES, and the operands IN() and OUT() for assembly.
  *
  * The compiler may use vector registers anywhere in such a back end, so it is only
  * ever called between bloom_backend_begin() and bloom_backend_end(). The kernel has
@@ -43,6 +43,7 @@ typedef u64 u64v __vector(4 * LANES);
 /* A back end defines this anew, which lets jhash's own macros work on vectors. */
 #undef rol32
 
+/* The empty assembly keeps the compiler from reading twice a text that may be changing. */
 static __always_inline u64v read_text(const u8 *text)
 {
 	u64v bytes = u64v_load(text);
@@ -52,8 +53,8 @@ static __always_inline u64v read_text(const u8 *text)
 }
 
 /*
- * The lanes of eight that are not in the set @dropped, a byte each. Each macro
- * doubles the table, for one more lane being out of the set or in it.
+ * The numbers of those of eight lanes that are not in the bit set @dropped, a byte each, for
+ * compress(). Each macro doubles the table: first with one more lane kept, and then without.
  */
 static __always_inline const u8 *lanes_but(size_t dropped)
 {
