@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * From a snapshot's bytes, in pieces of any size, to a table. The table is not
- * handed out before the last checksum has passed.
+ * The loader: from a snapshot's bytes, however they are cut up, to a table. It gathers them
+ * into pieces (the header, some blocks, some checksums, the tail), and checks each piece once
+ * it is whole. The table is not handed out before the last checksum has passed.
  */
 #include "snapshot.h"
 
@@ -23,7 +24,7 @@ struct bloom_loader *bloom_loader_create(struct bloom_allocator *alloc, u64 expe
 	loader->expected = expected;
 	loader->alloc = alloc;
 	loader->piece = loader->buffer;
-	/* The header tells how much more it needs. */
+	/* Start with one byte; bloom_header_read() then says how many more it needs. */
 	loader->piece_size = 1;
 	xxh64_reset(&loader->found, 0);
 	xxh64_reset(&loader->stated, 0);
@@ -44,27 +45,32 @@ static int begin_table(struct bloom_loader *loader)
 {
 	const struct bloom_header *header = &loader->header;
 	struct bloom_table *table;
-	int err = 0;
+	int err;
 
 	if (header->version == 1)
 		xxh64_update(&loader->found, loader->piece, loader->piece_size - sizeof(__le64));
-	if (loader->expected)
+	if (loader->expected) {
 		err = bloom_header_check_size(header, loader->expected, &loader->why);
-	if (!err && loader->alloc) {
+		if (err)
+			return err;
+	}
+	if (loader->alloc) {
 		table = bloom_table_like(loader->alloc, &header->state, "the snapshot",
 					 &loader->why);
-		err = PTR_ERR_OR_ZERO(table);
-		loader->table = err ? NULL : table;
+		if (IS_ERR(table))
+			return PTR_ERR(table);
+		loader->table = table;
 	}
-	if (err || header->version < 3)
-		return err;
+	if (header->version < 3)
+		return 0;
 	loader->sums = kvmalloc(bloom_largest_sums(header), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!loader->sums)
 		return bloom_refuse(&loader->why, -ENOMEM, "there is no memory for the checksums");
 	return 0;
 }
 
-static int judge_blocks(struct bloom_loader *loader, u64 offset)
+/* Count a piece of a layer's blocks, and work out its checksums, to be compared later. */
+static int check_blocks(struct bloom_loader *loader, u64 offset)
 {
 	const struct bloom_header *header = &loader->header;
 	const struct bloom_kind *kind = bloom_kinds[header->state.sizing.kind];
@@ -86,7 +92,8 @@ static int judge_blocks(struct bloom_loader *loader, u64 offset)
 			xxh64_update(&loader->found, &sum, sizeof(sum));
 	}
 	loader->loads[loader->layer] += kind->count(loader->piece, used / BLOOM_BLOCK_BYTES);
-	loader->layer += at + size == bloom_layer_size(header, loader->layer);
+	if (at + size == bloom_layer_size(header, loader->layer))
+		loader->layer++;
 	return 0;
 }
 
@@ -95,8 +102,11 @@ static int mismatch(struct bloom_loader *loader)
 	return bloom_snapshot_damaged(&loader->why, "its blocks do not match their checksums");
 }
 
-/* Before version 3 the sums come after all layers, so the two lists are compared by their sums. */
-static int judge_old_sums(struct bloom_loader *loader)
+/*
+ * Before version 3, the checksums come after all layers. To spare keeping them all, compare
+ * a hash of those that were worked out with a hash of those that are stated.
+ */
+static int check_old_sums(struct bloom_loader *loader)
 {
 	u64 stated = get_unaligned_le64(loader->piece);
 
@@ -109,8 +119,8 @@ static int judge_old_sums(struct bloom_loader *loader)
 	return mismatch(loader);
 }
 
-/* A part of the sums of the layer that has just ended. */
-static int judge_sums(struct bloom_loader *loader, u64 offset)
+/* Check a piece of the checksums of the layer that has just ended. Their padding must be 0. */
+static int check_sums(struct bloom_loader *loader, u64 offset)
 {
 	const struct bloom_header *header = &loader->header;
 	u32 layer = loader->layer - 1;
@@ -131,7 +141,7 @@ static int judge_sums(struct bloom_loader *loader, u64 offset)
 	return 0;
 }
 
-static int judge_writers_part(struct bloom_loader *loader)
+static int check_writers_page(struct bloom_loader *loader)
 {
 	if ((loader->header.use & BLOOM_IN_USE) || !memchr_inv(loader->piece, 0, BLOOM_PART))
 		return 0;
@@ -144,7 +154,7 @@ static bool is_in_blocks(const struct bloom_loader *loader, u64 offset)
 	       offset >= loader->header.offsets[loader->layer];
 }
 
-static int judge_tail(struct bloom_loader *loader)
+static int check_tail(struct bloom_loader *loader)
 {
 	u64 loads[BLOOM_MAX_LAYERS];
 	int err = bloom_tail_read(&loader->header, loader->piece, loads, &loader->why);
@@ -154,6 +164,7 @@ static int judge_tail(struct bloom_loader *loader)
 	return err;
 }
 
+/* Choose the size of the next piece, and where it goes. Blocks go straight into the table. */
 static void next_piece(struct bloom_loader *loader)
 {
 	const struct bloom_header *header = &loader->header;
@@ -172,7 +183,7 @@ static void next_piece(struct bloom_loader *loader)
 	loader->piece_done = 0;
 }
 
-static int judge_piece(struct bloom_loader *loader)
+static int check_piece(struct bloom_loader *loader)
 {
 	struct bloom_header *header = &loader->header;
 	u64 offset = loader->done - loader->piece_size;
@@ -184,15 +195,18 @@ static int judge_piece(struct bloom_loader *loader)
 			loader->piece_size = result;
 			return 0;
 		}
-		result = result ?: begin_table(loader);
+		if (!result)
+			result = begin_table(loader);
 	} else if (is_in_blocks(loader, offset)) {
-		result = judge_blocks(loader, offset);
+		result = check_blocks(loader, offset);
 	} else if (offset >= header->tail_offset) {
-		result = judge_tail(loader);
+		result = check_tail(loader);
 	} else if (header->version < 3) {
-		result = judge_old_sums(loader);
+		result = check_old_sums(loader);
+	} else if (loader->layer == 0) {
+		result = check_writers_page(loader);
 	} else {
-		result = loader->layer ? judge_sums(loader, offset) : judge_writers_part(loader);
+		result = check_sums(loader, offset);
 	}
 	if (!result)
 		next_piece(loader);
@@ -202,7 +216,7 @@ static int judge_piece(struct bloom_loader *loader)
 /* Where to put the next bytes, and through *@size how many at most. That is never 0. */
 void *bloom_loader_space(struct bloom_loader *loader, size_t *size)
 {
-	/* Bytes that are bound to be refused, or ignored, need a place too. */
+	/* After an error or the end, one byte is enough to refuse. A file in use may have more. */
 	if (loader->err || !loader->piece_size) {
 		*size = loader->header.use & BLOOM_IN_USE ? BLOOM_PART : 1;
 		return loader->buffer;
@@ -221,7 +235,7 @@ int bloom_loader_take(struct bloom_loader *loader, size_t size)
 	if (!loader->piece_size)
 		loader->err = bloom_header_check_size(&loader->header, loader->done, &loader->why);
 	else if (loader->piece_done == loader->piece_size)
-		loader->err = judge_piece(loader);
+		loader->err = check_piece(loader);
 	return loader->err;
 }
 
@@ -236,13 +250,14 @@ static int check_whole(struct bloom_loader *loader)
 	return result < 0 ? result : bloom_header_cut_short(loader->done, &loader->why);
 }
 
-/* The table if it is whole, NULL if it was only to be checked, or ERR_PTR(). It works once. */
+/* Hand over the table, once only. Returns NULL if the snapshot was only checked, or ERR_PTR(). */
 struct bloom_table *bloom_loader_finish(struct bloom_loader *loader, struct bloom_why *why)
 {
 	struct bloom_table *table = loader->table;
 	u32 i;
 
-	loader->err = loader->err ?: check_whole(loader);
+	if (!loader->err)
+		loader->err = check_whole(loader);
 	if (loader->err) {
 		*why = loader->why;
 		return ERR_PTR(loader->err);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * From a table to a snapshot's bytes, a piece at a time. Writers carry on
- * meanwhile. No item ever moves, so each that stays throughout is saved.
+ * The saver: from a table to a snapshot's bytes, a piece at a time. Writers carry on
+ * meanwhile. No item ever moves, so each that is there for the whole save is saved.
  */
 #include "snapshot.h"
 
@@ -37,7 +37,7 @@ void bloom_saver_destroy(struct bloom_saver *saver)
 	kfree(saver);
 }
 
-/* The same bytes must be summed, counted and handed out, so they are copied first. */
+/* Writers may change the blocks, so copy them first, and checksum and count only the copy. */
 static size_t copy_blocks(struct bloom_saver *saver)
 {
 	const struct bloom_header *header = &saver->header;
@@ -58,7 +58,7 @@ static size_t copy_blocks(struct bloom_saver *saver)
 	return size;
 }
 
-/* The next *@size bytes, which last until the next call. At the end that is 0. */
+/* The next *@size bytes, which stay valid until the next call. At the end, *@size is 0. */
 const void *bloom_saver_next(struct bloom_saver *saver, size_t *size)
 {
 	const struct bloom_header *header = &saver->header;
@@ -67,7 +67,7 @@ const void *bloom_saver_next(struct bloom_saver *saver, size_t *size)
 	if (!saver->done) {
 		*size = header->offsets[0];
 		memset(saver->piece, 0, *size);
-		/* Once more, as the caller may have given it a count of changes. */
+		/* Encode the header again, as the caller may have set header.changes since. */
 		bloom_header_write(&saver->header, saver->piece);
 	} else if (saver->done < header->tail_offset && saver->done < header->sums[saver->layer]) {
 		*size = copy_blocks(saver);
@@ -77,7 +77,8 @@ const void *bloom_saver_next(struct bloom_saver *saver, size_t *size)
 
 		bytes = (u8 *)saver->sums + at;
 		*size = min_t(u64, left, BLOOM_PIECE);
-		saver->layer += *size == left;
+		if (*size == left)
+			saver->layer++;
 	} else {
 		bloom_tail_write(header, saver->loads, saver->piece);
 		*size = header->size - saver->done;

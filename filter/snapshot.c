@@ -43,11 +43,13 @@ struct old_record {
 	struct window_record window;
 } __packed;
 
+/* A layer, from version 4 on. */
 struct record {
 	__le32 blocks;
 	__le64 k_and_n;		/* k is the low byte */
 } __packed;
 
+/* The whole header, from version 4 on. */
 struct sector {
 	struct head head;
 	__le64 changes;
@@ -73,7 +75,7 @@ int bloom_snapshot_damaged(struct bloom_why *why, const char *how)
 	return bloom_refuse(why, -EBADMSG, "the snapshot is damaged: %s", how);
 }
 
-/* The bytes that the header's checksum covers, and follows. */
+/* The bytes that the header's checksum covers. It is stored right after them. */
 static size_t summed_size(const struct bloom_header *header)
 {
 	if (header->version > 3)
@@ -86,6 +88,7 @@ static size_t header_size(const struct bloom_header *header)
 	return header->version == 1 ? summed_size(header) + sizeof(__le64) : BLOOM_PART;
 }
 
+/* Work out where everything after the header lies, and the seed of its checksums. */
 static void lay_out(struct bloom_header *header)
 {
 	/* From version 3 on there is a part after the header, for the writers of a file. */
@@ -111,7 +114,10 @@ static void lay_out(struct bloom_header *header)
 		header->size += (count + 1) * sizeof(__le64);
 }
 
-/* Describe @table, which has no writer meanwhile. Only what it alone knows comes from its state. */
+/*
+ * Describe @table, which has no writer meanwhile. A state that lies in a file can come to
+ * hold any bytes, so wherever the table has its own copy of a field, that one is used.
+ */
 void bloom_header_take(struct bloom_header *header, const struct bloom_table *table)
 {
 	u32 i;
@@ -231,7 +237,7 @@ static void decode_sector(struct bloom_header *header, const struct sector *sect
 	}
 }
 
-/* The layers have been decoded. */
+/* Call this after decoding the layers: the sizing takes m, k and n from the first. */
 static void decode_head(struct bloom_header *header, const struct head *head)
 {
 	struct bloom_sizing *sizing = &header->state.sizing;
@@ -267,19 +273,19 @@ static const char *invalid_layer(const struct bloom_header *header, u32 index)
 	const char *invalid = bloom_kinds[sizing->kind]->invalid(sizing, layer->shape);
 	u64 latest = index, epoch = atomic64_read(&layer->epoch);
 	u64 bits = bloom_shape_bits(layer->shape);
-	u32 i, place = epoch;
+	u32 i, epoch_index = epoch;	/* of the layer that this epoch belongs in */
 
 	if (invalid)
 		return invalid;
 	if (sizing->window) {
 		latest = div64_u64(header->age, bloom_epoch_length(sizing->window));
-		div_u64_rem(epoch, BLOOM_WINDOW_LAYERS, &place);
+		div_u64_rem(epoch, BLOOM_WINDOW_LAYERS, &epoch_index);
 	}
 	if (sizing->window && layer->shape.blocks != header->state.layers[0].shape.blocks)
 		return "size";
 	if (!layer->n || layer->n > bits)
 		return "n";
-	if (place != index || epoch > latest)
+	if (epoch_index != index || epoch > latest)
 		return "epoch";
 	for (i = 0; i < ARRAY_SIZE(layer->renewed); i++)
 		if ((u64)atomic64_read(&layer->renewed[i]) > (sizing->window ? bits : 0))
@@ -287,7 +293,7 @@ static const char *invalid_layer(const struct bloom_header *header, u32 index)
 	return NULL;
 }
 
-/* The same for the whole header. */
+/* Returns the name of an impossible field among those that all versions have, or NULL. */
 static const char *invalid_field(const struct bloom_header *header, u32 flags)
 {
 	u32 i, known = FLAG_GROW | FLAG_SEALED;
@@ -295,7 +301,9 @@ static const char *invalid_field(const struct bloom_header *header, u32 flags)
 	const char *invalid = NULL;
 
 	if (header->version > 1)
-		known |= FLAG_P_STATED | (sizing->p_stated ? FLAG_STRICT : 0);
+		known |= FLAG_P_STATED;
+	if (header->version > 1 && sizing->p_stated)
+		known |= FLAG_STRICT;
 	if (header->version > 2)
 		known |= BLOOM_IN_USE | BLOOM_REPLACED;
 	if (header->version == 3 && (flags & BLOOM_IN_USE))
@@ -308,9 +316,9 @@ static const char *invalid_field(const struct bloom_header *header, u32 flags)
 		return "set of flags";
 	if (sizing->p < BLOOM_MIN_P || sizing->p > BLOOM_MAX_P)
 		return "p";
-	if (sizing->window > (sizing->grow ? 0 : BLOOM_MAX_WINDOW))
+	if (sizing->window > BLOOM_MAX_WINDOW || (sizing->window && sizing->grow))
 		return "window";
-	if (sizing->window ? header->age > MAX_AGE : header->age || header->saved_at)
+	if (header->age > MAX_AGE || (!sizing->window && (header->age || header->saved_at)))
 		return "time";
 	if (!sizing->grow && header->state.count != bloom_sizing_layers(sizing))
 		return "number of layers";
@@ -319,7 +327,10 @@ static const char *invalid_field(const struct bloom_header *header, u32 flags)
 	return invalid;
 }
 
-/* The same for what only a sector has. A later release may give its unused bytes a meaning. */
+/*
+ * Returns the name of an impossible field among those that version 4 added, or NULL.
+ * Unused bytes must be 0, so that a later release can give them a meaning.
+ */
 static const char *invalid_sector(const struct bloom_header *header, const struct sector *sector)
 {
 	const u8 *unused = (const u8 *)&sector->records[header->state.count];
@@ -336,7 +347,7 @@ static const char *invalid_sector(const struct bloom_header *header, const struc
 	return NULL;
 }
 
-/* Time has gone on since the save, as far as the two wall clocks tell. It never goes back. */
+/* A window's origin, taking the time since the save from the wall clock unless that went back. */
 static u64 origin_by_wall_clock(const struct bloom_header *header)
 {
 	u64 all_expired = BLOOM_WINDOW_LAYERS * bloom_epoch_length(header->state.sizing.window);
@@ -346,7 +357,7 @@ static u64 origin_by_wall_clock(const struct bloom_header *header)
 	return bloom_now() - header->age - min(passed, all_expired);
 }
 
-/* Within one boot the writer's own clock still runs, and nobody can set that one. */
+/* A window's origin. In the boot that saved it, trust the boot clock, which nobody can set. */
 static u64 origin_of(const struct bloom_header *header, const struct sector *sector)
 {
 	u64 origin, age;
@@ -434,7 +445,7 @@ int bloom_header_check_size(const struct bloom_header *header, u64 size, struct 
 	return 0;
 }
 
-/* The seed ties a part to its own place. From version 3 on, no sum is 0. */
+/* Seeding with @offset makes a misplaced part fail. From version 3 on, 0 is never a checksum. */
 __le64 bloom_part_sum(u32 version, u64 seed, u64 offset, const void *part)
 {
 	u64 sum = xxh64(part, BLOOM_PART, seed + offset);
@@ -456,13 +467,13 @@ int bloom_tail_read(const struct bloom_header *header, const u8 *bytes, u64 *loa
 		    struct bloom_why *why)
 {
 	size_t i, size = header->state.count * sizeof(__le64);
-	u32 places = bloom_kinds[header->state.sizing.kind]->places;
+	u32 max_block_load = bloom_kinds[header->state.sizing.kind]->places;
 
 	if (get_unaligned_le64(bytes + size) != xxh64(bytes, size, header->seed))
 		return bloom_snapshot_damaged(why, "its tail does not match its checksum");
 	for (i = 0; i < header->state.count; i++) {
 		loads[i] = get_unaligned_le64(bytes + i * sizeof(__le64));
-		if (loads[i] > (u64)header->state.layers[i].shape.blocks * places)
+		if (loads[i] > (u64)header->state.layers[i].shape.blocks * max_block_load)
 			return bloom_snapshot_damaged(why, "its tail has an impossible load");
 	}
 	return 0;

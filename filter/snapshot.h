@@ -10,7 +10,7 @@
 #define BLOOM_PART		SZ_4K
 /* From version 4 on, the header's fields lie in one sector, which a disk writes whole. */
 #define BLOOM_SECTOR		512
-/* Blocks are summed and counted in pieces that are still in the cache after their copy. */
+/* Blocks are copied this many bytes at a time, to be checksummed while they are in the cache. */
 #define BLOOM_PIECE		SZ_64K
 #define BLOOM_MAX_CHANGES	(1ULL << 62)
 #define BLOOM_MAX_TAIL		((BLOOM_MAX_LAYERS + 1) * sizeof(__le64))
@@ -19,19 +19,19 @@
 #define BLOOM_IN_USE		0x10	/* no tail; a part that is marked goes unchecked */
 #define BLOOM_UNMARKED		0x20	/* a power cut may have lost marks, so wrong sums pass */
 #define BLOOM_REPLACED		0x40	/* another file has taken its name */
-#define BLOOM_FLAGS_OFFSET	16	/* of the byte that has those */
+#define BLOOM_FLAGS_OFFSET	16	/* of the header's byte that has these three */
 
 /**
  * struct bloom_header - a snapshot's header, and where all else lies
  * @version: of the format
- * @use: those flags
+ * @use: %BLOOM_IN_USE, %BLOOM_UNMARKED and %BLOOM_REPLACED
  * @state: as much of the filter's as is saved
  * @age: in a window, the time since epoch 0 began
- * @saved_at: and the time since 1970
+ * @saved_at: in a window, the time since 1970 at which it had that @age
  * @changes: counts what may have changed a file's items, and each change of its header
  * @identity: tells where and when a file was last changed in place; or 0
  * @offsets: where each layer's blocks begin
- * @sums: and where the checksums of its parts do
+ * @sums: where the checksums of each layer's parts begin
  * @sum: the header's checksum
  * @sum_offset: where that lies
  * @seed: of all other checksums
@@ -70,7 +70,7 @@ static inline u64 bloom_layer_size(const struct bloom_header *header, u32 index)
 	return bloom_shape_parts(shape) * BLOOM_PART;
 }
 
-/* The same for its checksums, from version 3 on. */
+/* The bytes of a layer's checksums with their padding, from version 3 on. */
 static inline u64 bloom_sums_size(struct bloom_shape shape)
 {
 	return ALIGN(bloom_shape_parts(shape) * sizeof(__le64), BLOOM_PART);
@@ -89,8 +89,10 @@ static inline u64 bloom_largest_sums(const struct bloom_header *header)
 /* What a writer puts in place of a part's checksum, before it changes the part. */
 static inline __le64 bloom_part_mark(u32 version, u64 seed, u64 offset)
 {
+	if (version < 4)
+		return 0;
 	/* Damage makes zeros too, so version 4 has a value that only a writer would put there. */
-	return cpu_to_le64(version < 4 ? 0 : (seed + offset) * 0x9e3779b97f4a7c15ULL | 1);
+	return cpu_to_le64((seed + offset) * 0x9e3779b97f4a7c15ULL | 1);
 }
 
 /* Whether a part passes although the sum that is @stated for it is wrong. */
@@ -98,7 +100,7 @@ static inline bool bloom_part_is_excused(u32 use, __le64 stated, __le64 mark)
 {
 	if (!(use & BLOOM_IN_USE))
 		return false;
-	/* A power cut leaves an older sum, and no sum is 0. */
+	/* A mark that a power cut lost leaves the older sum. No sum is 0, so that is damage. */
 	return stated == mark || (stated && (use & BLOOM_UNMARKED));
 }
 
@@ -123,16 +125,16 @@ struct bloom_loader {
 	u32 layer;			/* whose blocks come next */
 	u64 loads[BLOOM_MAX_LAYERS];
 
-	u8 *piece;			/* is judged as soon as it is whole */
+	u8 *piece;			/* the bytes being gathered, to be checked together */
 	size_t piece_size, piece_done;
 	u8 *buffer;			/* for a piece that is no part of the table */
-	struct xxh64_state found;	/* version 1: of all so far; 2: of the sums as worked out */
-	struct xxh64_state stated;	/* version 2: of the sums as read */
-	__le64 *sums;			/* later: those of the last layer, as worked out */
-	u64 unchecked;			/* parts */
+	struct xxh64_state found;	/* hashes version 1's bytes, or version 2's computed sums */
+	struct xxh64_state stated;	/* hashes version 2's sums as they are read */
+	__le64 *sums;			/* from version 3 on: the latest layer's computed sums */
+	u64 unchecked;			/* parts that bloom_part_is_excused() let pass */
 
-	int err;			/* the snapshot is refused for good, and */
-	struct bloom_why why;
+	int err;			/* once set, the snapshot is refused for good */
+	struct bloom_why why;		/* the reason for err */
 };
 
 struct bloom_loader *bloom_loader_create(struct bloom_allocator *alloc, u64 expected);
@@ -147,7 +149,7 @@ struct bloom_saver {
 	u64 done;
 	u32 layer;			/* whose blocks come next */
 	u64 loads[BLOOM_MAX_LAYERS];
-	__le64 *sums;			/* of the last layer */
+	__le64 *sums;			/* of the layer whose blocks were copied last */
 	u8 *piece;
 };
 

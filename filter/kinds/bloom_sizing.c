@@ -31,7 +31,7 @@ static u64 saturating_items(struct bloom_shape shape)
 }
 
 /* The chance that one probe of one item leaves a given bit among @bits alone. */
-static u64 spared(struct bloom_shape shape, u64 bits)
+static u64 chance_of_missing(struct bloom_shape shape, u64 bits)
 {
 	return ~bloom_chance(shape.k, bits * bloom_shape_probes(shape));
 }
@@ -45,7 +45,7 @@ static u64 probe_rate(struct bloom_shape shape, u64 items, u32 bits)
 {
 	u64 trials = items * bloom_shape_probes(shape), others = shape.blocks - 1;
 	u64 peak = min(div_u64(trials + 1, shape.blocks), trials);
-	u64 zero = spared(shape, BLOOM_BLOCK_BITS), sum = 0, total = 0;
+	u64 zero = chance_of_missing(shape, BLOOM_BLOCK_BITS), sum = 0, total = 0;
 	int step;
 
 	for (step = -1; step <= 1; step += 2) {
@@ -113,7 +113,7 @@ static u64 bloom_shape_capacity(struct bloom_shape shape, u64 rate)
 static u64 bits_past(struct bloom_shape shape, u64 items)
 {
 	u64 bits = bloom_shape_bits(shape), probes = bloom_shape_probes(shape);
-	u64 zero = spared(shape, bits), now = power(zero, items * probes);
+	u64 zero = chance_of_missing(shape, bits), now = power(zero, items * probes);
 	u64 next = bloom_chance_of(now, power(zero, probes));
 
 	return bits - bloom_chance_of(bits, now / 2 + next / 2);
@@ -147,7 +147,7 @@ u64 bloom_shape_limit(struct bloom_shape shape, u64 rate)
 #define MIN_BLOCKS	56
 
 /* Each probe is a cache miss, so in choosing k, one more has to save 2% of the memory. */
-static u64 with_toll(u64 amount, u32 k)
+static u64 with_probe_cost(u64 amount, u32 k)
 {
 	return amount + div_u64(amount * ((k - 1) / BLOOM_BLOCK_WORDS), 50);
 }
@@ -187,7 +187,7 @@ bool bloom_shape_fit(struct bloom_shape *shape, u64 items, u64 rate)
 			else
 				low = middle + 1;
 		}
-		if (!shape->blocks || with_toll(high, k) < with_toll(shape->blocks, shape->k))
+		if (!shape->blocks || with_probe_cost(high, k) < with_probe_cost(shape->blocks, shape->k))
 			*shape = (struct bloom_shape){ high, k };
 	}
 	return shape->blocks;
@@ -202,7 +202,7 @@ static u32 bloom_best_k_for_rate(u32 blocks, u64 rate)
 	for (k_range(0, rate, &k, &last); k <= last; k++) {
 		u64 items = bloom_shape_capacity((struct bloom_shape){ blocks, k }, rate);
 
-		if (with_toll(items, best) > with_toll(most, k)) {
+		if (with_probe_cost(items, best) > with_probe_cost(most, k)) {
 			most = items;
 			best = k;
 		}
@@ -218,7 +218,7 @@ static u32 bloom_best_k_for_items(u32 blocks, u64 items)
 
 	for (k = 1; k <= BLOOM_MAX_K; k++) {
 		struct bloom_shape shape = { blocks, k };
-		u64 rate = bloom_shape_rate(shape, with_toll(min(items, 1ULL << 48), k));
+		u64 rate = bloom_shape_rate(shape, with_probe_cost(min(items, 1ULL << 48), k));
 
 		if (rate < lowest) {
 			lowest = rate;
