@@ -8,6 +8,7 @@ u64 bloom_chance(u64 part, u64 whole)
 	return div64_u64(BLOOM_CERTAIN, whole) * part;
 }
 
+/* The chance that either of two independent events happens. ~a is the chance of "not a". */
 u64 bloom_chance_either(u64 a, u64 b)
 {
 	return a + bloom_chance_of(b, ~a);
@@ -23,7 +24,10 @@ u64 bloom_chance_any(u64 each, u32 count)
 	return any;
 }
 
-/* The reverse, approached from below. Up to a quarter, each step gains two bits or more. */
+/*
+ * The inverse of bloom_chance_any(), approached from below. For @any up to a quarter,
+ * each step gains two bits or more.
+ */
 u64 bloom_chance_each(u64 any, u32 count)
 {
 	u64 each = 0;
@@ -51,6 +55,7 @@ const char *bloom_chance_text(u64 chance, struct bloom_decimal *out)
 
 	if (!chance)
 		return "0";
+	/* Take decimal digits off the fraction until there are seven significant ones. */
 	for (; value < 1000000; chance *= 10, zeros++)
 		value = value * 10 + mul_u64_u64_shr(chance, 10, 64);
 	length = snprintf(digits, sizeof(digits), "%u", (value + 5) / 10);

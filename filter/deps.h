@@ -29,7 +29,7 @@
 #include <linux/string.h>
 #include <linux/xxhash.h>
 
-/* It moved in 6.12. */
+/* unaligned.h moved in Linux 6.12. */
 #ifdef HAVE_LINUX_UNALIGNED_H
 #include <linux/unaligned.h>
 #else
@@ -50,7 +50,7 @@
 #define kernel_fpu_end()		((void)0)
 #endif
 
-/* User-Mode Linux has the features of its host, which has made this test. */
+/* User-Mode Linux takes its CPU features from the host's kernel, which has checked the xstate. */
 #ifdef CONFIG_UML
 #define cpu_has_xfeatures(mask, name)	true
 #endif
@@ -58,7 +58,7 @@
 /* Modules are not told the boot's id, so their snapshots go by the wall clock alone. */
 #define bloom_boot_id()			0ULL
 
-/* Getting at the vector registers costs more than one item does, and XDP cannot do it at all. */
+/* Single items use no vectors: kernel_fpu_begin() costs more than one, and XDP cannot call it. */
 #define BLOOM_STAGES_FOR_ONE		false
 #else
 #include "../shim/shim.h"

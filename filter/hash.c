@@ -15,6 +15,7 @@ static __always_inline u64 load_up_to_8(const u8 *bytes, u32 size)
 		       (u64)get_unaligned_le32(bytes + size - 4) << 8 * (size - 4);
 	if (!size)
 		return 0;
+	/* The first, middle and last byte are all that one to three bytes have. */
 	return bytes[0] | bytes[size / 2] << 8 * (size / 2) | bytes[size - 1] << 8 * (size - 1);
 }
 
@@ -36,6 +37,7 @@ static u64 jhash64(const u8 *item, u32 size, u64 seed)
 	}
 	if (left > 8) {
 		first = get_unaligned_le64(item);
+		/* Load the item's last four bytes, and shift out those that are in first. */
 		c += get_unaligned_le32(item + left - 4) >> 8 * (12 - left);
 	} else {
 		first = load_up_to_8(item, left);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* From the words that were given to the ones that were not. */
+/* Reading a filter's sizing words, such as n=1M, and deriving those that were not given. */
 #include "sizing.h"
 
 #define DEFAULT_N	1000000
@@ -10,8 +10,8 @@ const struct bloom_kind *const bloom_kinds[BLOOM_KINDS] = {
 };
 
 /*
- * Fullness is judged by the bits set, and a given number of items sets more
- * or fewer. This many items cover some four standard deviations of that.
+ * A filter is full by the bits that are set, and how many @items set is a matter of chance.
+ * Sizing for the count that this returns covers some four standard deviations of that.
  */
 u64 bloom_with_slack(u64 items, u32 k)
 {
@@ -36,7 +36,8 @@ int bloom_sizing_fit(struct bloom_sizing *sizing, struct bloom_why *why)
 	struct bloom_shape shape = { .k = sizing->k };
 	struct bloom_decimal p;
 
-	sizing->n = bloom_sizing_has(sizing, BLOOM_WORD_N) ? sizing->n : DEFAULT_N;
+	if (!bloom_sizing_has(sizing, BLOOM_WORD_N))
+		sizing->n = DEFAULT_N;
 	if (!bloom_kinds[sizing->kind]->fit(&shape, sizing->n, rate))
 		return bloom_refuse(why, -ENOMEM,
 				    "n=%llu at p=%s%s needs more than one layer can hold",
@@ -111,11 +112,12 @@ int bloom_sizing_set(struct bloom_sizing *sizing, const char *word, const char *
 	u64 k = 0;
 	int err;
 
-	while (strcmp(word, words[which]))
-		if (++which == ARRAY_SIZE(words))
-			return bloom_refuse(why, -EINVAL,
-					    "%.40s is not a sizing word: those are m, k, n, p, grow, window, hash, seed and kind",
-					    word);
+	while (which < ARRAY_SIZE(words) && strcmp(word, words[which]))
+		which++;
+	if (which == ARRAY_SIZE(words))
+		return bloom_refuse(why, -EINVAL,
+				    "%.40s is not a sizing word: those are m, k, n, p, grow, window, hash, seed and kind",
+				    word);
 	if (!text || !*text)
 		return bloom_refuse(why, -EINVAL, "%s needs a value, as in %s=VALUE", word, word);
 	sizing->given |= 1U << which;

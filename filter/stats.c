@@ -11,9 +11,10 @@ static u64 own_items(const struct bloom_view *view, const struct bloom_layer *la
 	u64 items = table->kind->items(layer->shape, bloom_layer_load(layer));
 	u32 i;
 
-	/* Under growth, an item that an older layer mistook for its own was left out. */
+	/* Under growth, false positives of older layers were not added: divide by 1 - that rate. */
 	if (table->sizing.grow)
 		return mul_u64_u64_shr(items, div64_u64(U64_MAX, (~older_rate >> 32) | 1), 32);
+	/* In a window, renewed items are counted in the older layer, while that is in the view. */
 	for (i = 0; age + i + 1 < view->count; i++)
 		items -= min_t(u64, items, atomic64_read(&layer->record->renewed[i]));
 	return items;

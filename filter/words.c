@@ -57,14 +57,19 @@ static int parse_number(const char *text, const struct unit *unit, struct number
 			continue;
 		}
 		any = true;
-		fits &= append_digit(&number->digits, *text - '0');
-		number->exponent -= point;
+		if (!append_digit(&number->digits, *text - '0'))
+			fits = false;
+		if (point)
+			number->exponent--;
 	}
 	if (*text == 'e' || *text == 'E') {
 		int sign = text[1] == '-' ? -1 : 1, exponent = 0;
 
-		text += 1 + (text[1] == '-' || text[1] == '+');
-		any &= !!isdigit(*text);
+		text++;
+		if (*text == '-' || *text == '+')
+			text++;
+		if (!isdigit(*text))
+			return -EINVAL;
 		for (; isdigit(*text); text++)
 			exponent = min(exponent * 10 + *text - '0', 9999);
 		number->exponent += sign * exponent;
@@ -94,8 +99,10 @@ static int parse_whole(const char *text, const struct unit *units, u64 min, u64 
 	int err = parse_number(text, units, &number);
 	u32 rest;
 
-	if (err || may_have_thousands(text))
-		return err ?: -EINVAL;
+	if (err)
+		return err;
+	if (may_have_thousands(text))
+		return -EINVAL;
 	for (; number.exponent > 0; number.exponent--)
 		if (!append_digit(&number.digits, 0))
 			return -ERANGE;

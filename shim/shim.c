@@ -40,11 +40,15 @@ u64 get_random_u64(void)
 /* Unlike the kernel's, this tells only whether another byte is there, and not where. */
 const void *memchr_inv(const void *bytes, int byte, size_t size)
 {
-	return size && (*(const u8 *)bytes != byte || memcmp(bytes, bytes + 1, size - 1)) ? bytes :
-											    NULL;
+	if (!size)
+		return NULL;
+	/* All bytes are alike if each equals the next, and memcmp() finds that out fast. */
+	if (*(const u8 *)bytes == byte && !memcmp(bytes, bytes + 1, size - 1))
+		return NULL;
+	return bytes;
 }
 
-/* The core only ever allows the newline in @text. */
+/* The kernel's allows a final newline in either string. The core needs that only in @text. */
 bool sysfs_streq(const char *text, const char *word)
 {
 	size_t length = strlen(word);
@@ -113,7 +117,7 @@ u64 bloom_boot_id(void)
 	size = read_start("/proc/sys/kernel/random/boot_id", text, sizeof(text) / 2);
 	if (!size)
 		return 0;
-	/* A time namespace shifts the clock. */
+	/* A time namespace shifts CLOCK_BOOTTIME, so its offsets are part of the id. */
 	size += read_start("/proc/self/timens_offsets", text + size, sizeof(text) - size);
 	atomic64_set(&known, xxh64(text, size, 0) | 1);
 	return atomic64_read(&known);

@@ -59,7 +59,7 @@ typedef long long s64;
 #define X86_FEATURE_AVX512CD		"avx512cd"
 #define X86_FEATURE_AVX512_BF16		"avx512bf16"
 #define X86_FEATURE_AVX512_VBMI2	"avx512vbmi2"
-/* The compiler's test includes this one. */
+/* __builtin_cpu_supports() also checks that the kernel saves the registers. */
 #define cpu_has_xfeatures(mask, name)	true
 #define cpu_relax			__builtin_ia32_pause
 #else
@@ -126,6 +126,7 @@ static inline u64 mul_u64_u64_shr(u64 a, u64 b, unsigned int shift)
 	u64 outer = (b >> 32) * (u32)a + (u32)inner;
 	u64 high = (a >> 32) * (b >> 32) + (inner >> 32) + (outer >> 32);
 
+	/* The right shift is in two steps, because one by all 64 bits is undefined. */
 	return high << (64 - shift) | a * b >> 1 >> (shift - 1);
 #endif
 }
@@ -170,7 +171,7 @@ typedef struct {
 	u64 key[2];
 } siphash_key_t;
 
-/* Room for libxxhash's own. */
+/* Room for libxxhash's XXH64_state_t. */
 struct xxh64_state {
 	u64 opaque[11];
 };
@@ -210,7 +211,7 @@ typedef struct {
 
 struct mutex {
 	pthread_mutex_t posix;
-	bool taken;		/* only a hint */
+	bool taken;		/* a hint for those who spin; posix is the lock */
 };
 
 #define READ_ONCE(x)			__atomic_load_n(&(x), __ATOMIC_RELAXED)
@@ -259,7 +260,7 @@ static inline void mutex_unlock(struct mutex *lock)
 	pthread_mutex_unlock(&lock->posix);
 }
 
-/* There is no RCU. What readers may be looking at stays readable; see struct bloom_host. */
+/* There is no RCU. What readers may be looking at stays readable; see struct bloom_allocator. */
 #define rcu_read_lock()			((void)0)
 #define rcu_read_unlock()		((void)0)
 #define synchronize_rcu()		((void)0)

@@ -87,8 +87,10 @@ static void check_hashes(struct kunit *test, const char *backend)
 	fill_text(b);
 	prandom_seed_state(&random, 1);
 	for (round = 0; round < 42; round++) {
-		struct bloom_key key = { SEED, round % 11 == 10 };
+		struct bloom_key key = { SEED, BLOOM_HASH_JHASH };
 
+		if (round % 11 == 10)
+			key.hash = BLOOM_HASH_SIPHASH;
 		b->span->count = 1 + prandom_u32_state(&random) % b->batch->capacity;
 		for (i = 0; i < b->span->count; i++) {
 			u32 most = longest[round % ARRAY_SIZE(longest)];

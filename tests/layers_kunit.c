@@ -38,6 +38,7 @@ static void window_lasts_from_1_to_1_5_times(struct kunit *test)
 {
 	u64 created = SECONDS(5), phase;
 
+	/* In steps of a quarter window, 1 ns less and 1 ns more by turns, to meet epochs' edges. */
 	for (phase = 0; phase < 2 * WINDOW; phase += WINDOW / 4 - (phase % 2 ? -1 : 1)) {
 		struct bloom_table *table = test_table(test, "n=100 p=1e-9 window=60s", created);
 		u64 added = created + phase, kept = added + WINDOW;
@@ -76,8 +77,13 @@ static void window_meets_p_for_even_arrivals_and_bursts(struct kunit *test)
 	u32 second;
 
 	for (second = 0; second < 500; second++) {
-		u32 count = second < 200 ? 100 : second > 260 && second % 61 == 20 ? 6000 : 0;
+		u32 count = 0;
 
+		/* An even flow, a pause, and then all n at once, a little over a window apart. */
+		if (second < 200)
+			count = 100;
+		else if (second > 260 && second % 61 == 20)
+			count = 6000;
 		test_run(test, table, BLOOM_OP_ADD, second * 10000, count, SECONDS(second));
 		if (second % 30 == 29) {
 			KUNIT_EXPECT_FALSE(test, test_full(table, SECONDS(second)));

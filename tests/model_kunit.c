@@ -8,13 +8,13 @@
 #define MODEL_ITEMS	30000
 #define WRITERS		3
 
-/* As in a filter, only questions go without the lock. */
+/* A table, and the exact set that it must agree with. */
 struct model {
 	struct bloom_table *table;
 	const char *codes;
-	struct mutex lock;	/* see above */
+	struct mutex lock;	/* for writers; as in a filter, questions take none */
 	atomic64_t now, wrong, checked;
-	atomic64_t added[MODEL_ITEMS];	/* when last, or 0 */
+	atomic64_t added[MODEL_ITEMS];	/* the time of each item's last add, or 0 */
 };
 
 struct writer {
@@ -24,17 +24,23 @@ struct writer {
 	struct completion done;
 };
 
-/* An answer was given at some time from @from to @to, for an item last added at @added. */
-static void judge(struct model *model, bool answer, u64 added, u64 from, u64 to, bool settled)
+/*
+ * Check an @answer that was given at some time from @from to @to, for an item last added at
+ * @added. Absence can be checked only if the set is @settled: no writer ran meanwhile.
+ */
+static void check_answer(struct model *model, bool answer, u64 added, u64 from, u64 to,
+			 bool settled)
 {
-	bool window = model->table->sizing.window;
+	bool window = model->table->sizing.window, expected;
 
 	if (added && (!window || to - added <= WINDOW))
-		atomic64_add(!answer, &model->wrong);
+		expected = true;
 	else if (settled && (!added || from - added >= WINDOW / 2 * 3))
-		atomic64_add(answer, &model->wrong);
+		expected = false;
 	else
 		return;
+	if (answer != expected)
+		atomic64_inc(&model->wrong);
 	atomic64_inc(&model->checked);
 }
 
@@ -53,13 +59,14 @@ static void write_some(struct writer *writer, u32 first, u32 count)
 			span->ops[i] = BLOOM_OP_ASK;
 	mutex_lock(&model->lock);
 	now = atomic64_add_return(first % 97 ? WINDOW / 100 : 2 * WINDOW, &model->now);
-	atomic64_add(!!bloom_table_update(model->table, span, now), &model->wrong);
+	if (bloom_table_update(model->table, span, now))
+		atomic64_inc(&model->wrong);
 	for (i = 0; i < count; i++) {
 		atomic64_t *added = &model->added[first + i];
 		u8 op = span->ops[i];
 
 		if (op & BLOOM_ANSWERS)
-			judge(model, span->answers[i], atomic64_read(added), now, now, true);
+			check_answer(model, span->answers[i], atomic64_read(added), now, now, true);
 		if (op == BLOOM_OP_ADD || (op == BLOOM_OP_CLAIM && !span->answers[i]))
 			atomic64_set_release(added, now);
 		if (op == BLOOM_OP_DELETE)
@@ -73,7 +80,7 @@ static void ask_one(struct model *model, u32 item)
 	u64 added = atomic64_read_acquire(&model->added[item]), now = atomic64_read(&model->now);
 	bool answer = test_has(model->table, test_hash(model->table, item), now);
 
-	judge(model, answer, added, now, atomic64_read(&model->now), false);
+	check_answer(model, answer, added, now, atomic64_read(&model->now), false);
 }
 
 static int write_and_ask(void *opaque)

@@ -30,10 +30,16 @@ static u64 saturating_items(struct bloom_shape shape)
 	return div_u64(bloom_shape_bits(shape) * SATURATED, shape.k);
 }
 
-/* The chance that one probe of one item leaves a given bit among @bits alone. */
+/* The chance that one probe of one item does not set a given bit, out of @bits. */
 static u64 chance_of_missing(struct bloom_shape shape, u64 bits)
 {
 	return ~bloom_chance(shape.k, bits * bloom_shape_probes(shape));
+}
+
+/* The chance that @bits bits are all 1 after @load probes, each of which is @missing any one. */
+static u64 block_rate(u64 missing, u64 load, u32 bits)
+{
+	return power(~power(missing, load), bits);
 }
 
 /*
@@ -45,25 +51,26 @@ static u64 probe_rate(struct bloom_shape shape, u64 items, u32 bits)
 {
 	u64 trials = items * bloom_shape_probes(shape), others = shape.blocks - 1;
 	u64 peak = min(div_u64(trials + 1, shape.blocks), trials);
-	u64 zero = chance_of_missing(shape, BLOOM_BLOCK_BITS), sum = 0, total = 0;
-	int step;
+	u64 missing = chance_of_missing(shape, BLOOM_BLOCK_BITS);
+	u64 sum = 0, total = 0, weight, load;
 
-	for (step = -1; step <= 1; step += 2) {
-		u64 weight = PEAK_WEIGHT, load = peak, ratio;
-
-		while (weight) {
-			if (load != peak || step > 0) {
-				sum += bloom_chance_of(weight, power(~power(zero, load), bits));
-				total += weight;
-			}
-			if (load == (step > 0 ? trials : 0))
-				break;
-			ratio = step > 0 ? bloom_chance(trials - load, (load + 1) * others) :
-					   bloom_chance(load * others, trials - load + 1);
-			weight = bloom_chance_of(weight, ratio);
-			load += step;
-		}
+	/* The peak and the loads above it. Each weight follows from the one before. */
+	for (load = peak, weight = PEAK_WEIGHT; weight; load++) {
+		sum += bloom_chance_of(weight, block_rate(missing, load, bits));
+		total += weight;
+		if (load == trials)
+			break;
+		weight = bloom_chance_of(weight, bloom_chance(trials - load, (load + 1) * others));
 	}
+	/* The loads below the peak. */
+	for (load = peak, weight = PEAK_WEIGHT; load; load--) {
+		weight = bloom_chance_of(weight, bloom_chance(load * others, trials - load + 1));
+		if (!weight)
+			break;
+		sum += bloom_chance_of(weight, block_rate(missing, load - 1, bits));
+		total += weight;
+	}
+	/* sum / total, as a chance. */
 	return mul_u64_u64_shr(sum, div64_u64(BLOOM_CERTAIN, (total >> 32) + 1), 32);
 }
 
@@ -82,7 +89,7 @@ u64 bloom_shape_rate(struct bloom_shape shape, u64 items)
 		}
 		rate = bloom_chance_of(rate, each);
 	}
-	/* Each item also owns one of the 2^64 hashes. */
+	/* An absent item may also have the very hash of a present one: a chance of items / 2^64. */
 	return bloom_chance_either(items, rate);
 }
 
@@ -124,7 +131,7 @@ u64 bloom_shape_items(struct bloom_shape shape, u64 bits_set)
 {
 	if (!bits_set)
 		return 0;
-	return first_above(bits_past, shape, bits_set - 1, saturating_items(shape)) ?: 1;
+	return max_t(u64, first_above(bits_past, shape, bits_set - 1, saturating_items(shape)), 1);
 }
 
 /* The false-positive rate with @bits_set bits set. */
@@ -162,10 +169,15 @@ static bool holds(u32 blocks, u32 k, u64 items, u64 rate)
 /* The best k for @rate is log2(1 / @rate) in the textbook, and a little less in blocks. */
 static void k_range(u32 given, u64 rate, u32 *first, u32 *last)
 {
-	u32 textbook = 65 - fls64(rate | 2);
+	u32 textbook = 65 - fls64(rate | 2);	/* the 2 keeps it at 63 or less */
 
-	*first = given ?: max(textbook * 3 / 4, 1U);
-	*last = given ?: textbook;
+	if (given) {
+		*first = given;
+		*last = given;
+	} else {
+		*first = max(textbook * 3 / 4, 1U);
+		*last = textbook;
+	}
 }
 
 /* Find the smallest shape that holds @items within @rate. A k other than 0 is kept. */
@@ -175,8 +187,11 @@ bool bloom_shape_fit(struct bloom_shape *shape, u64 items, u64 rate)
 
 	shape->blocks = 0;
 	for (k_range(shape->k, rate, &k, &last); k <= last; k++) {
-		u32 low = MIN_BLOCKS, high = shape->blocks ?: BLOOM_MAX_BLOCKS;
+		u32 low = MIN_BLOCKS, high = BLOOM_MAX_BLOCKS;
 
+		/* A later k is of interest only if it needs no more blocks than the best so far. */
+		if (shape->blocks)
+			high = shape->blocks;
 		if (!holds(high, k, items, rate))
 			continue;
 		while (low < high) {
@@ -187,7 +202,8 @@ bool bloom_shape_fit(struct bloom_shape *shape, u64 items, u64 rate)
 			else
 				low = middle + 1;
 		}
-		if (!shape->blocks || with_probe_cost(high, k) < with_probe_cost(shape->blocks, shape->k))
+		if (!shape->blocks ||
+		    with_probe_cost(high, k) < with_probe_cost(shape->blocks, shape->k))
 			*shape = (struct bloom_shape){ high, k };
 	}
 	return shape->blocks;
@@ -239,15 +255,19 @@ static int derive_n(struct bloom_sizing *sizing, struct bloom_why *why)
 	u64 rate = div_u64(sizing->p, bloom_sizing_layers(sizing));
 	struct bloom_decimal p;
 
-	sizing->k = sizing->k ?: bloom_best_k_for_rate(bloom_sizing_shape(sizing).blocks, rate);
+	if (!sizing->k)
+		sizing->k = bloom_best_k_for_rate(bloom_sizing_shape(sizing).blocks, rate);
 	sizing->n = bloom_shape_capacity(bloom_sizing_shape(sizing), rate);
 	if (!sizing->n)
 		return bloom_refuse(why, -EINVAL,
 				    "m=%llu with k=%u cannot hold even one item at p=%s",
 				    sizing->m, sizing->k, bloom_chance_text(sizing->p, &p));
 	/* Adds will stop at p, and must not stop before n, however the bits fall. */
-	if (sizing->strict)
-		sizing->n -= min(bloom_with_slack(sizing->n, sizing->k) - sizing->n, sizing->n - 1);
+	if (sizing->strict) {
+		u64 slack = bloom_with_slack(sizing->n, sizing->k) - sizing->n;
+
+		sizing->n -= min(slack, sizing->n - 1);
+	}
 	return 0;
 }
 
