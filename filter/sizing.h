@@ -53,7 +53,7 @@ static inline u32 bloom_sizing_layers(const struct bloom_sizing *sizing)
 	return sizing->window ? BLOOM_WINDOW_LAYERS : 1;
 }
 
-/* The share of @p that the first layers may reach at n items. The rest is for growth, and for luck. */
+/* The share of @p that the first layers may reach at n items. The rest is for growth and luck. */
 static inline u64 bloom_first_share(u64 p)
 {
 	return div_u64(p, 100) * 92;

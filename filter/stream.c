@@ -207,7 +207,8 @@ static int run_batch(struct bloom_stream *stream)
 		stream->sink->put(stream->sink, span->answers, answers);
 	stream->items += span->count;
 	cond_resched();
-	return refusal ?: err;
+	/* A refusal is about an earlier item than a full sink is. */
+	return refusal ? refusal : err;
 }
 
 /* Do the format's operation on @column, from stream->items on. An error is about that item. */
@@ -357,7 +358,8 @@ int bloom_stream_run(struct bloom_stream *stream, const u8 *text, size_t size, s
 		err = bloom_stream_take(stream, chunk, &refused);
 		*done += chunk - refused;
 	}
-	err = err ?: bloom_stream_finish(stream);
+	if (!err)
+		err = bloom_stream_finish(stream);
 	*done -= stream->held;
 	stream->held = 0;
 	return err;

@@ -25,9 +25,10 @@ static __always_inline struct bloom_pattern bloom_locate(const struct bloom_laye
 	u32 x = high * probe->salt[0] + low * probe->salt[1];
 	u32 y = high * probe->salt[2];
 	u32 z = low * probe->salt[3], shift;
-	struct bloom_pattern pattern;
+	struct bloom_pattern pattern = {
+		.block = bloom_shape_pick(layer->shape, (u64)x << 32 | y),
+	};
 
-	pattern.block = bloom_shape_pick(layer->shape, (u64)x << 32 | y);
 	/* A product's high bits are its well-mixed ones, so fold them into the low. */
 	y ^= y >> 16;
 	z ^= z >> 16;

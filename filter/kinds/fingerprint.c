@@ -181,7 +181,9 @@ bool bloom_fingerprint_remove(struct bloom_layer *layer, u64 hash)
 
 static bool goes_on(const struct walk *walk, u8 op)
 {
-	return bucket_overflowed(walk) || ((op & BLOOM_ADDS) && !bloom_bucket_tagged(here(walk), 0));
+	if (bucket_overflowed(walk))
+		return true;
+	return (op & BLOOM_ADDS) && !bloom_bucket_tagged(here(walk), 0);
 }
 
 /*
@@ -288,7 +290,7 @@ static int merge_entry(struct bloom_layer *ours, const struct bloom_layer *their
 	if (homes == 1)
 		return store ? insert(ours, home) : 0;
 	make_way(ours, walk, homes);
-	/* A copy that make_way() removed may have had an earlier home, so count steps from there. */
+	/* A copy that make_way() removed may have had an earlier home, so count from there. */
 	walk.steps = count_homes(walk);
 	if (walk.steps + 1 == MAX_STEPS)
 		return -ENOSPC;

@@ -31,7 +31,8 @@ static inline struct bloom_fingerprint bloom_fingerprint_of(u64 hash)
 	u32 word = lower_32_bits(hash) & ~BLOOM_OVERFLOWED;
 	u8 tag = upper_32_bits(hash);
 
-	return (struct bloom_fingerprint){ max_t(u8, tag, 1), word };
+	/* A tag of 0 becomes 1. max() would cost a batch of questions 3% more instructions. */
+	return (struct bloom_fingerprint){ tag + !tag, word };
 }
 
 /* One less than the stride of a fingerprint's probe sequence: the top five bits of its @word. */

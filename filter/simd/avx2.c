@@ -110,7 +110,8 @@ static __always_inline u32v note_changes(u32v same, u64v old, u64v new, u32 vect
 
 /* ---- Buckets ---- */
 
-#define slots_tagged(bucket, tag)	(bytes_equal(u64v_load((bucket)->tags), tag) & BLOOM_ALL_SLOTS)
+#define slots_tagged(bucket, tag) \
+	(bytes_equal(u64v_load((bucket)->tags), tag) & BLOOM_ALL_SLOTS)
 
 static __always_inline u32 slots_holding(const struct bloom_bucket *bucket,
 					 struct bloom_fingerprint fp)
