@@ -57,7 +57,8 @@ static __always_inline u32v compress(u32v value, u32v test, size_t *kept)
 
 /* ---- Text ---- */
 
-#define bytes_equal(bytes, byte)	COMPARE("vpcmpeqb", 64, bytes, u32v_of((byte) * 0x01010101U))
+#define bytes_equal(bytes, byte) \
+	COMPARE("vpcmpeqb", 64, bytes, u32v_of((byte) * 0x01010101U))
 
 static __always_inline u32v load_row(const u8 *text, const u32 *start)
 {

@@ -60,10 +60,10 @@ static __always_inline bool block_has(const __le64 *block, const __le64 *positio
 
 	UNROLLED(vector, BLOCK_VECTORS) {
 		u32 word = vector * WORDS_AT_ONCE;
+		u64v bits = bits_at((const u8 *)positions, word);
 
 		/* A writer may be at work, but it only turns 0 into 1. */
-		missing |= bits_at((const u8 *)positions, word) &
-			   ~data_race(u64v_load(block + word));
+		missing |= bits & ~data_race(u64v_load(block + word));
 	}
 	return no_bits(missing);
 }
