@@ -87,8 +87,10 @@ static void check_hashes(struct kunit *test, const char *backend)
 	fill_text(b);
 	prandom_seed_state(&random, 1);
 	for (round = 0; round < 42; round++) {
-		struct bloom_key key = { SEED, round % 11 == 10 };
+		struct bloom_key key = { SEED, BLOOM_HASH_JHASH };
 
+		if (round % 11 == 10)
+			key.hash = BLOOM_HASH_SIPHASH;
 		b->span->count = 1 + prandom_u32_state(&random) % b->batch->capacity;
 		for (i = 0; i < b->span->count; i++) {
 			u32 most = longest[round % ARRAY_SIZE(longest)];
@@ -272,7 +274,7 @@ static void check_layers(struct kunit *test, const char *backend)
 	for (k = 1; k <= BLOOM_MAX_K; k++)
 		check_layer(test, b, BLOOM_KIND_BLOOM,
 			    (struct bloom_shape){ k <= 8 ? k : 100 + 5 * k, k });
-	/* So full that many items are guests. */
+	/* So full that many items overflow. */
 	for (k = 0; k < ARRAY_SIZE(buckets); k++)
 		check_layer(test, b, BLOOM_KIND_FINGERPRINT, (struct bloom_shape){ buckets[k], 1 });
 }
