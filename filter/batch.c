@@ -45,7 +45,7 @@ struct bloom_batch *bloom_batch_create(const struct bloom_backend *backend, u32 
 	    NEW_ARRAY(batch, scratch.sought_items, slots) &&
 	    NEW_ARRAY(batch, scratch.found_items, slots) &&
 	    NEW_ARRAY(batch, scratch.found, slots) &&
-	    NEW_ARRAY(batch, scratch.holders, slots) && NEW_ARRAY(batch, scratch.open_ops, slots))
+	    NEW_ARRAY(batch, scratch.depths, slots) && NEW_ARRAY(batch, scratch.open_ops, slots))
 		return batch;
 	bloom_batch_destroy(batch);
 	return NULL;

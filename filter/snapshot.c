@@ -467,7 +467,7 @@ int bloom_tail_read(const struct bloom_header *header, const u8 *bytes, u64 *loa
 		    struct bloom_why *why)
 {
 	size_t i, size = header->state.count * sizeof(__le64);
-	u32 max_block_load = bloom_kinds[header->state.sizing.kind]->places;
+	u32 max_block_load = bloom_kinds[header->state.sizing.kind]->max_block_load;
 
 	if (get_unaligned_le64(bytes + size) != xxh64(bytes, size, header->seed))
 		return bloom_snapshot_damaged(why, "its tail does not match its checksum");

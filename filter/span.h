@@ -54,7 +54,7 @@ struct bloom_scratch {
 	/* Looking through several layers */
 	u32 *sought_high, *sought_low, *sought_items, *found_items;
 	u8 *found;
-	u8 *holders;
+	u8 *depths;
 	u8 *open_ops;
 };
 

@@ -47,7 +47,7 @@ void bloom_table_stats(const struct bloom_table *table, u64 now, struct bloom_st
 		stats->fpr = bloom_chance_either(stats->fpr, table->kind->rate(layer->shape, load));
 	}
 	stats->m = blocks * BLOOM_BLOCK_BITS;
-	stats->fill = bloom_chance(stats->bits_set, blocks * table->kind->places);
+	stats->fill = bloom_chance(stats->bits_set, blocks * table->kind->max_block_load);
 	stats->room = room.claims;
 	if (!room.adds)
 		stats->flags |= BLOOM_STATS_FULL;

@@ -93,7 +93,7 @@ void bloom_stream_copy(struct bloom_stream *stream, u32 at, const u8 *from, u32 
 	struct bloom_slice slice = { from, size, stream->text + stream->held + at, next };
 
 	bloom_batch_find_separators(stream->batch, stream->format.separator, at, slice);
-	stream->marked = true;
+	stream->has_bitmap = true;
 }
 
 /* Make room in the sink, if @op has an answer for it. Returns 0, -EAGAIN or the sink's error. */
@@ -234,7 +234,7 @@ static noinline int run_batches(struct bloom_stream *stream, const u8 *text,
 
 	batch->text = text;
 	cursor->bitmap_start = cursor->scanned;
-	if (!stream->marked && !stream->format.width)
+	if (!stream->has_bitmap && !stream->format.width)
 		bloom_batch_find_separators(batch, stream->format.separator, 0, new);
 	while (!stop && cursor->scanned < cursor->end) {
 		stop = bloom_batch_split(batch, &stream->format, cursor);
@@ -284,7 +284,7 @@ int bloom_stream_take(struct bloom_stream *stream, u32 size, u32 *refused)
 	int err = run_text(stream, stream->text, &cursor);
 	u32 taken;
 
-	stream->marked = false;
+	stream->has_bitmap = false;
 	if (!err && cursor.line < cursor.end)
 		err = check_unfinished(stream, cursor.line, cursor.end);
 	taken = err ? max(cursor.line, stream->held) : cursor.end;

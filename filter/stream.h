@@ -49,7 +49,7 @@ static inline void bloom_pack_answers(u8 *bits, size_t mask, size_t at, const u8
  * @sink: where their answers go
  * @format: how its text divides
  * @held: @text starts with this much of an unfinished line. Set it to 0 to drop that.
- * @marked: the batch's bitmap already has the separators of the chunk that is coming in
+ * @has_bitmap: the batch's bitmap already has the separators of the chunk that is coming in
  * @size: the room in @text
  * @text: the buffer
  * @memory: the allocation that @text lies in
@@ -62,7 +62,7 @@ struct bloom_stream {
 	struct bloom_sink *sink;
 	struct bloom_format format;
 	u32 held;
-	bool marked;
+	bool has_bitmap;
 	u32 size;
 	u8 *text;
 	u8 *memory;

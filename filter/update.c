@@ -51,27 +51,27 @@ static __always_inline int update_one(const struct bloom_view *view, u8 op, u64 
 {
 	const struct bloom_table *table = view->table;
 	struct bloom_layer *layer = bloom_open_layer(table);
-	u32 holder;
+	u32 depth;
 	int had;
 
 	if (op & BLOOM_DELETES) {
 		delete(view, hash);
 		return 0;
 	}
-	holder = view->count > 1 ? bloom_view_find(view, table->state->open, hash) : 0;
-	if (holder)
+	depth = view->count > 1 ? bloom_view_find(view, table->state->open, hash) : 0;
+	if (depth)
 		op = op_if_held(table, op);
 	if (!(op & BLOOM_ADDS))
-		return holder || table->kind->has(layer, hash);
+		return depth || table->kind->has(layer, hash);
 	bloom_table_touch(table, layer, BLOOM_OP_ADD, hash);
 	had = table->kind->add(layer, hash);
 	if (!had)
 		bloom_state_changed(table->state);
-	if (holder && !had)
-		count_renewed(layer, holder - 1, 1);
+	if (depth && !had)
+		count_renewed(layer, depth - 1, 1);
 	if (had < 0)
 		return had;
-	return had || holder;
+	return had || depth;
 }
 
 /* This and the next three return how many items they did. */
@@ -93,30 +93,30 @@ static u32 update_each(const struct bloom_view *view, const struct bloom_span *s
 static u32 update_by_layers(const struct bloom_view *view, const struct bloom_span *span)
 {
 	const struct bloom_table *table = view->table;
-	u8 *holders = span->scratch->holders, *answers = span->answers, any_held = 0;
+	u8 *depths = span->scratch->depths, *answers = span->answers, any_held = 0;
 	struct bloom_layer *layer = bloom_open_layer(table);
 	u8 *ops = span->scratch->open_ops;
 	struct bloom_span open = *span;
 	u32 i, done, count = span->count;
 
-	bloom_view_find_all(view, table->state->open, span, holders);
+	bloom_view_find_all(view, table->state->open, span, depths);
 	for (i = 0; i < count; i++)
-		any_held |= holders[i];
+		any_held |= depths[i];
 	if (!any_held)
 		return table->kind->update(layer, span);
 
 	for (i = 0; i < count; i++) {
 		u8 op = bloom_span_op(span, i);
 
-		ops[i] = holders[i] ? op_if_held(table, op) : op;
+		ops[i] = depths[i] ? op_if_held(table, op) : op;
 	}
 	open.ops = ops;
 	open.op |= BLOOM_OP_ASK;
 	done = table->kind->update(layer, &open);
 	for (i = 0; i < done; i++) {
-		if (holders[i] && (ops[i] & BLOOM_ADDS) && !answers[i])
-			count_renewed(layer, holders[i] - 1, 1);
-		if (holders[i])
+		if (depths[i] && (ops[i] & BLOOM_ADDS) && !answers[i])
+			count_renewed(layer, depths[i] - 1, 1);
+		if (depths[i])
 			answers[i] = 1;
 	}
 	return done;

@@ -18,7 +18,7 @@ bool bloom_view_searches(const struct bloom_view *view, u32 age, u32 skip,
 	       !bloom_view_expired(view, layer, age) && bloom_layer_load(layer);
 }
 
-/* An item's holder: 1 more than the age of the youngest layer that has it, or 0. */
+/* An item's depth: 1 more than the age of the youngest layer that has it, or 0. */
 u32 bloom_view_find(const struct bloom_view *view, u32 skip, u64 hash)
 {
 	struct bloom_layer layer;
@@ -38,22 +38,22 @@ bool bloom_layers_have(const struct bloom_table *table, struct bloom_seq seq, u6
 	return bloom_view_find(&view, BLOOM_NO_LAYER, hash);
 }
 
-/* The holder of each item of @span. Each layer is asked only for those that are still sought. */
+/* The depth of each item of @span. Each layer is asked only for those that are still sought. */
 void bloom_view_find_all(const struct bloom_view *view, u32 skip, const struct bloom_span *span,
-			 u8 *holders)
+			 u8 *depths)
 {
 	const struct bloom_scratch *scratch = span->scratch;
 	struct bloom_span sought = *span;
 	struct bloom_layer layer;
 	u32 age;
 
-	memset(holders, 0, span->count);
+	memset(depths, 0, span->count);
 	sought.answers = scratch->found;
 	for (age = 0; age < view->count && sought.count; age++) {
 		if (!bloom_view_searches(view, age, skip, &layer))
 			continue;
 		view->kind->ask(&layer, &sought);
-		sought.count = bloom_run_stage(span->backend, set_aside, &sought, holders, age + 1);
+		sought.count = bloom_run_stage(span->backend, set_aside, &sought, depths, age + 1);
 		sought.high = scratch->sought_high;
 		sought.low = scratch->sought_low;
 	}
@@ -93,7 +93,7 @@ void bloom_view_prefetch(const struct bloom_view *view, const struct bloom_span 
 	struct bloom_layer newest;
 
 	if (view->count > 1)
-		bloom_view_find_all(view, view->newest, span, span->scratch->holders);
+		bloom_view_find_all(view, view->newest, span, span->scratch->depths);
 	if (view->count && copy_layer(view, 0, &newest))
 		view->kind->warm(&newest, span);
 }

@@ -106,7 +106,7 @@ bool bloom_view_searches(const struct bloom_view *view, u32 age, u32 skip,
 			 struct bloom_layer *layer);
 u32 bloom_view_find(const struct bloom_view *view, u32 skip, u64 hash);
 void bloom_view_find_all(const struct bloom_view *view, u32 skip, const struct bloom_span *span,
-			 u8 *holders);
+			 u8 *depths);
 u64 bloom_view_rate(const struct bloom_view *view, u32 skip);
 void bloom_view_ask(const struct bloom_view *view, const struct bloom_span *span);
 struct bloom_aim bloom_view_aim(const struct bloom_view *view);

@@ -108,7 +108,7 @@ int bloom_chunk_try_copy(struct bloom_stream *stream, struct iov_iter *from)
 /* Give a chunk that was copied back to @from. */
 void bloom_chunk_drop(struct bloom_stream *stream, struct iov_iter *from, u32 size)
 {
-	stream->marked = false;
+	stream->has_bitmap = false;
 	iov_iter_revert(from, size);
 }
 

@@ -96,7 +96,7 @@ static const char *invalid(const struct bloom_sizing *sizing, struct bloom_shape
 
 const struct bloom_kind bloom_kind_bloom = {
 	.name = "bloom",
-	.places = BLOOM_BLOCK_BITS,
+	.max_block_load = BLOOM_BLOCK_BITS,
 	.has_k = true,
 	.resolve = bloom_bits_resolve,
 	.invalid = invalid,

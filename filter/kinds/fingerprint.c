@@ -444,7 +444,7 @@ static const char *invalid(const struct bloom_sizing *sizing, struct bloom_shape
 
 const struct bloom_kind bloom_kind_fingerprint = {
 	.name = "fingerprint",
-	.places = BLOOM_SLOTS,
+	.max_block_load = BLOOM_SLOTS,
 	.resolve = resolve,
 	.invalid = invalid,
 	.expected = bloom_fingerprint_rate,

@@ -113,7 +113,7 @@ struct bloom_visitor {
 /**
  * struct bloom_kind - the functions of one kind. Nothing else knows which kind it has.
  * @name: as users write it
- * @places: the bits or slots in a block, which is the most load that it can have
+ * @max_block_load: the bits or slots in a block, which is the most load that it can have
  * @has_k: whether the statistics show a k for this kind
  * @resolve: check a sizing's words, and derive its m, k, n and p
  * @invalid: the name of a field of a sizing or a shape that is wrong for this kind, or NULL
@@ -139,7 +139,7 @@ struct bloom_visitor {
  */
 struct bloom_kind {
 	const char *name;
-	u32 places;
+	u32 max_block_load;
 	bool has_k;
 
 	/* Shapes */

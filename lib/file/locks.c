@@ -351,7 +351,7 @@ static int join_writers(int fd, bool *has_writers)
 
 	*has_writers = false;
 	/* Where there are no such locks, nobody writes in place. */
-	if (holder == -ENOLCK || holder == -EINVAL || holder == -EOPNOTSUPP || holder == -ENOSYS)
+	if (holder == -ENOLCK || holder == -EINVAL || holder == -EOPNOTSUPP)
 		return 0;
 	if (holder != F_RDLCK)
 		return min(holder, 0);

@@ -288,7 +288,7 @@ static void unbind_table(struct kb_session *session)
  */
 bool kb_read_writers_state(int fd, struct bloom_header *header)
 {
-	u32 i, places = bloom_kinds[header->state.sizing.kind]->places;
+	u32 i, max_block_load = bloom_kinds[header->state.sizing.kind]->max_block_load;
 	struct common common = { };
 	struct kb_turn after = { };
 
@@ -304,7 +304,7 @@ bool kb_read_writers_state(int fd, struct bloom_header *header)
 		struct bloom_record *record = &header->state.layers[i];
 
 		atomic64_set(&record->load, min_t(u64, atomic64_read(&theirs->load),
-						  (u64)record->shape.blocks * places));
+						  (u64)record->shape.blocks * max_block_load));
 		memcpy(record->renewed, theirs->renewed, sizeof(record->renewed));
 	}
 	if ((u64)atomic64_read(&common.state.changes) < BLOOM_MAX_CHANGES / 2)

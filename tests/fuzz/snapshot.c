@@ -71,8 +71,8 @@ static struct input forge(struct input input, u8 fill)
 static struct bloom_table *read_table(struct input from, size_t most, bool tell_size,
 				      bool check_only)
 {
-	struct bloom_loader *loader = bloom_loader_create(check_only ? NULL : &bloom_kernel_allocator,
-							  tell_size ? from.size : 0);
+	struct bloom_allocator *alloc = check_only ? NULL : &bloom_kernel_allocator;
+	struct bloom_loader *loader = bloom_loader_create(alloc, tell_size ? from.size : 0);
 	struct bloom_why why = { };
 	struct bloom_table *table;
 	size_t at, size;

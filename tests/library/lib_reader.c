@@ -33,7 +33,7 @@ TEST(answers_are_those_of_the_whole_file)
 }
 
 /* With one part in, a walk that leaves its bucket's part is likeliest to be caught out. */
-TEST(a_first_question_finds_a_guest_in_another_part)
+TEST(a_first_question_finds_an_overflow_entry_in_another_part)
 {
 	uint64_t i;
 
@@ -69,6 +69,24 @@ TEST(a_question_costs_what_it_touches)
 	before = process_figure("io", "syscr:");
 	EQUAL(together(file, KBLOOM_ASK, 0, 20000), 100);
 	AT_MOST(process_figure("io", "syscr:") - before, 1000);
+	kbloom_close(file);
+}
+
+TEST(a_save_takes_little_memory)
+{
+	struct kbloom *file;
+	long before;
+
+	BY_CHILD(make_file("f", "m=512Mi k=8 seed=1", 100000));
+	file = opened(kbloom_open_file("f", 0));
+	before = process_figure("status", "VmHWM:");
+	EQUAL(kbloom_save(file, "copy", 0), 0);
+	/* In KiB, of the file's 64 MiB. */
+	AT_MOST(process_figure("status", "VmHWM:") - before, 16000);
+	kbloom_close(file);
+	file = opened(kbloom_open_file("copy", 0));
+	EQUAL(together(file, KBLOOM_ASK, 0, 100000), 100000);
+	EQUAL(unchecked_in("copy"), 0);
 	kbloom_close(file);
 }
 
