@@ -26,9 +26,10 @@ ccflags-y += -DBLOOM_GETS_BTF
 endif
 
 CFLAGS_bloom_main.o := -DBLOOM_VERSION='"$(shell cat $(src)/VERSION)"'
-CFLAGS_filter/simd/avx2.o := -msse -msse2 -mavx -mavx2 -mbmi -mbmi2 -mpopcnt
-CFLAGS_filter/simd/avx512.o := $(CFLAGS_filter/simd/avx2.o) \
-	-mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512cd
-# A sanitizer's calls make the compiler save all 32 of those registers.
+
+include $(src)/filter/simd/flags.mk
+CFLAGS_filter/simd/avx2.o := $(avx2_flags)
+CFLAGS_filter/simd/avx512.o := $(avx512_flags)
+# A sanitizer's calls make the compiler save all 32 of AVX-512's registers on the stack.
 CFLAGS_filter/simd/avx512.o += $(if $(CONFIG_KASAN)$(CONFIG_KCSAN),-Wframe-larger-than=4096)
 CFLAGS_REMOVE_filter/simd/neon.o := -mgeneral-regs-only

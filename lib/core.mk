@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # How the core and the library are built for a process. The includer gives TOP, the top of the tree.
 
+include $(TOP)/filter/simd/flags.mk
+
 target := $(shell $(CC) $(CFLAGS) -dM -E -x c /dev/null | grep -owE '__(x86_64|AARCH64EL)__')
 back_ends__x86_64__ := x86.c avx2.c avx512.c
 back_ends__AARCH64EL__ := arm64.c neon.c
@@ -14,7 +16,4 @@ core_headers := $(wildcard $(addprefix $(TOP)/,filter/*.h filter/*/*.h shim/*.h 
 library_sources := $(patsubst $(TOP)/%,%,$(wildcard $(TOP)/lib/*.c $(TOP)/lib/*/*.c))
 library_headers := $(wildcard $(addprefix $(TOP)/,lib/*.h lib/*/*.h include/*.h))
 core_flags := -std=gnu11 -D_GNU_SOURCE -fno-strict-aliasing -fno-strict-overflow -pthread
-# Each for one file of filter/simd, which runs only where the CPU has these.
-avx2_flags := -mavx2 -mbmi -mbmi2 -mpopcnt
-avx512_flags := $(avx2_flags) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512cd
 core_libs := -lxxhash -lsodium -pthread

@@ -12,8 +12,8 @@ source := /usr/src/bloom-$(version)
 # Whether to act on this machine, beyond copying files.
 system := $(if $(DESTDIR),,$(filter 0,$(shell id -u)))
 
-module_source := Kbuild VERSION $(filter-out %.mod.c,$(wildcard bloom*.[ch] filter/*.[ch] \
-	filter/*/*.[ch] kernel/*.[ch] include/uapi/linux/*.h))
+module_source := Kbuild VERSION filter/simd/flags.mk $(filter-out %.mod.c,$(wildcard bloom*.[ch] \
+	filter/*.[ch] filter/*/*.[ch] kernel/*.[ch] include/uapi/linux/*.h))
 units := $(wildcard packaging/systemd/*@.*)
 
 # Each entry is FILE:DIRECTORY. lib/Makefile installs the library itself.
