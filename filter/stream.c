@@ -178,11 +178,31 @@ static int run_batch(struct bloom_stream *stream)
 	return refusal ?: err;
 }
 
+static noinline int run_few(struct bloom_stream *stream, const struct bloom_column *column)
+{
+	int err = 0;
+
+	while (!err && stream->items < column->count) {
+		u32 start = column->offsets[stream->items];
+		u32 length = bloom_column_length(column, stream->items);
+
+		if ((u64)start + length > column->size)
+			return -EINVAL;
+		err = run_line(stream, column->data + start, length);
+	}
+	return err;
+}
+
 /* Do the format's operation on @column, from stream->items on. An error is about that item. */
 int bloom_stream_run_column(struct bloom_stream *stream, const struct bloom_column *column)
 {
-	int err = fit_batch(stream, SZ_4K);
+	/* The device has a stream for each call, so a short column gets a small batch or none. */
+	u32 items = min_t(size_t, column->count, SZ_4K / 8);
+	int err;
 
+	if (items < BATCH_FROM / 8 && !stream->batch)
+		return run_few(stream, column);
+	err = fit_batch(stream, 8 * items);
 	while (!err && stream->items < column->count) {
 		stream->batch->span.op = stream->format.op;
 		stream->batch->span.ops = NULL;

@@ -100,6 +100,23 @@ ssize_t bloom_answers_get_text(struct bloom_answers *answers, struct iov_iter *t
 	return -EFAULT;
 }
 
+/*
+ * Allow the next @count answers to @op, as far as @to has room for their bits.
+ * A claim cannot be repeated, so for claims that room is first tried with zeros.
+ */
+int bloom_answers_expect(struct bloom_answers *answers, u8 op, struct iov_iter *to, u32 count)
+{
+	/* Either end may be in the middle of a byte. */
+	size_t room = min_t(size_t, iov_iter_count(to), count / 8 + 2), zeroed;
+
+	answers->limit = room * 8;
+	if (!(op & BLOOM_CLAIMS))
+		return 0;
+	zeroed = iov_iter_zero(room, to);
+	iov_iter_revert(to, zeroed);
+	return zeroed < room ? -EFAULT : 0;
+}
+
 /* Copy out the whole bytes, and a partial one if @last. */
 int bloom_answers_get_bits(struct bloom_answers *answers, struct iov_iter *to, bool last)
 {

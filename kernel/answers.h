@@ -51,6 +51,7 @@ static inline void bloom_answers_put(struct bloom_answers *answers, const u8 *ea
 void bloom_answers_init(struct bloom_answers *answers, u32 limit);
 void bloom_answers_destroy(struct bloom_answers *answers);
 ssize_t bloom_answers_get_text(struct bloom_answers *answers, struct iov_iter *to, bool partly);
+int bloom_answers_expect(struct bloom_answers *answers, u8 op, struct iov_iter *to, u32 count);
 int bloom_answers_get_bits(struct bloom_answers *answers, struct iov_iter *to, bool last);
 
 #endif /* BLOOM_KERNEL_ANSWERS_H */

@@ -14,6 +14,7 @@
 #include <linux/uio.h>
 
 #include "../filter/words.h"
+#include "column.h"
 #include "ioctl.h"
 #include "items.h"
 #include "memory.h"
@@ -374,6 +375,8 @@ long bloom_ioctl(struct bloom_device *device, fmode_t mode, unsigned int command
 	switch (command) {
 	case BLOOM_IOC_BATCH:
 		return bloom_ioctl_batch(device, mode, argument);
+	case BLOOM_IOC_COLUMN:
+		return bloom_ioctl_column(device, mode, argument);
 	case BLOOM_IOC_STATS:
 		return get_stats(device, argument);
 	case BLOOM_IOC_LAYOUT:

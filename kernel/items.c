@@ -129,25 +129,6 @@ int bloom_chunk_finish(struct bloom_stream *stream)
 	return counted(stream, bloom_stream_finish(stream));
 }
 
-static bool is_user_range(u64 address, u64 size)
-{
-	return address <= ULONG_MAX && size <= LONG_MAX &&
-	       access_ok(u64_to_user_ptr(address), size);
-}
-
-/* Allow the answers that @to has room for. Claims cannot be repeated, so try the room first. */
-static int expect_answers(struct bloom_answers *answers, u8 op, struct iov_iter *to)
-{
-	size_t room = min_t(size_t, iov_iter_count(to), BLOOM_STREAM_CHUNK / 8 + 2), zeroed;
-
-	answers->limit = room * 8;
-	if (!(op & BLOOM_CLAIMS))
-		return 0;
-	zeroed = iov_iter_zero(room, to);
-	iov_iter_revert(to, zeroed);
-	return zeroed < room ? -EFAULT : 0;
-}
-
 /* Do the next chunk, or else the last item. If it was @out_of_turn before, wait for that turn. */
 static int run_chunk(struct bloom_stream *stream, struct iov_iter *from, bool out_of_turn)
 {
@@ -177,7 +158,7 @@ static int run_items(struct bloom_stream *stream, struct bloom_answers *answers,
 
 	while ((!err || err == BLOOM_OUT_OF_TURN) && !*lost &&
 	       (iov_iter_count(from) || stream->held)) {
-		err = expect_answers(answers, stream->format.op, to) ?:
+		err = bloom_answers_expect(answers, stream->format.op, to, BLOOM_STREAM_CHUNK) ?:
 		      run_chunk(stream, from, err == BLOOM_OUT_OF_TURN);
 		*lost = bloom_answers_get_bits(answers, to, false);
 		if (!err && iov_iter_count(from) && signal_pending(current))
@@ -209,8 +190,8 @@ int bloom_ioctl_batch(struct bloom_device *device, fmode_t mode,
 		args.answers = 0;
 		args.answers_size = 0;
 	}
-	if (!is_user_range(args.items, args.items_size) ||
-	    !is_user_range(args.answers, args.answers_size))
+	if (!bloom_is_user_range(args.items, args.items_size) ||
+	    !bloom_is_user_range(args.answers, args.answers_size))
 		return -EFAULT;
 	iov_iter_ubuf(&from, ITER_SOURCE, u64_to_user_ptr(args.items), args.items_size);
 	iov_iter_ubuf(&to, ITER_DEST, u64_to_user_ptr(args.answers), args.answers_size);

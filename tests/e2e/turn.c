@@ -270,6 +270,27 @@ TEST(goes_on_while_a_batch_waits_on_its_file)
 	win_x();
 }
 
+static void lose_x_in_a_column(void)
+{
+	uint8_t answer = 0;
+	uint32_t offsets[] = { 0, 1 };
+	struct bloom_column_args args = {
+		.op = BLOOM_CLAIM, .data = (uintptr_t)"x", .data_size = 1,
+		.offsets = (uintptr_t)offsets, .count = 1,
+		.answers = (uintptr_t)&answer, .answers_size = 1,
+	};
+
+	EQUAL(ioctl(fd, BLOOM_IOC_COLUMN, &args), 0);
+	CHECK(args.done == 1 && answer == 1);
+}
+
+TEST(goes_on_while_a_column_waits_on_its_file)
+{
+	begin();
+	wait_until_blocked(IN_CHILD(lose_x_in_a_column()));
+	win_x();
+}
+
 static void give_up_at_once(int file)
 {
 	struct iovec text = { "=old\n+x\n", 8 }, rest = { "+x\n", 3 };

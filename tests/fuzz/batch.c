@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The batch ioctl's arguments against a model, and the same batch done in place. */
+/* The batch and column ioctls against a model, and the same batch done in place. */
 #include "filter/stream.h"
 #include "fuzz.h"
 
@@ -74,38 +74,129 @@ static void run_in_place(struct module *module, const struct bloom_batch_args *a
 	check(args, bits.bytes);
 }
 
+/* How many items the filter has counted for @op. */
+static u64 traffic(struct module *module, u32 op)
+{
+	struct bloom_stats stats = module_stats(module);
+
+	if (op == BLOOM_ADD)
+		return stats.adds;
+	return op == BLOOM_DELETE ? stats.deletes : stats.queries;
+}
+
+/* Walk the items as the column ioctl should. Returns the error of the first that is not done. */
+static int check_column(const struct bloom_column_args *args, const u32 *offsets,
+			const u32 *lengths, const u8 *bits)
+{
+	int err = 0;
+	u64 i;
+
+	set_clear(&set);
+	for (i = 0; i < args->count; i++) {
+		u32 length = lengths ? lengths[i] : offsets[i + 1] - offsets[i];
+		bool answer;
+
+		if (!bloom_op(args->op) || (u64)offsets[i] + length > args->data_size)
+			err = -EINVAL;
+		else if (length > BLOOM_MAX_ITEM)
+			err = -EMSGSIZE;
+		else if (refused)
+			err = -EOPNOTSUPP;
+		else if (is_answered(args->op) && i == args->answers_size * 8)
+			err = -ENOBUFS;
+		if (err)
+			break;
+		answer = set_do(&set, args->op, text + offsets[i], length);
+		assert(!is_answered(args->op) || answer == (bits[i / 8] >> i % 8 & 1));
+	}
+	assert(i == args->done);
+	return err;
+}
+
+/*
+ * The input gives up to four groups of items. Each has a first offset, a step to the next,
+ * which may be backwards, a length and a count. The text follows.
+ */
+static void fuzz_column(struct module *module, u8 op, bool has_lengths, struct input input)
+{
+	static u32 offsets[MAX_ITEMS + 1], lengths[MAX_ITEMS];
+	struct bloom_column_args args = { .op = op, .answers_size = take(&input, 2) };
+	u32 groups = 1 + take(&input, 1) % 4, *own_offsets, *own_lengths = NULL;
+	u64 before = traffic(module, op);
+	size_t offsets_size;
+	u8 *data, *bits;
+	int err, wanted;
+
+	while (groups--) {
+		u32 offset = take(&input, 3), step = (s16)take(&input, 2);
+		u32 length = take(&input, 3), count = take(&input, 2) % (MAX_ITEMS / 4);
+
+		/* Many long items would only make the run slow. */
+		count = min(count, 1 + 2 * BLOOM_MAX_ITEM / (length + 1));
+		for (; count--; offset += step) {
+			offsets[args.count] = offset;
+			lengths[args.count++] = length;
+		}
+		offsets[args.count] = offset;
+	}
+	args.data_size = take_text(&input, text);
+	/* Each has its exact size, so that the sanitizer sees a read past its end. */
+	offsets_size = (has_lengths ? args.count : args.count + 1) * sizeof(u32);
+	own_offsets = memcpy(malloc(offsets_size), offsets, offsets_size);
+	if (has_lengths)
+		own_lengths = memcpy(malloc(offsets_size), lengths, offsets_size);
+	data = memcpy(malloc(args.data_size), text, args.data_size);
+	bits = malloc(args.answers_size);
+	args.offsets = (uintptr_t)own_offsets;
+	args.lengths = (uintptr_t)own_lengths;
+	args.data = (uintptr_t)data;
+	args.answers = (uintptr_t)bits;
+
+	err = module_ioctl(module, BLOOM_IOC_COLUMN, &args);
+	wanted = check_column(&args, own_offsets, own_lengths, bits);
+	if (args.done)
+		assert(!err);
+	else
+		assert(err == (bloom_op(op) ? wanted : -EINVAL));
+	assert(args.done == traffic(module, op) - before);
+	free(own_offsets);
+	free(own_lengths);
+	free(data);
+	free(bits);
+}
+
 static void fuzz(struct input input)
 {
 	u8 mode = take(&input, 1);
 	struct module *module = empty_module(mode & 1, mode & 2);
 	struct bloom_batch_args args = { };
-	struct bloom_stats before, after;
 	u8 *items, *bits;
+	u64 before;
 	long err;
 
 	args.op = take(&input, 1);
 	refused = args.op == BLOOM_DELETE && !(mode & 2);
+	if (mode & 4) {
+		fuzz_column(module, args.op, mode & 8, input);
+		return;
+	}
 	args.flags = take(&input, 1) % 3;
 	args.separator = take(&input, 2) % 260;
 	args.width = take(&input, 1) & 1 ? take(&input, 3) : 0;
 	args.answers_size = take(&input, 2);
 	args.items_size = take_text(&input, text);
-	/* Of their exact sizes, for the sanitizer. */
-	/* Pages are read in whole cache lines. */
+	/* The sanitizer sees exact sizes, except that the items are read in whole cache lines. */
 	items = memcpy(aligned_alloc(64, ALIGN(args.items_size, 64)), text, args.items_size);
 	bits = malloc(args.answers_size);
 	args.items = (uintptr_t)items;
 	args.answers = (uintptr_t)bits;
 
-	before = module_stats(module);
+	before = traffic(module, args.op);
 	err = module_ioctl(module, BLOOM_IOC_BATCH, &args);
-	after = module_stats(module);
 	if (!err)
 		check(&args, bits);
 	assert(!err || !args.done);
-	assert(args.done == (args.op == BLOOM_ADD ? after.adds - before.adds :
-			     args.op == BLOOM_DELETE ? after.deletes - before.deletes :
-			     after.queries - before.queries));
+	assert(args.done == traffic(module, args.op) - before);
 	if (!err)
 		run_in_place(empty_module(mode & 1, mode & 2), &args);
 	free(items);

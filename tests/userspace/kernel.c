@@ -2,6 +2,7 @@
 /* The functions that kernel.h declares, and stand-ins for the files that are not built here. */
 #include <sys/mman.h>
 
+#include "kernel/column.h"
 #include "kernel/ioctl.h"
 #include "kernel/items.h"
 #include "kernel/mailbox.h"
@@ -84,7 +85,11 @@ void *vmalloc(size_t size, bool huge)
 
 long bloom_ioctl(struct bloom_device *device, fmode_t mode, unsigned int command, void *argument)
 {
-	return command == BLOOM_IOC_BATCH ? bloom_ioctl_batch(device, mode, argument) : -ENOTTY;
+	if (command == BLOOM_IOC_BATCH)
+		return bloom_ioctl_batch(device, mode, argument);
+	if (command == BLOOM_IOC_COLUMN)
+		return bloom_ioctl_column(device, mode, argument);
+	return -ENOTTY;
 }
 
 struct bloom_device *bloom_registry_open(struct inode *inode, struct file *file)

@@ -57,6 +57,36 @@ struct bloom_batch_args {
 	__aligned_u64 done_size;
 };
 
+/**
+ * struct bloom_column_args - one operation on items that are given by their positions
+ * @data: address of the memory that the items lie in. Any of it may be read.
+ * @data_size: its size in bytes
+ * @offsets: address of a __u32 for each item: where it starts in @data
+ * @lengths: address of a __u32 for each item: its size. If this is 0, each item
+ *	ends at the next offset, of which there is then one more.
+ * @count: the number of items
+ * @answers: as in &struct bloom_batch_args
+ * @answers_size: room there, in bytes. All of it may be overwritten.
+ * @op: as in &struct bloom_batch_args
+ * @flags: zero
+ * @done: returns the number of items done
+ *
+ * Items may lie in any order, overlap, or be far apart. The call stops short and
+ * fails as %BLOOM_IOC_BATCH does. An item that is not within @data gets EINVAL.
+ */
+struct bloom_column_args {
+	__aligned_u64 data;
+	__aligned_u64 data_size;
+	__aligned_u64 offsets;
+	__aligned_u64 lengths;
+	__aligned_u64 count;
+	__aligned_u64 answers;
+	__aligned_u64 answers_size;
+	__u32 op;
+	__u32 flags;
+	__aligned_u64 done;
+};
+
 #define BLOOM_MAX_NAME		32		/* bytes of [a-z0-9_-] */
 #define BLOOM_MAX_FILTERS	64		/* besides the default one */
 
@@ -208,6 +238,7 @@ struct bloom_layout {
 
 #define BLOOM_IOC_TYPE		0xBF
 #define BLOOM_IOC_BATCH		_IOWR(BLOOM_IOC_TYPE, 0, struct bloom_batch_args)
+#define BLOOM_IOC_COLUMN	_IOWR(BLOOM_IOC_TYPE, 21, struct bloom_column_args)
 #define BLOOM_IOC_STATS		_IOR(BLOOM_IOC_TYPE, 16, struct bloom_stats)
 #define BLOOM_IOC_LAYOUT	_IOR(BLOOM_IOC_TYPE, 17, struct bloom_layout)
 /* Takes a user's number, or BLOOM_NO_OWNER. It needs CAP_SYS_ADMIN. */
