@@ -387,21 +387,15 @@ static int stream_column(struct bloom_stream *stream, struct kb_items *items)
 	return err;
 }
 
-/* Scattered items are copied side by side, as lanes read past the end of each. */
-struct gathered {
-	u32 offsets[KB_PACKED_ITEMS + 1];
-	u8 data[KB_PACKED_BYTES + 2 * BLOOM_LANE_BYTES];
-};
-
-/* The next of @items, as a column. One that is too long to copy makes a column by itself. */
-static struct bloom_column gather(const struct kb_items *items, struct gathered *to)
+/* The next items of an array, as a column. One that is too long to copy makes a column alone. */
+struct bloom_column kb_gather(const struct kb_items *items, struct kb_gathered *to)
 {
 	const struct kbloom_item *item = items->array + items->batch.done;
-	size_t i, count = min_t(size_t, items->count - items->batch.done, KB_PACKED_ITEMS);
+	size_t i, count = min_t(size_t, items->count - items->batch.done, KB_GATHERED_ITEMS);
 	u32 used = 0;
 
 	to->offsets[0] = 0;
-	for (i = 0; i < count && item[i].size <= KB_PACKED_BYTES - used; i++) {
+	for (i = 0; i < count && item[i].size <= KB_GATHERED_BYTES - used; i++) {
 		if (item[i].size)
 			memcpy(to->data + used, item[i].data, item[i].size);
 		used += item[i].size;
@@ -415,11 +409,11 @@ static struct bloom_column gather(const struct kb_items *items, struct gathered 
 
 static int stream_array(struct bloom_stream *stream, struct kb_items *items)
 {
-	struct gathered *gathered = malloc(sizeof(*gathered));
+	struct kb_gathered *gathered = malloc(sizeof(*gathered));
 	int err = gathered ? 0 : -ENOMEM;
 
 	while (!err && !is_finished(items)) {
-		struct bloom_column column = gather(items, gathered);
+		struct bloom_column column = kb_gather(items, gathered);
 
 		stream->items = 0;
 		err = bloom_stream_run_column(stream, &column);

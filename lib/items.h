@@ -8,13 +8,20 @@
 #include "../filter/filter.h"
 #include "handle.h"
 
-/* Items are copied this many at a time, which stay in the cache. */
-#define KB_PACKED_BYTES	SZ_64K
-#define KB_PACKED_ITEMS	4096
+/* An array's items are copied this many at a time, so that the copies stay in the cache. */
+#define KB_GATHERED_BYTES	SZ_64K
+#define KB_GATHERED_ITEMS	4096
+
+/* Scattered items, copied side by side. Vector lanes read past the last, so there is slack. */
+struct kb_gathered {
+	u32 offsets[KB_GATHERED_ITEMS + 1];
+	u8 data[KB_GATHERED_BYTES + 2 * BLOOM_LANE_BYTES];
+};
 
 int kb_refused(struct kbloom *handle, int op, int err);
 struct bloom_batch_args kb_batch_rest(const struct kbloom_batch *batch);
 size_t kb_items_left(const struct kb_items *items);
+struct bloom_column kb_gather(const struct kb_items *items, struct kb_gathered *to);
 int kb_stream_items(struct bloom_filter *filter, struct kb_items *items);
 
 #endif /* KB_ITEMS_H */

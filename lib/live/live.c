@@ -13,10 +13,6 @@
 
 #define COPY_BYTES	SZ_256K
 #define SEND_BYTES	(8 * SZ_2M)
-/* The ioctl takes a text, so items are joined by this byte, which no UTF-8 has. */
-#define SEPARATOR	0xff
-/* So many items of one size are worth a batch of their own, which needs no separators. */
-#define LONG_RUN	64
 
 struct live {
 	struct kbloom handle;
@@ -34,17 +30,26 @@ static int fd_of(struct kbloom *handle)
 	return live_of(handle)->node.fd;
 }
 
-/* One call for the rest of @batch. It may stop short, and fails only if it has done nothing. */
-static int run_some(struct kbloom *handle, struct kbloom_batch *batch)
+/* Do the ioctl @command, which does @op to items. It fails only if it has done none of them. */
+static int call_with_items(struct kbloom *handle, unsigned long command, int op, void *args)
 {
-	struct bloom_batch_args args = kb_batch_rest(batch);
-
-	while (ioctl(fd_of(handle), BLOOM_IOC_BATCH, &args)) {
+	while (ioctl(fd_of(handle), command, args)) {
 		if (errno == EBADF)
 			return kb_no_permission(-EBADF, "write to", handle->name);
 		if (errno != EINTR)
-			return kb_refused(handle, batch->op, -errno);
+			return kb_refused(handle, op, -errno);
 	}
+	return 0;
+}
+
+/* One call for the rest of @batch's text. It may stop short. */
+static int run_some_text(struct kbloom *handle, struct kbloom_batch *batch)
+{
+	struct bloom_batch_args args = kb_batch_rest(batch);
+	int err = call_with_items(handle, BLOOM_IOC_BATCH, batch->op, &args);
+
+	if (err)
+		return err;
 	batch->done += args.done;
 	batch->done_size += args.done_size;
 	return 0;
@@ -56,14 +61,20 @@ static noinline int one_by_ioctl(struct kbloom *handle, int op, const void *item
 	struct kbloom_batch batch = {
 		.op = op,
 		.width = size,
-		/* The empty item is a separator alone. */
-		.text = size ? item : "",
-		.size = size ?: 1,
+		.text = item,
+		.size = size,
 		.answers = &answer,
 		.answers_size = 1,
 	};
+	int err;
 
-	return run_some(handle, &batch) ?: answer & 1;
+	/* A width of 0 means that a NUL ends each item, so the empty item is a NUL alone. */
+	if (!size) {
+		batch.text = "";
+		batch.size = 1;
+	}
+	err = run_some_text(handle, &batch);
+	return err ? err : answer & 1;
 }
 
 static int live_ask(struct kbloom *handle, const void *item, u32 size)
@@ -73,26 +84,37 @@ static int live_ask(struct kbloom *handle, const void *item, u32 size)
 	return result == KB_UNMAPPED ? one_by_ioctl(handle, KBLOOM_ASK, item, size) : result;
 }
 
-/* The ioctl's answers begin a byte. So after a short call, a small one fills up the last byte. */
+/* An ioctl's answers start at a whole byte, but a short call may have ended within one. */
+static bool answers_are_unaligned(const struct kbloom_batch *batch)
+{
+	return (bloom_op(batch->op) & BLOOM_ANSWERS) && batch->done % 8;
+}
+
+/* Do only as many items of @batch's text as fill up the last byte of its answers. */
 static int fill_byte(struct kbloom *handle, struct kbloom_batch *batch)
 {
 	struct kbloom_batch few = *batch;
 	size_t wanted = 8 - batch->done % 8, left = batch->size - batch->done_size;
-	size_t found = 0;
 	u8 answers = 0;
-	u32 ends[8];
 	int err;
 
 	few.text += batch->done_size;
-	few.size = batch->width ? min(left, wanted * batch->width) : min_t(size_t, left, INT_MAX);
-	if (!batch->width)
+	if (batch->width) {
+		few.size = min(left, wanted * batch->width);
+	} else {
+		size_t found;
+		u32 ends[8];
+
+		few.size = min_t(size_t, left, INT_MAX);
 		found = kbloom_find_lines(few.text, few.size, batch->separator, ends, wanted);
-	few.size = found ? ends[found - 1] : few.size;
+		if (found)
+			few.size = ends[found - 1];
+	}
 	few.answers = &answers;
 	few.answers_size = 1;
 	few.done = 0;
 	few.done_size = 0;
-	err = run_some(handle, &few);
+	err = run_some_text(handle, &few);
 	batch->answers[batch->done / 8] |= answers << batch->done % 8;
 	batch->done += few.done;
 	batch->done_size += few.done_size;
@@ -102,134 +124,93 @@ static int fill_byte(struct kbloom *handle, struct kbloom_batch *batch)
 /* This goes on from the batch's done and done_size. */
 static int run_text(struct kbloom *handle, struct kbloom_batch *batch)
 {
-	bool answered = bloom_op(batch->op) & BLOOM_ANSWERS;
 	int err;
 
-	do
-		err = (answered && batch->done % 8 ? fill_byte : run_some)(handle, batch);
-	while (!err && batch->done_size < batch->size);
+	do {
+		if (answers_are_unaligned(batch))
+			err = fill_byte(handle, batch);
+		else
+			err = run_some_text(handle, batch);
+	} while (!err && batch->done_size < batch->size);
 	return err;
 }
 
-/* How many of @count items, from the first on, have its size and fit in a text. */
-static size_t run_of_one_size(const struct kbloom_item *items, size_t count)
+/* Put @count answers from @bits after those that @batch has. @bits must have a byte to spare. */
+static void append_answers(struct kbloom_batch *batch, const u8 *bits, size_t count)
 {
-	size_t i = 0, size = items->size;
-
-	count = size ? min(count, KB_PACKED_BYTES / size) : 0;
-	while (i < count && items[i].size == size)
-		i++;
-	return i;
-}
-
-static void pack_by_width(struct kbloom_batch *batch, u8 *text, const struct kbloom_item *items,
-			  size_t count)
-{
-	size_t i, width = items->size;
-
-	for (i = 0; i < count; i++)
-		memcpy(text + i * width, items[i].data, width);
-	batch->width = width;
-	batch->size = count * width;
-}
-
-/* Stops at an item that has the separator in it, or does not fit. */
-static void pack_by_separator(struct kbloom_batch *batch, u8 *text, const struct kbloom_item *items,
-			      size_t count)
-{
-	const struct kbloom_item *item;
-	size_t used = 0;
-
-	for (item = items; count-- && item->size < KB_PACKED_BYTES - used; item++) {
-		if (item->size) {
-			if (memchr(item->data, SEPARATOR, item->size))
-				break;
-			memcpy(text + used, item->data, item->size);
-		}
-		used += item->size;
-		text[used++] = SEPARATOR;
-	}
-	batch->width = 0;
-	batch->size = used;
-}
-
-/* Make @batch's text of the first of @count items, and of as many more as can go with it. */
-static void pack(struct kbloom_batch *batch, u8 *text, const struct kbloom_item *items,
-		 size_t count)
-{
-	size_t run = run_of_one_size(items, count);
-
-	batch->text = text;
-	batch->done_size = 0;
-	if (run >= min_t(size_t, count, LONG_RUN))
-		pack_by_width(batch, text, items, run);
-	else
-		pack_by_separator(batch, text, items, count);
-	if (batch->size)
-		return;
-	batch->text = items->data;
-	batch->width = items->size;
-	batch->size = items->size;
-}
-
-/* List up to @count items of @column from @first on, as far as they lie within its data. */
-static size_t list_items(const struct bloom_column *column, size_t first, size_t count,
-			 struct kbloom_item *items)
-{
+	u8 *to = batch->answers + batch->done / 8;
+	unsigned int shift = batch->done % 8, pending = *to;
 	size_t i;
 
-	for (i = 0; i < count; i++) {
-		u32 start = column->offsets[first + i];
-		u32 length = bloom_column_length(column, first + i);
-
-		if ((u64)start + length > column->size)
-			break;
-		items[i] = (struct kbloom_item){ column->data + start, length };
+	for (i = 0; i < DIV_ROUND_UP(shift + count, 8); i++) {
+		pending |= bits[i] << shift;
+		to[i] = pending;
+		pending >>= 8;
 	}
-	return i;
 }
 
-static int run_packed(struct kbloom *handle, struct kb_items *items)
+/* One call for the items of @column from @first on, which are @batch's next. It may stop short. */
+static int run_some_column(struct kbloom *handle, struct kbloom_batch *batch,
+			   const struct bloom_column *column, size_t first)
 {
-	struct kbloom_batch batch = {
-		.op = items->batch.op,
-		.separator = SEPARATOR,
-		.answers = items->batch.answers,
-		.answers_size = items->batch.answers_size,
-		.done = items->batch.done,
+	struct bloom_batch_args rest = kb_batch_rest(batch);
+	struct bloom_column_args args = {
+		.data = (uintptr_t)column->data,
+		.data_size = column->size,
+		.offsets = (uintptr_t)(column->offsets + first),
+		.lengths = column->lengths ? (uintptr_t)(column->lengths + first) : 0,
+		.count = column->count - first,
+		.answers = rest.answers,
+		.answers_size = rest.answers_size,
+		.op = batch->op,
 	};
-	struct {
-		u8 text[KB_PACKED_BYTES];
-		struct kbloom_item list[KB_PACKED_ITEMS];
-	} *buffer = malloc(sizeof(*buffer));
-	int err = buffer ? 0 : kb_no_memory();
-	const struct kbloom_item *next = NULL;
-	size_t some = 0;
+	bool unaligned = answers_are_unaligned(batch);
+	u8 bits[KB_GATHERED_ITEMS / 8 + 1] = { };
+	int err;
+
+	if (unaligned) {
+		/* This count ends at a whole byte, so that the next call can answer in place. */
+		args.count = min_t(u64, args.count, KB_GATHERED_ITEMS - batch->done % 8);
+		args.answers = (uintptr_t)bits;
+		args.answers_size = sizeof(bits);
+	}
+	err = call_with_items(handle, BLOOM_IOC_COLUMN, batch->op, &args);
+	if (err)
+		return err;
+	if (unaligned)
+		append_answers(batch, bits, args.done);
+	batch->done += args.done;
+	return 0;
+}
+
+static int run_column(struct kbloom *handle, struct kb_items *items)
+{
+	int err = 0;
+
+	while (!err && items->batch.done < items->count)
+		err = run_some_column(handle, &items->batch, &items->column, items->batch.done);
+	return err;
+}
+
+static int run_array(struct kbloom *handle, struct kb_items *items)
+{
+	struct kb_gathered *gathered = malloc(sizeof(*gathered));
+	int err = gathered ? 0 : kb_no_memory();
 
 	while (!err && items->batch.done < items->count) {
-		if (items->array || !some) {
-			some = min_t(size_t, items->count - items->batch.done, KB_PACKED_ITEMS);
-			next = items->array ? items->array + items->batch.done : buffer->list;
-			if (!items->array)
-				some = list_items(&items->column, items->batch.done, some, buffer->list);
-		}
-		if (some)
-			pack(&batch, buffer->text, next, some);
-		if (!some || batch.width > BLOOM_MAX_ITEM)
-			err = kb_refused(handle, items->batch.op, some ? -EMSGSIZE : -EINVAL);
-		else
-			err = run_text(handle, &batch);
-		next += batch.done - items->batch.done;
-		some -= batch.done - items->batch.done;
-		items->batch.done = batch.done;
+		struct bloom_column column = kb_gather(items, gathered);
+
+		err = run_some_column(handle, &items->batch, &column, 0);
 	}
-	free(buffer);
+	free(gathered);
 	return err;
 }
 
 static int live_run(struct kbloom *handle, struct kb_items *items)
 {
-	return items->form == KB_TEXT ? run_text(handle, &items->batch) : run_packed(handle, items);
+	if (items->form == KB_TEXT)
+		return run_text(handle, &items->batch);
+	return items->form == KB_COLUMN ? run_column(handle, items) : run_array(handle, items);
 }
 
 /* A module that has no turns yet is as one whose turns lapse at once. */

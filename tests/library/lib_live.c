@@ -74,6 +74,35 @@ TEST(a_signal_does_not_stop_a_batch)
 		CHECK((batch.answers[i / 8] >> i % 8 & 1) == (i % 3 == 1));
 }
 
+/* Items of 21 bytes fill the library's buffer in the middle of a byte of answers. */
+TEST(answers_line_up_over_many_calls)
+{
+	enum { COUNT = 100000, SIZE = 21 };
+	static struct kbloom_item array[COUNT];
+	static uint32_t offsets[COUNT + 1];
+	static char data[COUNT * SIZE + 1];
+	static uint8_t answers[2][COUNT / 8];
+	struct kbloom_column column = { data, COUNT * SIZE, offsets, NULL, COUNT };
+	struct kbloom *filter = live("a", "n=1M p=1e-9 seed=1");
+	size_t i, done;
+
+	for (i = 0; i < COUNT; i++) {
+		sprintf(data + i * SIZE, "%*zu", SIZE, i % 3 ? i : 0);
+		array[i] = (struct kbloom_item){ data + i * SIZE, SIZE };
+		offsets[i + 1] = (i + 1) * SIZE;
+	}
+	EQUAL(kbloom_add(filter, data, SIZE), 0);
+	memset(answers, 0xff, sizeof(answers));
+	interrupt_in(500);
+	EQUAL(kbloom_run_items(filter, KBLOOM_ASK, array, COUNT, answers[0], &done), 0);
+	EQUAL(kbloom_run_column(filter, KBLOOM_CLAIM, &column, answers[1], &done), 0);
+	interrupt_in(0);
+	EQUAL(stats_of(filter).queries, 2 * COUNT);
+	for (i = 0; i < COUNT; i++)
+		EQUAL(answers[0][i / 8] >> i % 8 & 1, !(i % 3));
+	CHECK(!memcmp(answers[0], answers[1], sizeof(answers[0])));
+}
+
 TEST(a_question_makes_no_system_call)
 {
 	size_t i;
