@@ -610,12 +610,25 @@ char *kbloom_node_path(const char *name);
 int kbloom_set_owner(struct kbloom *filter, int64_t uid);
 
 /**
+ * kbloom_resize() - replace a live filter by an empty one of another sizing
+ * @filter: a handle
+ * @words: as for kbloom_new()
+ *
+ * Like kbloom_load(), this keeps the node, the owner and a seal, and ends a suspension. Where
+ * the two filters fit only one after the other, the old one is discarded first.
+ *
+ * Return: 0. A failure changes nothing, unless memory runs short after such a discard,
+ * which leaves the filter empty and suspended.
+ */
+int kbloom_resize(struct kbloom *filter, const char *words);
+
+/**
  * kbloom_suspend() - make a live filter refuse every item, with ENOMEDIUM
  * @filter: a handle
  * @flags: %KBLOOM_DISCARD also gives up its items, its sizing and its memory
  *
  * This is for a filter that lacks items which it should have. It lasts until
- * kbloom_load() or kbloom_resume().
+ * kbloom_load(), kbloom_resize() or kbloom_resume().
  *
  * Return: 0.
  */

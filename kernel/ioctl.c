@@ -235,39 +235,75 @@ static int begin_transfer(struct bloom_device *device, unsigned int command, str
 	return fd;
 }
 
-static struct bloom_table *new_table(char *words, struct bloom_why *why)
+/* @sizing is passed as a copy, since making a table resolves it. */
+static struct bloom_table *new_table(struct bloom_sizing sizing, struct bloom_why *why)
 {
-	struct bloom_sizing sizing = { };
-	int err = bloom_sizing_parse(&sizing, words, why);
-
-	if (err)
-		return ERR_PTR(err);
 	return bloom_table_create(&bloom_kernel_allocator, &sizing, bloom_now(), why);
 }
 
 static int create(struct call *call)
 {
-	int err = bloom_registry_check_name(call->args.name, &call->why);
-	struct bloom_table *table = err ? ERR_PTR(err) : new_table(call->args.words, &call->why);
+	struct bloom_sizing sizing = { };
+	struct bloom_table *table;
+	int err = bloom_registry_check_name(call->args.name, &call->why) ?:
+		  bloom_sizing_parse(&sizing, call->args.words, &call->why);
 
+	if (err)
+		return err;
+	table = new_table(sizing, &call->why);
 	if (IS_ERR(table))
 		return PTR_ERR(table);
 	return PTR_ERR_OR_ZERO(bloom_registry_add(call->args.name, table, &call->why));
 }
 
-/* Suspend @filter, and free its items by putting the smallest table in their place. */
-static int discard(struct bloom_filter *filter, struct call *call)
+static int replace_by_empty(struct bloom_filter *filter, const struct bloom_sizing *sizing,
+			    bool suspended, struct bloom_why *why)
 {
-	struct bloom_table *table;
+	struct bloom_table *table = new_table(*sizing, why);
 
-	bloom_filter_suspend(filter, true);
-	strscpy(call->args.words, "n=1 p=1e-6", sizeof(call->args.words));
-	table = new_table(call->args.words, &call->why);
 	if (IS_ERR(table))
 		return PTR_ERR(table);
-	table->state->suspended = true;
+	table->state->suspended = suspended;
 	bloom_filter_replace(filter, table);
 	return 0;
+}
+
+/* Suspend @filter, and free its items by putting the smallest table, of one page, in their place. */
+static int discard(struct bloom_filter *filter, struct bloom_why *why)
+{
+	struct bloom_sizing smallest = { };
+	char words[] = "n=1 p=1e-6";
+
+	bloom_filter_suspend(filter, true);
+	return bloom_sizing_parse(&smallest, words, why) ?:
+	       replace_by_empty(filter, &smallest, true, why);
+}
+
+/* Whether a table of @sizing would fit once @device's has been discarded. */
+static bool fits_after_discard(struct bloom_device *device, struct bloom_sizing sizing)
+{
+	struct bloom_allocator *alloc = &bloom_kernel_allocator;
+	struct bloom_stats old;
+	u64 bytes;
+
+	if (bloom_sizing_resolve(&sizing, NULL))
+		return false;
+	bloom_device_stats(device, &old);
+	bytes = alloc->size(bloom_sizing_shape(&sizing)) * bloom_sizing_layers(&sizing);
+	/* The discard itself takes a page, before it frees anything. */
+	return !alloc->check(alloc, PAGE_SIZE + bytes - min(bytes, old.bytes), NULL, NULL);
+}
+
+static int resize(struct bloom_device *device, struct call *call)
+{
+	struct bloom_filter *filter = &device->filter;
+	struct bloom_sizing sizing = { };
+	int err = bloom_sizing_parse(&sizing, call->args.words, &call->why) ?:
+		  replace_by_empty(filter, &sizing, false, &call->why);
+
+	if (err != -ENOMEM || !fits_after_discard(device, sizing))
+		return err;
+	return discard(filter, &call->why) ?: replace_by_empty(filter, &sizing, false, &call->why);
 }
 
 /* The blocks are wiped in place, so saves must first be done with them. */
@@ -294,6 +330,8 @@ static int dispatch(struct bloom_device *device, unsigned int command, struct ca
 		return bloom_registry_remove(call->args.name, &call->why);
 	case BLOOM_IOC_CLEAR:
 		return clear(device, &call->why);
+	case BLOOM_IOC_RESIZE:
+		return resize(device, call);
 	case BLOOM_IOC_SEAL:
 	case BLOOM_IOC_UNSEAL:
 		bloom_filter_seal(&device->filter, command == BLOOM_IOC_SEAL);
@@ -301,7 +339,7 @@ static int dispatch(struct bloom_device *device, unsigned int command, struct ca
 	case BLOOM_IOC_SUSPEND:
 	case BLOOM_IOC_RESUME:
 		if (call->args.flags & BLOOM_SUSPEND_DISCARD)
-			return discard(&device->filter, call);
+			return discard(&device->filter, &call->why);
 		bloom_filter_suspend(&device->filter, command == BLOOM_IOC_SUSPEND);
 		return 0;
 	case BLOOM_IOC_CREATE_FROM:

@@ -478,6 +478,22 @@ int kbloom_resume(struct kbloom *filter)
 	return check_live(filter) ?: manage(filter, BLOOM_IOC_RESUME, 0);
 }
 
+static int set_words(struct bloom_control_args *args, const char *words)
+{
+	if (words && snprintf(args->words, sizeof(args->words), "%s", words) >= sizeof(args->words))
+		return kb_fail(-EINVAL, "the sizing words are longer than %zu bytes",
+			       sizeof(args->words) - 1);
+	return 0;
+}
+
+int kbloom_resize(struct kbloom *filter, const char *words)
+{
+	struct bloom_control_args args = { };
+
+	return check_live(filter) ?: set_words(&args, words) ?:
+	       control(fd_of(filter), BLOOM_IOC_RESIZE, &args);
+}
+
 /* Do a @command about the filter of that @name, through the default filter's node. */
 static int control_by_name(unsigned long command, const char *name, const char *words, int from)
 {
@@ -485,10 +501,7 @@ static int control_by_name(unsigned long command, const char *name, const char *
 	struct kb_node node;
 	int err;
 
-	if (snprintf(args.words, sizeof(args.words), "%s", words) >= sizeof(args.words))
-		return kb_fail(-EINVAL, "the sizing words are longer than %zu bytes",
-			       sizeof(args.words) - 1);
-	err = kb_check_name(name) ?: kb_node_open(&node, "");
+	err = set_words(&args, words) ?: kb_check_name(name) ?: kb_node_open(&node, "");
 	if (err)
 		return err;
 	snprintf(args.name, sizeof(args.name), "%s", name);
@@ -500,7 +513,7 @@ static int control_by_name(unsigned long command, const char *name, const char *
 
 int kbloom_create(const char *name, const char *words)
 {
-	return control_by_name(BLOOM_IOC_CREATE, name, words ?: "", -1);
+	return control_by_name(BLOOM_IOC_CREATE, name, words, -1);
 }
 
 int kbloom_create_from(const char *name, int fd)

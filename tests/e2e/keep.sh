@@ -207,6 +207,15 @@ test_restores_a_default_filter_over_half_of_max_bytes() {
 	is saved bloomctl check saved never
 }
 
+test_sizes_a_default_filter_that_does_not_fit_beside_the_old_one() {
+	begin
+	rmmod bloom
+	insmod /bloom.ko max_bytes=1Mi m=6Mi k=7
+	keep DEFAULT 'm=7Mi k=7' saved
+	is $((7 << 20)) stat_of '' m
+	is saved bloomctl check -F $state/DEFAULT.bloom saved never
+}
+
 test_suspends_after_an_early_add() {
 	begin
 	keep DEFAULT '' saved

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Statistics by ioctl, suspension, and owners. */
+/* Statistics by ioctl, suspension, resizing, and owners. */
 #include <sched.h>
 #include <sys/prctl.h>
 
@@ -72,6 +72,38 @@ TEST(a_suspended_filter_gives_errors_and_not_answers)
 	ASK("?a\n?b\n", "1\n0\n");
 }
 
+TEST(a_resize_gives_an_empty_filter_in_the_same_device)
+{
+	int fd = duplex("n=1000");
+	uint64_t id = stats_of(fd).id;
+
+	PUT(fd, "+a\n");
+	FAILS(control(fd, BLOOM_IOC_RESIZE, "", "n=x"), EINVAL);
+	CHECK(strstr(why, "n=x"));
+	ASK("?a\n", "1\n");
+	CHECK(!control(fd, BLOOM_IOC_SUSPEND, "", "") && !control(fd, BLOOM_IOC_SEAL, "", ""));
+	EQUAL(control(fd, BLOOM_IOC_RESIZE, "", "n=5000 kind=fingerprint"), 0);
+	ASK("?a\n", "0\n");
+	CHECK(stats_of(fd).id == id && stats_of(fd).kind == BLOOM_KIND_FINGERPRINT);
+	CHECK(statistic("first_n") == 5000 && statistic("sealed"));
+	EQUAL(statistic("used_bytes"), statistic("bytes"));
+}
+
+TEST(a_resize_needs_no_room_for_both_filters)
+{
+	int fd = duplex("max_bytes=1Mi m=6Mi k=7");
+
+	PUT(fd, "+a\n");
+	FAILS(control(fd, BLOOM_IOC_RESIZE, "", "m=9Mi k=7"), ENOMEM);
+	CHECK(strstr(why, "max_bytes"));
+	ASK("?a\n", "1\n");
+	EQUAL(control(fd, BLOOM_IOC_RESIZE, "", "m=7Mi k=7"), 0);
+	ASK("?a\n", "0\n");
+	EQUAL(statistic("used_bytes"), 7 * MIB / 8);
+	EQUAL(control(fd, BLOOM_IOC_RESIZE, "", "m=5Mi k=7"), 0);
+	EQUAL(statistic("used_bytes"), 5 * MIB / 8);
+}
+
 static int set_owner(int fd, uint32_t user)
 {
 	return ioctl(fd, BLOOM_IOC_SET_OWNER, &user);
@@ -86,12 +118,14 @@ static void manage_as_owner(int own, int other)
 	EQUAL(control(own, BLOOM_IOC_CLEAR, "", ""), 0);
 	EQUAL(send_blob(own, BLOOM_IOC_MERGE, "", saved), 0);
 	CHECK(!control(own, BLOOM_IOC_SEAL, "", "") && !control(own, BLOOM_IOC_UNSEAL, "", ""));
+	EQUAL(control(own, BLOOM_IOC_RESIZE, "", "n=200"), 0);
 	EQUAL(control(own, BLOOM_IOC_SUSPEND, "", ""), 0);
 	EQUAL(send_blob(own, BLOOM_IOC_LOAD, "", saved), 0);
 	FAILS(control(own, BLOOM_IOC_CREATE, "more", "m=512"), EPERM);
 	FAILS(control(own, BLOOM_IOC_CREATE_FROM, "more", ""), EPERM);
 	FAILS(control(own, BLOOM_IOC_REMOVE, "own", ""), EPERM);
 	FAILS(control(other, BLOOM_IOC_CLEAR, "", ""), EPERM);
+	FAILS(control(other, BLOOM_IOC_RESIZE, "", "n=200"), EPERM);
 	FAILS(set_owner(own, 1002), EPERM);
 }
 

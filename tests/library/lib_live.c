@@ -155,6 +155,18 @@ TEST(the_mapping_follows_every_change)
 	EQUAL(calls_in_asking(filter, 100), 0);
 }
 
+TEST(the_mapping_follows_a_resize)
+{
+	struct kbloom *filter = live("a", sizings[0]);
+
+	CHECK(!together(filter, KBLOOM_ADD, 0, 10) && singly(filter, KBLOOM_ASK, 0, 20) == 10);
+	REFUSED(kbloom_resize(filter, "n=x"), EINVAL, "n=x");
+	EQUAL(kbloom_resize(filter, "n=77 p=1e-9"), 0);
+	EQUAL(stats_of(filter).first_n, 77);
+	CHECK(!together(filter, KBLOOM_ADD, 15, 5) && singly(filter, KBLOOM_ASK, 0, 20) == 5);
+	REFUSED(kbloom_resize(opened(kbloom_new("")), ""), EOPNOTSUPP, "for live filters");
+}
+
 TEST(a_mapped_window_forgets)
 {
 	struct kbloom *filter = live("a", "n=1000 p=1e-9 window=1s");

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/timex.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "commands.h"
@@ -70,32 +69,6 @@ static void open_created(struct restore *restore)
 	access_apply(&restore->config.access, &restore->live);
 }
 
-/*
- * The default filter cannot be created, but it can load a snapshot of a new one.
- * That comes through a pipe, so that it takes no memory of its own.
- */
-static void load_blank(const struct target *live, const struct config *config)
-{
-	struct kbloom *blank = kbloom_new(config->words);
-	int ends[2];
-	pid_t child;
-
-	if (!blank)
-		die("%s%s", config->where, kbloom_error());
-	child = pipe(ends) ? -1 : fork();
-	if (child < 0)
-		die("cannot start a process: %m");
-	if (!child) {
-		close(ends[0]);
-		_exit(!!kbloom_write(blank, ends[1]));
-	}
-	close(ends[1]);
-	suspend(live, KBLOOM_DISCARD);
-	target_check(live, kbloom_load(live->filter, ends[0]), "size");
-	waitpid(child, NULL, 0);
-	kbloom_close(blank);
-}
-
 /* Give an empty default filter the configured sizing. Returns false if it stays as it is. */
 static bool size_default(const struct target *live, const struct config *config)
 {
@@ -114,7 +87,7 @@ static bool size_default(const struct target *live, const struct config *config)
 	suspend(live, 0);
 	if (target_stats(live).bits_set)
 		return false;
-	load_blank(live, config);
+	target_check(live, kbloom_resize(live->filter, config->words), "size");
 	return true;
 }
 

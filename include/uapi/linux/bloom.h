@@ -98,7 +98,7 @@ struct bloom_column_args {
 /**
  * struct bloom_control_args - the argument of every ioctl that manages filters
  * @name: the filter to create or remove
- * @words: sizing words for %BLOOM_IOC_CREATE, as in "n=1M p=1e-6"
+ * @words: sizing words for %BLOOM_IOC_CREATE and %BLOOM_IOC_RESIZE, as in "n=1M p=1e-6"
  * @size: the size of a snapshot in bytes. %BLOOM_IOC_SAVE returns it. Those
  *	that take a snapshot in are given it, or 0 if it is not known.
  * @flags: 0, %BLOOM_MERGE_FORCE for %BLOOM_IOC_MERGE, or %BLOOM_SUSPEND_DISCARD
@@ -266,8 +266,13 @@ struct bloom_layout {
 #define BLOOM_IOC_CREATE_FROM	BLOOM_IOC_CONTROL(9)
 /* On that descriptor: put the snapshot to use, or tell why a write refused it. */
 #define BLOOM_IOC_COMMIT	BLOOM_IOC_CONTROL(10)
-/* Refuse every item with ENOMEDIUM, until a load or BLOOM_IOC_RESUME. */
+/* Refuse every item with ENOMEDIUM, until a load, a resize or BLOOM_IOC_RESUME. */
 #define BLOOM_IOC_SUSPEND	BLOOM_IOC_CONTROL(11)
 #define BLOOM_IOC_RESUME	BLOOM_IOC_CONTROL(12)
+/*
+ * Replace the filter by an empty one that has the sizing words, as a load would. If the two
+ * fit only one after the other, the old one is first discarded as by BLOOM_SUSPEND_DISCARD.
+ */
+#define BLOOM_IOC_RESIZE	BLOOM_IOC_CONTROL(13)
 
 #endif /* _UAPI_LINUX_BLOOM_H */
