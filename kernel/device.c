@@ -108,6 +108,7 @@ void bloom_device_stats(struct bloom_device *device, struct bloom_stats *stats)
 	bloom_table_stats(table, bloom_table_now(table), stats);
 	rcu_read_unlock();
 	strscpy(stats->name, device->name, sizeof(stats->name));
+	stats->abi = BLOOM_ABI;
 	stats->id = device->id;
 	stats->max_bytes = atomic64_read(&bloom_max_bytes);
 	stats->used_bytes = bloom_memory_used();

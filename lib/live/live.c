@@ -30,6 +30,11 @@ static int fd_of(struct kbloom *handle)
 	return live_of(handle)->node.fd;
 }
 
+static int check_abi(struct kbloom *handle)
+{
+	return kb_node_check_abi(&live_of(handle)->node);
+}
+
 /* Do the ioctl @command, which does @op to items. It fails only if it has done none of them. */
 static int call_with_items(struct kbloom *handle, unsigned long command, int op, void *args)
 {
@@ -208,23 +213,21 @@ static int run_array(struct kbloom *handle, struct kb_items *items)
 
 static int live_run(struct kbloom *handle, struct kb_items *items)
 {
+	int err;
+
 	if (items->form == KB_TEXT)
 		return run_text(handle, &items->batch);
+	err = check_abi(handle);
+	if (err)
+		return err;
 	return items->form == KB_COLUMN ? run_column(handle, items) : run_array(handle, items);
 }
 
-/* A module that has no turns yet is as one whose turns lapse at once. */
 static int live_begin_turn(struct kbloom *handle, bool wait, u64 *room)
 {
-	struct bloom_stats stats = { };
-
 	while (ioctl(fd_of(handle), BLOOM_IOC_BEGIN_TURN, room)) {
 		if (errno == EBADF)
 			return kb_no_permission(-EBADF, "write to", handle->name);
-		if (errno == ENOTTY && !ioctl(fd_of(handle), BLOOM_IOC_STATS, &stats)) {
-			*room = stats.room;
-			break;
-		}
 		if (errno != EINTR)
 			return kb_fail_system(-errno, "cannot take the turn of %s", handle->name);
 	}
@@ -247,8 +250,6 @@ static int live_stats(struct kbloom *handle, struct kbloom_stats *stats)
 		stats->live = true;
 		return 0;
 	}
-	if (errno == ENOTTY)
-		return kb_module_too_old();
 	return kb_fail_system(-errno, "cannot read the statistics of %s", handle->name);
 }
 
@@ -266,8 +267,6 @@ static int control(int fd, unsigned long command, struct bloom_control_args *arg
 		return kb_fail(-errno, "%.*s", (int)sizeof(args->why), args->why);
 	if (errno == EPERM)
 		return kb_fail(-EPERM, "this needs root (CAP_SYS_ADMIN)");
-	if (errno == ENOTTY)
-		return kb_module_too_old();
 	return kb_fail_system(-errno, "the bloom module refuses");
 }
 
@@ -462,8 +461,6 @@ int kbloom_set_owner(struct kbloom *filter, int64_t uid)
 		return 0;
 	if (errno == EPERM)
 		return kb_fail(-EPERM, "only root (CAP_SYS_ADMIN) can set a filter's owner");
-	if (errno == ENOTTY)
-		return kb_module_too_old();
 	return kb_fail_system(-errno, "cannot set the owner of %s", filter->name);
 }
 
@@ -490,7 +487,7 @@ int kbloom_resize(struct kbloom *filter, const char *words)
 {
 	struct bloom_control_args args = { };
 
-	return check_live(filter) ?: set_words(&args, words) ?:
+	return check_live(filter) ?: check_abi(filter) ?: set_words(&args, words) ?:
 	       control(fd_of(filter), BLOOM_IOC_RESIZE, &args);
 }
 

@@ -82,11 +82,6 @@ static int no_module(const char *preface)
 		       preface);
 }
 
-int kb_module_too_old(void)
-{
-	return kb_fail(-ENOTTY, "the loaded bloom module is too old for this: reload it");
-}
-
 static int by_name(const void *a, const void *b)
 {
 	const struct kbloom_stats *first = a, *second = b;
@@ -106,8 +101,6 @@ int kbloom_list(struct kbloom_stats *stats, size_t most)
 		return kb_fail(-ENOENT, "there is no /sys here, so the live filters cannot be listed");
 	if (!read_stats(stats, ""))
 		return no_module("");
-	if (!stats->layers)
-		return kb_module_too_old();
 	result = glob(DEVICES "bloom-*", 0, NULL, &found);
 	if (result)
 		return result == GLOB_NOMATCH ? 1 : kb_no_memory();
@@ -178,10 +171,25 @@ static bool may_be_ours(dev_t device)
 	return major(device) == MISC_MAJOR || major(device) >= FIRST_DYNAMIC_MAJOR;
 }
 
-/* Where there is no sysfs, the device itself has to tell. */
-static bool answers_as_bloom(const struct kb_node *node)
+/* Note the module's ABI. Returns false for a device that does not answer as a filter does. */
+static bool read_abi(struct kb_node *node)
 {
-	return !ioctl(node->fd, BLOOM_IOC_STATS, &(struct bloom_stats){ });
+	struct bloom_stats stats = { };
+	bool answered = !ioctl(node->fd, BLOOM_IOC_STATS, &stats);
+
+	node->abi = stats.abi;
+	return answered;
+}
+
+/*
+ * After an upgrade, the old module stays loaded until the next boot, and its filters must still
+ * be saved. So its nodes can be opened, and only the calls that it lacks make this check.
+ */
+int kb_node_check_abi(const struct kb_node *node)
+{
+	if (node->abi >= BLOOM_ABI)
+		return 0;
+	return kb_fail(-ENOTTY, "the loaded bloom module is too old for this: reload the module, or reboot");
 }
 
 static int find_path(struct kb_node *node, const char *name)
@@ -249,8 +257,9 @@ int kb_node_open(struct kb_node *node, const char *name)
 		return kb_no_permission(-EACCES, "read", path);
 	if (node->fd < 0)
 		return kb_fail_system(node->fd, "cannot open %s", path);
-	if (ours > 0 || answers_as_bloom(node))
+	if (read_abi(node))
 		return 0;
 	close(node->fd);
-	return missing(name, path, stranger);
+	/* Where sysfs knows the device as ours, its module is too old even to tell its ABI. */
+	return ours > 0 ? kb_node_check_abi(node) : missing(name, path, stranger);
 }

@@ -6,20 +6,21 @@
 #include <kbloom.h>
 #include <limits.h>
 
-int kb_module_too_old(void);
-
 /**
  * struct kb_node - an open node
  * @fd: its descriptor
+ * @abi: the BLOOM_ABI of the module behind it
  * @path: the node's
  */
 struct kb_node {
 	int fd;
+	uint32_t abi;
 	char path[PATH_MAX];
 };
 
 int kb_check_name(const char *name);
 int kb_node_open(struct kb_node *node, const char *name);
+int kb_node_check_abi(const struct kb_node *node);
 int kb_no_permission(int err, const char *to, const char *path);
 
 #endif /* KB_NODE_H */

@@ -101,6 +101,19 @@ test_saves_over_no_snapshot_but_its_own() {
 	cmp backup $state/urls.bloom
 }
 
+test_goes_on_from_the_line_that_release_0_3_0_left() {
+	local id stamps
+
+	begin
+	keep urls 'n=1k p=1e-6' saved
+	IFS=: read -r id stamps </run/bloom/urls
+	[[ $id == "$(stat_of urls id)" ]]
+	echo "$id 0 0$stamps" >/run/bloom/urls
+	bloomctl add -f urls upgraded
+	exits 0 '^$' bloomctl checkpoint urls
+	is 'saved upgraded' bloomctl check -F $state/urls.bloom saved upgraded never
+}
+
 test_sets_aside_no_save_over_another() {
 	local item
 

@@ -31,6 +31,7 @@ TEST(statistics_are_of_the_open_filter_whatever_its_node_is_called)
 	EQUAL(rename("/dev/bloom-small", "/dev/bloom"), 0);
 	stats = stats_of(device(O_WRONLY));
 	CHECK(!strcmp(stats.name, "small") && stats.id != stats_of(fd).id);
+	EQUAL(stats.abi, BLOOM_ABI);
 	EQUAL(stats.first_n, 10);
 	EQUAL(stats.adds, 5000);
 	EQUAL(stats.flags, BLOOM_STATS_GROW | BLOOM_STATS_P_STATED | BLOOM_STATS_STRICT);

@@ -28,6 +28,7 @@ step_upgrade() {
 	bloomctl add -f old before
 	dpkg -i /root/bloom-tools_*.deb
 	bloomctl add -f old after
+	{ bloomctl claim -f old refused || :; } 2>&1 | grep 'reload the module'
 	systemctl restart bloom@old
 	systemctl start bloom-save@old
 	is 'before after' bloomctl check -F /var/lib/bloom/old.bloom before after never

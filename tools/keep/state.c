@@ -18,6 +18,7 @@
 #define RUN_DIRECTORY		"/run/bloom"
 
 #define STAMP_FORMAT	" %" PRIu64 " %" PRIu64 " %" PRIu64
+/* What follows the filter's id and a colon: three stamps, and the count of changes. */
 #define LINEAGE_FORMAT	STAMP_FORMAT STAMP_FORMAT STAMP_FORMAT " %" PRIu64
 
 static void make_directory(const char *path)
@@ -143,17 +144,31 @@ bool stamp_fits(struct stamp stamp, const struct stat *status)
 }
 
 /*
- * An upgrade leaves the last release's line here, from which checkpoints must go on.
- * So its fields keep their places, two of them unused, and new ones follow.
+ * An upgrade leaves the lines of release 0.3.0 in place, and checkpoints must go on from them.
+ * Those have two more fields in place of the colon.
  */
+static const char *skip_id(const char *line)
+{
+	int size = 0;
+
+	if (strchr(line, ':'))
+		return strchr(line, ':') + 1;
+	if (sscanf(line, "%*s %*s %*s%n", &size) == EOF)
+		return "";
+	return line + size;
+}
+
+/* All is zero unless the line has at least the id and the two snapshots' stamps. */
 struct lineage lineage_read(const struct kept *kept)
 {
+	const char *line = read_line(kept->lineage);
 	struct lineage lineage = { };
 	struct stamp *old = &lineage.snapshots[0], *new = old + 1, *aside = &lineage.aside;
 
-	if (sscanf(read_line(kept->lineage) ?: "", "%" PRIu64 " %*s %*s" LINEAGE_FORMAT,
-		   &lineage.heir, &old->inode, &old->size, &old->time, &new->inode, &new->size,
-		   &new->time, &aside->inode, &aside->size, &aside->time, &lineage.changes) < 7)
+	if (!line || sscanf(line, "%" SCNu64, &lineage.heir) != 1 ||
+	    sscanf(skip_id(line), LINEAGE_FORMAT, &old->inode, &old->size, &old->time, &new->inode,
+		   &new->size, &new->time, &aside->inode, &aside->size, &aside->time,
+		   &lineage.changes) < 6)
 		return (struct lineage){ };
 	return lineage;
 }
@@ -163,7 +178,7 @@ void lineage_write(const struct kept *kept, const struct lineage *lineage)
 	const struct stamp *old = &lineage->snapshots[0], *new = old + 1, *aside = &lineage->aside;
 
 	write_line(kept->lineage,
-		   text_of("%" PRIu64 " 0 0" LINEAGE_FORMAT "\n", lineage->heir, old->inode,
+		   text_of("%" PRIu64 ":" LINEAGE_FORMAT "\n", lineage->heir, old->inode,
 			   old->size, old->time, new->inode, new->size, new->time, aside->inode,
 			   aside->size, aside->time, lineage->changes));
 }

@@ -9,6 +9,9 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
+/* Rises with each release that adds to this header. The module tells its own in its statistics. */
+#define BLOOM_ABI		1
+
 /* The operations, named by the byte that starts their lines. */
 #define BLOOM_ADD		'+'
 #define BLOOM_ASK		'?'
@@ -157,7 +160,7 @@ struct bloom_control_args {
  * @hash: a BLOOM_HASH_ value
  * @flags: BLOOM_STATS_ bits
  * @owner: the user that may manage it, or %BLOOM_NO_OWNER
- * @padding: zero
+ * @abi: the module's %BLOOM_ABI, which is 0 up to release 0.3.0
  * @changes: rises with all that may change its items, and is never 0
  * @reserved: zero
  */
@@ -187,7 +190,7 @@ struct bloom_stats {
 	__u32 hash;
 	__u32 flags;
 	__u32 owner;
-	__u32 padding;
+	__u32 abi;
 	__aligned_u64 changes;
 	__u32 reserved[4];
 };
