@@ -16,7 +16,7 @@
 struct checkpoint {
 	const struct kept *kept;
 	const struct target *target;
-	struct lineage lineage;
+	struct save_info info;
 };
 
 /* The file system's own time is too coarse to tell a new file from a copy made right after. */
@@ -34,25 +34,25 @@ static struct stamp stamp_new(int fd)
 static bool may_replace_snapshot(int old_fd, int new_fd, void *data)
 {
 	struct checkpoint *checkpoint = data;
-	struct lineage *lineage = &checkpoint->lineage;
+	struct save_info *info = &checkpoint->info;
 	struct stat old = { };
 
-	if (old_fd >= 0 && (fstat(old_fd, &old) || !lineage_has_snapshot(lineage, &old)))
+	if (old_fd >= 0 && (fstat(old_fd, &old) || !save_info_has_snapshot(info, &old)))
 		return false;
-	lineage->snapshots[0] = stamp_of(&old);
-	lineage->snapshots[1] = stamp_new(new_fd);
-	lineage_write(checkpoint->kept, lineage);
+	info->snapshots[0] = stamp_of(&old);
+	info->snapshots[1] = stamp_new(new_fd);
+	save_info_write(checkpoint->kept, info);
 	return true;
 }
 
 static bool may_replace_aside(int old_fd, int new_fd, void *data)
 {
-	struct lineage *lineage = data;
+	struct save_info *info = data;
 	struct stat old;
 
-	if (old_fd >= 0 && (fstat(old_fd, &old) || !stamp_fits(lineage->aside, &old)))
+	if (old_fd >= 0 && (fstat(old_fd, &old) || !stamp_fits(info->aside, &old)))
 		return false;
-	lineage->aside = stamp_new(new_fd);
+	info->aside = stamp_new(new_fd);
 	return true;
 }
 
@@ -71,28 +71,28 @@ static bool save_if(const struct target *target, const char *path,
 /* Only this filter's own last save is replaced, so that a timer does not fill the disk. */
 static const char *set_aside(struct checkpoint *checkpoint)
 {
-	struct lineage *lineage = &checkpoint->lineage;
+	struct save_info *info = &checkpoint->info;
 
 	for (int number = 1;; number++) {
 		char *path = kept_beside(checkpoint->kept,
 					 number > 1 ? text_of(UNSAVED ".%d", number) : UNSAVED);
 		struct stat old;
 
-		if ((lstat(path, &old) || stamp_fits(lineage->aside, &old)) &&
-		    save_if(checkpoint->target, path, may_replace_aside, lineage)) {
-			lineage_write(checkpoint->kept, lineage);
+		if ((lstat(path, &old) || stamp_fits(info->aside, &old)) &&
+		    save_if(checkpoint->target, path, may_replace_aside, info)) {
+			save_info_write(checkpoint->kept, info);
 			return path;
 		}
 	}
 }
 
-static void save(const struct kept *kept, const struct target *target, struct lineage lineage)
+static void save(const struct kept *kept, const struct target *target, struct save_info info)
 {
-	struct checkpoint checkpoint = { kept, target, lineage };
+	struct checkpoint checkpoint = { kept, target, info };
 	uint64_t changes = target_stats(target).changes;
 	struct stat old;
 	/* This dies at a link that leads nowhere. */
-	bool ours = !kept_find_snapshot(kept, &old) || lineage_has_snapshot(&lineage, &old);
+	bool ours = !kept_find_snapshot(kept, &old) || save_info_has_snapshot(&info, &old);
 
 	if (!ours || !save_if(target, kept->snapshot, may_replace_snapshot, &checkpoint))
 		die("%s is %s that %s descends from, and is left as it is; the filter is saved in %s.\n"
@@ -100,14 +100,14 @@ static void save(const struct kept *kept, const struct target *target, struct li
 		    kept->snapshot, ours ? "locked, or no longer the snapshot" : "not the snapshot",
 		    target->name, set_aside(&checkpoint), kept->name);
 	/* From now on the old one is a backup like any other. */
-	checkpoint.lineage.snapshots[0] = checkpoint.lineage.snapshots[1];
-	checkpoint.lineage.changes = changes;
-	lineage_write(kept, &checkpoint.lineage);
+	checkpoint.info.snapshots[0] = checkpoint.info.snapshots[1];
+	checkpoint.info.changes = changes;
+	save_info_write(kept, &checkpoint.info);
 }
 
 void save_first_snapshot(const struct kept *kept, const struct target *target)
 {
-	save(kept, target, (struct lineage){ .heir = target_stats(target).id });
+	save(kept, target, (struct save_info){ .filter_id = target_stats(target).id });
 }
 
 int run_checkpoint(const struct options *options)
@@ -115,13 +115,13 @@ int run_checkpoint(const struct options *options)
 	struct kept kept = kept_lock(options->argv[0]);
 	struct target target = target_open_live(kept.filter);
 	struct kbloom_stats stats = target_stats(&target);
-	struct lineage lineage = lineage_read(&kept);
+	struct save_info info = save_info_read(&kept);
 
-	if (lineage.heir != stats.id || stats.suspended)
+	if (info.filter_id != stats.id || stats.suspended)
 		die("%s is %s, so %s is left as it is", target.name,
 		    stats.suspended ? "suspended" : "not the filter that was restored",
 		    kept.snapshot);
 	watch_snapshots();
-	save(&kept, &target, lineage);
+	save(&kept, &target, info);
 	return EXIT_SUCCESS;
 }

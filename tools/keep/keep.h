@@ -27,7 +27,7 @@ struct kept {
 	const char *snapshot;
 	/* The words that it was first made with. This also shows that there has been a snapshot. */
 	const char *made_with;
-	const char *lineage;
+	const char *info_file;	/* holds its struct save_info */
 };
 
 /* Tells one version of a file from another. Changing its mode, owner or links does not count. */
@@ -36,8 +36,8 @@ struct stamp {
 };
 
 /* What the last restore or checkpoint of this boot has noted. */
-struct lineage {
-	uint64_t heir;		/* the one live filter that may replace the snapshot, or 0 */
+struct save_info {
+	uint64_t filter_id;	/* the one live filter that may replace the snapshot, or 0 */
 	uint64_t changes;	/* its count of those, when all its items were on disk; or 0 */
 	/* A checkpoint notes the old snapshot and the new one, as it may die between the two. */
 	struct stamp snapshots[2];
@@ -62,13 +62,13 @@ char *kept_beside(const struct kept *kept, const char *suffix);
 char *kept_read_words(const struct kept *kept);
 void kept_write_words(const struct kept *kept, const char *words);
 
-struct lineage lineage_read(const struct kept *kept);
-void lineage_write(const struct kept *kept, const struct lineage *lineage);
+struct save_info save_info_read(const struct kept *kept);
+void save_info_write(const struct kept *kept, const struct save_info *info);
 struct stamp stamp_of(const struct stat *status);
 bool stamp_fits(struct stamp stamp, const struct stat *status);
-bool lineage_has_snapshot(const struct lineage *lineage, const struct stat *status);
+bool save_info_has_snapshot(const struct save_info *info, const struct stat *status);
 
-/* Give a kept filter that has no snapshot its first one, of which @target is then the heir. */
+/* Give a kept filter that has no snapshot its first one, which @target may then replace. */
 void save_first_snapshot(const struct kept *kept, const struct target *target);
 
 #endif /* KEEP_KEEP_H */

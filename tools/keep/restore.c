@@ -33,7 +33,7 @@ static double boot_date(void)
 
 struct restore {
 	struct kept kept;
-	struct lineage lineage;
+	struct save_info info;
 	struct config config;
 	struct target live;	/* its filter is NULL until there is one */
 	bool force;
@@ -45,10 +45,10 @@ static bool is_current(const struct restore *restore)
 	struct kbloom_stats stats = target_stats(&restore->live);
 	struct stat status;
 
-	if (restore->lineage.heir != stats.id)
+	if (restore->info.filter_id != stats.id)
 		return false;
 	return stat(restore->kept.snapshot, &status) ||
-	       lineage_has_snapshot(&restore->lineage, &status);
+	       save_info_has_snapshot(&restore->info, &status);
 }
 
 static void suspend(const struct target *live, unsigned int flags)
@@ -155,8 +155,8 @@ static void check_replaceable(const struct restore *restore)
 {
 	struct kbloom_stats stats = target_stats(&restore->live);
 	const struct kept *kept = &restore->kept;
-	bool all_saved = restore->lineage.heir == stats.id && stats.changes &&
-			 restore->lineage.changes == stats.changes;
+	bool all_saved = restore->info.filter_id == stats.id && stats.changes &&
+			 restore->info.changes == stats.changes;
 
 	if (!restore->force && stats.bits_set && !all_saved)
 		die("%s holds items that %s may lack, and is suspended.\n"
@@ -185,7 +185,7 @@ static void replace(const struct restore *restore, int fd)
 	if (result == -ENOMEM) {
 		result = kbloom_verify(from_start(fd));
 		if (result >= 0) {
-			lineage_write(&restore->kept, &(struct lineage){ });
+			save_info_write(&restore->kept, &(struct save_info){ });
 			suspend(live, KBLOOM_DISCARD);
 			result = kbloom_load(live->filter, from_start(fd));
 		}
@@ -203,7 +203,7 @@ static void load(struct restore *restore)
 {
 	const struct kept *kept = &restore->kept;
 	int fd = open_snapshot(kept->snapshot);
-	struct lineage lineage = { };
+	struct save_info info = { };
 	struct stat status;
 
 	if (fstat(fd, &status))
@@ -211,18 +211,18 @@ static void load(struct restore *restore)
 	wait_for_clock(kept->snapshot);
 	/* The load is one change, and any after it is not saved. */
 	if (restore->live.filter) {
-		lineage.changes = target_stats(&restore->live).changes + 1;
+		info.changes = target_stats(&restore->live).changes + 1;
 		check_replaceable(restore);
 		replace(restore, fd);
 	} else {
-		lineage.changes = 1;
+		info.changes = 1;
 		check_managed(kbloom_create_from(kept->filter, fd),
 			      text_of("load %s as", kept->snapshot), kept->filter);
 		open_created(restore);
 	}
-	lineage.heir = target_stats(&restore->live).id;
-	lineage.snapshots[0] = stamp_of(&status);
-	lineage_write(kept, &lineage);
+	info.filter_id = target_stats(&restore->live).id;
+	info.snapshots[0] = stamp_of(&status);
+	save_info_write(kept, &info);
 }
 
 static void compare_words(const struct kept *kept, const char *words)
@@ -255,7 +255,7 @@ int run_restore(const struct options *options)
 	struct stat status;
 
 	load_module();
-	restore.lineage = lineage_read(kept);
+	restore.info = save_info_read(kept);
 	if (filter_exists(kept->filter)) {
 		restore.live = target_open_live(kept->filter);
 		restore.current = is_current(&restore);

@@ -19,7 +19,7 @@
 
 #define STAMP_FORMAT	" %" PRIu64 " %" PRIu64 " %" PRIu64
 /* What follows the filter's id and a colon: three stamps, and the count of changes. */
-#define LINEAGE_FORMAT	STAMP_FORMAT STAMP_FORMAT STAMP_FORMAT " %" PRIu64
+#define INFO_FORMAT	STAMP_FORMAT STAMP_FORMAT STAMP_FORMAT " %" PRIu64
 
 static void make_directory(const char *path)
 {
@@ -51,7 +51,7 @@ struct kept kept_lock(const char *name)
 		.config = text_of(CONFIG_DIRECTORY "/%s.conf", name),
 		.snapshot = text_of(STATE_DIRECTORY "/%s.bloom", name),
 		.made_with = text_of(STATE_DIRECTORY "/%s.words", name),
-		.lineage = text_of(RUN_DIRECTORY "/%s", name),
+		.info_file = text_of(RUN_DIRECTORY "/%s", name),
 	};
 }
 
@@ -159,32 +159,32 @@ static const char *skip_id(const char *line)
 }
 
 /* All is zero unless the line has at least the id and the two snapshots' stamps. */
-struct lineage lineage_read(const struct kept *kept)
+struct save_info save_info_read(const struct kept *kept)
 {
-	const char *line = read_line(kept->lineage);
-	struct lineage lineage = { };
-	struct stamp *old = &lineage.snapshots[0], *new = old + 1, *aside = &lineage.aside;
+	const char *line = read_line(kept->info_file);
+	struct save_info info = { };
+	struct stamp *old = &info.snapshots[0], *new = old + 1, *aside = &info.aside;
 
-	if (!line || sscanf(line, "%" SCNu64, &lineage.heir) != 1 ||
-	    sscanf(skip_id(line), LINEAGE_FORMAT, &old->inode, &old->size, &old->time, &new->inode,
+	if (!line || sscanf(line, "%" SCNu64, &info.filter_id) != 1 ||
+	    sscanf(skip_id(line), INFO_FORMAT, &old->inode, &old->size, &old->time, &new->inode,
 		   &new->size, &new->time, &aside->inode, &aside->size, &aside->time,
-		   &lineage.changes) < 6)
-		return (struct lineage){ };
-	return lineage;
+		   &info.changes) < 6)
+		return (struct save_info){ };
+	return info;
 }
 
-void lineage_write(const struct kept *kept, const struct lineage *lineage)
+void save_info_write(const struct kept *kept, const struct save_info *info)
 {
-	const struct stamp *old = &lineage->snapshots[0], *new = old + 1, *aside = &lineage->aside;
+	const struct stamp *old = &info->snapshots[0], *new = old + 1, *aside = &info->aside;
 
-	write_line(kept->lineage,
-		   text_of("%" PRIu64 ":" LINEAGE_FORMAT "\n", lineage->heir, old->inode,
+	write_line(kept->info_file,
+		   text_of("%" PRIu64 ":" INFO_FORMAT "\n", info->filter_id, old->inode,
 			   old->size, old->time, new->inode, new->size, new->time, aside->inode,
-			   aside->size, aside->time, lineage->changes));
+			   aside->size, aside->time, info->changes));
 }
 
-bool lineage_has_snapshot(const struct lineage *lineage, const struct stat *status)
+bool save_info_has_snapshot(const struct save_info *info, const struct stat *status)
 {
-	return stamp_fits(lineage->snapshots[0], status) ||
-	       stamp_fits(lineage->snapshots[1], status);
+	return stamp_fits(info->snapshots[0], status) ||
+	       stamp_fits(info->snapshots[1], status);
 }
