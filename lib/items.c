@@ -132,7 +132,7 @@ size_t kb_items_left(const struct kb_items *items)
 		return items->count - batch->done;
 	if (batch->width)
 		return size / batch->width;
-	/* It has been counted before, and a text of many long items must not take quadratic time. */
+	/* A text goes on after each long item, and counting its rest each time would be quadratic. */
 	if (batch->done_size)
 		return 1;
 	return 1 + kbloom_find_lines(batch->text, min_t(size_t, size, INT_MAX), batch->separator,
@@ -193,7 +193,7 @@ static int do_long(struct kbloom *filter, struct kb_items *items)
 	struct bloom_item item = next_item(items, &size);
 	int result;
 
-	/* It was nothing but byte-order marks. */
+	/* The line was nothing but byte-order marks, and so is skipped. */
 	if (!item.size) {
 		batch->done_size += size;
 		return 0;

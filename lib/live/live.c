@@ -294,7 +294,10 @@ static int copy(int from, struct kb_output *output)
 	return err;
 }
 
-/* After a snapshot has been written, with the result @err. The commit explains a refusal too. */
+/*
+ * End a transfer whose writing gave @err. If the module has refused a write, the commit is
+ * still made, since it fails with the module's sentence about why.
+ */
 static int end_sending(struct kb_output *output, int err)
 {
 	if (!err || output->failed)
@@ -322,9 +325,14 @@ static int send_once(void *context)
 	output.fd = begin_transfer(sending->fd, sending->command, sending->args);
 	if (output.fd < 0)
 		return output.fd;
-	/* sendfile() saves a copy. copy() then serves pipes, and tells which side has failed. */
-	while (output.size && (sent = sendfile(output.fd, from, NULL, SEND_BYTES)) > 0)
-		kb_progress(output.done += sent, output.size);
+	/*
+	 * sendfile() spares a copy, but cannot read a pipe, or tell which side has failed.
+	 * So copy() goes on from wherever it stops.
+	 */
+	while (output.size && (sent = sendfile(output.fd, from, NULL, SEND_BYTES)) > 0) {
+		output.done += sent;
+		kb_progress(output.done, output.size);
+	}
 	return end_sending(&output, copy(from, &output));
 }
 
@@ -336,7 +344,10 @@ static int send_snapshot(int fd, unsigned long command, struct bloom_control_arg
 	u8 flags = 0;
 	int result;
 
-	/* The module knows nothing of a file's writers, and would put damage down to a power cut. */
+	/*
+	 * The module cannot see the writers of a file that is in use, and would excuse damage as
+	 * the work of a power cut. So such a file is verified here first.
+	 */
 	if (kb_read_at(from, &flags, 1, start + BLOOM_FLAGS_OFFSET) > 0 && (flags & BLOOM_IN_USE)) {
 		result = kbloom_verify(from);
 		if (result < 0)
@@ -428,8 +439,11 @@ static const struct kb_ops live_ops = {
 struct kbloom *kbloom_open(const char *name)
 {
 	struct live *live = calloc(1, sizeof(*live));
-	int err = live ? kb_node_open(&live->node, name ?: "") : kb_no_memory();
+	int err;
 
+	if (!live)
+		return kb_null(kb_no_memory());
+	err = kb_node_open(&live->node, name ? name : "");
 	if (err) {
 		free(live);
 		return kb_null(err);
@@ -502,8 +516,10 @@ static int control_by_name(unsigned long command, const char *name, const char *
 	if (err)
 		return err;
 	snprintf(args.name, sizeof(args.name), "%s", name);
-	err = command == BLOOM_IOC_CREATE_FROM ? send_snapshot(node.fd, command, &args, from) :
-						 control(node.fd, command, &args);
+	if (command == BLOOM_IOC_CREATE_FROM)
+		err = send_snapshot(node.fd, command, &args, from);
+	else
+		err = control(node.fd, command, &args);
 	close(node.fd);
 	return err;
 }

@@ -45,25 +45,29 @@ static bool lay_out(struct kb_mapping *mapping, const struct bloom_layout *layou
 
 static void renew(struct kb_mapping *mapping)
 {
-	const u32 *counter = mapping->counter ?:
-			     kb_memory_map(&mapping->memory, mapping->fd, sizeof(*counter));
+	const u32 *counter = mapping->counter;
 	struct bloom_layout layout = { };
 	u32 generation;
 
+	if (!counter)
+		counter = kb_memory_map(&mapping->memory, mapping->fd, sizeof(*counter));
 	if (!counter) {
 		WRITE_ONCE(mapping->impossible, true);
 		return;
 	}
-	/* A refusal holds for this generation, read first so that no later one is missed. */
+	/*
+	 * If the ioctl fails, it is tried again only in another generation. So read the
+	 * generation before the ioctl, or a change between the two would be missed.
+	 */
 	generation = smp_load_acquire(counter);
 	if (mapping->counter && generation == mapping->generation)
 		return;
 	if (!ioctl(mapping->fd, BLOOM_IOC_LAYOUT, &layout))
 		generation = layout.generation;
 	WRITE_ONCE(mapping->usable, layout.size && lay_out(mapping, &layout));
-	/* Both pair with try_table(). */
+	/* Pairs with try_table(): whoever sees this generation sees its table. */
 	smp_store_release(&mapping->generation, generation);
-	/* As above. */
+	/* Pairs with try_table(): whoever sees the counter sees a generation to compare it with. */
 	smp_store_release(&mapping->counter, counter);
 }
 
@@ -74,9 +78,9 @@ static __always_inline int try_table(struct kb_mapping *mapping, const void *ite
 	struct bloom_seq seq;
 	int result = KB_UNMAPPED;
 
-	/* Both pair with renew(). */
+	/* Pairs with renew(), which stores the counter last. */
 	seq.counter = smp_load_acquire(&mapping->counter);
-	/* As above. */
+	/* Pairs with renew(), which stores the generation after its table. */
 	seq.value = smp_load_acquire(&mapping->generation);
 	if (unlikely(!seq.counter))
 		return -ESTALE;

@@ -11,14 +11,14 @@
 /**
  * struct kb_mapping - a live filter's layers, as this process sees them
  * @counter: the module's generation, in the first page; NULL until the first question
- * @generation: the one that @table is of. That is rewritten only once @counter has left it.
+ * @generation: the one that @table describes. @table is rewritten only once @counter differs.
  * @usable: that generation can be asked through @table
  * @impossible: not even the first page can be mapped
  * @table: leads to the mapped blocks
  * @state: for @table
  * @memory: holds the mappings
  * @fd: the filter's node
- * @lock: for changing the above. Questions take none.
+ * @lock: held to change any other field. Questions take no lock.
  */
 struct kb_mapping {
 	const u32 *counter;
@@ -29,7 +29,7 @@ struct kb_mapping {
 	struct bloom_state state;
 	struct kb_memory memory;
 	int fd;
-	struct mutex lock;	/* see above */
+	struct mutex lock;	/* held by the one thread that renews @table */
 };
 
 void kb_mapping_init(struct kb_mapping *mapping, int fd);

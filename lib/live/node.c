@@ -26,7 +26,10 @@ static struct kb_text device_name(const char *name)
 	return device;
 }
 
-/* One @file of the filter of that @name, or for NULL of the module. With none, @value is empty. */
+/*
+ * Read a @file in sysfs of the filter of that @name, or of the module if @name is NULL.
+ * If there is no such file, this returns false and leaves @value empty.
+ */
 static bool read_sysfs(const char *name, const char *file, struct kb_text *value)
 {
 	char path[128];
@@ -60,8 +63,12 @@ static int identify(dev_t device, struct kb_text *name)
 	if (!base)
 		return 0;
 	base += strlen("/misc/bloom");
-	snprintf(name->text, sizeof(name->text), "%s", base + !!*base);
-	return !*base || *base == '-';
+	if (*base == '-')
+		base++;
+	else if (*base)
+		return 0;
+	snprintf(name->text, sizeof(name->text), "%s", base);
+	return 1;
 }
 
 /* Returns false if the filter is not there, or is removed meanwhile. */
@@ -105,7 +112,8 @@ int kbloom_list(struct kbloom_stats *stats, size_t most)
 	if (result)
 		return result == GLOB_NOMATCH ? 1 : kb_no_memory();
 	for (i = 0; i < found.gl_pathc && count < most; i++)
-		count += read_stats(&stats[count], found.gl_pathv[i] + strlen(DEVICES "bloom-"));
+		if (read_stats(&stats[count], found.gl_pathv[i] + strlen(DEVICES "bloom-")))
+			count++;
 	globfree(&found);
 	/* glob() sorts by the program's locale. */
 	qsort(stats, count, sizeof(*stats), by_name);
@@ -207,8 +215,12 @@ char *kbloom_node_path(const char *name)
 {
 	struct kb_node node;
 	int err = find_path(&node, name);
+	char *path;
 
-	return err ? kb_null(err) : strdup(node.path) ?: kb_null(kb_no_memory());
+	if (err)
+		return kb_null(err);
+	path = strdup(node.path);
+	return path ? path : kb_null(kb_no_memory());
 }
 
 int kbloom_find(const char *name, struct kbloom_stats *stats)
@@ -242,7 +254,7 @@ int kb_node_open(struct kb_node *node, const char *name)
 					 kb_fail_system(-errno, "cannot open %s", path);
 	if (!S_ISCHR(status.st_mode))
 		return missing(name, path, "a plain file, left by a write before the device existed");
-	/* Some devices act on being opened, so look first. */
+	/* Some devices act on being opened, so ask sysfs whose it is before that. */
 	ours = may_be_ours(status.st_rdev) ? identify(status.st_rdev, &identity) : 0;
 	if (!ours)
 		return missing(name, path, stranger);

@@ -19,7 +19,10 @@ struct checkpoint {
 	struct save_info info;
 };
 
-/* The file system's own time is too coarse to tell a new file from a copy made right after. */
+/*
+ * Give a new file an exact time of change, and return its stamp. The file system's own time
+ * is too coarse to tell that file from a backup that is copied over it right after.
+ */
 static struct stamp stamp_new(int fd)
 {
 	struct timespec times[2] = { { .tv_nsec = UTIME_OMIT } };
@@ -68,7 +71,10 @@ static bool save_if(const struct target *target, const char *path,
 	return true;
 }
 
-/* Only this filter's own last save is replaced, so that a timer does not fill the disk. */
+/*
+ * Save the filter beside its snapshot, and return the path. This replaces the filter's own last
+ * such file, so that a timer does not fill the disk, but never another's.
+ */
 static const char *set_aside(struct checkpoint *checkpoint)
 {
 	struct save_info *info = &checkpoint->info;
@@ -91,7 +97,7 @@ static void save(const struct kept *kept, const struct target *target, struct sa
 	struct checkpoint checkpoint = { kept, target, info };
 	uint64_t changes = target_stats(target).changes;
 	struct stat old;
-	/* This dies at a link that leads nowhere. */
+	/* A missing snapshot may be written anew, but a link that leads nowhere is fatal. */
 	bool ours = !kept_find_snapshot(kept, &old) || save_info_has_snapshot(&info, &old);
 
 	if (!ours || !save_if(target, kept->snapshot, may_replace_snapshot, &checkpoint))
@@ -99,7 +105,7 @@ static void save(const struct kept *kept, const struct target *target, struct sa
 		    "To go back to the snapshot, run 'bloomctl restore --force %s'. To keep the filter, move the snapshot away.",
 		    kept->snapshot, ours ? "locked, or no longer the snapshot" : "not the snapshot",
 		    target->name, set_aside(&checkpoint), kept->name);
-	/* From now on the old one is a backup like any other. */
+	/* From now on the old snapshot is a backup like any other. */
 	checkpoint.info.snapshots[0] = checkpoint.info.snapshots[1];
 	checkpoint.info.changes = changes;
 	save_info_write(kept, &checkpoint.info);
@@ -117,9 +123,10 @@ int run_checkpoint(const struct options *options)
 	struct kbloom_stats stats = target_stats(&target);
 	struct save_info info = save_info_read(&kept);
 
-	if (info.filter_id != stats.id || stats.suspended)
-		die("%s is %s, so %s is left as it is", target.name,
-		    stats.suspended ? "suspended" : "not the filter that was restored",
+	if (stats.suspended)
+		die("%s is suspended, so %s is left as it is", target.name, kept.snapshot);
+	if (info.filter_id != stats.id)
+		die("%s is not the filter that was restored, so %s is left as it is", target.name,
 		    kept.snapshot);
 	watch_snapshots();
 	save(&kept, &target, info);

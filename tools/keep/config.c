@@ -95,10 +95,19 @@ static char *take_until(struct parser *parser, const char *ends)
 	return text_of("%.*s", size, parser->next - size);
 }
 
+/* Returns the quote that it has skipped, or NULL. */
+static const char *skip_quote(struct parser *parser)
+{
+	if (skip(parser, "\""))
+		return "\"";
+	return skip(parser, "'") ? "'" : NULL;
+}
+
 static const char *take_value(struct parser *parser, const char *word)
 {
-	const char *quote = skip(parser, "\"") ? "\"" : skip(parser, "'") ? "'" : NULL;
-	const char *value = take_until(parser, text_of("%s" LINE_ENDS, quote ?: "#" BLANKS));
+	const char *quote = skip_quote(parser);
+	const char *ends = quote ? quote : "#" BLANKS;
+	const char *value = take_until(parser, text_of("%s" LINE_ENDS, ends));
 
 	if (quote && !skip(parser, quote))
 		refuse(parser, "the value of %s lacks its closing quote", word);
@@ -163,7 +172,7 @@ static const char *sizing_words(const struct parser *parser)
 struct config config_read(const char *path)
 {
 	const char *text = read_text(path);
-	struct parser parser = { .path = path, .next = text ?: "", .line = 1 };
+	struct parser parser = { .path = path, .next = text ? text : "", .line = 1 };
 	struct config config = { .exists = text, .where = text_of("%s: ", path) };
 
 	while (skip_to_word(&parser))

@@ -14,15 +14,15 @@ struct config {
 	struct access access;
 };
 
-/* Dies at anything that is wrong with it. A file that is not there has no words. */
+/* Dies at anything that is wrong with the file. A file that is not there has no words. */
 struct config config_read(const char *path);
 
 /* The suffix of a save that may not replace the snapshot. Further ones have a number too. */
 #define UNSAVED	".unsaved"
 
 struct kept {
-	const char *name;	/* the unit's */
-	const char *filter;	/* the same, or "" for DEFAULT */
+	const char *name;	/* as in the unit bloom@NAME */
+	const char *filter;	/* the live filter's name: the same, or "" for DEFAULT */
 	const char *config;
 	const char *snapshot;
 	/* The words that it was first made with. This also shows that there has been a snapshot. */
@@ -38,10 +38,10 @@ struct stamp {
 /* What the last restore or checkpoint of this boot has noted. */
 struct save_info {
 	uint64_t filter_id;	/* the one live filter that may replace the snapshot, or 0 */
-	uint64_t changes;	/* its count of those, when all its items were on disk; or 0 */
+	uint64_t changes;	/* its count of changes when all its items were on disk, or 0 */
 	/* A checkpoint notes the old snapshot and the new one, as it may die between the two. */
 	struct stamp snapshots[2];
-	struct stamp aside;	/* the last save since the restore that could not replace them */
+	struct stamp aside;	/* the last UNSAVED file that this filter has written */
 };
 
 /* Holds the lock of the kept filter @name until the program ends. */
@@ -49,7 +49,7 @@ struct kept kept_lock(const char *name);
 
 /* Whether nothing is there, not even a link that leads nowhere. */
 bool is_absent(const char *path);
-/* Whether it has ever had a snapshot, whether or not that can be reached now. */
+/* Whether the filter has ever had a snapshot, whether or not that can be reached now. */
 bool kept_before(const struct kept *kept);
 
 /* Returns false if there is no snapshot. Dies if it is out of reach, as behind a broken link. */

@@ -14,7 +14,7 @@
 
 #define CLOCK_WAIT_SECONDS	30
 #define LOOKS_PER_SECOND	10
-/* The kernel's estimate of the error starts here, in microseconds, and a time service lowers it. */
+/* The kernel's bound on the clock's error, in microseconds, until a time service lowers it. */
 #define UNKNOWN_ERROR		16000000
 
 /* Whether a time service vouches for the wall clock. */
@@ -35,9 +35,9 @@ struct restore {
 	struct kept kept;
 	struct save_info info;
 	struct config config;
-	struct target live;	/* its filter is NULL until there is one */
+	struct target live;	/* live.filter is NULL until the filter exists */
 	bool force;
-	bool current;		/* it has all that was ever saved */
+	bool current;		/* the live filter has all that the snapshot has */
 };
 
 static bool is_current(const struct restore *restore)
@@ -73,7 +73,7 @@ static void open_created(struct restore *restore)
 static bool size_default(const struct target *live, const struct config *config)
 {
 	struct kbloom_stats stats = target_stats(live);
-	/* A failed restore may have discarded it, and with that its sizing. */
+	/* A failed restore may have discarded the filter, which leaves it with n=1. */
 	bool discarded = stats.suspended && stats.first_n == 1;
 	uint64_t bytes;
 
@@ -83,7 +83,7 @@ static bool size_default(const struct target *live, const struct config *config)
 	if (stats.used_bytes + bytes > stats.max_bytes + stats.bytes)
 		die("%sthe filter needs %s, which " MAX_BYTES_PATH " leaves no room for",
 		    config->where, human_bytes(bytes));
-	/* An item may have come meanwhile. */
+	/* An item may have come since the statistics were read, so stop any more and look again. */
 	suspend(live, 0);
 	if (target_stats(live).bits_set)
 		return false;
@@ -112,10 +112,12 @@ static void start(struct restore *restore)
 	if (kept_before(kept) && !restore->current)
 		die("%s is missing. Put it back or, to start afresh, remove %s.", kept->snapshot,
 		    kept->made_with);
-	if (restore->live.filter)
-		made = !*kept->filter && size_default(&restore->live, &restore->config);
-	else
+	if (!restore->live.filter)
 		create(restore);
+	else if (*kept->filter)
+		made = false;
+	else
+		made = size_default(&restore->live, &restore->config);
 	if (!made && *restore->config.words)
 		say("%s exists already, and is kept as it is", restore->live.name);
 	resume(&restore->live);
@@ -155,7 +157,7 @@ static void check_replaceable(const struct restore *restore)
 {
 	struct kbloom_stats stats = target_stats(&restore->live);
 	const struct kept *kept = &restore->kept;
-	bool all_saved = restore->info.filter_id == stats.id && stats.changes &&
+	bool all_saved = restore->info.filter_id == stats.id && restore->info.changes &&
 			 restore->info.changes == stats.changes;
 
 	if (!restore->force && stats.bits_set && !all_saved)
@@ -178,10 +180,10 @@ static void replace(const struct restore *restore, int fd)
 	bool sealed = target_stats(live).sealed;
 	int result;
 
-	/* Only the snapshot's own seal counts. */
+	/* A load keeps the live filter's seal, but a restore is to give the snapshot's. */
 	target_check(live, kbloom_seal(live->filter, false), "unseal");
 	result = kbloom_load(live->filter, fd);
-	/* Where the two do not fit side by side, the old one goes first, for a sound new one. */
+	/* If both do not fit, discard the live filter first, provided that the snapshot is whole. */
 	if (result == -ENOMEM) {
 		result = kbloom_verify(from_start(fd));
 		if (result >= 0) {
@@ -209,7 +211,7 @@ static void load(struct restore *restore)
 	if (fstat(fd, &status))
 		die("cannot read %s: %m", kept->snapshot);
 	wait_for_clock(kept->snapshot);
-	/* The load is one change, and any after it is not saved. */
+	/* The load counts as one change, so a higher count later means items that are not saved. */
 	if (restore->live.filter) {
 		info.changes = target_stats(&restore->live).changes + 1;
 		check_replaceable(restore);
