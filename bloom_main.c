@@ -7,8 +7,8 @@
 #include "filter/words.h"
 #include "kernel/compat.h"
 #include "kernel/file.h"
-#include "kernel/memory.h"
 #include "kernel/mailbox.h"
+#include "kernel/memory.h"
 #include "kernel/registry.h"
 #include "kernel/sysfs.h"
 
@@ -72,23 +72,31 @@ static bool suspend;
 module_param(suspend, bool, 0);
 MODULE_PARM_DESC(suspend, "start the default filter suspended, until its items are restored");
 
+static struct bloom_device *__init create_default(struct bloom_why *why)
+{
+	struct bloom_table *table;
+
+	table = bloom_table_create(&bloom_kernel_allocator, &bloom_parameters, bloom_now(), why);
+	if (IS_ERR(table))
+		return ERR_CAST(table);
+	table->state->suspended = suspend;
+	return bloom_registry_add("", table, why);
+}
+
 static int __init bloom_init(void)
 {
 	struct bloom_device *device;
-	struct bloom_table *table;
 	struct bloom_why why;
 	int err = IS_ENABLED(CONFIG_BLOOM_BPF) ? bloom_bpf_init() : 0;
 
 	err = err ?: bloom_node_init(&bloom_file_operations, bloom_sysfs_groups);
 	if (err)
 		return err;
-	bloom_backend = chosen_path ?: bloom_backend_find(NULL);
+	bloom_backend = chosen_path ? chosen_path : bloom_backend_find(NULL);
+	/* Unless the parameter has set the limit, it is a quarter of RAM. */
 	atomic64_cmpxchg(&bloom_max_bytes, 0, ((u64)totalram_pages() << PAGE_SHIFT) / 4);
 
-	table = bloom_table_create(&bloom_kernel_allocator, &bloom_parameters, bloom_now(), &why);
-	if (!IS_ERR(table))
-		table->state->suspended = suspend;
-	device = IS_ERR(table) ? ERR_CAST(table) : bloom_registry_add("", table, &why);
+	device = create_default(&why);
 	if (IS_ERR(device)) {
 		pr_err("%s\n", why.text);
 		bloom_node_exit();

@@ -7,7 +7,7 @@
 
 #include "answers.h"
 
-/* After the ring comes room for a reader to spell answers out. */
+/* The ring is followed by a buffer of this size, in which a read turns answers into text. */
 static u32 text_size(u32 ring_size)
 {
 	return min_t(u32, ring_size, SZ_4K);
@@ -23,7 +23,7 @@ int bloom_answers_grow(struct bloom_answers *answers, u32 size)
 	ring = kvzalloc(size + text_size(size), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!ring)
 		return -ENOMEM;
-	/* Repeating the old ring keeps every answer where its number says. */
+	/* An answer's place is its number modulo the size, so copies of the old ring keep all. */
 	for (i = 0; answers->size && i < size; i += answers->size)
 		memcpy(ring + i, answers->ring, answers->size);
 	kvfree(answers->ring);
@@ -55,7 +55,10 @@ void bloom_answers_destroy(struct bloom_answers *answers)
 	kvfree(answers->ring);
 }
 
-/* The text of four answers: the product moves bit i to byte 2i, to be added to "0\n0\n0\n0\n". */
+/*
+ * The text of each four answers. The product and the mask move bit i to the lowest bit of
+ * byte 2i, where it turns a '0' of "0\n0\n0\n0\n" into a '1'.
+ */
 #define SPELL(four)	cpu_to_le64(((four) * 0x0000200040008001ULL & 0x0001000100010001ULL) | \
 				    0x0a300a300a300a30ULL)
 #define SPELL_4(from)	SPELL(from), SPELL((from) + 1), SPELL((from) + 2), SPELL((from) + 3)
@@ -120,7 +123,8 @@ int bloom_answers_expect(struct bloom_answers *answers, u8 op, struct iov_iter *
 /* Copy out the whole bytes, and a partial one if @last. */
 int bloom_answers_get_bits(struct bloom_answers *answers, struct iov_iter *to, bool last)
 {
-	u32 left = (bloom_answers_unread(answers) + (last ? 7 : 0)) / 8;
+	u32 unread = bloom_answers_unread(answers);
+	u32 left = last ? DIV_ROUND_UP(unread, 8) : unread / 8;
 
 	while (left) {
 		const u8 *from = answers->ring + (answers->read / 16 & (answers->size - 1));

@@ -29,8 +29,8 @@ struct bloom_turn {
  * @misc: its node
  * @link: in the registry
  * @holds: open files and other users, or -1 once it is being removed
- * @saves_ended: counts them, for a clear that waits
- * @saved: woken when one ends
+ * @saves_ended: counts the saves that have ended, for a clear that waits for them
+ * @saved: woken when a save ends
  * @id: as in &struct bloom_stats
  * @owner: may manage it; or INVALID_UID
  * @name: empty for the default filter

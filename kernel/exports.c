@@ -31,7 +31,7 @@ bool bloom_ask(struct bloom_filter *filter, const void *item, size_t size)
 {
 	int answer = bloom_device_one(bloom_device_of(filter), BLOOM_OP_ASK, item, size);
 
-	/* An item that is too long cannot have been added. */
+	/* An item that is too long cannot have been added. Any other error counts as a yes. */
 	return answer && answer != -EMSGSIZE;
 }
 EXPORT_SYMBOL_GPL(bloom_ask);

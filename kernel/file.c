@@ -30,8 +30,8 @@
  * @device: the device
  * @mapped: its node, once it has been mapped
  * @opener: the process that opened it, if it is write-only
- * @user: as whom
- * @recheck: wakes @wait
+ * @user: the user that opened it
+ * @recheck: wakes @wait after RECHECK_TIME
  * @lock: for all the rest. It is held for one chunk at most, and never while waiting for what a
  *	user controls: the filter's turn, a reader, or a page of the caller's memory.
  * @wait: for any change. Sleepers join it before they unlock.
@@ -39,12 +39,12 @@
  * @sink: takes their answers to @answers
  * @answers: the queue
  * @asker: the thread that put the newest there, if it is read-write
- * @pauses: of that thread, between two chunks of a write
- * @other_threads: the bytes of answers that come before that thread's
- * @other_processes: those of them that come before its process's
+ * @pauses: how many writes of that thread are between two chunks, and so keep the queue
+ * @other_threads: the bytes of text in the queue that come before that thread's answers
+ * @other_processes: those of them that come before its process's answers
  * @mailbox: where the answers will go, if it is write-only and has asked
  * @collected: it is read-only, and has its answers
- * @err: follows those
+ * @err: what a read gives after the collected answers
  */
 struct bloom_file {
 	struct bloom_device *device;
@@ -105,7 +105,7 @@ static int sleep_unlocked(struct bloom_file *bf)
 
 static bool has_flag(const struct task_struct *task, unsigned int flag)
 {
-	/* Those that matter here are never cleared, so a stale read only makes the answer late. */
+	/* The flags that matter here are never cleared, so a stale read only delays things. */
 	return data_race(task->flags) & flag;
 }
 
@@ -118,7 +118,7 @@ static bool is_me(struct task_struct *task)
 	       (has_flag(task, PF_IO_WORKER) || has_flag(current, PF_IO_WORKER));
 }
 
-/* Whether the queue is a living other's, so that the current thread's questions must wait. */
+/* Whether another living thread has answers in the queue, so that this one's questions wait. */
 static bool is_taken(const struct bloom_file *bf)
 {
 	if (!bf->asker || is_me(bf->asker) || !(bloom_answers_unread(&bf->answers) || bf->pauses))
@@ -208,7 +208,9 @@ static int await_writable(struct bloom_file *bf)
 			progress = bf->answers.written + bf->answers.read;
 			end = jiffies + PATIENCE;
 		}
-		err = is_taken(bf) && time_after_eq(jiffies, end) ? -EBUSY : sleep_unlocked(bf);
+		if (is_taken(bf) && time_after_eq(jiffies, end))
+			return -EBUSY;
+		err = sleep_unlocked(bf);
 	}
 	return err;
 }
@@ -221,10 +223,11 @@ static int await_writable(struct bloom_file *bf)
 static noinline int pause_for_chunk(struct bloom_file *bf, struct bloom_stream *stream,
 				    struct iov_iter *from, int stopped, struct bloom_waiter *waiter)
 {
-	bool asks = bf->asker == current && bloom_answers_unread(&bf->answers);
+	bool keeps_queue = bf->asker == current && bloom_answers_unread(&bf->answers);
 	int size, err = 0;
 
-	bf->pauses += asks;
+	if (keeps_queue)
+		bf->pauses++;
 	wake(bf);
 	mutex_unlock(&bf->lock);
 	cond_resched();
@@ -234,7 +237,8 @@ static noinline int pause_for_chunk(struct bloom_file *bf, struct bloom_stream *
 	mutex_lock(&bf->lock);
 	if (size > 0 && stopped == -EAGAIN)
 		err = await_writable(bf);
-	bf->pauses -= asks;
+	if (keeps_queue)
+		bf->pauses--;
 	if (!err)
 		return size;
 	bloom_chunk_drop(stream, from, size);
@@ -283,12 +287,12 @@ static int feed(struct bloom_file *bf, struct bloom_stream *stream, struct kiocb
 			err = refusal(bf, iocb, stopped);
 		else if (likely(!iov_iter_count(from)))
 			break;
-		/* Only after a whole line, or frequent signals could keep a long one out. */
+		/* Heed a signal only after a whole line, or a long line might never get in. */
 		else if (signal_pending(current) && size - iov_iter_count(from) > stream->held)
 			err = -ERESTARTSYS;
 	} while (!err);
-	/* This write could not answer a line that it does not finish. */
-	if (!err && stream->held && (max(bloom_stream_held_op(stream), 0) & BLOOM_DIRECT))
+	/* A line of ! or = is answered by its write, and so must end within that write. */
+	if (!err && bloom_holds_line_of(stream, BLOOM_DIRECT))
 		return -EINVAL;
 	return err;
 }
@@ -318,14 +322,20 @@ static ssize_t bloom_file_write(struct kiocb *iocb, struct iov_iter *from)
 
 static ssize_t read_mailbox(struct bloom_file *bf, struct iov_iter *to, bool partly)
 {
-	int err = bf->collected ? 0 : bloom_mailbox_collect(&bf->device->filter, &bf->answers,
-							   &bf->err);
+	ssize_t done;
 
-	bf->collected = !err;
-	return err ?: bloom_answers_get_text(&bf->answers, to, partly) ?: bf->err;
+	if (!bf->collected) {
+		int err = bloom_mailbox_collect(&bf->device->filter, &bf->answers, &bf->err);
+
+		if (err)
+			return err;
+		bf->collected = true;
+	}
+	done = bloom_answers_get_text(&bf->answers, to, partly);
+	return done ? done : bf->err;
 }
 
-/* The writer that has exited in the middle of a question, which a reader may so end; or NULL. */
+/* A writer that has exited and left a question with no end, for a reader to finish; or NULL. */
 static struct bloom_writer *left_question(struct bloom_file *bf)
 {
 	struct bloom_writer *writer;
@@ -384,6 +394,17 @@ static noinline int await_answer(struct bloom_file *bf, const struct kiocb *iocb
 	return err;
 }
 
+/*
+ * The bytes at the front of the queue that exited askers have left, if the current thread has
+ * asked after them. It would take those for its own answers, so they are dropped.
+ */
+static u32 left_by_others(const struct bloom_file *bf)
+{
+	if (is_me(bf->asker))
+		return bf->other_threads;
+	return same_thread_group(bf->asker, current) ? bf->other_processes : 0;
+}
+
 static ssize_t read_answers(struct bloom_file *bf, struct kiocb *iocb, struct iov_iter *to,
 			    bool partly)
 {
@@ -392,9 +413,7 @@ static ssize_t read_answers(struct bloom_file *bf, struct kiocb *iocb, struct io
 
 	if (done)
 		return done;
-	/* One who has asked would take what exited askers have left for its own. */
-	gone = is_me(bf->asker) ? bf->other_threads :
-	       same_thread_group(bf->asker, current) ? bf->other_processes : 0;
+	gone = left_by_others(bf);
 	if (unlikely(gone)) {
 		bf->answers.read += gone;
 		done = -ENOTUNIQ;
@@ -408,7 +427,7 @@ static ssize_t read_answers(struct bloom_file *bf, struct kiocb *iocb, struct io
 	return done;
 }
 
-/* Unlock, and bring in the pages of @to that the answers need. Returns false if there is none. */
+/* Unlock, and bring in the pages of @to that the answers need. Returns false if none came. */
 static bool fault_in_unlocked(struct bloom_file *bf, struct iov_iter *to)
 {
 	size_t size = bloom_answers_unread_halves(&bf->answers);

@@ -20,7 +20,7 @@
 #include "memory.h"
 #include "registry.h"
 
-/* Too large for the stack. */
+/* One call that manages filters. It is allocated, being too large for the stack. */
 struct call {
 	struct bloom_control_args args;
 	struct bloom_control_args __user *user;
@@ -79,11 +79,11 @@ static int end_call(struct call *call, int result)
 
 struct transfer {
 	struct bloom_device *device;
-	unsigned int command;		/* that began it */
+	unsigned int command;		/* the ioctl that began the transfer */
 	bool force;
 	char name[BLOOM_MAX_NAME + 1];
 
-	struct mutex lock;		/* for the rest */
+	struct mutex lock;		/* for the loader, the saver and what is unread */
 	struct bloom_loader *loader;
 	struct bloom_saver *saver;
 	const void *unread;		/* of the saver's last piece */
@@ -102,16 +102,20 @@ static ssize_t save_piece(struct transfer *transfer, struct iov_iter *to)
 	size = copy_to_iter(transfer->unread, transfer->unread_size, to);
 	transfer->unread += size;
 	transfer->unread_size -= size;
-	return size ?: -EFAULT;
+	return size ? size : -EFAULT;
 }
 
 static ssize_t load_piece(struct transfer *transfer, struct iov_iter *from)
 {
 	size_t size;
 	void *space = bloom_loader_space(transfer->loader, &size);
+	int err;
 
 	size = copy_from_iter(space, size, from);
-	return bloom_loader_take(transfer->loader, size) ?: (ssize_t)size ?: -EFAULT;
+	err = bloom_loader_take(transfer->loader, size);
+	if (err)
+		return err;
+	return size ? size : -EFAULT;
 }
 
 static ssize_t transfer_io(struct kiocb *iocb, struct iov_iter *iter)
@@ -129,8 +133,10 @@ static ssize_t transfer_io(struct kiocb *iocb, struct iov_iter *iter)
 		cond_resched();
 	}
 	mutex_unlock(&transfer->lock);
-	/* A refusal is about the whole snapshot, so no count goes before it. */
-	return moved < 0 && !(moved == -EFAULT && done) ? moved : done;
+	/* A fault only makes the call short. Any other error refuses the whole snapshot. */
+	if (moved == -EFAULT && done)
+		return done;
+	return moved < 0 ? moved : done;
 }
 
 static int commit(struct transfer *transfer, struct bloom_why *why)
@@ -139,7 +145,7 @@ static int commit(struct transfer *transfer, struct bloom_why *why)
 	struct bloom_table *table;
 	int err;
 
-	/* A write may have the lock for as long as its caller's memory takes to come. */
+	/* The wait must be interruptible, as a write holds the lock across its page faults. */
 	if (mutex_lock_interruptible(&transfer->lock))
 		return -ERESTARTSYS;
 	table = bloom_loader_finish(transfer->loader, why);
@@ -212,7 +218,7 @@ static int begin_transfer(struct bloom_device *device, unsigned int command, str
 
 	if (!transfer)
 		return -ENOMEM;
-	/* This cannot fail, as the caller's own file holds it. */
+	/* This cannot fail, as the caller's own file holds the device already. */
 	bloom_device_hold(device);
 	transfer->device = device;
 	transfer->command = command;

@@ -11,7 +11,7 @@
 #include "items.h"
 #include "turn.h"
 
-/* From here on it pays to look the caller's pages up. */
+/* From this many bytes on, it pays to pin the caller's pages and read them directly. */
 #define PAGES_FROM	SZ_16K
 #define CACHE_LINE	64
 
@@ -33,11 +33,11 @@ static u32 copy_from_pages(struct bloom_stream *stream, struct iov_iter *from, u
 	if (got <= 0)
 		return 0;
 	for (i = 0, at = 0; at < got; i++, at += piece, offset = 0) {
-		u8 *page = kmap_local_page(pages[i]);
+		u8 *page = kmap_local_page(pages[i]), *to_prefetch;
 
 		piece = min_t(size_t, got - at, PAGE_SIZE - offset);
-		bloom_stream_copy(stream, at, page + offset, piece,
-				  at + piece < got ? page_address(pages[i + 1]) : page);
+		to_prefetch = at + piece < got ? page_address(pages[i + 1]) : page;
+		bloom_stream_copy(stream, at, page + offset, piece, to_prefetch);
 		kunmap_local(page);
 		put_page(pages[i]);
 	}
@@ -55,7 +55,7 @@ static u32 bytes_to_cache_line(const struct iov_iter *from)
 /* Returns the bytes that it copied to @space, which is at most @size. */
 static u32 copy_chunk(struct bloom_stream *stream, struct iov_iter *from, u8 *space, u32 size)
 {
-	u32 odd_bytes;
+	u32 odd_bytes, copied;
 
 	if (size < PAGES_FROM || stream->format.width || !user_backed_iter(from) ||
 	    iov_iter_single_seg_count(from) < PAGES_FROM)
@@ -64,9 +64,11 @@ static u32 copy_chunk(struct bloom_stream *stream, struct iov_iter *from, u8 *sp
 	odd_bytes = bytes_to_cache_line(from);
 	if (odd_bytes)
 		return copy_from_iter(space, odd_bytes, from);
-	return copy_from_pages(stream, from, size) ?: copy_from_iter(space, size, from);
+	copied = copy_from_pages(stream, from, size);
+	return copied ? copied : copy_from_iter(space, size, from);
 }
 
+/* Add @stream's traffic to its device's counts, and pass @err on. */
 static int counted(struct bloom_stream *stream, int err)
 {
 	bloom_device_count(bloom_device_of(stream->filter), &stream->traffic);
@@ -150,7 +152,7 @@ static int run_chunk(struct bloom_stream *stream, struct iov_iter *from, bool ou
 	return err;
 }
 
-/* Returns why it stopped, if early. *@lost is an error that no count can make up for. */
+/* Returns why it stopped, if early. *@lost gets an error if answers could not be handed over. */
 static int run_items(struct bloom_stream *stream, struct bloom_answers *answers,
 		     struct iov_iter *from, struct iov_iter *to, int *lost)
 {
@@ -164,7 +166,8 @@ static int run_items(struct bloom_stream *stream, struct bloom_answers *answers,
 		if (!err && iov_iter_count(from) && signal_pending(current))
 			err = -ERESTARTSYS;
 	}
-	*lost = *lost ?: bloom_answers_get_bits(answers, to, true);
+	if (!*lost)
+		*lost = bloom_answers_get_bits(answers, to, true);
 	return err == -EAGAIN ? -ENOBUFS : err;
 }
 

@@ -21,10 +21,10 @@
 #define LIFETIME	(60 * HZ)
 #define USER_MAILBOXES	1024
 #define USER_BYTES	SZ_32M
-#define GENERATIONS	32
+#define MAX_OWNERS	32
 #define UNRELATED	UINT_MAX
 
-/* Under RCU. The line ends at the idle task, which is its own parent. */
+/* Under RCU. The chain of parents ends at the idle task, whose pid is 0. */
 #define for_each_ancestor(task, from) \
 	for (task = (from); task->pid; task = rcu_dereference(task->real_parent))
 
@@ -36,7 +36,7 @@ struct bloom_mailbox {
 	unsigned int distance;	/* from the reader that is looking */
 	int err;
 	struct bloom_answers answers;
-	struct pid *owners[GENERATIONS];	/* the opener, and its ancestors */
+	struct pid *owners[MAX_OWNERS];	/* the opener, and its ancestors */
 };
 
 /* By user, newest first. */
@@ -48,20 +48,23 @@ static DECLARE_DELAYED_WORK(sweeper, bloom_mailbox_sweep);
 
 /* The ancestors are noted at the first question, since an orphan gets another parent. */
 struct bloom_mailbox *bloom_mailbox_create(const struct bloom_filter *filter, struct pid *opener,
-					 kuid_t user)
+					   kuid_t user)
 {
-	struct bloom_mailbox *mailbox = kzalloc(sizeof(*mailbox), GFP_KERNEL_ACCOUNT | __GFP_NOFAIL);
+	struct bloom_mailbox *mailbox;
 	struct task_struct *task;
 	int i = 1;
 
+	mailbox = kzalloc(sizeof(*mailbox), GFP_KERNEL_ACCOUNT | __GFP_NOFAIL);
 	mailbox->filter = filter;
 	mailbox->user = user;
 	mailbox->owners[0] = get_pid(opener);
 	rcu_read_lock();
-	task = pid_task(opener, PIDTYPE_TGID) ?: current;
+	task = pid_task(opener, PIDTYPE_TGID);
+	if (!task)
+		task = current;
 	for_each_ancestor(task, rcu_dereference(task->real_parent)) {
 		mailbox->owners[i] = get_task_pid(task, PIDTYPE_TGID);
-		if (mailbox->owners[i] && ++i == GENERATIONS)
+		if (mailbox->owners[i] && ++i == MAX_OWNERS)
 			break;
 	}
 	rcu_read_unlock();
@@ -73,7 +76,7 @@ static void destroy(struct bloom_mailbox *mailbox)
 	int i;
 
 	hash_del(&mailbox->link);
-	for (i = 0; i < GENERATIONS; i++)
+	for (i = 0; i < MAX_OWNERS; i++)
 		put_pid(mailbox->owners[i]);
 	bloom_answers_destroy(&mailbox->answers);
 	kfree(mailbox);
@@ -135,13 +138,17 @@ void bloom_mailbox_leave(struct bloom_mailbox *mailbox, struct bloom_answers *an
 	mailbox->expires = jiffies + LIFETIME;
 	mutex_lock(&mailboxes_lock);
 	hash_for_each_possible_safe(mailboxes, old, next, link, __kuid_val(mailbox->user)) {
+		bool superseded;
+
 		if (!uid_eq(old->user, mailbox->user))
 			continue;
-		if ((old->filter == mailbox->filter && old->owners[0] == mailbox->owners[0]) ||
-		    ++count > USER_MAILBOXES) {
+		superseded = old->filter == mailbox->filter && old->owners[0] == mailbox->owners[0];
+		if (!superseded)
+			count++;
+		if (superseded || count > USER_MAILBOXES) {
 			destroy(old);
 		} else if (bytes + old->answers.size > USER_BYTES) {
-			/* Its reader is told so, and does not go on to somebody else's. */
+			/* It stays with an error, or its reader would collect another's. */
 			bloom_answers_destroy(&old->answers);
 			bloom_answers_init(&old->answers, 0);
 			old->err = -ENOBUFS;
@@ -155,11 +162,11 @@ void bloom_mailbox_leave(struct bloom_mailbox *mailbox, struct bloom_answers *an
 }
 
 /* Under RCU: the first of @mailbox's owners that still lives, or NULL. */
-static struct task_struct *heir(const struct bloom_mailbox *mailbox)
+static struct task_struct *living_owner(const struct bloom_mailbox *mailbox)
 {
 	int i;
 
-	for (i = 0; i < GENERATIONS; i++) {
+	for (i = 0; i < MAX_OWNERS; i++) {
 		struct task_struct *task = pid_task(mailbox->owners[i], PIDTYPE_TGID);
 
 		if (task && !bloom_process_exited(task))
@@ -168,17 +175,17 @@ static struct task_struct *heir(const struct bloom_mailbox *mailbox)
 	return NULL;
 }
 
-/* How many generations above the current process that heir is, or UNRELATED. */
+/* How many generations above the current process the living owner is, or UNRELATED. */
 static unsigned int distance(const struct bloom_mailbox *mailbox)
 {
 	unsigned int generations = 0, found = UNRELATED;
 	struct task_struct *task, *owner;
 
-	/* Every container descends from the host's init, which inherits what nobody collects. */
+	/* The host's init is an ancestor of every container, which must not get its mailboxes. */
 	if (ns_of_pid(mailbox->owners[0]) != task_active_pid_ns(current))
 		return UNRELATED;
 	rcu_read_lock();
-	owner = heir(mailbox);
+	owner = living_owner(mailbox);
 	for_each_ancestor(task, current) {
 		if (owner && same_thread_group(task, owner)) {
 			found = generations;
@@ -190,9 +197,9 @@ static unsigned int distance(const struct bloom_mailbox *mailbox)
 	return found;
 }
 
-/* Take the current process's mailbox into the empty @answers, with the *@last error that follows. */
+/* Move the current process's mailbox into the empty @answers. *@last gets the error after them. */
 int bloom_mailbox_collect(const struct bloom_filter *filter, struct bloom_answers *answers,
-			 int *last)
+			  int *last)
 {
 	unsigned int nearest = UNRELATED, count = 0;
 	struct bloom_mailbox *mailbox;
@@ -203,12 +210,14 @@ int bloom_mailbox_collect(const struct bloom_filter *filter, struct bloom_answer
 	hash_for_each_possible(mailboxes, mailbox, link, __kuid_val(user)) {
 		bool mine = uid_eq(mailbox->user, user) && mailbox->filter == filter;
 
-		/* Noted, since an owner may exit between this pass and the next. */
+		/* The distance is kept, since an owner may exit before the second pass. */
 		mailbox->distance = mine && !expired(mailbox) ? distance(mailbox) : UNRELATED;
-		if (mailbox->distance < nearest)
-			count = 0;
-		nearest = min(nearest, mailbox->distance);
-		count += nearest < UNRELATED && mailbox->distance == nearest;
+		if (mailbox->distance < nearest) {
+			nearest = mailbox->distance;
+			count = 1;
+		} else if (mailbox->distance == nearest && nearest != UNRELATED) {
+			count++;
+		}
 		cond_resched();
 	}
 	hash_for_each_possible_safe(mailboxes, mailbox, next, link, __kuid_val(user)) {
@@ -221,5 +230,7 @@ int bloom_mailbox_collect(const struct bloom_filter *filter, struct bloom_answer
 		destroy(mailbox);
 	}
 	mutex_unlock(&mailboxes_lock);
-	return count == 1 ? 0 : count ? -ENOTUNIQ : -ENODATA;
+	if (!count)
+		return -ENODATA;
+	return count == 1 ? 0 : -ENOTUNIQ;
 }

@@ -40,7 +40,7 @@ struct mapped_node {
  * @table: the filter's
  * @err: why it is not shown, or 0
  * @count: the layers that are shown
- * @blocks: theirs
+ * @blocks: where each of those layers is
  * @starts: the first page of each, and then the end of the last
  */
 struct bloom_map {
@@ -81,14 +81,15 @@ struct bloom_map *bloom_map_create(void)
 		kfree(map);
 		return NULL;
 	}
-	hrtimer_setup(&map->epoch_timer, bloom_map_end_epoch, CLOCK_BOOTTIME, HRTIMER_MODE_ABS_HARD);
+	hrtimer_setup(&map->epoch_timer, bloom_map_end_epoch, CLOCK_BOOTTIME,
+		      HRTIMER_MODE_ABS_HARD);
 	init_rwsem(&map->lock);
 	INIT_LIST_HEAD(&map->nodes);
 	map->starts[0] = 1;
 	return map;
 }
 
-/* A mapping holds its file, so there are none left. */
+/* No mapping can be left by now, since each holds a file, and each file the device. */
 void bloom_map_destroy(struct bloom_map *map)
 {
 	hrtimer_cancel(&map->epoch_timer);
@@ -101,11 +102,19 @@ static u64 offset_of(const struct bloom_map *map, u32 layer)
 	return (u64)map->starts[layer] << PAGE_SHIFT;
 }
 
+/* Why @table cannot be mapped, or 0. */
+static int refusal(const struct bloom_table *table)
+{
+	if (table->state->suspended)
+		return -ENOMEDIUM;
+	/* A reader would learn the key, which siphash is chosen to keep secret. */
+	return table->sizing.key.hash == BLOOM_HASH_JHASH ? 0 : -EOPNOTSUPP;
+}
+
 /* Show @table as it is now, which must not change meanwhile. What is hidden may then be freed. */
 void bloom_map_show(struct bloom_map *map, const struct bloom_table *table)
 {
-	int err = table->state->suspended ? -ENOMEDIUM :
-		  table->sizing.key.hash != BLOOM_HASH_JHASH ? -EOPNOTSUPP : 0;
+	int err = refusal(table);
 	u32 i = 0, count = err ? 0 : table->count;
 	struct mapped_node *node;
 
@@ -134,7 +143,7 @@ static void watch_epoch(struct bloom_map *map, const struct bloom_view *view, u3
 	const struct bloom_table *table = map->table;
 	u64 end = table->origin + (view->epoch + 1) * bloom_epoch_length(table->sizing.window);
 
-	/* The timer may be due for the last epoch, and about to be moved before it has fired. */
+	/* Moving the timer may cancel its firing for the epoch before, so do that work here. */
 	if (end != map->epoch_end)
 		next_generation(map);
 	map->epoch_end = end;
@@ -262,7 +271,8 @@ int bloom_map_area(struct bloom_map *map, struct file *file, struct mapped_node 
 	if (area->vm_flags & VM_WRITE)
 		return -EACCES;
 	down_write(&map->lock);
-	*node = *node ?: get_node(map, file->f_mapping);
+	if (!*node)
+		*node = get_node(map, file->f_mapping);
 	noted = *node;
 	up_write(&map->lock);
 	if (!noted)

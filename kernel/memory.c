@@ -9,13 +9,13 @@
 #include "memory.h"
 
 #define HUGE_PAGE	(IS_ENABLED(CONFIG_HAVE_ARCH_HUGE_VMALLOC) ? PMD_SIZE : PAGE_SIZE)
-/* Huge pages spare TLB misses, but round the size up: by 3% at most, from so many on. */
+/* Huge pages spare TLB misses. A layer of this many uses them, and so wastes 3% at most. */
 #define HUGE_FROM	32
 
 atomic64_t bloom_max_bytes;
 /* All layers' bytes, and those of them that are still being allocated. */
 static atomic64_t held, pending;
-/* Makes checking and raising those one step. It is not held while memory is allocated. */
+/* Makes checking and raising both counts one step. It is not held during an allocation. */
 static DEFINE_SPINLOCK(reserving);
 
 u64 bloom_memory_used(void)
@@ -106,4 +106,6 @@ static void put(struct bloom_allocator *alloc, void *memory)
 	kvfree(memory);
 }
 
-struct bloom_allocator bloom_kernel_allocator = { size_of, check, get_blocks, put_blocks, get, put };
+struct bloom_allocator bloom_kernel_allocator = {
+	size_of, check, get_blocks, put_blocks, get, put
+};

@@ -42,7 +42,10 @@ void bloom_node_exit(void)
 	unregister_chrdev_region(numbers, MINORMASK + 1);
 }
 
-/* This waits for the first named filter: a load that fails frees the module under any open(). */
+/*
+ * Let the named filters' numbers be opened. That is put off until the first such filter is made,
+ * because an init that fails frees the module even while an open() is running in it.
+ */
 static int serve_numbers(void)
 {
 	struct cdev *cdev = cdev_alloc();
@@ -104,8 +107,8 @@ static void remove_node(struct miscdevice *node)
 static DEFINE_HASHTABLE(devices, 6);
 static unsigned int device_count;
 /*
- * Held to change those. misc_register() takes the misc core's lock under it, and that
- * lock is held around an open() of the default node, which so must never take this one.
+ * Held to change the table and its count. misc_register() takes the misc core's lock under it.
+ * That lock is held around an open() of the default node, so such an open must never take this one.
  */
 static DEFINE_MUTEX(devices_lock);
 
@@ -256,7 +259,7 @@ int bloom_registry_remove(const char *name, struct bloom_why *why)
 	return err;
 }
 
-/* At unloading, when nothing can hold one. */
+/* Remove all devices at unloading, when nothing can hold any. */
 void bloom_registry_exit(void)
 {
 	struct bloom_device *device;

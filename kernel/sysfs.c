@@ -20,7 +20,7 @@ struct statistic {
 
 struct bloom_sizing bloom_parameters;
 
-/* Parameter files outlive the filter at both ends. Under kernel_param_lock(). */
+/* NULL before init and after exit, when parameters can be read too. Under kernel_param_lock(). */
 static struct bloom_device *default_device;
 
 void bloom_sysfs_set_default(struct bloom_device *device)
@@ -121,7 +121,7 @@ static const struct kernel_param_ops stat_ops = {
 #define LIST_MODULE(name)
 
 BLOOM_STATISTICS(DEFINE_ROW)
-/* A secret, and so no statistic. */
+/* The seed is a secret, so only root reads it, and it is not among the statistics. */
 DEFINE(seed, 0400, seed_of(device), COUNT, &word_ops, "The hash's key; random by default.")
 
 static struct attribute *attributes[] = { BLOOM_STATISTICS(LIST_ROW) LIST_WORD(seed) NULL };

@@ -8,7 +8,7 @@
 #include "device.h"
 
 extern const struct attribute_group *bloom_sysfs_groups[];
-/* What insmod gave. */
+/* The sizing words that insmod gave for the default filter. */
 extern struct bloom_sizing bloom_parameters;
 
 int bloom_sysfs_set_nothing(const char *text, const struct kernel_param *parameter);

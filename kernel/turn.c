@@ -19,7 +19,7 @@
 
 #include "turn.h"
 
-/* So that a process that is stopped cannot stall a machine. */
+/* A turn lapses after this long, so that a process that is stopped cannot stall a machine. */
 #define TURN_TIME	(2 * HZ)
 
 /* In jiffies; 0 if nobody has the turn, or it has lapsed. */
@@ -141,7 +141,8 @@ bool bloom_turn_waits_for_me(struct bloom_device *device, const struct task_stru
 	mutex_lock(&device->filter.lock);
 	if (is_mine(device))
 		list_for_each_entry(waiter, &device->turn.queue, link)
-			waits |= waiter->task == task;
+			if (waiter->task == task)
+				waits = true;
 	mutex_unlock(&device->filter.lock);
 	return waits;
 }

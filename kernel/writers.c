@@ -15,17 +15,23 @@ static struct bloom_writer *create(struct bloom_writers *writers)
 	const struct bloom_format lines = { .separator = '\n', .lines = true };
 	struct bloom_writer *writer = kzalloc(sizeof(*writer), GFP_KERNEL_ACCOUNT);
 
-	if (writer) {
-		list_add(&writer->link, &writers->list);
-		bloom_stream_init(&writer->stream, writers->filter, writers->sink, lines);
-	}
+	if (!writer)
+		return ERR_PTR(-ENOMEM);
+	list_add(&writer->link, &writers->list);
+	bloom_stream_init(&writer->stream, writers->filter, writers->sink, lines);
 	return writer;
 }
 
-/* Returns @err, which is why its line was not done, or 0. */
+static void note_error(struct bloom_writers *writers, int err)
+{
+	if (!writers->err)
+		writers->err = err;
+}
+
+/* Free @writer. @err is why its line was not done, or 0, and is passed on. */
 static int destroy(struct bloom_writers *writers, struct bloom_writer *writer, int err)
 {
-	writers->err = writers->err ?: err;
+	note_error(writers, err);
 	list_del(&writer->link);
 	bloom_keep_task(&writer->task, NULL);
 	bloom_stream_destroy(&writer->stream);
@@ -37,7 +43,10 @@ static bool was_killed(const struct task_struct *task)
 {
 	const struct signal_struct *signal = task->signal;
 
-	/* Both stay once a process is exiting. The low bits are a signal, as also after a stop. */
+	/*
+	 * Neither field changes once the process is exiting. The code's low bits are the fatal
+	 * signal, but a stop sets them too, so the flag is needed as well.
+	 */
 	return data_race((signal->flags & SIGNAL_GROUP_EXIT) && (signal->group_exit_code & 0x7f));
 }
 
@@ -64,21 +73,24 @@ int bloom_writer_finish(struct bloom_writers *writers, struct bloom_writer *writ
 	err = bloom_chunk_finish(&writer->stream);
 	if (err == BLOOM_OUT_OF_TURN)
 		return err;
-	err = err == -EAGAIN ? -ENOBUFS : err;
+	if (err == -EAGAIN)
+		err = -ENOBUFS;
 	if (err)
 		pr_warn_ratelimited("%s: a last line with no end was refused, with error %d\n",
 				    writers->filter->name, -err);
 	return destroy(writers, writer, err);
 }
 
-/* The oldest writer whose unfinished line is a question, and of those an exited one; or NULL. */
+/*
+ * Of the writers whose unfinished line is a question: the oldest that has exited and was not
+ * cut off, or else one that lives, or else NULL.
+ */
 struct bloom_writer *bloom_writers_open_question(struct bloom_writers *writers)
 {
 	struct bloom_writer *writer, *living = NULL;
 
 	list_for_each_entry_reverse(writer, &writers->list, link) {
-		if (writer->busy || !writer->stream.held ||
-		    !(max(bloom_stream_held_op(&writer->stream), 0) & BLOOM_ANSWERS))
+		if (writer->busy || !bloom_holds_line_of(&writer->stream, BLOOM_ANSWERS))
 			continue;
 		if (!bloom_process_exited(writer->task))
 			living = writer;
@@ -98,7 +110,10 @@ static bool may_start_line(struct iov_iter *from)
 	return bloom_line_op(byte) || byte == (u8)BLOOM_BOM[0];
 }
 
-/* On the way, this frees the writers that are of no more use. One spare keeps its buffers. */
+/*
+ * The writer for the current process: its own, one that an exited process has left in the middle
+ * of a line, a spare one, or a new one. Other spare writers and cut-off ones are freed on the way.
+ */
 static noinline struct bloom_writer *find(struct bloom_writers *writers, struct iov_iter *from)
 {
 	struct bloom_writer *writer, *next, *left = NULL, *spare = NULL;
@@ -111,19 +126,22 @@ static noinline struct bloom_writer *find(struct bloom_writers *writers, struct 
 		if (!writer->stream.held && !writer->broken && (mine || !writer->stopped)) {
 			if (spare)
 				destroy(writers, writer, 0);
-			spare = spare ?: writer;
+			else
+				spare = writer;
 		} else if (mine) {
 			return writer;
 		} else if (bloom_process_exited(writer->task)) {
 			if (cut_off(writer))
 				destroy(writers, writer, cut_off(writer));
-			else
-				left = left ?: writer;
+			else if (!left)
+				left = writer;
 		}
 	}
 	if (left && may_start_line(from))
 		return ERR_PTR(destroy(writers, left, -ENOTUNIQ));
-	return left ?: spare ?: create(writers) ?: ERR_PTR(-ENOMEM);
+	if (left)
+		return left;
+	return spare ? spare : create(writers);
 }
 
 /* The writer that @from continues, which is the caller's alone until bloom_writer_end(). */
@@ -148,6 +166,7 @@ struct bloom_writer *bloom_writer_begin(struct bloom_writers *writers, struct io
 ssize_t bloom_writer_end(struct bloom_writers *writers, struct bloom_writer *writer, size_t done,
 			 int err)
 {
+	/* These two are the answers to lines of ! and =. */
 	bool answered = err == -EEXIST || err == -ENOENT;
 	bool refused = !answered && err != -EAGAIN && err != -EBUSY && err != -ERESTARTSYS;
 	u32 *held = &writer->stream.held;
@@ -156,7 +175,10 @@ ssize_t bloom_writer_end(struct bloom_writers *writers, struct bloom_writer *wri
 	if (likely(!err))
 		return done;
 	writer->stopped = answered ? 0 : err;
-	/* Give the unfinished line back whole. If it began in an earlier write, it is too late. */
+	/*
+	 * Leave the unfinished line out of the count, so that the caller writes it again whole.
+	 * If an earlier write has counted its start, a refusal breaks the writer instead.
+	 */
 	if (*held <= done) {
 		done -= *held;
 		*held = 0;
@@ -166,6 +188,6 @@ ssize_t bloom_writer_end(struct bloom_writers *writers, struct bloom_writer *wri
 		*held = 0;
 	}
 	if (refused && !done)
-		writers->err = writers->err ?: err;
-	return done ?: err;
+		note_error(writers, err);
+	return done ? (ssize_t)done : err;
 }

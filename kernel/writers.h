@@ -16,7 +16,7 @@
  * @stream: holds its unfinished line
  * @busy: a write is using it
  * @stopped: why its last write was short
- * @broken: it is in the middle of a line that was refused
+ * @broken: the error of a line that was refused after part of it had been taken, or 0
  */
 struct bloom_writer {
 	struct list_head link;
@@ -27,7 +27,7 @@ struct bloom_writer {
 	int broken;
 };
 
-/* All of one file's, under that file's lock. */
+/* All writers of one file, under that file's lock. */
 struct bloom_writers {
 	struct list_head list;
 	struct bloom_filter *filter;
@@ -46,6 +46,14 @@ static inline void bloom_keep_task(struct task_struct **kept, struct task_struct
 	if (*kept)
 		put_task_struct(*kept);
 	*kept = task ? get_task_struct(task) : NULL;
+}
+
+/* Whether @stream holds an unfinished line whose operation has one of these @flags. */
+static inline bool bloom_holds_line_of(const struct bloom_stream *stream, u8 flags)
+{
+	int op = stream->held ? bloom_stream_held_op(stream) : 0;
+
+	return op > 0 && (op & flags);
 }
 
 struct bloom_writer *bloom_writer_begin(struct bloom_writers *writers, struct iov_iter *from);
