@@ -257,7 +257,7 @@ int bloom_ioctl_column(struct bloom_device *device, fmode_t mode,
 	if (!has_user_ranges(&args))
 		return -EFAULT;
 
-	/* One allocation holds the offsets, with the one that ends the last item, and the lengths. */
+	/* One allocation holds the offsets, of which there may be one more, and the lengths. */
 	most = min_t(u64, args.count, SLICE_ITEMS);
 	slice.offsets = kvmalloc((2 * most + 1) * sizeof(u32), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!slice.offsets)

@@ -274,7 +274,7 @@ static int replace_by_empty(struct bloom_filter *filter, const struct bloom_sizi
 	return 0;
 }
 
-/* Suspend @filter, and free its items by putting the smallest table, of one page, in their place. */
+/* Suspend @filter, and free its items by putting a table of one page in their place. */
 static int discard(struct bloom_filter *filter, struct bloom_why *why)
 {
 	struct bloom_sizing smallest = { };

@@ -132,7 +132,7 @@ size_t kb_items_left(const struct kb_items *items)
 		return items->count - batch->done;
 	if (batch->width)
 		return size / batch->width;
-	/* A text goes on after each long item, and counting its rest each time would be quadratic. */
+	/* A text resumes after each long item, and a count at each would take quadratic time. */
 	if (batch->done_size)
 		return 1;
 	return 1 + kbloom_find_lines(batch->text, min_t(size_t, size, INT_MAX), batch->separator,

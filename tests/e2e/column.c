@@ -90,10 +90,11 @@ TEST(answers_many_items_however_they_are_spaced)
 TEST(does_not_read_between_items_that_lie_far_apart)
 {
 	struct bloom_column_args args = numbers('+', 10, 2 * PAGE);
+	char *data = (char *)(uintptr_t)args.data;
 	int i, fd = duplex("");
 
 	for (i = 0; i < 10; i++)
-		EQUAL(mprotect((char *)(uintptr_t)args.data + offsets[i] + PAGE, PAGE, PROT_NONE), 0);
+		EQUAL(mprotect(data + offsets[i] + PAGE, PAGE, PROT_NONE), 0);
 	EQUAL(run(fd, args), 10);
 	EQUAL(items(fd, '?', NULL, 0, 20), 10);
 }
@@ -130,7 +131,8 @@ TEST(stops_at_an_item_outside_the_data)
 
 	for (i = 0; i < ARRAY_SIZE(bad); i++) {
 		CONTEXT("case %zu", i);
-		args = COLUMN("abcdef", 3, .op = '+', .count = 3, .offsets = NUMBERS(0, bad[i][0], 1),
+		args = COLUMN("abcdef", 3, .op = '+', .count = 3,
+			      .offsets = NUMBERS(0, bad[i][0], 1),
 			      .lengths = NUMBERS(1, bad[i][1], 1));
 		EQUAL(run(fd, args), 1);
 		FAILS(run(fd, after(args, 1)), EINVAL);

@@ -183,7 +183,7 @@ static void replace(const struct restore *restore, int fd)
 	/* A load keeps the live filter's seal, but a restore is to give the snapshot's. */
 	target_check(live, kbloom_seal(live->filter, false), "unseal");
 	result = kbloom_load(live->filter, fd);
-	/* If both do not fit, discard the live filter first, provided that the snapshot is whole. */
+	/* If both do not fit, discard the live filter first, once the snapshot proves whole. */
 	if (result == -ENOMEM) {
 		result = kbloom_verify(from_start(fd));
 		if (result >= 0) {
