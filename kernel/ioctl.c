@@ -14,12 +14,13 @@
 #include <linux/uio.h>
 
 #include "../filter/words.h"
+#include "column.h"
 #include "ioctl.h"
 #include "items.h"
 #include "memory.h"
 #include "registry.h"
 
-/* Too large for the stack. */
+/* One call that manages filters. It is allocated, being too large for the stack. */
 struct call {
 	struct bloom_control_args args;
 	struct bloom_control_args __user *user;
@@ -78,11 +79,11 @@ static int end_call(struct call *call, int result)
 
 struct transfer {
 	struct bloom_device *device;
-	unsigned int command;		/* that began it */
+	unsigned int command;		/* the ioctl that began the transfer */
 	bool force;
 	char name[BLOOM_MAX_NAME + 1];
 
-	struct mutex lock;		/* for the rest */
+	struct mutex lock;		/* for the loader, the saver and what is unread */
 	struct bloom_loader *loader;
 	struct bloom_saver *saver;
 	const void *unread;		/* of the saver's last piece */
@@ -101,16 +102,20 @@ static ssize_t save_piece(struct transfer *transfer, struct iov_iter *to)
 	size = copy_to_iter(transfer->unread, transfer->unread_size, to);
 	transfer->unread += size;
 	transfer->unread_size -= size;
-	return size ?: -EFAULT;
+	return size ? size : -EFAULT;
 }
 
 static ssize_t load_piece(struct transfer *transfer, struct iov_iter *from)
 {
 	size_t size;
 	void *space = bloom_loader_space(transfer->loader, &size);
+	int err;
 
 	size = copy_from_iter(space, size, from);
-	return bloom_loader_take(transfer->loader, size) ?: (ssize_t)size ?: -EFAULT;
+	err = bloom_loader_take(transfer->loader, size);
+	if (err)
+		return err;
+	return size ? size : -EFAULT;
 }
 
 static ssize_t transfer_io(struct kiocb *iocb, struct iov_iter *iter)
@@ -128,8 +133,10 @@ static ssize_t transfer_io(struct kiocb *iocb, struct iov_iter *iter)
 		cond_resched();
 	}
 	mutex_unlock(&transfer->lock);
-	/* A refusal is about the whole snapshot, so no count goes before it. */
-	return moved < 0 && !(moved == -EFAULT && done) ? moved : done;
+	/* A fault only makes the call short. Any other error refuses the whole snapshot. */
+	if (moved == -EFAULT && done)
+		return done;
+	return moved < 0 ? moved : done;
 }
 
 static int commit(struct transfer *transfer, struct bloom_why *why)
@@ -138,7 +145,7 @@ static int commit(struct transfer *transfer, struct bloom_why *why)
 	struct bloom_table *table;
 	int err;
 
-	/* A write may have the lock for as long as its caller's memory takes to come. */
+	/* The wait must be interruptible, as a write holds the lock across its page faults. */
 	if (mutex_lock_interruptible(&transfer->lock))
 		return -ERESTARTSYS;
 	table = bloom_loader_finish(transfer->loader, why);
@@ -211,7 +218,7 @@ static int begin_transfer(struct bloom_device *device, unsigned int command, str
 
 	if (!transfer)
 		return -ENOMEM;
-	/* This cannot fail, as the caller's own file holds it. */
+	/* This cannot fail, as the caller's own file holds the device already. */
 	bloom_device_hold(device);
 	transfer->device = device;
 	transfer->command = command;
@@ -234,39 +241,75 @@ static int begin_transfer(struct bloom_device *device, unsigned int command, str
 	return fd;
 }
 
-static struct bloom_table *new_table(char *words, struct bloom_why *why)
+/* @sizing is passed as a copy, since making a table resolves it. */
+static struct bloom_table *new_table(struct bloom_sizing sizing, struct bloom_why *why)
 {
-	struct bloom_sizing sizing = { };
-	int err = bloom_sizing_parse(&sizing, words, why);
-
-	if (err)
-		return ERR_PTR(err);
 	return bloom_table_create(&bloom_kernel_allocator, &sizing, bloom_now(), why);
 }
 
 static int create(struct call *call)
 {
-	int err = bloom_registry_check_name(call->args.name, &call->why);
-	struct bloom_table *table = err ? ERR_PTR(err) : new_table(call->args.words, &call->why);
+	struct bloom_sizing sizing = { };
+	struct bloom_table *table;
+	int err = bloom_registry_check_name(call->args.name, &call->why) ?:
+		  bloom_sizing_parse(&sizing, call->args.words, &call->why);
 
+	if (err)
+		return err;
+	table = new_table(sizing, &call->why);
 	if (IS_ERR(table))
 		return PTR_ERR(table);
 	return PTR_ERR_OR_ZERO(bloom_registry_add(call->args.name, table, &call->why));
 }
 
-/* Suspend @filter, and free its items by putting the smallest table in their place. */
-static int discard(struct bloom_filter *filter, struct call *call)
+static int replace_by_empty(struct bloom_filter *filter, const struct bloom_sizing *sizing,
+			    bool suspended, struct bloom_why *why)
 {
-	struct bloom_table *table;
+	struct bloom_table *table = new_table(*sizing, why);
 
-	bloom_filter_suspend(filter, true);
-	strscpy(call->args.words, "n=1 p=1e-6", sizeof(call->args.words));
-	table = new_table(call->args.words, &call->why);
 	if (IS_ERR(table))
 		return PTR_ERR(table);
-	table->state->suspended = true;
+	table->state->suspended = suspended;
 	bloom_filter_replace(filter, table);
 	return 0;
+}
+
+/* Suspend @filter, and free its items by putting a table of one page in their place. */
+static int discard(struct bloom_filter *filter, struct bloom_why *why)
+{
+	struct bloom_sizing smallest = { };
+	char words[] = "n=1 p=1e-6";
+
+	bloom_filter_suspend(filter, true);
+	return bloom_sizing_parse(&smallest, words, why) ?:
+	       replace_by_empty(filter, &smallest, true, why);
+}
+
+/* Whether a table of @sizing would fit once @device's has been discarded. */
+static bool fits_after_discard(struct bloom_device *device, struct bloom_sizing sizing)
+{
+	struct bloom_allocator *alloc = &bloom_kernel_allocator;
+	struct bloom_stats old;
+	u64 bytes;
+
+	if (bloom_sizing_resolve(&sizing, NULL))
+		return false;
+	bloom_device_stats(device, &old);
+	bytes = alloc->size(bloom_sizing_shape(&sizing)) * bloom_sizing_layers(&sizing);
+	/* The discard itself takes a page, before it frees anything. */
+	return !alloc->check(alloc, PAGE_SIZE + bytes - min(bytes, old.bytes), NULL, NULL);
+}
+
+static int resize(struct bloom_device *device, struct call *call)
+{
+	struct bloom_filter *filter = &device->filter;
+	struct bloom_sizing sizing = { };
+	int err = bloom_sizing_parse(&sizing, call->args.words, &call->why) ?:
+		  replace_by_empty(filter, &sizing, false, &call->why);
+
+	if (err != -ENOMEM || !fits_after_discard(device, sizing))
+		return err;
+	return discard(filter, &call->why) ?: replace_by_empty(filter, &sizing, false, &call->why);
 }
 
 /* The blocks are wiped in place, so saves must first be done with them. */
@@ -293,6 +336,8 @@ static int dispatch(struct bloom_device *device, unsigned int command, struct ca
 		return bloom_registry_remove(call->args.name, &call->why);
 	case BLOOM_IOC_CLEAR:
 		return clear(device, &call->why);
+	case BLOOM_IOC_RESIZE:
+		return resize(device, call);
 	case BLOOM_IOC_SEAL:
 	case BLOOM_IOC_UNSEAL:
 		bloom_filter_seal(&device->filter, command == BLOOM_IOC_SEAL);
@@ -300,7 +345,7 @@ static int dispatch(struct bloom_device *device, unsigned int command, struct ca
 	case BLOOM_IOC_SUSPEND:
 	case BLOOM_IOC_RESUME:
 		if (call->args.flags & BLOOM_SUSPEND_DISCARD)
-			return discard(&device->filter, call);
+			return discard(&device->filter, &call->why);
 		bloom_filter_suspend(&device->filter, command == BLOOM_IOC_SUSPEND);
 		return 0;
 	case BLOOM_IOC_CREATE_FROM:
@@ -374,6 +419,8 @@ long bloom_ioctl(struct bloom_device *device, fmode_t mode, unsigned int command
 	switch (command) {
 	case BLOOM_IOC_BATCH:
 		return bloom_ioctl_batch(device, mode, argument);
+	case BLOOM_IOC_COLUMN:
+		return bloom_ioctl_column(device, mode, argument);
 	case BLOOM_IOC_STATS:
 		return get_stats(device, argument);
 	case BLOOM_IOC_LAYOUT:

@@ -11,7 +11,7 @@
 #include "items.h"
 #include "turn.h"
 
-/* From here on it pays to look the caller's pages up. */
+/* From this many bytes on, it pays to pin the caller's pages and read them directly. */
 #define PAGES_FROM	SZ_16K
 #define CACHE_LINE	64
 
@@ -33,11 +33,11 @@ static u32 copy_from_pages(struct bloom_stream *stream, struct iov_iter *from, u
 	if (got <= 0)
 		return 0;
 	for (i = 0, at = 0; at < got; i++, at += piece, offset = 0) {
-		u8 *page = kmap_local_page(pages[i]);
+		u8 *page = kmap_local_page(pages[i]), *to_prefetch;
 
 		piece = min_t(size_t, got - at, PAGE_SIZE - offset);
-		bloom_stream_copy(stream, at, page + offset, piece,
-				  at + piece < got ? page_address(pages[i + 1]) : page);
+		to_prefetch = at + piece < got ? page_address(pages[i + 1]) : page;
+		bloom_stream_copy(stream, at, page + offset, piece, to_prefetch);
 		kunmap_local(page);
 		put_page(pages[i]);
 	}
@@ -55,7 +55,7 @@ static u32 bytes_to_cache_line(const struct iov_iter *from)
 /* Returns the bytes that it copied to @space, which is at most @size. */
 static u32 copy_chunk(struct bloom_stream *stream, struct iov_iter *from, u8 *space, u32 size)
 {
-	u32 odd_bytes;
+	u32 odd_bytes, copied;
 
 	if (size < PAGES_FROM || stream->format.width || !user_backed_iter(from) ||
 	    iov_iter_single_seg_count(from) < PAGES_FROM)
@@ -64,9 +64,11 @@ static u32 copy_chunk(struct bloom_stream *stream, struct iov_iter *from, u8 *sp
 	odd_bytes = bytes_to_cache_line(from);
 	if (odd_bytes)
 		return copy_from_iter(space, odd_bytes, from);
-	return copy_from_pages(stream, from, size) ?: copy_from_iter(space, size, from);
+	copied = copy_from_pages(stream, from, size);
+	return copied ? copied : copy_from_iter(space, size, from);
 }
 
+/* Add @stream's traffic to its device's counts, and pass @err on. */
 static int counted(struct bloom_stream *stream, int err)
 {
 	bloom_device_count(bloom_device_of(stream->filter), &stream->traffic);
@@ -129,25 +131,6 @@ int bloom_chunk_finish(struct bloom_stream *stream)
 	return counted(stream, bloom_stream_finish(stream));
 }
 
-static bool is_user_range(u64 address, u64 size)
-{
-	return address <= ULONG_MAX && size <= LONG_MAX &&
-	       access_ok(u64_to_user_ptr(address), size);
-}
-
-/* Allow the answers that @to has room for. Claims cannot be repeated, so try the room first. */
-static int expect_answers(struct bloom_answers *answers, u8 op, struct iov_iter *to)
-{
-	size_t room = min_t(size_t, iov_iter_count(to), BLOOM_STREAM_CHUNK / 8 + 2), zeroed;
-
-	answers->limit = room * 8;
-	if (!(op & BLOOM_CLAIMS))
-		return 0;
-	zeroed = iov_iter_zero(room, to);
-	iov_iter_revert(to, zeroed);
-	return zeroed < room ? -EFAULT : 0;
-}
-
 /* Do the next chunk, or else the last item. If it was @out_of_turn before, wait for that turn. */
 static int run_chunk(struct bloom_stream *stream, struct iov_iter *from, bool out_of_turn)
 {
@@ -169,7 +152,7 @@ static int run_chunk(struct bloom_stream *stream, struct iov_iter *from, bool ou
 	return err;
 }
 
-/* Returns why it stopped, if early. *@lost is an error that no count can make up for. */
+/* Returns why it stopped, if early. *@lost gets an error if answers could not be handed over. */
 static int run_items(struct bloom_stream *stream, struct bloom_answers *answers,
 		     struct iov_iter *from, struct iov_iter *to, int *lost)
 {
@@ -177,13 +160,14 @@ static int run_items(struct bloom_stream *stream, struct bloom_answers *answers,
 
 	while ((!err || err == BLOOM_OUT_OF_TURN) && !*lost &&
 	       (iov_iter_count(from) || stream->held)) {
-		err = expect_answers(answers, stream->format.op, to) ?:
+		err = bloom_answers_expect(answers, stream->format.op, to, BLOOM_STREAM_CHUNK) ?:
 		      run_chunk(stream, from, err == BLOOM_OUT_OF_TURN);
 		*lost = bloom_answers_get_bits(answers, to, false);
 		if (!err && iov_iter_count(from) && signal_pending(current))
 			err = -ERESTARTSYS;
 	}
-	*lost = *lost ?: bloom_answers_get_bits(answers, to, true);
+	if (!*lost)
+		*lost = bloom_answers_get_bits(answers, to, true);
 	return err == -EAGAIN ? -ENOBUFS : err;
 }
 
@@ -209,8 +193,8 @@ int bloom_ioctl_batch(struct bloom_device *device, fmode_t mode,
 		args.answers = 0;
 		args.answers_size = 0;
 	}
-	if (!is_user_range(args.items, args.items_size) ||
-	    !is_user_range(args.answers, args.answers_size))
+	if (!bloom_is_user_range(args.items, args.items_size) ||
+	    !bloom_is_user_range(args.answers, args.answers_size))
 		return -EFAULT;
 	iov_iter_ubuf(&from, ITER_SOURCE, u64_to_user_ptr(args.items), args.items_size);
 	iov_iter_ubuf(&to, ITER_DEST, u64_to_user_ptr(args.answers), args.answers_size);

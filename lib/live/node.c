@@ -26,7 +26,10 @@ static struct kb_text device_name(const char *name)
 	return device;
 }
 
-/* One @file of the filter of that @name, or for NULL of the module. With none, @value is empty. */
+/*
+ * Read a @file in sysfs of the filter of that @name, or of the module if @name is NULL.
+ * If there is no such file, this returns false and leaves @value empty.
+ */
 static bool read_sysfs(const char *name, const char *file, struct kb_text *value)
 {
 	char path[128];
@@ -60,8 +63,12 @@ static int identify(dev_t device, struct kb_text *name)
 	if (!base)
 		return 0;
 	base += strlen("/misc/bloom");
-	snprintf(name->text, sizeof(name->text), "%s", base + !!*base);
-	return !*base || *base == '-';
+	if (*base == '-')
+		base++;
+	else if (*base)
+		return 0;
+	snprintf(name->text, sizeof(name->text), "%s", base);
+	return 1;
 }
 
 /* Returns false if the filter is not there, or is removed meanwhile. */
@@ -80,11 +87,6 @@ static int no_module(const char *preface)
 {
 	return kb_fail(-ENOENT, "%sthe bloom module is not loaded: run 'modprobe bloom' as root",
 		       preface);
-}
-
-int kb_module_too_old(void)
-{
-	return kb_fail(-ENOTTY, "the loaded bloom module is too old for this: reload it");
 }
 
 static int by_name(const void *a, const void *b)
@@ -106,13 +108,12 @@ int kbloom_list(struct kbloom_stats *stats, size_t most)
 		return kb_fail(-ENOENT, "there is no /sys here, so the live filters cannot be listed");
 	if (!read_stats(stats, ""))
 		return no_module("");
-	if (!stats->layers)
-		return kb_module_too_old();
 	result = glob(DEVICES "bloom-*", 0, NULL, &found);
 	if (result)
 		return result == GLOB_NOMATCH ? 1 : kb_no_memory();
 	for (i = 0; i < found.gl_pathc && count < most; i++)
-		count += read_stats(&stats[count], found.gl_pathv[i] + strlen(DEVICES "bloom-"));
+		if (read_stats(&stats[count], found.gl_pathv[i] + strlen(DEVICES "bloom-")))
+			count++;
 	globfree(&found);
 	/* glob() sorts by the program's locale. */
 	qsort(stats, count, sizeof(*stats), by_name);
@@ -178,10 +179,25 @@ static bool may_be_ours(dev_t device)
 	return major(device) == MISC_MAJOR || major(device) >= FIRST_DYNAMIC_MAJOR;
 }
 
-/* Where there is no sysfs, the device itself has to tell. */
-static bool answers_as_bloom(const struct kb_node *node)
+/* Note the module's ABI. Returns false for a device that does not answer as a filter does. */
+static bool read_abi(struct kb_node *node)
 {
-	return !ioctl(node->fd, BLOOM_IOC_STATS, &(struct bloom_stats){ });
+	struct bloom_stats stats = { };
+	bool answered = !ioctl(node->fd, BLOOM_IOC_STATS, &stats);
+
+	node->abi = stats.abi;
+	return answered;
+}
+
+/*
+ * After an upgrade, the old module stays loaded until the next boot, and its filters must still
+ * be saved. So its nodes can be opened, and only the calls that it lacks make this check.
+ */
+int kb_node_check_abi(const struct kb_node *node)
+{
+	if (node->abi >= BLOOM_ABI)
+		return 0;
+	return kb_fail(-ENOTTY, "the loaded bloom module is too old for this: reload the module, or reboot");
 }
 
 static int find_path(struct kb_node *node, const char *name)
@@ -199,8 +215,12 @@ char *kbloom_node_path(const char *name)
 {
 	struct kb_node node;
 	int err = find_path(&node, name);
+	char *path;
 
-	return err ? kb_null(err) : strdup(node.path) ?: kb_null(kb_no_memory());
+	if (err)
+		return kb_null(err);
+	path = strdup(node.path);
+	return path ? path : kb_null(kb_no_memory());
 }
 
 int kbloom_find(const char *name, struct kbloom_stats *stats)
@@ -234,7 +254,7 @@ int kb_node_open(struct kb_node *node, const char *name)
 					 kb_fail_system(-errno, "cannot open %s", path);
 	if (!S_ISCHR(status.st_mode))
 		return missing(name, path, "a plain file, left by a write before the device existed");
-	/* Some devices act on being opened, so look first. */
+	/* Some devices act on being opened, so ask sysfs whose it is before that. */
 	ours = may_be_ours(status.st_rdev) ? identify(status.st_rdev, &identity) : 0;
 	if (!ours)
 		return missing(name, path, stranger);
@@ -249,8 +269,9 @@ int kb_node_open(struct kb_node *node, const char *name)
 		return kb_no_permission(-EACCES, "read", path);
 	if (node->fd < 0)
 		return kb_fail_system(node->fd, "cannot open %s", path);
-	if (ours > 0 || answers_as_bloom(node))
+	if (read_abi(node))
 		return 0;
 	close(node->fd);
-	return missing(name, path, stranger);
+	/* Where sysfs knows the device as ours, its module is too old even to tell its ABI. */
+	return ours > 0 ? kb_node_check_abi(node) : missing(name, path, stranger);
 }

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/timex.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "commands.h"
@@ -15,7 +14,7 @@
 
 #define CLOCK_WAIT_SECONDS	30
 #define LOOKS_PER_SECOND	10
-/* The kernel's estimate of the error starts here, in microseconds, and a time service lowers it. */
+/* The kernel's bound on the clock's error, in microseconds, until a time service lowers it. */
 #define UNKNOWN_ERROR		16000000
 
 /* Whether a time service vouches for the wall clock. */
@@ -34,11 +33,11 @@ static double boot_date(void)
 
 struct restore {
 	struct kept kept;
-	struct lineage lineage;
+	struct save_info info;
 	struct config config;
-	struct target live;	/* its filter is NULL until there is one */
+	struct target live;	/* live.filter is NULL until the filter exists */
 	bool force;
-	bool current;		/* it has all that was ever saved */
+	bool current;		/* the live filter has all that the snapshot has */
 };
 
 static bool is_current(const struct restore *restore)
@@ -46,10 +45,10 @@ static bool is_current(const struct restore *restore)
 	struct kbloom_stats stats = target_stats(&restore->live);
 	struct stat status;
 
-	if (restore->lineage.heir != stats.id)
+	if (restore->info.filter_id != stats.id)
 		return false;
 	return stat(restore->kept.snapshot, &status) ||
-	       lineage_has_snapshot(&restore->lineage, &status);
+	       save_info_has_snapshot(&restore->info, &status);
 }
 
 static void suspend(const struct target *live, unsigned int flags)
@@ -70,37 +69,11 @@ static void open_created(struct restore *restore)
 	access_apply(&restore->config.access, &restore->live);
 }
 
-/*
- * The default filter cannot be created, but it can load a snapshot of a new one.
- * That comes through a pipe, so that it takes no memory of its own.
- */
-static void load_blank(const struct target *live, const struct config *config)
-{
-	struct kbloom *blank = kbloom_new(config->words);
-	int ends[2];
-	pid_t child;
-
-	if (!blank)
-		die("%s%s", config->where, kbloom_error());
-	child = pipe(ends) ? -1 : fork();
-	if (child < 0)
-		die("cannot start a process: %m");
-	if (!child) {
-		close(ends[0]);
-		_exit(!!kbloom_write(blank, ends[1]));
-	}
-	close(ends[1]);
-	suspend(live, KBLOOM_DISCARD);
-	target_check(live, kbloom_load(live->filter, ends[0]), "size");
-	waitpid(child, NULL, 0);
-	kbloom_close(blank);
-}
-
 /* Give an empty default filter the configured sizing. Returns false if it stays as it is. */
 static bool size_default(const struct target *live, const struct config *config)
 {
 	struct kbloom_stats stats = target_stats(live);
-	/* A failed restore may have discarded it, and with that its sizing. */
+	/* A failed restore may have discarded the filter, which leaves it with n=1. */
 	bool discarded = stats.suspended && stats.first_n == 1;
 	uint64_t bytes;
 
@@ -110,11 +83,11 @@ static bool size_default(const struct target *live, const struct config *config)
 	if (stats.used_bytes + bytes > stats.max_bytes + stats.bytes)
 		die("%sthe filter needs %s, which " MAX_BYTES_PATH " leaves no room for",
 		    config->where, human_bytes(bytes));
-	/* An item may have come meanwhile. */
+	/* An item may have come since the statistics were read, so stop any more and look again. */
 	suspend(live, 0);
 	if (target_stats(live).bits_set)
 		return false;
-	load_blank(live, config);
+	target_check(live, kbloom_resize(live->filter, config->words), "size");
 	return true;
 }
 
@@ -139,10 +112,12 @@ static void start(struct restore *restore)
 	if (kept_before(kept) && !restore->current)
 		die("%s is missing. Put it back or, to start afresh, remove %s.", kept->snapshot,
 		    kept->made_with);
-	if (restore->live.filter)
-		made = !*kept->filter && size_default(&restore->live, &restore->config);
-	else
+	if (!restore->live.filter)
 		create(restore);
+	else if (*kept->filter)
+		made = false;
+	else
+		made = size_default(&restore->live, &restore->config);
 	if (!made && *restore->config.words)
 		say("%s exists already, and is kept as it is", restore->live.name);
 	resume(&restore->live);
@@ -182,8 +157,8 @@ static void check_replaceable(const struct restore *restore)
 {
 	struct kbloom_stats stats = target_stats(&restore->live);
 	const struct kept *kept = &restore->kept;
-	bool all_saved = restore->lineage.heir == stats.id && stats.changes &&
-			 restore->lineage.changes == stats.changes;
+	bool all_saved = restore->info.filter_id == stats.id && restore->info.changes &&
+			 restore->info.changes == stats.changes;
 
 	if (!restore->force && stats.bits_set && !all_saved)
 		die("%s holds items that %s may lack, and is suspended.\n"
@@ -205,14 +180,14 @@ static void replace(const struct restore *restore, int fd)
 	bool sealed = target_stats(live).sealed;
 	int result;
 
-	/* Only the snapshot's own seal counts. */
+	/* A load keeps the live filter's seal, but a restore is to give the snapshot's. */
 	target_check(live, kbloom_seal(live->filter, false), "unseal");
 	result = kbloom_load(live->filter, fd);
-	/* Where the two do not fit side by side, the old one goes first, for a sound new one. */
+	/* If both do not fit, discard the live filter first, once the snapshot proves whole. */
 	if (result == -ENOMEM) {
 		result = kbloom_verify(from_start(fd));
 		if (result >= 0) {
-			lineage_write(&restore->kept, &(struct lineage){ });
+			save_info_write(&restore->kept, &(struct save_info){ });
 			suspend(live, KBLOOM_DISCARD);
 			result = kbloom_load(live->filter, from_start(fd));
 		}
@@ -230,26 +205,26 @@ static void load(struct restore *restore)
 {
 	const struct kept *kept = &restore->kept;
 	int fd = open_snapshot(kept->snapshot);
-	struct lineage lineage = { };
+	struct save_info info = { };
 	struct stat status;
 
 	if (fstat(fd, &status))
 		die("cannot read %s: %m", kept->snapshot);
 	wait_for_clock(kept->snapshot);
-	/* The load is one change, and any after it is not saved. */
+	/* The load counts as one change, so a higher count later means items that are not saved. */
 	if (restore->live.filter) {
-		lineage.changes = target_stats(&restore->live).changes + 1;
+		info.changes = target_stats(&restore->live).changes + 1;
 		check_replaceable(restore);
 		replace(restore, fd);
 	} else {
-		lineage.changes = 1;
+		info.changes = 1;
 		check_managed(kbloom_create_from(kept->filter, fd),
 			      text_of("load %s as", kept->snapshot), kept->filter);
 		open_created(restore);
 	}
-	lineage.heir = target_stats(&restore->live).id;
-	lineage.snapshots[0] = stamp_of(&status);
-	lineage_write(kept, &lineage);
+	info.filter_id = target_stats(&restore->live).id;
+	info.snapshots[0] = stamp_of(&status);
+	save_info_write(kept, &info);
 }
 
 static void compare_words(const struct kept *kept, const char *words)
@@ -282,7 +257,7 @@ int run_restore(const struct options *options)
 	struct stat status;
 
 	load_module();
-	restore.lineage = lineage_read(kept);
+	restore.info = save_info_read(kept);
 	if (filter_exists(kept->filter)) {
 		restore.live = target_open_live(kept->filter);
 		restore.current = is_current(&restore);

@@ -18,7 +18,8 @@
 #define RUN_DIRECTORY		"/run/bloom"
 
 #define STAMP_FORMAT	" %" PRIu64 " %" PRIu64 " %" PRIu64
-#define LINEAGE_FORMAT	STAMP_FORMAT STAMP_FORMAT STAMP_FORMAT " %" PRIu64
+/* What follows the filter's id and a colon: three stamps, and the count of changes. */
+#define INFO_FORMAT	STAMP_FORMAT STAMP_FORMAT STAMP_FORMAT " %" PRIu64
 
 static void make_directory(const char *path)
 {
@@ -50,7 +51,7 @@ struct kept kept_lock(const char *name)
 		.config = text_of(CONFIG_DIRECTORY "/%s.conf", name),
 		.snapshot = text_of(STATE_DIRECTORY "/%s.bloom", name),
 		.made_with = text_of(STATE_DIRECTORY "/%s.words", name),
-		.lineage = text_of(RUN_DIRECTORY "/%s", name),
+		.info_file = text_of(RUN_DIRECTORY "/%s", name),
 	};
 }
 
@@ -143,33 +144,47 @@ bool stamp_fits(struct stamp stamp, const struct stat *status)
 }
 
 /*
- * An upgrade leaves the last release's line here, from which checkpoints must go on.
- * So its fields keep their places, two of them unused, and new ones follow.
+ * An upgrade leaves the lines of release 0.3.0 in place, and checkpoints must go on from them.
+ * Those have two more fields in place of the colon.
  */
-struct lineage lineage_read(const struct kept *kept)
+static const char *skip_id(const char *line)
 {
-	struct lineage lineage = { };
-	struct stamp *old = &lineage.snapshots[0], *new = old + 1, *aside = &lineage.aside;
+	int size = 0;
 
-	if (sscanf(read_line(kept->lineage) ?: "", "%" PRIu64 " %*s %*s" LINEAGE_FORMAT,
-		   &lineage.heir, &old->inode, &old->size, &old->time, &new->inode, &new->size,
-		   &new->time, &aside->inode, &aside->size, &aside->time, &lineage.changes) < 7)
-		return (struct lineage){ };
-	return lineage;
+	if (strchr(line, ':'))
+		return strchr(line, ':') + 1;
+	if (sscanf(line, "%*s %*s %*s%n", &size) == EOF)
+		return "";
+	return line + size;
 }
 
-void lineage_write(const struct kept *kept, const struct lineage *lineage)
+/* All is zero unless the line has at least the id and the two snapshots' stamps. */
+struct save_info save_info_read(const struct kept *kept)
 {
-	const struct stamp *old = &lineage->snapshots[0], *new = old + 1, *aside = &lineage->aside;
+	const char *line = read_line(kept->info_file);
+	struct save_info info = { };
+	struct stamp *old = &info.snapshots[0], *new = old + 1, *aside = &info.aside;
 
-	write_line(kept->lineage,
-		   text_of("%" PRIu64 " 0 0" LINEAGE_FORMAT "\n", lineage->heir, old->inode,
+	if (!line || sscanf(line, "%" SCNu64, &info.filter_id) != 1 ||
+	    sscanf(skip_id(line), INFO_FORMAT, &old->inode, &old->size, &old->time, &new->inode,
+		   &new->size, &new->time, &aside->inode, &aside->size, &aside->time,
+		   &info.changes) < 6)
+		return (struct save_info){ };
+	return info;
+}
+
+void save_info_write(const struct kept *kept, const struct save_info *info)
+{
+	const struct stamp *old = &info->snapshots[0], *new = old + 1, *aside = &info->aside;
+
+	write_line(kept->info_file,
+		   text_of("%" PRIu64 ":" INFO_FORMAT "\n", info->filter_id, old->inode,
 			   old->size, old->time, new->inode, new->size, new->time, aside->inode,
-			   aside->size, aside->time, lineage->changes));
+			   aside->size, aside->time, info->changes));
 }
 
-bool lineage_has_snapshot(const struct lineage *lineage, const struct stat *status)
+bool save_info_has_snapshot(const struct save_info *info, const struct stat *status)
 {
-	return stamp_fits(lineage->snapshots[0], status) ||
-	       stamp_fits(lineage->snapshots[1], status);
+	return stamp_fits(info->snapshots[0], status) ||
+	       stamp_fits(info->snapshots[1], status);
 }

@@ -9,6 +9,9 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
+/* Rises with each release that adds to this header. The module tells its own in its statistics. */
+#define BLOOM_ABI		1
+
 /* The operations, named by the byte that starts their lines. */
 #define BLOOM_ADD		'+'
 #define BLOOM_ASK		'?'
@@ -57,6 +60,36 @@ struct bloom_batch_args {
 	__aligned_u64 done_size;
 };
 
+/**
+ * struct bloom_column_args - one operation on items that are given by their positions
+ * @data: address of the memory that the items lie in. Any of it may be read.
+ * @data_size: its size in bytes
+ * @offsets: address of a __u32 for each item: where it starts in @data
+ * @lengths: address of a __u32 for each item: its size. If this is 0, each item
+ *	ends at the next offset, of which there is then one more.
+ * @count: the number of items
+ * @answers: as in &struct bloom_batch_args
+ * @answers_size: room there, in bytes. All of it may be overwritten.
+ * @op: as in &struct bloom_batch_args
+ * @flags: zero
+ * @done: returns the number of items done
+ *
+ * Items may lie in any order, overlap, or be far apart. The call stops short and
+ * fails as %BLOOM_IOC_BATCH does. An item that is not within @data gets EINVAL.
+ */
+struct bloom_column_args {
+	__aligned_u64 data;
+	__aligned_u64 data_size;
+	__aligned_u64 offsets;
+	__aligned_u64 lengths;
+	__aligned_u64 count;
+	__aligned_u64 answers;
+	__aligned_u64 answers_size;
+	__u32 op;
+	__u32 flags;
+	__aligned_u64 done;
+};
+
 #define BLOOM_MAX_NAME		32		/* bytes of [a-z0-9_-] */
 #define BLOOM_MAX_FILTERS	64		/* besides the default one */
 
@@ -68,7 +101,7 @@ struct bloom_batch_args {
 /**
  * struct bloom_control_args - the argument of every ioctl that manages filters
  * @name: the filter to create or remove
- * @words: sizing words for %BLOOM_IOC_CREATE, as in "n=1M p=1e-6"
+ * @words: sizing words for %BLOOM_IOC_CREATE and %BLOOM_IOC_RESIZE, as in "n=1M p=1e-6"
  * @size: the size of a snapshot in bytes. %BLOOM_IOC_SAVE returns it. Those
  *	that take a snapshot in are given it, or 0 if it is not known.
  * @flags: 0, %BLOOM_MERGE_FORCE for %BLOOM_IOC_MERGE, or %BLOOM_SUSPEND_DISCARD
@@ -127,7 +160,7 @@ struct bloom_control_args {
  * @hash: a BLOOM_HASH_ value
  * @flags: BLOOM_STATS_ bits
  * @owner: the user that may manage it, or %BLOOM_NO_OWNER
- * @padding: zero
+ * @abi: the module's %BLOOM_ABI, which is 0 up to release 0.3.0
  * @changes: rises with all that may change its items, and is never 0
  * @reserved: zero
  */
@@ -157,7 +190,7 @@ struct bloom_stats {
 	__u32 hash;
 	__u32 flags;
 	__u32 owner;
-	__u32 padding;
+	__u32 abi;
 	__aligned_u64 changes;
 	__u32 reserved[4];
 };
@@ -208,6 +241,7 @@ struct bloom_layout {
 
 #define BLOOM_IOC_TYPE		0xBF
 #define BLOOM_IOC_BATCH		_IOWR(BLOOM_IOC_TYPE, 0, struct bloom_batch_args)
+#define BLOOM_IOC_COLUMN	_IOWR(BLOOM_IOC_TYPE, 21, struct bloom_column_args)
 #define BLOOM_IOC_STATS		_IOR(BLOOM_IOC_TYPE, 16, struct bloom_stats)
 #define BLOOM_IOC_LAYOUT	_IOR(BLOOM_IOC_TYPE, 17, struct bloom_layout)
 /* Takes a user's number, or BLOOM_NO_OWNER. It needs CAP_SYS_ADMIN. */
@@ -235,8 +269,13 @@ struct bloom_layout {
 #define BLOOM_IOC_CREATE_FROM	BLOOM_IOC_CONTROL(9)
 /* On that descriptor: put the snapshot to use, or tell why a write refused it. */
 #define BLOOM_IOC_COMMIT	BLOOM_IOC_CONTROL(10)
-/* Refuse every item with ENOMEDIUM, until a load or BLOOM_IOC_RESUME. */
+/* Refuse every item with ENOMEDIUM, until a load, a resize or BLOOM_IOC_RESUME. */
 #define BLOOM_IOC_SUSPEND	BLOOM_IOC_CONTROL(11)
 #define BLOOM_IOC_RESUME	BLOOM_IOC_CONTROL(12)
+/*
+ * Replace the filter by an empty one that has the sizing words, as a load would. If the two
+ * fit only one after the other, the old one is first discarded as by BLOOM_SUSPEND_DISCARD.
+ */
+#define BLOOM_IOC_RESIZE	BLOOM_IOC_CONTROL(13)
 
 #endif /* _UAPI_LINUX_BLOOM_H */
