@@ -91,10 +91,10 @@ static int finish(struct job *job)
 
 	if (job->op != KBLOOM_ASK)
 		stop_release_signals();
-	watch_end(&job->watch);
+	filter_notes_end(&job->filter_notes);
 	kbloom_abandon(job->target.filter);
-	trouble |= tally_end(&job->tally, &job->syntax,
-			     job->selects == SELECT_NEW ? "passed on" : "left out");
+	trouble |= input_notes_end(&job->input_notes, &job->syntax,
+				   job->selects == SELECT_NEW ? "passed on" : "left out");
 	if (job->won_by_others)
 		say("our turn lapsed, and another caller won %" PRIu64 " of the %ss that were printed",
 		    job->won_by_others, job->syntax.unit);

@@ -63,7 +63,7 @@ struct arrow_stream {
 };
 
 /* A column of Arrow's, and what it points to that the array does not have. */
-struct chunk {
+struct arrow_chunk {
 	struct column column;
 	const void *data;
 	int64_t data_size;
@@ -146,7 +146,8 @@ static int check_extension(struct job *job, const struct arrow_schema *schema)
 }
 
 /* The second of @chunks is for a dictionary. */
-static int read_schema(struct job *job, const struct arrow_schema *schema, struct chunk chunks[2])
+static int read_schema(struct job *job, const struct arrow_schema *schema,
+		       struct arrow_chunk chunks[2])
 {
 	const struct arrow_schema *items = schema->dictionary;
 
@@ -162,7 +163,7 @@ static int read_schema(struct job *job, const struct arrow_schema *schema, struc
 }
 
 /* A buffer that holds no bytes may be NULL. */
-static void point_at(struct chunk *chunk, const struct arrow_array *array)
+static void point_at(struct arrow_chunk *chunk, const struct arrow_array *array)
 {
 	struct column *column = &chunk->column;
 
@@ -185,7 +186,7 @@ static void point_at(struct chunk *chunk, const struct arrow_array *array)
 	}
 }
 
-static int run_array(struct job *job, struct chunk chunks[2], const struct arrow_array *array)
+static int run_array(struct job *job, struct arrow_chunk chunks[2], const struct arrow_array *array)
 {
 	point_at(&chunks[0], array);
 	if (chunks[0].column.dictionary)
@@ -205,7 +206,7 @@ static int read_arrow(struct job *job, PyObject *capsules)
 	PyObject *first, *second;
 	struct arrow_schema *schema;
 	struct arrow_array *array;
-	struct chunk chunks[2];
+	struct arrow_chunk chunks[2];
 
 	if (!PyArg_ParseTuple(capsules, "OO", &first, &second))
 		return -1;
@@ -227,7 +228,7 @@ static int read_pyarrow_array(struct job *job, PyObject *source)
 {
 	struct arrow_schema schema;
 	struct arrow_array array;
-	struct chunk chunks[2];
+	struct arrow_chunk chunks[2];
 	PyObject *result;
 	int failed;
 
@@ -272,7 +273,7 @@ static int read_stream(struct job *job, PyObject *capsule)
 	struct arrow_stream *stream = PyCapsule_GetPointer(capsule, "arrow_array_stream");
 	struct arrow_schema schema;
 	struct arrow_array array;
-	struct chunk chunks[2];
+	struct arrow_chunk chunks[2];
 	int failed;
 
 	if (!stream)

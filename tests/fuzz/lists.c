@@ -59,13 +59,13 @@ int unpack_encoding(struct source **top, const char *encoding)
 
 static void describe(FILE *out, const struct chunk *chunk)
 {
-	const char *text = chunk->piece.text.data;
+	const char *text = chunk->raw.text.data;
 	size_t item = 0;
 
-	assert(!chunk->record_count || chunk->starts[chunk->record_count] == chunk->piece.size);
-	for (uint64_t i = 0; i < chunk->piece.skipped; i++)
+	assert(!chunk->record_count || chunk->starts[chunk->record_count] == chunk->raw.size);
+	for (uint64_t i = 0; i < chunk->raw.skipped; i++)
 		fputs("skipped\n", out);
-	fputs(chunk->piece.prints_header ? "header\n" : "", out);
+	fputs(chunk->raw.prints_header ? "header\n" : "", out);
 	for (size_t i = 0; i < chunk->record_count; i++) {
 		fprintf(out, "type %d: ", chunk->types[i]);
 		fwrite(text + chunk->starts[i], 1, chunk->starts[i + 1] - chunk->starts[i], out);
@@ -76,7 +76,7 @@ static void describe(FILE *out, const struct chunk *chunk)
 		item++;
 	}
 	assert(item == chunk->item_count);
-	fputs(chunk->piece.unfinished ? "unfinished\n" : "", out);
+	fputs(chunk->raw.unfinished ? "unfinished\n" : "", out);
 }
 
 static struct kbloom_item transcript(const struct syntax *syntax, const uint8_t *data, size_t size,
@@ -93,12 +93,12 @@ static struct kbloom_item transcript(const struct syntax *syntax, const uint8_t 
 	reader.leaves_unfinished = true;
 	chunk_init(&chunk, syntax);
 	do {
-		reader_next(&reader, &chunk.piece);
+		reader_next(&reader, &chunk.raw);
 		chunk_survey(&chunk);
 		chunk_split(&chunk);
 		describe(out, &chunk);
-	} while (!chunk.piece.last);
-	fputs(chunk.piece.failure, out);
+	} while (!chunk.raw.last);
+	fputs(chunk.raw.failure, out);
 	chunk_free(&chunk);
 	reader_free(&reader);
 	fclose(out);

@@ -29,7 +29,7 @@ same_as_plain() {
 	bloomctl check -F f -v -i "$1" | cmp - plain
 	bloomctl check -F f -v <"$1" | cmp - plain
 	dd status=none bs=1000 <"$1" | bloomctl claim -F f | cmp - plain
-	# For output that is a file, the input is gathered into larger pieces.
+	# For output that is a file, the input is gathered into larger chunks.
 	begin
 	bloomctl claim -F f -i "$1" >claimed
 	cmp claimed plain

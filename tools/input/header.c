@@ -107,25 +107,25 @@ static const char *lacking_name(const struct syntax *syntax, struct kbloom_item 
 	return NULL;
 }
 
-/* Of a record. A spreadsheet pads a title with empty fields, so that it has those of the header. */
-struct shape {
+/* The two counts differ where a spreadsheet has padded a title with empty fields. */
+struct field_counts {
 	int fields;
 	int width;		/* the number of the last field that is not blank */
 };
 
-static struct shape shape_of(const struct syntax *syntax, struct kbloom_item record)
+static struct field_counts count_fields(const struct syntax *syntax, struct kbloom_item record)
 {
 	struct walk walk = walk_along(record);
-	struct shape shape = { };
+	struct field_counts counts = { };
 	struct field field;
 
 	while (walk_on(syntax, &walk, &field)) {
 		field = trimmed(field);
-		shape.fields++;
+		counts.fields++;
 		if (field.start < field.end)
-			shape.width = shape.fields;
+			counts.width = counts.fields;
 	}
-	return shape;
+	return counts;
 }
 
 static int keep(struct header *header, struct kbloom_item record)
@@ -171,7 +171,7 @@ static int adopt(struct header *header, struct syntax *syntax, struct kbloom_ite
 
 		header->words[letter] |= bit;
 	}
-	header->width = shape_of(syntax, record).width;
+	header->width = count_fields(syntax, record).width;
 	header->found = true;
 	return keep(header, record);
 }
@@ -269,7 +269,7 @@ static bool outranks(const struct syntax *syntax, struct kbloom_item record, int
 		     struct syntax *tried)
 {
 	return !has_values(record) && has_key_names(syntax, record, tried) &&
-	       shape_of(tried, record).width > width;
+	       count_fields(tried, record).width > width;
 }
 
 enum verdict { IS_HEADER, IS_TITLE, IS_UNDECIDED };
@@ -282,7 +282,7 @@ enum verdict { IS_HEADER, IS_TITLE, IS_UNDECIDED };
 static enum verdict judge(const struct syntax *syntax, struct kbloom_item candidate,
 			  const char *text, size_t size, enum more more, size_t *below)
 {
-	struct shape shape = shape_of(syntax, candidate);
+	struct field_counts counts = count_fields(syntax, candidate);
 	int column = key_column(syntax, candidate);
 	bool has_row = false;
 	struct syntax tried;
@@ -299,13 +299,13 @@ static enum verdict judge(const struct syntax *syntax, struct kbloom_item candid
 		if (!end)
 			return IS_UNDECIDED;
 		record = record_content(syntax, text + *below, text + end - 1);
-		if (outranks(syntax, record, shape.width, &tried)) {
-			if (has_row && shape_of(&tried, record).fields != shape.fields)
+		if (outranks(syntax, record, counts.width, &tried)) {
+			if (has_row && count_fields(&tried, record).fields != counts.fields)
 				return IS_HEADER;
 			return IS_TITLE;
 		}
-		has_row |= shape_of(syntax, record).width >= column;
-		if (has_row && shape.width == shape.fields)
+		has_row |= count_fields(syntax, record).width >= column;
+		if (has_row && counts.width == counts.fields)
 			return IS_HEADER;
 		*below = end;
 	}
@@ -423,7 +423,7 @@ static bool is_rival(const struct header *header, const struct syntax *syntax,
 	if (!has_key_names(syntax, row, &tried) ||
 	    key_column(&tried, row) == key_column(syntax, record_of(header)))
 		return false;
-	return !has_values(row) || shape_of(&tried, row).width > header->width;
+	return !has_values(row) || count_fields(&tried, row).width > header->width;
 }
 
 /* Whether @record has the first word of @name anywhere, in either case. */

@@ -18,7 +18,7 @@ struct json *json_new(const char *path);
 void json_free(struct json *json);
 
 /*
- * Turn @item, a line that lies in a buffer, into that member's text, which lasts until the next
+ * Replace @item, a line that lies in a buffer, by that member's text, which lasts until the next
  * call. If there is none, *@why says so in words that follow "line 7". Fails for want of memory.
  */
 bool json_member(struct json *json, struct kbloom_item *item, const char **why);

@@ -11,7 +11,7 @@
 #include "stop.h"
 #include "unpack.h"
 
-/* With its keys and its output, a piece of this size stays in a core's own cache. */
+/* With its keys and its output, a chunk of this size stays in a core's own cache. */
 #define READ_SIZE	(256 << 10)
 #define GATHERED_SIZE	(4 << 20)
 #define GATHERED_PIPE	(1 << 20)
@@ -105,11 +105,11 @@ static int next_list(struct reader *reader)
 	return found;
 }
 
-/* The piece holds the start of one record, which is @size bytes so far. */
-static int check_record(const struct reader *reader, const struct piece *piece, size_t size)
+/* The chunk holds the start of one record, which is @size bytes so far. */
+static int check_record(const struct reader *reader, const struct raw_chunk *raw, size_t size)
 {
 	const struct syntax *syntax = &reader->syntax;
-	const char *text = piece->text.data;
+	const char *text = raw->text.data;
 
 	/* Lines that end with a carriage return alone would all be taken as one item. */
 	if ((reader->ended || size > MAX_RECORD) && !reader->has_lines && size &&
@@ -124,7 +124,7 @@ static int check_record(const struct reader *reader, const struct piece *piece, 
 }
 
 /* Read on while that needs no wait. The end, or a failure, is met again by the next read. */
-static void gather(struct reader *reader, struct piece *piece)
+static void gather(struct reader *reader, struct raw_chunk *raw)
 {
 	struct source *source = reader->source;
 	ssize_t got = 1;
@@ -134,87 +134,87 @@ static void gather(struct reader *reader, struct piece *piece)
 	/* An unpacker may take all that a pipe has, and wait for more before it gives anything. */
 	if (source != reader->source && (source != reader->file || !reader->list.size))
 		return;
-	while (got > 0 && piece->size < GATHERED_SIZE &&
-	       buffer_reserve(&piece->text, piece->size + READ_SIZE) &&
+	while (got > 0 && raw->size < GATHERED_SIZE &&
+	       buffer_reserve(&raw->text, raw->size + READ_SIZE) &&
 	       poll(&(struct pollfd){ source->fd, POLLIN }, 1, 0) > 0) {
-		got = source_read(reader->source, piece->text.data + piece->size, READ_SIZE);
-		piece->size += got > 0 ? got : 0;
+		got = source_read(reader->source, raw->text.data + raw->size, READ_SIZE);
+		raw->size += got > 0 ? got : 0;
 	}
 	if (got < 0)
 		snprintf(reader->failure, sizeof(reader->failure), "%s", source_failure());
 }
 
 /* The list has ended. Its last record may lack its separator, or be only the start of one. */
-static int end_list(struct reader *reader, struct piece *piece)
+static int end_list(struct reader *reader, struct raw_chunk *raw)
 {
-	const char *separator = &reader->syntax.separator, *text = piece->text.data;
+	const char *separator = &reader->syntax.separator, *text = raw->text.data;
 
 	reader->ended = true;
-	reader->may_grow = piece->size && source_may_grow(reader->source);
-	if (!piece->size || text[piece->size - 1] == *separator)
+	reader->may_grow = raw->size && source_may_grow(reader->source);
+	if (!raw->size || text[raw->size - 1] == *separator)
 		return 0;
-	if (check_record(reader, piece, piece->size))
+	if (check_record(reader, raw, raw->size))
 		return -1;
 	if (reader->may_grow && reader->leaves_unfinished)
 		return 0;
 	if (reader->may_grow)
-		piece->unfinished = UNFINISHED_TAKEN;
-	return append(&piece->text, &piece->size, separator, 1);
+		raw->unfinished = UNFINISHED_TAKEN;
+	return append(&raw->text, &raw->size, separator, 1);
 }
 
-/* The list has ended, and the piece has what is no whole record. */
-static int leave_rest(struct reader *reader, struct piece *piece)
+/* The list has ended, and the chunk has what is no whole record. */
+static int leave_rest(struct reader *reader, struct raw_chunk *raw)
 {
-	if (!piece->size)
+	if (!raw->size)
 		return 0;
 	if (!reader->may_grow || !reader->leaves_unfinished)
 		return source_fail("it has a quote that is never closed");
 	/* The next run may be given the same open file, and must not start in mid-line. */
 	if (reader->source == reader->file)
-		lseek(reader->file->fd, -(off_t)piece->size, SEEK_CUR);
-	piece->unfinished = UNFINISHED_LEFT;
-	piece->size = 0;
+		lseek(reader->file->fd, -(off_t)raw->size, SEEK_CUR);
+	raw->unfinished = UNFINISHED_LEFT;
+	raw->size = 0;
 	return 0;
 }
 
-static int read_more(struct reader *reader, struct piece *piece)
+static int read_more(struct reader *reader, struct raw_chunk *raw)
 {
 	ssize_t got;
 
 	if (reader->syntax.arguments) {
-		for (const char *next; piece->size < READ_SIZE && (next = *reader->arguments);
+		for (const char *next; raw->size < READ_SIZE && (next = *reader->arguments);
 		     reader->arguments++)
-			if (append(&piece->text, &piece->size, next, strlen(next) + 1))
+			if (append(&raw->text, &raw->size, next, strlen(next) + 1))
 				return -1;
 		reader->ended = !*reader->arguments;
 		return 0;
 	}
-	if (!buffer_reserve(&piece->text, piece->size + READ_SIZE))
+	if (!buffer_reserve(&raw->text, raw->size + READ_SIZE))
 		return source_fail("%m");
 	if (*reader->failure)
 		return source_fail("%s", reader->failure);
 	/* An unpacker may have gigabytes to give before it next reads, and sees the stop. */
-	got = stop_signal() ? -1 : source_read(reader->source, piece->text.data + piece->size,
+	got = stop_signal() ? -1 : source_read(reader->source, raw->text.data + raw->size,
 					       READ_SIZE);
 	if (got < 0)
 		return -1;
 	if (!got)
-		return end_list(reader, piece);
-	piece->size += got;
+		return end_list(reader, raw);
+	raw->size += got;
 	if (reader->gathers)
-		gather(reader, piece);
+		gather(reader, raw);
 	return 0;
 }
 
-static void drop(struct piece *piece, size_t size, char separator)
+static void drop(struct raw_chunk *raw, size_t size, char separator)
 {
-	char *text = piece->text.data;
+	char *text = raw->text.data;
 
 	if (!size)
 		return;
-	piece->skipped += kbloom_find_lines(text, size, separator, NULL, SIZE_MAX);
-	piece->size -= size;
-	memmove(text, text + size, piece->size);
+	raw->skipped += kbloom_find_lines(text, size, separator, NULL, SIZE_MAX);
+	raw->size -= size;
+	memmove(text, text + size, raw->size);
 }
 
 static enum more more_of(const struct reader *reader)
@@ -224,39 +224,39 @@ static enum more more_of(const struct reader *reader)
 	return reader->list.size ? MORE_AT_ONCE : MORE_SOME_TIME;
 }
 
-/* The piece has a whole line, or the list has ended: drop what stands above the first record. */
-static int drop_top(struct reader *reader, struct piece *piece)
+/* The chunk has a whole line, or the list has ended: drop what stands above the first record. */
+static int drop_top(struct reader *reader, struct raw_chunk *raw)
 {
 	struct syntax *syntax = &reader->syntax;
-	const char *text = piece->text.data;
+	const char *text = raw->text.data;
 	size_t skip = 0;
 
 	/* Lines are printed as they came, but a byte-order mark on the first is the file's. */
-	if (!reader->has_lines && piece->size && syntax->separator == '\n') {
-		drop(piece, (const char *)kbloom_line_item(text, piece->size).data - text, '\n');
+	if (!reader->has_lines && raw->size && syntax->separator == '\n') {
+		drop(raw, (const char *)kbloom_line_item(text, raw->size).data - text, '\n');
 		if (syntax->style == KEY_CSV)
-			drop(piece, header_read_separator(syntax, text, piece->size), '\n');
+			drop(raw, header_read_separator(syntax, text, raw->size), '\n');
 	}
 	reader->has_lines = true;
 	if (!syntax->has_header || reader->header.found)
 		return 0;
-	if (header_seek(&reader->header, syntax, text, piece->size, more_of(reader), &skip)) {
+	if (header_seek(&reader->header, syntax, text, raw->size, more_of(reader), &skip)) {
 		/* The message is about the list as a whole, so it names the first line. */
-		piece->skipped = 0;
+		raw->skipped = 0;
 		return -1;
 	}
-	drop(piece, skip, syntax->separator);
+	drop(raw, skip, syntax->separator);
 	return 0;
 }
 
-/* How much of a piece of CSV is whole records under one header. @scan goes on where it was. */
-static ssize_t whole_csv(struct reader *reader, struct piece *piece, struct scan *scan)
+/* How much of a chunk of CSV is whole records under one header. @scan goes on where it was. */
+static ssize_t whole_csv(struct reader *reader, struct raw_chunk *raw, struct scan *scan)
 {
 	struct syntax *syntax = &reader->syntax;
-	const char *text = piece->text.data;
+	const char *text = raw->text.data;
 	size_t end;
 
-	for (; (end = record_end(syntax, text, piece->size, scan)); *scan = scan_from(end)) {
+	for (; (end = record_end(syntax, text, raw->size, scan)); *scan = scan_from(end)) {
 		struct kbloom_item record = record_content(syntax, text + scan->start,
 							   text + end - 1);
 		int moved;
@@ -275,40 +275,40 @@ static ssize_t whole_csv(struct reader *reader, struct piece *piece, struct scan
 		moved = header_change(&reader->header, syntax, record);
 		if (moved < 0)
 			return -1;
-		piece->prints_header = moved;
+		raw->prints_header = moved;
 	}
 	return scan->start;
 }
 
-/* Read until the piece has a whole record, and return how much of it is whole records. */
-static ssize_t read_records(struct reader *reader, struct piece *piece)
+/* Read until the chunk has a whole record, and return how much of it is whole records. */
+static ssize_t read_records(struct reader *reader, struct raw_chunk *raw)
 {
 	const struct syntax *syntax = &reader->syntax;
 	struct scan scan = scan_from(0);
 
 	for (size_t old = 0;;) {
-		char *text = piece->text.data;
-		char *last = memrchr(text + old, syntax->separator, piece->size - old);
+		char *text = raw->text.data;
+		char *last = memrchr(text + old, syntax->separator, raw->size - old);
 		bool seeks = syntax->has_header && !reader->header.found;
 		ssize_t whole = 0;
 
 		if ((last || reader->ended) && (seeks || !reader->has_lines)) {
-			if (drop_top(reader, piece))
+			if (drop_top(reader, raw))
 				return -1;
-			last = memrchr(text, syntax->separator, piece->size);
+			last = memrchr(text, syntax->separator, raw->size);
 			seeks = syntax->has_header && !reader->header.found;
 		}
 		if (last && !seeks)
 			whole = syntax->style == KEY_CSV &&
 				(syntax->has_header || !reader->has_rows ||
-				 memchr(text, '"', piece->size)) ?
-				whole_csv(reader, piece, &scan) : last + 1 - text;
+				 memchr(text, '"', raw->size)) ?
+				whole_csv(reader, raw, &scan) : last + 1 - text;
 		if (whole)
 			return whole;
 		if (reader->ended)
-			return leave_rest(reader, piece);
-		old = piece->size;
-		if (check_record(reader, piece, old) || read_more(reader, piece))
+			return leave_rest(reader, raw);
+		old = raw->size;
+		if (check_record(reader, raw, old) || read_more(reader, raw))
 			return -1;
 		/* An unfinished line has no separator, but may show that a quote is stray. */
 		if (reader->ended)
@@ -316,26 +316,26 @@ static ssize_t read_records(struct reader *reader, struct piece *piece)
 	}
 }
 
-/* Tell @piece of its header. Of the headers that lists begin with, only the first is printed. */
-static int note_header(struct reader *reader, struct piece *piece)
+/* Tell @raw of its header. Of the headers that lists begin with, only the first is printed. */
+static int note_header(struct reader *reader, struct raw_chunk *raw)
 {
 	const struct header *header = &reader->header;
 
 	if (!reader->has_records && reader->printed_size)
-		piece->has_other_header = header->size != reader->printed_size ||
+		raw->has_other_header = header->size != reader->printed_size ||
 			memcmp(header->text.data, reader->printed.data, header->size);
-	piece->doubts_header = header->has_rival;
-	piece->prints_header |= !reader->printed_size;
-	if (piece->prints_header) {
+	raw->doubts_header = header->has_rival;
+	raw->prints_header |= !reader->printed_size;
+	if (raw->prints_header) {
 		reader->printed_size = 0;
 		if (append(&reader->printed, &reader->printed_size, header->text.data,
 			   header->size))
 			return -1;
 	}
-	return append(&piece->header, &piece->header_size, header->text.data, header->size);
+	return append(&raw->header, &raw->header_size, header->text.data, header->size);
 }
 
-static int fill(struct reader *reader, struct piece *piece)
+static int fill(struct reader *reader, struct raw_chunk *raw)
 {
 	const struct syntax *syntax = &reader->syntax;
 	struct scan scan = scan_from(0);
@@ -344,38 +344,38 @@ static int fill(struct reader *reader, struct piece *piece)
 	if (reader->ended && !reader->rest_size) {
 		int found = next_list(reader);
 
-		piece->last = !found;
+		raw->last = !found;
 		if (found <= 0)
 			return found;
 	}
-	if (append(&piece->text, &piece->size, reader->rest.data, reader->rest_size))
+	if (append(&raw->text, &raw->size, reader->rest.data, reader->rest_size))
 		return -1;
 	reader->rest_size = 0;
-	whole = read_records(reader, piece);
+	whole = read_records(reader, raw);
 	if (whole <= 0)
 		return whole;
 	/* Only the first record can have come in more than two reads. */
 	if ((whole > MAX_RECORD &&
-	     check_record(reader, piece, record_end(syntax, piece->text.data, whole, &scan) - 1)) ||
-	    append(&reader->rest, &reader->rest_size, piece->text.data + whole,
-		   piece->size - whole) ||
-	    (syntax->has_header && note_header(reader, piece)))
+	     check_record(reader, raw, record_end(syntax, raw->text.data, whole, &scan) - 1)) ||
+	    append(&reader->rest, &reader->rest_size, raw->text.data + whole,
+		   raw->size - whole) ||
+	    (syntax->has_header && note_header(reader, raw)))
 		return -1;
-	piece->size = whole;
+	raw->size = whole;
 	reader->has_records = true;
-	piece->last = syntax->arguments && reader->ended && !reader->rest_size;
+	raw->last = syntax->arguments && reader->ended && !reader->rest_size;
 	return 0;
 }
 
-void reader_next(struct reader *reader, struct piece *piece)
+void reader_next(struct reader *reader, struct raw_chunk *raw)
 {
-	*piece = (struct piece){ .text = piece->text, .header = piece->header };
-	if (fill(reader, piece)) {
-		piece->size = 0;
-		piece->last = true;
-		snprintf(piece->failure, sizeof(piece->failure), "%s", source_failure());
+	*raw = (struct raw_chunk){ .text = raw->text, .header = raw->header };
+	if (fill(reader, raw)) {
+		raw->size = 0;
+		raw->last = true;
+		snprintf(raw->failure, sizeof(raw->failure), "%s", source_failure());
 	}
-	piece->list = reader->list;
-	piece->syntax = reader->syntax;
-	piece->position = reader->file ? reader->file->fetched : 0;
+	raw->list = reader->list;
+	raw->syntax = reader->syntax;
+	raw->bytes_read = reader->file ? reader->file->fetched : 0;
 }

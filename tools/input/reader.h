@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Cutting the arguments, standard input or a series of files into pieces of whole records. */
+/* Cutting the arguments, standard input or a series of files into chunks of whole records. */
 #ifndef INPUT_READER_H
 #define INPUT_READER_H
 
@@ -7,7 +7,7 @@
 #include "source.h"
 
 /* One text: a file, one in an archive, or the arguments. */
-struct list {
+struct input_list {
 	uint64_t number;	/* counted from 1 */
 	char name[512];		/* empty for standard input and the arguments */
 	bool opened;
@@ -17,8 +17,9 @@ struct list {
 /* What became of a last record with no end, in a file that is still being written. */
 enum unfinished { UNFINISHED_NONE, UNFINISHED_TAKEN, UNFINISHED_LEFT };
 
-struct piece {
-	struct list list;
+/* A chunk as it was read: whole records of one list, which items/chunk.c then parses. */
+struct raw_chunk {
+	struct input_list list;
 	struct syntax syntax;	/* with what the list's header has told */
 	struct buffer text;	/* records, each with its separator */
 	size_t size;
@@ -26,10 +27,10 @@ struct piece {
 	struct buffer header;	/* a record that is the same is no row */
 	size_t header_size;
 	bool prints_header;	/* the first such record is to be printed */
-	bool has_other_header;	/* the list's own is in this piece, and is not the one printed */
+	bool has_other_header;	/* the list's own is in this chunk, and is not the one printed */
 	bool doubts_header;	/* it may be a title, as a row has the key's names too */
 	enum unfinished unfinished;
-	uint64_t position;	/* how many of the file's bytes have been read */
+	uint64_t bytes_read;	/* of the file, so far */
 	bool last;
 	char failure[600];	/* what is wrong with the record that follows, if anything */
 };
@@ -37,7 +38,7 @@ struct piece {
 struct reader {
 	const struct syntax *given;
 	const char *const *arguments;	/* the items or the paths that are left */
-	bool gathers;		/* all that has come, as each piece will wait for a disk */
+	bool gathers;		/* all that has come, as each chunk will wait for a disk */
 	bool leaves_unfinished;	/* for the next run */
 	char failure[512];	/* that ended the gathering, and is yet to be told */
 	const char *path;
@@ -46,7 +47,7 @@ struct reader {
 	size_t printed_size;
 
 	/* Of the present list. */
-	struct list list;
+	struct input_list list;
 	struct syntax syntax;
 	struct header header;
 	bool ended;		/* all of it has been read */
@@ -54,14 +55,14 @@ struct reader {
 	bool has_lines;		/* its first line has been looked at */
 	bool has_records;	/* and some record has been given */
 	bool has_rows;		/* and one of those was not blank */
-	struct buffer rest;	/* what was read after the last piece's records */
+	struct buffer rest;	/* what was read after the last chunk's records */
 	size_t rest_size;
 };
 
 void reader_init(struct reader *reader, const struct syntax *syntax, const struct options *options);
 void reader_free(struct reader *reader);
 
-/* Give what has arrived, waiting only if that is not yet one record. The piece may be empty. */
-void reader_next(struct reader *reader, struct piece *piece);
+/* Give what has arrived, waiting only if that is not yet one record. The chunk may be empty. */
+void reader_next(struct reader *reader, struct raw_chunk *raw);
 
 #endif /* INPUT_READER_H */

@@ -16,7 +16,7 @@ struct kbloom_item text_trim(struct kbloom_item text);
 /* The most accents and the like that follow one another in UTF-8. Folding sorts those, slowly. */
 size_t text_most_marks(struct kbloom_item text);
 
-/* Turn UTF-8 into its NFKC case-folded form, to be freed. Returns false for want of memory. */
+/* Convert UTF-8 to its NFKC case-folded form, to be freed. Returns false for want of memory. */
 bool text_fold(struct kbloom_item *text);
 
 static inline bool is_ascii(const char *text, size_t size)

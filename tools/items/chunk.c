@@ -11,15 +11,15 @@
 
 void chunk_init(struct chunk *chunk, const struct syntax *syntax)
 {
-	*chunk = (struct chunk){ .syntax = &chunk->piece.syntax, .piece.syntax = *syntax };
+	*chunk = (struct chunk){ .syntax = &chunk->raw.syntax, .raw.syntax = *syntax };
 	keys_init(&chunk->keys, syntax);
 }
 
 void chunk_free(struct chunk *chunk)
 {
 	keys_free(&chunk->keys);
-	free(chunk->piece.text.data);
-	free(chunk->piece.header.data);
+	free(chunk->raw.text.data);
+	free(chunk->raw.header.data);
 	free(chunk->start_buffer.data);
 	free(chunk->type_buffer.data);
 	free(chunk->column_buffer.data);
@@ -58,17 +58,17 @@ size_t chunk_lines_before(const struct chunk *chunk, size_t offset)
 {
 	bool odd = false;
 
-	return scan(chunk->piece.text.data, offset, chunk->syntax->separator, &odd);
+	return scan(chunk->raw.text.data, offset, chunk->syntax->separator, &odd);
 }
 
 size_t chunk_find_odd_byte(const struct chunk *chunk)
 {
-	const char *text = chunk->piece.text.data;
+	const char *text = chunk->raw.text.data;
 
-	for (size_t i = 0; i + 1 < chunk->piece.size; i++)
+	for (size_t i = 0; i + 1 < chunk->raw.size; i++)
 		if (is_odd(text + i))
 			return i;
-	return chunk->piece.size;
+	return chunk->raw.size;
 }
 
 static bool reserve(struct chunk *chunk)
@@ -88,8 +88,8 @@ static bool reserve(struct chunk *chunk)
 
 void chunk_fail(struct chunk *chunk, const char *failure)
 {
-	snprintf(chunk->piece.failure, sizeof(chunk->piece.failure), "%s", failure);
-	chunk->piece.size = 0;
+	snprintf(chunk->raw.failure, sizeof(chunk->raw.failure), "%s", failure);
+	chunk->raw.size = 0;
 	chunk->lines = 0;
 	chunk->record_count = 0;
 	chunk->item_count = 0;
@@ -98,12 +98,12 @@ void chunk_fail(struct chunk *chunk, const char *failure)
 
 void chunk_survey(struct chunk *chunk)
 {
-	size_t size = chunk->piece.size;
+	size_t size = chunk->raw.size;
 	char separator = chunk->syntax->separator;
 	bool odd = false;
 
 	/* The last byte is a separator. */
-	chunk->lines = size ? scan(chunk->piece.text.data, size - 1, separator, &odd) + 1 : 0;
+	chunk->lines = size ? scan(chunk->raw.text.data, size - 1, separator, &odd) + 1 : 0;
 	chunk->has_odd_byte = odd && separator == '\n';
 	chunk->is_split = false;
 	chunk->record_count = 0;
@@ -117,16 +117,16 @@ void chunk_survey(struct chunk *chunk)
 static void cut_before(struct chunk *chunk, size_t record)
 {
 	chunk->record_count = record;
-	chunk->piece.size = chunk->starts[record];
-	chunk->lines = chunk_lines_before(chunk, chunk->piece.size);
+	chunk->raw.size = chunk->starts[record];
+	chunk->lines = chunk_lines_before(chunk, chunk->raw.size);
 }
 
 /* A record that its quotes have broken is keyless from the start. */
 static void find_records(struct chunk *chunk)
 {
 	const struct syntax *syntax = chunk->syntax;
-	const char *text = chunk->piece.text.data;
-	size_t count = 0, size = chunk->piece.size;
+	const char *text = chunk->raw.text.data;
+	size_t count = 0, size = chunk->raw.size;
 
 	chunk->starts[0] = 0;
 	memset(chunk->types, RECORD_ITEM, chunk->lines);
@@ -146,13 +146,13 @@ static void find_records(struct chunk *chunk)
 static int find_key(struct chunk *chunk, size_t i, struct kbloom_item content)
 {
 	const struct syntax *syntax = chunk->syntax;
-	const struct piece *piece = &chunk->piece;
+	const struct raw_chunk *raw = &chunk->raw;
 	struct keys *keys = &chunk->keys;
 	size_t from = keys->size;
 	int result = 0;
 
-	if (syntax->has_header && content.size == piece->header_size &&
-	    !memcmp(content.data, piece->header.data, content.size))
+	if (syntax->has_header && content.size == raw->header_size &&
+	    !memcmp(content.data, raw->header.data, content.size))
 		return RECORD_HEADER;
 	if (syntax->style != KEY_WHOLE && !syntax->arguments && record_is_blank(syntax, content))
 		return RECORD_EMPTY;
@@ -174,12 +174,12 @@ static int find_key(struct chunk *chunk, size_t i, struct kbloom_item content)
 void chunk_split(struct chunk *chunk)
 {
 	const struct syntax *syntax = chunk->syntax;
-	const char *text = chunk->piece.text.data;
+	const char *text = chunk->raw.text.data;
 	const uint32_t *starts = chunk->starts;
 	bool plain = syntax_is_plain(syntax);
 	size_t count = 0;
 
-	if (chunk->is_split || !chunk->piece.size)
+	if (chunk->is_split || !chunk->raw.size)
 		return;
 	chunk->is_split = true;
 	chunk->keys.size = 0;
@@ -192,7 +192,7 @@ void chunk_split(struct chunk *chunk)
 			   plain ? RECORD_ITEM : find_key(chunk, i, content);
 
 		if (type < 0) {
-			strcpy(chunk->piece.failure, "there is no memory for its key");
+			strcpy(chunk->raw.failure, "there is no memory for its key");
 			cut_before(chunk, i);
 			break;
 		}
@@ -241,14 +241,14 @@ void chunk_fail_at(struct chunk *chunk, size_t offset, const char *failure)
 	while (record < chunk->record_count && chunk->starts[record + 1] <= offset)
 		record++;
 	chunk_cut_at_record(chunk, record);
-	snprintf(chunk->piece.failure, sizeof(chunk->piece.failure), "%s", failure);
+	snprintf(chunk->raw.failure, sizeof(chunk->raw.failure), "%s", failure);
 }
 
 struct kbloom_column chunk_column(const struct chunk *chunk, size_t first, size_t count)
 {
 	return (struct kbloom_column){
 		.data = chunk_item_text(chunk),
-		.size = syntax_is_plain(chunk->syntax) ? chunk->piece.size : chunk->keys.size,
+		.size = syntax_is_plain(chunk->syntax) ? chunk->raw.size : chunk->keys.size,
 		.offsets = chunk->offsets + first,
 		.lengths = chunk->lengths + first,
 		.count = count,
@@ -270,8 +270,8 @@ int chunk_run(struct chunk *chunk, struct kbloom *filter, int op, size_t *done)
 		.op = op,
 		.flags = syntax->arguments ? 0 : KBLOOM_LINES,
 		.separator = syntax->separator,
-		.text = chunk->piece.text.data,
-		.size = chunk->piece.size,
+		.text = chunk->raw.text.data,
+		.size = chunk->raw.size,
 		.answers = chunk->answers,
 		.answers_size = chunk->lines / 8 + 1,
 	};

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A piece of the input, taken apart: its records, their items, and the filter's answers. */
+/* A chunk of the input, parsed: its records, their items, and the filter's answers. */
 #ifndef ITEMS_CHUNK_H
 #define ITEMS_CHUNK_H
 
@@ -14,8 +14,8 @@ enum record_type {
 };
 
 struct chunk {
-	const struct syntax *syntax;	/* the piece's */
-	struct piece piece;
+	const struct syntax *syntax;	/* short for &raw.syntax */
+	struct raw_chunk raw;
 
 	/* Found by chunk_survey(). */
 	size_t lines;
@@ -44,7 +44,7 @@ struct chunk {
 void chunk_init(struct chunk *chunk, const struct syntax *syntax);
 void chunk_free(struct chunk *chunk);
 
-/* Look over a new piece, and get the memory for it. Without that, it is cut to nothing. */
+/* Count the lines of a new raw chunk, and reserve memory for them. If that fails, it is emptied. */
 void chunk_survey(struct chunk *chunk);
 
 /* Find the records and their items, if that has not been done. Want of memory cuts it. */
@@ -83,7 +83,7 @@ size_t chunk_find_odd_byte(const struct chunk *chunk);
 
 static inline const char *chunk_item_text(const struct chunk *chunk)
 {
-	return (syntax_is_plain(chunk->syntax) ? chunk->piece.text : chunk->keys.text).data;
+	return (syntax_is_plain(chunk->syntax) ? chunk->raw.text : chunk->keys.text).data;
 }
 
 static inline bool chunk_answer(const struct chunk *chunk, size_t item)

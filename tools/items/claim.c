@@ -22,8 +22,8 @@
 /* In a table this sparse, the first slot is nearly always empty, so branches are well predicted. */
 #define SLOTS_PER_ITEM	8
 
-/* The records and the items of a chunk that come before some point. */
-struct point {
+/* A position in a chunk, as the numbers of the records and of the items before it. */
+struct position {
 	size_t record, item;
 };
 
@@ -72,12 +72,12 @@ bool claim_prepare(struct worker *worker)
 }
 
 /* The end of the records from @start on that fit in @bytes. It is after one at least. */
-static struct point reach(const struct chunk *chunk, struct point start, size_t bytes)
+static struct position reach(const struct chunk *chunk, struct position start, size_t bytes)
 {
-	struct point end = start;
+	struct position end = start;
 
-	if (chunk->piece.size - chunk->starts[start.record] <= bytes)
-		return (struct point){ chunk->record_count, chunk->item_count };
+	if (chunk->raw.size - chunk->starts[start.record] <= bytes)
+		return (struct position){ chunk->record_count, chunk->item_count };
 	do
 		end.item += chunk->types[end.record++] == RECORD_ITEM;
 	while (end.record < chunk->record_count &&
@@ -89,8 +89,8 @@ static struct point reach(const struct chunk *chunk, struct point start, size_t 
  * Choose the records to print, up to @end or until the next would need more than @room new items.
  * The chunk's answers start at @at's item. Returns where it stopped, and lists the new items.
  */
-static struct point choose(struct worker *worker, struct point at, struct point end, uint64_t room,
-			   struct kbloom_column *new)
+static struct position choose(struct worker *worker, struct position at, struct position end,
+			      uint64_t room, struct kbloom_column *new)
 {
 	const struct chunk *chunk = &worker->chunk;
 	uint32_t *offsets = worker->new_items.data, *lengths = offsets + chunk->item_count + 1;
@@ -101,7 +101,7 @@ static struct point choose(struct worker *worker, struct point at, struct point 
 	/* No branch depends on an answer, which is a toss-up. */
 	for (; at.record < end.record; at.record++) {
 		bool prints = chunk->types[at.record] == RECORD_KEYLESS ||
-			      (!at.record && chunk->piece.prints_header);
+			      (!at.record && chunk->raw.prints_header);
 
 		if (chunk->types[at.record] == RECORD_ITEM) {
 			prints = !(chunk_answer(chunk, at.item - first) | repeats[at.item]);
@@ -132,8 +132,8 @@ static int explain_no_room(struct worker *worker, size_t item)
 	return error ?: chunk_answer(chunk, 0);
 }
 
-/* The point before @record, which is not before @start. */
-static struct point point_at(const struct chunk *chunk, struct point start, size_t record)
+/* The position of @record, which is not before @start. */
+static struct position position_at(const struct chunk *chunk, struct position start, size_t record)
 {
 	while (start.record < record)
 		start.item += chunk->types[start.record++] == RECORD_ITEM;
@@ -142,7 +142,7 @@ static struct point point_at(const struct chunk *chunk, struct point start, size
 
 /* What one turn is for, and what came of it. */
 struct round {
-	struct point end;
+	struct position end;
 	uint64_t room;		/* for new items */
 	bool resumes;		/* it only ends a record that an earlier turn began */
 	bool overflows;		/* a full window, so new items are printed all the same */
@@ -173,14 +173,14 @@ static int ask(struct worker *worker, struct round *round, size_t first)
 }
 
 /* With the turn. Moves *@at past what is done, and returns 0 or the filter's error. */
-static int do_round(struct worker *worker, struct round *round, struct point *at)
+static int do_round(struct worker *worker, struct round *round, struct position *at)
 {
 	struct selection *selection = &worker->selection;
 	const uint32_t *chosen = selection->chosen.data;
 	struct kbloom *filter = worker->job->target.filter;
 	struct chunk *chunk = &worker->chunk;
 	struct kbloom_column new;
-	struct point stop;
+	struct position stop;
 	size_t done;
 	int error = ask(worker, round, at->item);
 
@@ -197,25 +197,25 @@ static int do_round(struct worker *worker, struct round *round, struct point *at
 	}
 	output_write(&worker->job->output, selection);
 	if (selection->written < selection->count)
-		stop = point_at(chunk, *at, chosen[selection->written]);
-	new.count = selection->places[selection->written].items;
+		stop = position_at(chunk, *at, chosen[selection->written]);
+	new.count = selection->boundaries[selection->written].items;
 	worker->selected += new.count;
 	error = kbloom_run_column(filter, KBLOOM_CLAIM, &new, chunk->answers, &done);
 	if (round->room)
 		round->won_by_others = chunk_count_hits(chunk, done);
 	if (error == -ENOSPC && round->overflows) {
-		worker->job->watch.has_overflowed = true;
+		worker->job->filter_notes.has_overflowed = true;
 		error = 0;
 	}
-	for (size_t place = 0; error && place < selection->written; place++)
-		if (selection->places[place].items == done)
-			stop.record = chosen[place];
+	for (size_t boundary = 0; error && boundary < selection->written; boundary++)
+		if (selection->boundaries[boundary].items == done)
+			stop.record = chosen[boundary];
 	*at = stop;
 	return error;
 }
 
 /* Take the turn for a round from *@at on, whose first record needs @size bytes of the output. */
-static int take_turn(struct worker *worker, struct point *at, size_t size)
+static int take_turn(struct worker *worker, struct position *at, size_t size)
 {
 	struct job *job = worker->job;
 	struct round round = { .resumes = job->output.fragment };
@@ -247,7 +247,7 @@ void claim_chunk(struct worker *worker)
 {
 	struct output *output = &worker->job->output;
 	struct chunk *chunk = &worker->chunk;
-	struct point at = { };
+	struct position at = { };
 	int error = 0;
 
 	while (at.record < chunk->record_count && !error && !output->error) {

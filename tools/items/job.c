@@ -6,29 +6,29 @@
 #include "job.h"
 #include "stop.h"
 
-void gate_enter(struct gate *gate, uint64_t number)
+void ticket_lock_acquire(struct ticket_lock *lock, uint64_t ticket)
 {
-	pthread_mutex_lock(&gate->lock);
-	while (gate->next != number)
-		pthread_cond_wait(&gate->moved, &gate->lock);
-	pthread_mutex_unlock(&gate->lock);
+	pthread_mutex_lock(&lock->mutex);
+	while (lock->next != ticket)
+		pthread_cond_wait(&lock->moved, &lock->mutex);
+	pthread_mutex_unlock(&lock->mutex);
 }
 
-void gate_leave(struct gate *gate)
+void ticket_lock_release(struct ticket_lock *lock)
 {
-	pthread_mutex_lock(&gate->lock);
-	gate->next++;
-	pthread_mutex_unlock(&gate->lock);
-	pthread_cond_broadcast(&gate->moved);
+	pthread_mutex_lock(&lock->mutex);
+	lock->next++;
+	pthread_mutex_unlock(&lock->mutex);
+	pthread_cond_broadcast(&lock->moved);
 }
 
 void job_init(struct job *job, const struct options *options, const struct kbloom_stats *stats)
 {
 	job->last = UINT64_MAX;
 	job->input_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-	job->gate = (struct gate)GATE_INIT;
+	job->order = (struct ticket_lock)TICKET_LOCK_INIT;
 	job->output = output_open(job->selects == SELECT_NEW, job->syntax.ending);
-	job->watch = watch_start(&job->target, stats, job->op, job->syntax.unit);
+	job->filter_notes = filter_notes_start(&job->target, stats, job->op, job->syntax.unit);
 	reader_init(&job->reader, &job->syntax, options);
 	job->reader.gathers = job->output.waits_for_disk;
 	/* For add and check, a line that is left out could lead to a wrong "no". */
@@ -108,7 +108,7 @@ static int count_overflow(struct worker *worker, size_t first)
 				chunk->item_count - first, chunk->answers, &done);
 	absent = done - chunk_count_hits(chunk, done);
 	worker->selected += absent;
-	worker->job->watch.has_overflowed = absent;
+	worker->job->filter_notes.has_overflowed = absent;
 	return error;
 }
 

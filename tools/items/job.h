@@ -11,17 +11,18 @@
 #include "notes.h"
 #include "output.h"
 
-struct gate {
-	uint64_t next;		/* the chunk that may go through */
-	pthread_mutex_t lock;
+/* A lock that its users get in the order of their tickets. A chunk's ticket is its number. */
+struct ticket_lock {
+	uint64_t next;		/* the ticket that is served */
+	pthread_mutex_t mutex;
 	pthread_cond_t moved;
 };
 
-#define GATE_INIT	{ 0, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER }
+#define TICKET_LOCK_INIT	{ 0, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER }
 
-/* Wait until all earlier chunks have left. */
-void gate_enter(struct gate *gate, uint64_t number);
-void gate_leave(struct gate *gate);
+/* Wait until the holders of all earlier tickets have released the lock. */
+void ticket_lock_acquire(struct ticket_lock *lock, uint64_t ticket);
+void ticket_lock_release(struct ticket_lock *lock);
 
 struct job {
 	/* These say what to do, and do not change while it runs. */
@@ -41,11 +42,11 @@ struct job {
 	struct reader reader;
 	uint64_t chunks;
 
-	/* It guards all the rest. */
-	struct gate gate;
+	/* This lock guards all the members below it. */
+	struct ticket_lock order;
 	struct output output;
-	struct tally tally;
-	struct watch watch;
+	struct input_notes input_notes;
+	struct filter_notes filter_notes;
 	uint64_t selected;
 	uint64_t won_by_others;	/* of the lines that were printed, after a turn had lapsed */
 	char *failure;		/* of the input, the filter or a claim's output */

@@ -6,8 +6,9 @@
 #include "chunk.h"
 #include "target.h"
 
-struct tally {
-	struct list list;
+/* How far the input has been counted, and which notes about it have been given. */
+struct input_notes {
+	struct input_list list;
 	uint64_t lines;		/* of that list, so far */
 	bool told_odd_byte, told_header, told_title, told[DOUBTS];
 	uint64_t keyless;
@@ -15,19 +16,20 @@ struct tally {
 };
 
 /* Count a chunk, and give the notes that it calls for. */
-void tally_chunk(struct tally *tally, const struct chunk *chunk, bool prints);
+void input_notes_count(struct input_notes *notes, const struct chunk *chunk, bool prints);
 
 /* The line after the last that was counted, as a new string: "line 7", or "line 7 of FILE". */
-char *tally_next_line(const struct tally *tally, const struct syntax *syntax);
+char *input_notes_next_line(const struct input_notes *notes, const struct syntax *syntax);
 
 /* That line, and the @failure that it met in the input, as a new string. */
-char *tally_input_failure(const struct tally *tally, const struct syntax *syntax,
+char *input_notes_failure(const struct input_notes *notes, const struct syntax *syntax,
 			  const char *failure);
 
 /* Say how many lines had no key, and what was @done with them. Returns whether any had none. */
-bool tally_end(struct tally *tally, const struct syntax *syntax, const char *done);
+bool input_notes_end(struct input_notes *notes, const struct syntax *syntax, const char *done);
 
-struct watch {
+/* What has gone into the filter, and which notes about its filling up have been given. */
+struct filter_notes {
 	const struct target *target;
 	int op;
 	const char *unit;
@@ -42,11 +44,11 @@ struct watch {
 	double odds;		/* of a false positive, then */
 };
 
-struct watch watch_start(const struct target *target, const struct kbloom_stats *stats, int op,
-			 const char *unit);
+struct filter_notes filter_notes_start(const struct target *target,
+				       const struct kbloom_stats *stats, int op, const char *unit);
 
 /* @items more have gone into the filter. */
-void watch_count(struct watch *watch, uint64_t items);
-void watch_end(struct watch *watch);
+void filter_notes_count(struct filter_notes *notes, uint64_t items);
+void filter_notes_end(struct filter_notes *notes);
 
 #endif /* ITEMS_NOTES_H */

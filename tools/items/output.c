@@ -22,15 +22,15 @@ bool selection_reserve(struct selection *selection, const struct chunk *chunk)
 	size_t most = chunk->lines + 1;
 
 	/* The answer to an empty line is a byte longer than the line. */
-	return buffer_reserve(&selection->text_buffer, chunk->piece.size + most) &&
-	       buffer_reserve(&selection->place_buffer, (most + 1) * sizeof(struct place)) &&
+	return buffer_reserve(&selection->text_buffer, chunk->raw.size + most) &&
+	       buffer_reserve(&selection->boundary_buffer, (most + 1) * sizeof(struct boundary)) &&
 	       buffer_reserve(&selection->chosen, most * sizeof(uint32_t));
 }
 
 void selection_free(struct selection *selection)
 {
 	free(selection->text_buffer.data);
-	free(selection->place_buffer.data);
+	free(selection->boundary_buffer.data);
 	free(selection->chosen.data);
 }
 
@@ -48,13 +48,14 @@ static void select_answers(struct selection *selection, const struct chunk *chun
 		*out++ = type == RECORD_ITEM && chunk_answer(chunk, item++) ? '1' : '0';
 		*out++ = chunk->syntax->ending;
 	}
-	selection->places[++selection->count] = (struct place){ out - selection->text, item };
+	selection->count = 1;
+	selection->boundaries[1] = (struct boundary){ out - selection->text, item };
 }
 
 /* List the numbers of the records to print. No branch depends on an answer, which is a toss-up. */
 static size_t choose_records(const struct chunk *chunk, enum selects selects, uint32_t *chosen)
 {
-	bool wanted = selects == SELECT_PRESENT, wants_header = chunk->piece.prints_header;
+	bool wanted = selects == SELECT_PRESENT, wants_header = chunk->raw.prints_header;
 	size_t count = 0, item = 0;
 
 	for (size_t i = 0; i < chunk->record_count; i++) {
@@ -71,27 +72,27 @@ static size_t choose_records(const struct chunk *chunk, enum selects selects, ui
 
 void selection_copy(struct selection *selection, const struct chunk *chunk, size_t count)
 {
-	const char *text = chunk->piece.text.data, ending = chunk->syntax->ending;
+	const char *text = chunk->raw.text.data, ending = chunk->syntax->ending;
 	const uint32_t *starts = chunk->starts;
 	uint32_t *chosen = selection->chosen.data;
 	char *out = selection->text_buffer.data;
-	struct place place = { };
+	struct boundary boundary = { };
 
 	selection->text = out;
-	selection->places = selection->place_buffer.data;
-	selection->places[0] = place;
+	selection->boundaries = selection->boundary_buffer.data;
+	selection->boundaries[0] = boundary;
 	selection->written = 0;
 	for (size_t i = 0; i < count; i++) {
 		uint32_t record = chosen[i], size = starts[record + 1] - starts[record];
 
 		/* A copy of fixed size needs no call, and no branch on the line's length. */
-		memcpy(out + place.bytes, text + starts[record], BUFFER_SLACK);
+		memcpy(out + boundary.bytes, text + starts[record], BUFFER_SLACK);
 		if (size > BUFFER_SLACK)
-			memcpy(out + place.bytes, text + starts[record], size);
-		place.bytes += size;
-		place.items += chunk->types[record] == RECORD_ITEM;
-		out[place.bytes - 1] = ending;
-		selection->places[i + 1] = place;
+			memcpy(out + boundary.bytes, text + starts[record], size);
+		boundary.bytes += size;
+		boundary.items += chunk->types[record] == RECORD_ITEM;
+		out[boundary.bytes - 1] = ending;
+		selection->boundaries[i + 1] = boundary;
 	}
 	selection->count = count;
 }
@@ -109,23 +110,24 @@ static bool select_whole(struct selection *selection, const struct chunk *chunk,
 		return true;
 	if (selected < chunk->lines || chunk->syntax->arguments)
 		return false;
-	selection->text = chunk->piece.text.data;
-	selection->places[++selection->count] = (struct place){ chunk->piece.size, selected };
+	selection->text = chunk->raw.text.data;
+	selection->count = 1;
+	selection->boundaries[1] = (struct boundary){ chunk->raw.size, selected };
 	return true;
 }
 
 void selection_make(struct selection *selection, struct chunk *chunk, enum selects selects)
 {
-	static struct place nowhere;
+	static struct boundary nowhere;
 
 	selection->text = selection->text_buffer.data;
-	selection->places = &nowhere;
+	selection->boundaries = &nowhere;
 	selection->count = 0;
 	selection->written = 0;
-	if (selects == SELECT_NOTHING || !chunk->piece.size)
+	if (selects == SELECT_NOTHING || !chunk->raw.size)
 		return;
-	selection->places = selection->place_buffer.data;
-	selection->places[0] = nowhere;
+	selection->boundaries = selection->boundary_buffer.data;
+	selection->boundaries[0] = nowhere;
 	if (select_whole(selection, chunk, selects))
 		return;
 	chunk_find_records(chunk);
@@ -136,17 +138,17 @@ void selection_make(struct selection *selection, struct chunk *chunk, enum selec
 			       choose_records(chunk, selects, selection->chosen.data));
 }
 
-/* The last place, from @selection->written on, that is within @bytes of that one. */
+/* The last boundary, from @selection->written on, that is within @bytes of that one. */
 static size_t selection_reach(const struct selection *selection, size_t bytes)
 {
-	const struct place *places = selection->places;
-	size_t place = selection->written, from = places[place].bytes;
+	const struct boundary *boundaries = selection->boundaries;
+	size_t boundary = selection->written, from = boundaries[boundary].bytes;
 
-	if (places[selection->count].bytes - from <= bytes)
+	if (boundaries[selection->count].bytes - from <= bytes)
 		return selection->count;
-	while (places[place + 1].bytes - from <= bytes)
-		place++;
-	return place;
+	while (boundaries[boundary + 1].bytes - from <= bytes)
+		boundary++;
+	return boundary;
 }
 
 /* After a signal, a slow reader gets this long to take what is left, or to take a record's rest. */
@@ -293,7 +295,7 @@ static void remove_fragment(size_t size)
 
 static size_t bytes_written(const struct output *output, const struct selection *selection)
 {
-	return selection->places[selection->written].bytes + output->fragment;
+	return selection->boundaries[selection->written].bytes + output->fragment;
 }
 
 /* Try once to write the selection up to its byte @end. Returns 0, or a negative errno. */
@@ -305,11 +307,11 @@ static int write_some(struct output *output, struct selection *selection, size_t
 	if (is_given_up(output))
 		return -EINTR;
 	if (stop_ticks() >= TICKS_TO_WRITE)
-		end = MIN(end, selection->places[selection->written + 1].bytes);
+		end = MIN(end, selection->boundaries[selection->written + 1].bytes);
 	done = write(STDOUT_FILENO, selection->text + next, end - next);
 	if (done >= 0) {
 		selection->written = selection_reach(selection, output->fragment + done);
-		output->fragment = next + done - selection->places[selection->written].bytes;
+		output->fragment = next + done - selection->boundaries[selection->written].bytes;
 	} else if (errno == EAGAIN) {
 		poll(&(struct pollfd){ STDOUT_FILENO, POLLOUT }, 1, -1);
 	} else if (errno != EINTR) {
@@ -360,7 +362,7 @@ static int start_line(const struct output *output)
 
 bool output_write(struct output *output, struct selection *selection)
 {
-	size_t end = selection->places[selection->count].bytes;
+	size_t end = selection->boundaries[selection->count].bytes;
 
 	if (!selection->count)
 		return true;
@@ -381,7 +383,7 @@ bool output_write(struct output *output, struct selection *selection)
 
 void output_extend_fragment(struct output *output, struct selection *selection)
 {
-	size_t end = selection->places[selection->written + 1].bytes;
+	size_t end = selection->boundaries[selection->written + 1].bytes;
 
 	stop_allow_ticks(true);
 	output->error = write_up_to(output, selection, end - 1);

@@ -7,19 +7,19 @@
 
 enum selects { SELECT_NOTHING, SELECT_PRESENT, SELECT_ABSENT, SELECT_NEW, SELECT_ANSWERS };
 
-/* A place between two printed records, as the bytes and the items that come before it. */
-struct place {
+/* A boundary between two printed records, as the bytes and the items that come before it. */
+struct boundary {
 	uint32_t bytes, items;
 };
 
 struct selection {
 	const char *text;
-	/* From the start, which is places[0], to the end, which is places[count]. */
-	struct place *places;
+	/* From the start, which is boundaries[0], to the end, which is boundaries[count]. */
+	struct boundary *boundaries;
 	size_t count;
-	size_t written;		/* the place that the output has reached */
+	size_t written;		/* the boundary that the output has reached */
 
-	struct buffer text_buffer, place_buffer, chosen;
+	struct buffer text_buffer, boundary_buffer, chosen;
 };
 
 bool selection_reserve(struct selection *selection, const struct chunk *chunk);

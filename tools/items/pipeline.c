@@ -7,8 +7,8 @@
  *
  *	read -> find the keys -> filter -> select -> write -> count
  *
- * Reading is under a lock, and numbers the chunks. A gate lets them change the filter, print and be
- * counted in that order. All else overlaps, questions too.
+ * Reading is under a mutex, and numbers the chunks. A ticket lock has them change the filter, print
+ * and be counted in the order of those numbers. All else overlaps, questions too.
  */
 #include <sched.h>
 
@@ -29,8 +29,8 @@ static bool read_chunk(struct worker *worker)
 	more = job->last == UINT64_MAX;
 	if (more) {
 		worker->number = job->chunks++;
-		reader_next(&job->reader, &worker->chunk.piece);
-		if (worker->chunk.piece.last)
+		reader_next(&job->reader, &worker->chunk.raw);
+		if (worker->chunk.raw.last)
 			worker_end_job(worker);
 	}
 	pthread_mutex_unlock(&job->input_lock);
@@ -40,9 +40,9 @@ static bool read_chunk(struct worker *worker)
 /* A list that starts as text may go on as something else, as when cat has joined two files. */
 static void stop_at_binary(struct chunk *chunk)
 {
-	size_t offset = unpack_find_binary(chunk->piece.text.data, chunk->piece.size);
+	size_t offset = unpack_find_binary(chunk->raw.text.data, chunk->raw.size);
 
-	if (offset < chunk->piece.size)
+	if (offset < chunk->raw.size)
 		chunk_fail_at(chunk, offset, source_failure());
 }
 
@@ -60,13 +60,13 @@ static void find_keys(struct worker *worker)
 		chunk_split(chunk);
 	if (job->selects == SELECT_NEW && !claim_prepare(worker))
 		worker_fail(worker);
-	if (*chunk->piece.failure)
+	if (*chunk->raw.failure)
 		worker_end_job(worker);
 }
 
 static char *describe_refusal(const struct job *job, const char *refusal)
 {
-	char *line = tally_next_line(&job->tally, &job->syntax);
+	char *line = input_notes_next_line(&job->input_notes, &job->syntax);
 	char *text = text_of("%s and the rest were not %s: %s", line,
 			     job->op == KBLOOM_CLAIM ? "claimed" : "done", refusal);
 
@@ -78,12 +78,12 @@ static void count(struct worker *worker)
 {
 	struct job *job = worker->job;
 	const struct chunk *chunk = &worker->chunk;
-	const struct piece *piece = &chunk->piece;
+	const struct raw_chunk *raw = &chunk->raw;
 
-	tally_chunk(&job->tally, chunk, job->selects != SELECT_NOTHING);
+	input_notes_count(&job->input_notes, chunk, job->selects != SELECT_NOTHING);
 	job->selected += worker->selected;
 	if (job->op == KBLOOM_ADD || job->op == KBLOOM_CLAIM)
-		watch_count(&job->watch, worker->selected);
+		filter_notes_count(&job->filter_notes, worker->selected);
 	if (job->stops_at_first && job->selected)
 		worker_end_job(worker);
 	else if (worker->refusal)
@@ -92,10 +92,10 @@ static void count(struct worker *worker)
 		job->failure = describe_refusal(job, output_failure(&job->output));
 	else if (job->output.error)
 		job->failure = output_failure(&job->output);
-	else if (*piece->failure)
-		job->failure = tally_input_failure(&job->tally, &job->syntax, piece->failure);
+	else if (*raw->failure)
+		job->failure = input_notes_failure(&job->input_notes, &job->syntax, raw->failure);
 	if (job->shows_progress)
-		progress("read", piece->position, piece->list.size);
+		progress("read", raw->bytes_read, raw->list.size);
 }
 
 static void do_chunk(struct worker *worker)
@@ -108,7 +108,7 @@ static void do_chunk(struct worker *worker)
 		worker_run(worker, KBLOOM_ASK);
 		selection_make(&worker->selection, &worker->chunk, job->selects);
 	}
-	gate_enter(&job->gate, worker->number);
+	ticket_lock_acquire(&job->order, worker->number);
 	if (!worker_is_too_late(worker)) {
 		if (job->selects == SELECT_NEW)
 			claim_chunk(worker);
@@ -118,7 +118,7 @@ static void do_chunk(struct worker *worker)
 			worker_end_job(worker);
 		count(worker);
 	}
-	gate_leave(&job->gate);
+	ticket_lock_release(&job->order);
 }
 
 static void *work(void *worker)
@@ -150,7 +150,7 @@ void pipeline_run(struct worker workers[WORKERS])
 
 	read_chunk(&workers[0]);
 	/* Arguments usually make one chunk, and that is not worth a thread. */
-	has_thread = !workers[0].chunk.piece.last && start_thread(&thread, &workers[1]);
+	has_thread = !workers[0].chunk.raw.last && start_thread(&thread, &workers[1]);
 	do_chunk(&workers[0]);
 	work(&workers[0]);
 	if (has_thread)
