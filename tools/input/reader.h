@@ -26,7 +26,7 @@ struct raw_chunk {
 	uint64_t skipped;	/* the lines just before them that stand above a header */
 	struct buffer header;	/* a record that is the same is no row */
 	size_t header_size;
-	bool prints_header;	/* the first such record is to be printed */
+	bool prints_header;	/* the first record is the header, and is to be printed */
 	bool has_other_header;	/* the list's own is in this chunk, and is not the one printed */
 	bool doubts_header;	/* it may be a title, as a row has the key's names too */
 	enum unfinished unfinished;

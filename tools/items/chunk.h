@@ -41,6 +41,11 @@ struct chunk {
 	struct buffer start_buffer, type_buffer, column_buffer, answer_buffer;
 };
 
+/* A position in a chunk, as the numbers of the records and of the items before it. */
+struct position {
+	size_t record, item;
+};
+
 void chunk_init(struct chunk *chunk, const struct syntax *syntax);
 void chunk_free(struct chunk *chunk);
 

@@ -22,11 +22,6 @@
 /* In a table this sparse, the first slot is nearly always empty, so branches are well predicted. */
 #define SLOTS_PER_ITEM	8
 
-/* A position in a chunk, as the numbers of the records and of the items before it. */
-struct position {
-	size_t record, item;
-};
-
 /* The filter is asked before it has any of a round's items, so it cannot tell their repeats. */
 static bool find_repeats(struct worker *worker)
 {
@@ -83,42 +78,6 @@ static struct position reach(const struct chunk *chunk, struct position start, s
 	while (end.record < chunk->record_count &&
 	       chunk->starts[end.record + 1] - chunk->starts[start.record] <= bytes);
 	return end;
-}
-
-/*
- * Choose the records to print, up to @end or until the next would need more than @room new items.
- * The chunk's answers start at @at's item. Returns where it stopped, and lists the new items.
- */
-static struct position choose(struct worker *worker, struct position at, struct position end,
-			      uint64_t room, struct kbloom_column *new)
-{
-	const struct chunk *chunk = &worker->chunk;
-	uint32_t *offsets = worker->new_items.data, *lengths = offsets + chunk->item_count + 1;
-	uint32_t *chosen = worker->selection.chosen.data;
-	const bool *repeats = worker->repeats.data;
-	size_t first = at.item, count = 0, items = 0;
-
-	/* No branch depends on an answer, which is a toss-up. */
-	for (; at.record < end.record; at.record++) {
-		bool prints = chunk->types[at.record] == RECORD_KEYLESS ||
-			      (!at.record && chunk->raw.prints_header);
-
-		if (chunk->types[at.record] == RECORD_ITEM) {
-			prints = !(chunk_answer(chunk, at.item - first) | repeats[at.item]);
-			if (items + prints > room)
-				break;
-			offsets[items] = chunk->offsets[at.item];
-			lengths[items] = chunk->lengths[at.item++];
-			items += prints;
-		}
-		chosen[count] = at.record;
-		count += prints;
-	}
-	selection_copy(&worker->selection, chunk, count);
-	*new = chunk_column(chunk, 0, 0);
-	new->offsets = offsets;
-	new->lengths = lengths;
-	return at;
 }
 
 /* With no room, the claim of the first new item fails, and tells why. */
@@ -179,28 +138,38 @@ static int do_round(struct worker *worker, struct round *round, struct position 
 	const uint32_t *chosen = selection->chosen.data;
 	struct kbloom *filter = worker->job->target.filter;
 	struct chunk *chunk = &worker->chunk;
-	struct kbloom_column new;
+	struct kbloom_column printed = chunk_column(chunk, 0, 0);
+	uint32_t *offsets = worker->new_items.data;
+	struct new_items new = {
+		.repeats = worker->repeats.data,
+		.offsets = offsets,
+		.lengths = offsets + chunk->item_count + 1,
+	};
 	struct position stop;
 	size_t done;
 	int error = ask(worker, round, at->item);
 
 	if (error)
 		return error;
-	stop = choose(worker, *at, round->end, round->room, &new);
+	new.room = round->room;
+	stop = selection_make_new(selection, chunk, *at, round->end.record, new);
 	if (stop.record == at->record) {
 		error = explain_no_room(worker, at->item);
 		if (error)
 			return MIN(error, 0);
 		/* Room has come after all, and the item is ours. */
 		chunk->answers[0] = 0;
-		stop = choose(worker, *at, reach(chunk, *at, 0), 1, &new);
+		new.room = 1;
+		stop = selection_make_new(selection, chunk, *at, at->record + 1, new);
 	}
 	output_write(&worker->job->output, selection);
 	if (selection->written < selection->count)
 		stop = position_at(chunk, *at, chosen[selection->written]);
-	new.count = selection->boundaries[selection->written].items;
-	worker->selected += new.count;
-	error = kbloom_run_column(filter, KBLOOM_CLAIM, &new, chunk->answers, &done);
+	printed.offsets = new.offsets;
+	printed.lengths = new.lengths;
+	printed.count = selection->boundaries[selection->written].items;
+	worker->selected += printed.count;
+	error = kbloom_run_column(filter, KBLOOM_CLAIM, &printed, chunk->answers, &done);
 	if (round->room)
 		round->won_by_others = chunk_count_hits(chunk, done);
 	if (error == -ENOSPC && round->overflows) {

@@ -1,35 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What is printed of a chunk, and standard output, which takes whole records or none. */
+/* Standard output, which takes whole records or none. */
 #ifndef ITEMS_OUTPUT_H
 #define ITEMS_OUTPUT_H
 
-#include "chunk.h"
-
-enum selects { SELECT_NOTHING, SELECT_PRESENT, SELECT_ABSENT, SELECT_NEW, SELECT_ANSWERS };
-
-/* A boundary between two printed records, as the bytes and the items that come before it. */
-struct boundary {
-	uint32_t bytes, items;
-};
-
-struct selection {
-	const char *text;
-	/* From the start, which is boundaries[0], to the end, which is boundaries[count]. */
-	struct boundary *boundaries;
-	size_t count;
-	size_t written;		/* the boundary that the output has reached */
-
-	struct buffer text_buffer, boundary_buffer, chosen;
-};
-
-bool selection_reserve(struct selection *selection, const struct chunk *chunk);
-void selection_free(struct selection *selection);
-
-/* For a chunk that has been asked. */
-void selection_make(struct selection *selection, struct chunk *chunk, enum selects selects);
-
-/* Select the @count records whose numbers are in @selection->chosen. */
-void selection_copy(struct selection *selection, const struct chunk *chunk, size_t count);
+#include "selection.h"
 
 struct output {
 	bool claims;		/* what is written is claimed afterwards */
