@@ -84,7 +84,7 @@ static enum selects selects_of(const struct options *options, int op)
 	return options->invert ? SELECT_ABSENT : SELECT_PRESENT;
 }
 
-/* Returns the exit status. What must not be lost comes first, as standard error may be stuck. */
+/* Returns the exit status. The filter is committed before any note, as a note's write may block. */
 static int finish(struct job *job)
 {
 	bool trouble = !target_commit(&job->target);
@@ -93,8 +93,9 @@ static int finish(struct job *job)
 		stop_release_signals();
 	filter_notes_end(&job->filter_notes);
 	kbloom_abandon(job->target.filter);
-	trouble |= input_notes_end(&job->input_notes, &job->syntax,
-				   job->selects == SELECT_NEW ? "passed on" : "left out");
+	if (input_notes_end(&job->input_notes, &job->syntax,
+			    job->selects == SELECT_NEW ? "passed on" : "left out"))
+		trouble = true;
 	if (job->won_by_others)
 		say("our turn lapsed, and another caller won %" PRIu64 " of the %ss that were printed",
 		    job->won_by_others, job->syntax.unit);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Parsing a chunk into records and items, cutting it short, and giving its items to the filter. */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -6,7 +7,11 @@
 #include "chunk.h"
 #include "input/records.h"
 
-/* With a fixed length and narrow sums, the compiler makes vector code of a loop. */
+/*
+ * The compiler makes vector code of a loop that has a fixed length, 8-bit sums and no branch,
+ * which is why count_separators() and is_odd() do arithmetic on comparisons.
+ * TIME_STRIDE
+ */
 #define STRIDE	128
 
 void chunk_init(struct chunk *chunk, const struct syntax *syntax)
@@ -33,7 +38,7 @@ static bool is_odd(const char *byte)
 }
 
 /* Count the separators in @size bytes, and note any odd byte. One more byte is looked at. */
-static size_t scan(const char *text, size_t size, char separator, bool *odd)
+static size_t count_separators(const char *text, size_t size, char separator, bool *odd)
 {
 	size_t count = 0;
 
@@ -45,11 +50,14 @@ static size_t scan(const char *text, size_t size, char separator, bool *odd)
 			odd_bytes += is_odd(text + i);
 		}
 		count += separators;
-		*odd |= odd_bytes;
+		if (odd_bytes)
+			*odd = true;
 	}
 	for (; size; size--, text++) {
-		count += *text == separator;
-		*odd |= is_odd(text);
+		if (*text == separator)
+			count++;
+		if (is_odd(text))
+			*odd = true;
 	}
 	return count;
 }
@@ -58,7 +66,7 @@ size_t chunk_lines_before(const struct chunk *chunk, size_t offset)
 {
 	bool odd = false;
 
-	return scan(chunk->raw.text.data, offset, chunk->syntax->separator, &odd);
+	return count_separators(chunk->raw.text.data, offset, chunk->syntax->separator, &odd);
 }
 
 size_t chunk_find_odd_byte(const struct chunk *chunk)
@@ -98,12 +106,13 @@ void chunk_fail(struct chunk *chunk, const char *failure)
 
 void chunk_survey(struct chunk *chunk)
 {
+	const char *text = chunk->raw.text.data;
 	size_t size = chunk->raw.size;
 	char separator = chunk->syntax->separator;
 	bool odd = false;
 
-	/* The last byte is a separator. */
-	chunk->lines = size ? scan(chunk->raw.text.data, size - 1, separator, &odd) + 1 : 0;
+	/* The last byte is always a separator, and has no byte after it to look at. */
+	chunk->lines = size ? count_separators(text, size - 1, separator, &odd) + 1 : 0;
 	chunk->has_odd_byte = odd && separator == '\n';
 	chunk->is_split = false;
 	chunk->record_count = 0;
@@ -121,7 +130,7 @@ static void cut_before(struct chunk *chunk, size_t record)
 	chunk->lines = chunk_lines_before(chunk, chunk->raw.size);
 }
 
-/* A record that its quotes have broken is keyless from the start. */
+/* Fill in @chunk->starts. Each record gets the type RECORD_ITEM, unless a stray quote broke it. */
 static void find_records(struct chunk *chunk)
 {
 	const struct syntax *syntax = chunk->syntax;
@@ -163,11 +172,13 @@ static int find_key(struct chunk *chunk, size_t i, struct kbloom_item content)
 	for (int doubt = 0; keys->doubts; doubt++, keys->doubts >>= 1)
 		if (keys->doubts & 1 && !chunk->doubted[doubt])
 			chunk->doubted[doubt] = chunk->starts[i] + 1;
-	if (result)
-		return result < 0 ? -1 : keys->size > from || syntax->arguments ? RECORD_ITEM :
-										  RECORD_EMPTY;
-	if (!chunk->keyless++)
+	if (result < 0)
+		return -1;
+	if (result > 0)
+		return keys->size > from || syntax->arguments ? RECORD_ITEM : RECORD_EMPTY;
+	if (!chunk->keyless)
 		chunk->why_keyless = keys->why;
+	chunk->keyless++;
 	return RECORD_KEYLESS;
 }
 
@@ -188,18 +199,28 @@ void chunk_split(struct chunk *chunk)
 		struct kbloom_item content = record_content(syntax, text + starts[i],
 							    text + starts[i + 1] - 1);
 		size_t from = chunk->keys.size;
-		int type = !content.size && !syntax->arguments ? RECORD_EMPTY :
-			   plain ? RECORD_ITEM : find_key(chunk, i, content);
+		int type = RECORD_ITEM;
 
+		if (!content.size && !syntax->arguments)
+			type = RECORD_EMPTY;
+		else if (!plain)
+			type = find_key(chunk, i, content);
 		if (type < 0) {
 			strcpy(chunk->raw.failure, "there is no memory for its key");
 			cut_before(chunk, i);
 			break;
 		}
 		chunk->types[i] = type;
-		chunk->offsets[count] = plain ? (size_t)((const char *)content.data - text) : from;
-		chunk->lengths[count] = plain ? content.size : chunk->keys.size - from;
-		count += type == RECORD_ITEM;
+		if (type != RECORD_ITEM)
+			continue;
+		if (plain) {
+			chunk->offsets[count] = (const char *)content.data - text;
+			chunk->lengths[count] = content.size;
+		} else {
+			chunk->offsets[count] = from;
+			chunk->lengths[count] = chunk->keys.size - from;
+		}
+		count++;
 	}
 	chunk->item_count = count;
 }
@@ -217,20 +238,25 @@ void chunk_cut_at_record(struct chunk *chunk, size_t record)
 	chunk->item_count = 0;
 	chunk->keyless = 0;
 	for (size_t i = 0; i < record; i++) {
-		chunk->item_count += chunk->types[i] == RECORD_ITEM;
-		chunk->keyless += chunk->types[i] == RECORD_KEYLESS;
+		if (chunk->types[i] == RECORD_ITEM)
+			chunk->item_count++;
+		else if (chunk->types[i] == RECORD_KEYLESS)
+			chunk->keyless++;
 	}
 	cut_before(chunk, record);
 }
 
 void chunk_cut_at_item(struct chunk *chunk, size_t item)
 {
-	size_t record = 0;
+	struct position at = { };
 
 	chunk_split(chunk);
-	while (record < chunk->record_count && (chunk->types[record] != RECORD_ITEM || item--))
-		record++;
-	chunk_cut_at_record(chunk, record);
+	while (at.record < chunk->record_count) {
+		if (at.item == item && chunk->types[at.record] == RECORD_ITEM)
+			break;
+		at = chunk_next_position(chunk, at);
+	}
+	chunk_cut_at_record(chunk, at.record);
 }
 
 void chunk_fail_at(struct chunk *chunk, size_t offset, const char *failure)
@@ -300,6 +326,7 @@ size_t chunk_count_hits(const struct chunk *chunk, size_t count)
 		hits += __builtin_popcountll(word);
 	}
 	for (; i < count; i++)
-		hits += chunk_answer(chunk, i);
+		if (chunk_answer(chunk, i))
+			hits++;
 	return hits;
 }

@@ -9,8 +9,8 @@
 enum record_type {
 	RECORD_ITEM,
 	RECORD_KEYLESS,		/* it lacks the key that was asked for */
-	RECORD_HEADER,		/* or a line that repeats it */
-	RECORD_EMPTY,		/* or blank */
+	RECORD_HEADER,		/* the header of a CSV list, or a line that repeats it */
+	RECORD_EMPTY,		/* an empty line, or one with only blanks in its fields */
 };
 
 struct chunk {
@@ -32,8 +32,9 @@ struct chunk {
 	uint32_t *offsets, *lengths;	/* of each RECORD_ITEM's item, in chunk_item_text() */
 	size_t item_count;
 	size_t keyless;
-	const char *why_keyless;	/* of the first such record */
-	size_t doubted[DOUBTS];		/* 1 more than the offset of the first such record, or 0 */
+	const char *why_keyless;	/* why the first keyless record has no key */
+	/* For each doubt, 1 more than the offset of the first record that raises it; or 0. */
+	size_t doubted[DOUBTS];
 
 	/* Item i's answer is bit i % 8 of byte i / 8. */
 	unsigned char *answers;
@@ -52,7 +53,7 @@ void chunk_free(struct chunk *chunk);
 /* Count the lines of a new raw chunk, and reserve memory for them. If that fails, it is emptied. */
 void chunk_survey(struct chunk *chunk);
 
-/* Find the records and their items, if that has not been done. Want of memory cuts it. */
+/* Find the records and their items, once. The chunk ends early if memory for a key runs out. */
 void chunk_split(struct chunk *chunk);
 
 /* After chunk_run(), find the records. This is quicker where their items are not needed. */
@@ -73,7 +74,7 @@ void chunk_fail(struct chunk *chunk, const char *failure);
 /* Do @op on the items, and give how many were *@done. Returns 0, or the filter's error. */
 int chunk_run(struct chunk *chunk, struct kbloom *filter, int op, size_t *done);
 
-/* So many items of a chunk that is split. */
+/* The column of @count items, from number @first on, of a chunk that is split. */
 struct kbloom_column chunk_column(const struct chunk *chunk, size_t first, size_t count);
 
 /* Do @op on @count of the items of a chunk that is split, as kbloom_run_items() would. */
@@ -88,7 +89,18 @@ size_t chunk_find_odd_byte(const struct chunk *chunk);
 
 static inline const char *chunk_item_text(const struct chunk *chunk)
 {
-	return (syntax_is_plain(chunk->syntax) ? chunk->raw.text : chunk->keys.text).data;
+	if (syntax_is_plain(chunk->syntax))
+		return chunk->raw.text.data;
+	return chunk->keys.text.data;
+}
+
+/* The position after the record that is @at. */
+static inline struct position chunk_next_position(const struct chunk *chunk, struct position at)
+{
+	if (chunk->types[at.record] == RECORD_ITEM)
+		at.item++;
+	at.record++;
+	return at;
 }
 
 static inline bool chunk_answer(const struct chunk *chunk, size_t item)
@@ -96,7 +108,7 @@ static inline bool chunk_answer(const struct chunk *chunk, size_t item)
 	return chunk->answers[item / 8] >> item % 8 & 1;
 }
 
-/* Of the first @count answers. */
+/* How many of the first @count answers are "present". */
 size_t chunk_count_hits(const struct chunk *chunk, size_t count);
 
 #endif /* ITEMS_CHUNK_H */

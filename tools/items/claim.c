@@ -19,10 +19,16 @@
 #include "claim.h"
 #include "stop.h"
 
-/* In a table this sparse, the first slot is nearly always empty, so branches are well predicted. */
+/*
+ * In a hash table this sparse, an item's first slot is nearly always empty, so branches are well
+ * predicted. TIME_SLOTS
+ */
 #define SLOTS_PER_ITEM	8
 
-/* The filter is asked before it has any of a round's items, so it cannot tell their repeats. */
+/*
+ * Mark each item that is the same as an earlier one of the chunk. The filter cannot tell those,
+ * as it is asked before it has any of a round's items. Returns false for want of memory.
+ */
 static bool find_repeats(struct worker *worker)
 {
 	const struct chunk *chunk = &worker->chunk;
@@ -39,10 +45,10 @@ static bool find_repeats(struct worker *worker)
 	    !buffer_reserve(&worker->repeats, count + 1))
 		return false;
 	hashes = worker->slots.data;
-	/* Each is 0, or 1 more than the number of an item. */
+	/* A slot holds 0, or 1 more than the number of an item. */
 	slots = memset(hashes + count, 0, (mask + 1) * sizeof(*slots));
 	repeats = worker->repeats.data;
-	/* A chunk has too few items for two of these to be alike by chance. */
+	/* Only hashes are compared: a chunk has too few items for two to collide by chance. */
 	for (size_t i = 0; i < count; i++)
 		hashes[i] = XXH3_64bits_withSeed(text + chunk->offsets[i], chunk->lengths[i],
 						 worker->job->seed);
@@ -66,7 +72,7 @@ bool claim_prepare(struct worker *worker)
 	       buffer_reserve(&worker->new_items, 2 * (chunk->item_count + 1) * sizeof(uint32_t));
 }
 
-/* The end of the records from @start on that fit in @bytes. It is after one at least. */
+/* The end of the records from @start on that fit in @bytes, or of the first if none fits. */
 static struct position reach(const struct chunk *chunk, struct position start, size_t bytes)
 {
 	struct position end = start;
@@ -74,13 +80,16 @@ static struct position reach(const struct chunk *chunk, struct position start, s
 	if (chunk->raw.size - chunk->starts[start.record] <= bytes)
 		return (struct position){ chunk->record_count, chunk->item_count };
 	do
-		end.item += chunk->types[end.record++] == RECORD_ITEM;
+		end = chunk_next_position(chunk, end);
 	while (end.record < chunk->record_count &&
 	       chunk->starts[end.record + 1] - chunk->starts[start.record] <= bytes);
 	return end;
 }
 
-/* With no room, the claim of the first new item fails, and tells why. */
+/*
+ * Claim @item though the filter has said that it has no room, so that it gives its reason.
+ * Returns that error; or, if the claim works after all, 1 for an old item and 0 for a new one.
+ */
 static int explain_no_room(struct worker *worker, size_t item)
 {
 	struct chunk *chunk = &worker->chunk;
@@ -88,14 +97,16 @@ static int explain_no_room(struct worker *worker, size_t item)
 	int error = chunk_run_items(chunk, worker->job->target.filter, KBLOOM_CLAIM, item, 1,
 				    chunk->answers, &done);
 
-	return error ?: chunk_answer(chunk, 0);
+	if (error)
+		return error;
+	return chunk_answer(chunk, 0);
 }
 
 /* The position of @record, which is not before @start. */
 static struct position position_at(const struct chunk *chunk, struct position start, size_t record)
 {
 	while (start.record < record)
-		start.item += chunk->types[start.record++] == RECORD_ITEM;
+		start = chunk_next_position(chunk, start);
 	return start;
 }
 
@@ -104,8 +115,8 @@ struct round {
 	struct position end;
 	uint64_t room;		/* for new items */
 	bool resumes;		/* it only ends a record that an earlier turn began */
-	bool overflows;		/* a full window, so new items are printed all the same */
-	size_t won_by_others;	/* of the items that it printed */
+	bool overflows;		/* the window is full, so new items are printed and not kept */
+	size_t won_by_others;	/* printed items that another caller had claimed meanwhile */
 };
 
 /* Get the answers for the items from @first on. Returns 0 or the filter's error. */
@@ -126,12 +137,15 @@ static int ask(struct worker *worker, struct round *round, size_t first)
 	if (!is_closed && !round->resumes)
 		return chunk_run_items(chunk, filter, KBLOOM_ASK, first, count, chunk->answers,
 				       &done);
-	/* A closed filter refuses even an old item, and a record that is begun has to be ended. */
+	/*
+	 * Take every item for new. A sealed or suspended filter refuses to claim even an old one,
+	 * and a record that is partly written has to be ended, whoever has claimed it since.
+	 */
 	memset(chunk->answers, 0, count / 8 + 1);
 	return 0;
 }
 
-/* With the turn. Moves *@at past what is done, and returns 0 or the filter's error. */
+/* The caller has the turn. Moves *@at past what is done, and returns 0 or the filter's error. */
 static int do_round(struct worker *worker, struct round *round, struct position *at)
 {
 	struct selection *selection = &worker->selection;
@@ -176,9 +190,12 @@ static int do_round(struct worker *worker, struct round *round, struct position 
 		worker->job->filter_notes.has_overflowed = true;
 		error = 0;
 	}
-	for (size_t boundary = 0; error && boundary < selection->written; boundary++)
-		if (selection->boundaries[boundary].items == done)
-			stop.record = chosen[boundary];
+	if (error) {
+		/* Stop at the record whose item the filter has refused. */
+		for (size_t i = 0; i < selection->written; i++)
+			if (selection->boundaries[i].items == done)
+				stop.record = chosen[i];
+	}
 	*at = stop;
 	return error;
 }

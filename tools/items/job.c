@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Setting up a job and its workers, ending it early, and running a chunk through the filter. */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -108,7 +109,7 @@ static int count_overflow(struct worker *worker, size_t first)
 				chunk->item_count - first, chunk->answers, &done);
 	absent = done - chunk_count_hits(chunk, done);
 	worker->selected += absent;
-	worker->job->filter_notes.has_overflowed = absent;
+	worker->job->filter_notes.has_overflowed = absent > 0;
 	return error;
 }
 

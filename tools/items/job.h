@@ -48,11 +48,11 @@ struct job {
 	struct input_notes input_notes;
 	struct filter_notes filter_notes;
 	uint64_t selected;
-	uint64_t won_by_others;	/* of the lines that were printed, after a turn had lapsed */
+	uint64_t won_by_others;	/* printed lines that another caller claimed as a turn lapsed */
 	char *failure;		/* of the input, the filter or a claim's output */
 };
 
-/* Ready the rest of a job whose first part is filled in. */
+/* Set up a job in which the caller has filled in the members that say what to do. */
 void job_init(struct job *job, const struct options *options, const struct kbloom_stats *stats);
 void job_free(struct job *job);
 

@@ -79,7 +79,7 @@ static void note_doubt(struct input_notes *notes, const struct chunk *chunk, enu
 	notes->told[doubt] = true;
 }
 
-/* The chunk has been counted. */
+/* @notes->lines includes the lines of @raw already. */
 static void note_unfinished(const struct input_notes *notes, const struct raw_chunk *raw)
 {
 	bool is_left = raw->unfinished == UNFINISHED_LEFT;
@@ -185,7 +185,7 @@ static void tell_loss(struct filter_notes *notes, bool last)
 	    notes->loss, notes->unit, notes->loss < 1.5 ? " was" : "s were", last ? "" : " so far");
 }
 
-static void look(struct filter_notes *notes)
+static void read_statistics(struct filter_notes *notes)
 {
 	struct kbloom_stats stats;
 
@@ -198,7 +198,7 @@ static void look(struct filter_notes *notes)
 	notes->items_then = notes->items;
 }
 
-/* A flood may last, so this is said once in a window's time. */
+/* A window may stay full for long, so the note is given at most once in a window's time. */
 static void tell_overflow(struct filter_notes *notes)
 {
 	double now = seconds_on(CLOCK_BOOTTIME);
@@ -217,14 +217,15 @@ void filter_notes_count(struct filter_notes *notes, uint64_t items)
 	if (notes->has_overflowed)
 		tell_overflow(notes);
 	notes->items += items;
+	/* The statistics are read again once the items have grown by a sixteenth. */
 	if (notes->items - notes->items_then <= notes->items_then / 16)
 		return;
-	look(notes);
+	read_statistics(notes);
 	tell_loss(notes, false);
 }
 
 void filter_notes_end(struct filter_notes *notes)
 {
-	look(notes);
+	read_statistics(notes);
 	tell_loss(notes, true);
 }

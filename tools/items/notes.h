@@ -34,14 +34,15 @@ struct filter_notes {
 	int op;
 	const char *unit;
 	uint64_t items;		/* that were added, or claimed as new */
-	uint64_t items_then;	/* at the last look */
+	uint64_t items_then;	/* @items when the filter's statistics were last read */
 	bool told_full;
 	bool has_overflowed;	/* a full window has not taken some of the last new items */
 	double overflow_due;	/* the time from which that is worth another note */
 
-	/* How many distinct items claims are expected to have dropped, as of the last look. */
-	double loss, loss_told;
-	double odds;		/* of a false positive, then */
+	/* These three are as of the last reading of the statistics. */
+	double loss;		/* the distinct items that claims are expected to have dropped */
+	double loss_told;	/* @loss as the last note gave it */
+	double odds;		/* of a false positive */
 };
 
 struct filter_notes filter_notes_start(const struct target *target,

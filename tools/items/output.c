@@ -27,7 +27,7 @@
 /* The byte of the output that a claim locks, to keep other claims' lines out of its own. */
 #define RESERVED_BYTE	0x626c6f6f6d
 
-/* What these take once poll() has said that they take something. */
+/* The bytes that a socket and a terminal take without blocking, once poll() calls them writable. */
 #define SOCKET_ROOM	(16 << 10)
 #define TERMINAL_ROOM	256
 
@@ -55,9 +55,14 @@ struct output output_open(bool claims, char ending)
 	if (!claims || fstat(STDOUT_FILENO, &status))
 		return output;
 	signal(SIGPIPE, SIG_IGN);
-	output.to = S_ISREG(status.st_mode) ? TO_FILE : S_ISFIFO(status.st_mode) ? TO_PIPE :
-		    S_ISSOCK(status.st_mode) ? TO_SOCKET :
-		    isatty(STDOUT_FILENO) ? TO_TERMINAL : TO_ANYTHING;
+	if (S_ISREG(status.st_mode))
+		output.to = TO_FILE;
+	else if (S_ISFIFO(status.st_mode))
+		output.to = TO_PIPE;
+	else if (S_ISSOCK(status.st_mode))
+		output.to = TO_SOCKET;
+	else if (isatty(STDOUT_FILENO))
+		output.to = TO_TERMINAL;
 	if (output.to == TO_FILE) {
 		output.reader = open(OUTPUT_PATH, O_RDONLY | O_CLOEXEC);
 		output.waits_for_disk = fstatfs(STDOUT_FILENO, &system) ||
@@ -78,11 +83,14 @@ static size_t pipe_room(size_t wanted)
 	ioctl(STDOUT_FILENO, FIONREAD, &unread);
 	if (!unread)
 		return MAX(size, (long)wanted);
-	/* A pipe counts pages. Unread bytes may fill theirs by half, and the outer ones by less. */
+	/*
+	 * A pipe's capacity is in pages, and those may be only half full, so unread bytes count
+	 * twice. The pages at the ends of the unread bytes and of our write may hold still less.
+	 */
 	return MAX(size - 2L * unread - 3 * page, PIPE_BUF);
 }
 
-/* A process's own lock, as runs that share an output also share its open file. */
+/* A POSIX lock, which is the process's. A lock of the open file would be shared between runs. */
 static struct flock reservation(short type)
 {
 	return (struct flock){ .l_type = type, .l_start = RESERVED_BYTE, .l_len = 1 };
@@ -241,7 +249,8 @@ bool output_write(struct output *output, struct selection *selection)
 		output->error = write_up_to(output, selection, end);
 	stop_allow_ticks(false);
 	if (output->waits_for_disk && fdatasync(STDOUT_FILENO) && errno != EINVAL) {
-		output->error = output->error ?: -errno;
+		if (!output->error)
+			output->error = -errno;
 		selection->written = 0;
 	}
 	return !output->error;

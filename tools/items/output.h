@@ -9,10 +9,10 @@ struct output {
 	bool claims;		/* what is written is claimed afterwards */
 	enum { TO_ANYTHING, TO_FILE, TO_PIPE, TO_SOCKET, TO_TERMINAL } to;
 	bool waits_for_disk;	/* after each write */
-	int reader;		/* of a file, to see how it ends; or -1 */
-	char ending;		/* of a record */
-	size_t fragment;	/* the bytes that are out of a record that is not whole yet */
-	bool is_reserved;	/* for the rest of that record */
+	int reader;		/* a descriptor to read an output file's last byte; or -1 */
+	char ending;		/* the byte that ends a record */
+	size_t fragment;	/* how many bytes of a partly written record are out */
+	bool is_reserved;	/* we hold the lock that keeps other claims out of that record */
 	int error;		/* the first; -EINTR if a write was given up after a signal */
 };
 
@@ -35,7 +35,7 @@ bool output_write(struct output *output, struct selection *selection);
 /* Continue the fragment that @selection has left, up to its last byte, however long that takes. */
 void output_extend_fragment(struct output *output, struct selection *selection);
 
-/* Its error, as a new string. */
+/* The message for @output->error, as a new string. */
 char *output_failure(const struct output *output);
 
 #endif /* ITEMS_OUTPUT_H */

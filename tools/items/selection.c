@@ -55,12 +55,16 @@ static void copy_chosen(struct selection *selection, const struct chunk *chunk, 
 	for (size_t i = 0; i < count; i++) {
 		uint32_t record = chosen[i], size = starts[record + 1] - starts[record];
 
-		/* A copy of fixed size needs no call, and no branch on the line's length. */
+		/*
+		 * A copy of fixed size needs no call, and no branch on the line's length.
+		 * TIME_COPY
+		 */
 		memcpy(out + boundary.bytes, text + starts[record], BUFFER_SLACK);
 		if (size > BUFFER_SLACK)
 			memcpy(out + boundary.bytes, text + starts[record], size);
 		boundary.bytes += size;
-		boundary.items += chunk->types[record] == RECORD_ITEM;
+		if (chunk->types[record] == RECORD_ITEM)
+			boundary.items++;
 		out[boundary.bytes - 1] = ending;
 		selection->boundaries[i + 1] = boundary;
 	}
@@ -136,16 +140,17 @@ static bool select_whole(struct selection *selection, const struct chunk *chunk,
 
 void selection_make(struct selection *selection, struct chunk *chunk, enum selects selects)
 {
-	static struct boundary nowhere;
+	/* An empty selection has one boundary, and may have no memory reserved for it. */
+	static struct boundary origin;
 
 	selection->text = selection->text_buffer.data;
-	selection->boundaries = &nowhere;
+	selection->boundaries = &origin;
 	selection->count = 0;
 	selection->written = 0;
 	if (selects == SELECT_NOTHING || !chunk->raw.size)
 		return;
 	selection->boundaries = selection->boundary_buffer.data;
-	selection->boundaries[0] = nowhere;
+	selection->boundaries[0] = origin;
 	if (select_whole(selection, chunk, selects))
 		return;
 	chunk_find_records(chunk);
