@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-/* So many bytes follow the room, so that text can be read and copied in blocks of one size. */
+/* Spare bytes after a buffer's room, so that a read or a copy of fixed size may overshoot. */
 #define BUFFER_SLACK	64
 
 struct buffer {
@@ -23,9 +23,10 @@ static inline bool buffer_reserve(struct buffer *buffer, size_t size)
 		return true;
 	size += size / 4;
 	data = realloc(buffer->data, size + BUFFER_SLACK);
-	if (data)
-		*buffer = (struct buffer){ data, size };
-	return data;
+	if (!data)
+		return false;
+	*buffer = (struct buffer){ data, size };
+	return true;
 }
 
 #endif /* INPUT_BUFFER_H */

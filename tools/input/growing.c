@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Whether a file is still being written: by a read lease, or else by its last change's time. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -16,7 +17,7 @@
 #define MAGIC_OF_CIFS	0xff534d42
 #define MAGIC_OF_SMB2	0xfe534d42
 
-/* These also refuse a lease on a file with no writer, unless their server has delegated it. */
+/* NFS and SMB refuse a lease even on a file with no writer, unless their server delegated it. */
 static bool leases_need_a_server(int fd)
 {
 	struct statfs system;
@@ -49,7 +50,7 @@ static bool file_may_grow(int fd)
 
 	if (fstat(fd, &status) || !S_ISREG(status.st_mode))
 		return false;
-	/* This is a temporary file that its writer has filled, and then handed to us. */
+	/* Input that is open for writing too is a temporary file, filled and then handed to us. */
 	if ((fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDWR)
 		return false;
 	/* A writer may also have written the rest, and left, since our last read. */

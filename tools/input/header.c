@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Finding the header of a CSV list: its delimiter, and the columns that the key names. Titles may
+ * stand above it, and it may come again further down. docs/lists.md gives the rules.
+ */
 #include <ctype.h>
 #include <sys/param.h>
 
@@ -16,15 +20,17 @@
 size_t header_read_separator(struct syntax *syntax, const char *text, size_t size)
 {
 	const char *end = memchr(text, syntax->separator, size);
-	struct kbloom_item line = record_content(syntax, text, end ?: text);
+	struct kbloom_item line = record_content(syntax, text, end ? end : text);
 	const char *start = line.data;
-	bool quoted = line.size == strlen("'sep=;'") && *start == '"' && start[6] == '"';
 
-	if (line.size != strlen("sep=;") + 2 * quoted || strncasecmp(start + quoted, "sep=", 4) ||
-	    start[quoted + 4] == '"')
+	if (line.size == strlen("\"sep=;\"") && start[0] == '"' && start[line.size - 1] == '"')
+		start++;
+	else if (line.size != strlen("sep=;"))
+		return 0;
+	if (strncasecmp(start, "sep=", 4) || start[4] == '"')
 		return 0;
 	if (!syntax->knows_delimiter)
-		syntax->delimiter = start[quoted + 4];
+		syntax->delimiter = start[4];
 	syntax->knows_delimiter = true;
 	return end + 1 - text;
 }
@@ -36,10 +42,16 @@ int header_check_separator(const struct syntax *syntax, struct kbloom_item recor
 	bool quoted = false;
 
 	for (size_t i = 0; i < record.size; i++) {
-		quoted ^= text[i] == '"';
-		commas += !quoted && text[i] == ',';
-		semicolons += !quoted && text[i] == ';';
-		tabs += !quoted && text[i] == '\t';
+		if (text[i] == '"')
+			quoted = !quoted;
+		if (quoted)
+			continue;
+		if (text[i] == ',')
+			commas++;
+		else if (text[i] == ';')
+			semicolons++;
+		else if (text[i] == '\t')
+			tabs++;
 	}
 	if (syntax->knows_delimiter || !syntax->columns.count || MAX(semicolons, tabs) <= commas)
 		return 0;
@@ -66,6 +78,14 @@ static struct field trimmed(struct field field)
 	return field;
 }
 
+/* Step over the first character of @field. In a quoted field, a quote takes two bytes. */
+static void skip_character(struct field *field)
+{
+	if (field->quoted && *field->start == '"')
+		field->start++;
+	field->start++;
+}
+
 /* Unless the match must be @exact, case and blanks at the ends do not count. */
 static bool is_same(struct field a, struct field b, bool exact)
 {
@@ -76,8 +96,8 @@ static bool is_same(struct field a, struct field b, bool exact)
 	while (a.start < a.end && b.start < b.end) {
 		if (exact ? *a.start != *b.start : strncasecmp(a.start, b.start, 1))
 			return false;
-		a.start += 1 + (a.quoted && *a.start == '"');
-		b.start += 1 + (b.quoted && *b.start == '"');
+		skip_character(&a);
+		skip_character(&b);
 	}
 	return a.start >= a.end && b.start >= b.end;
 }
@@ -138,7 +158,7 @@ static int keep(struct header *header, struct kbloom_item record)
 	return 0;
 }
 
-/* The bit for the first word at @text, and its first @letter. A record's end stops it too. */
+/* Where the first word of @text belongs in a header's @words: returns its bit, and its @letter. */
 static uint64_t first_word(const char *text, uint8_t *letter)
 {
 	text += strspn(text, DELIMITERS "\" ");
@@ -154,13 +174,16 @@ static int adopt(struct header *header, struct syntax *syntax, struct kbloom_ite
 
 	syntax->is_padded = record_is_padded(syntax, record);
 	for (unsigned int i = 0; i < syntax->columns.count; i++) {
-		struct field name = field_of(syntax->names[i] ?: "");
-		bool exact = find_name(syntax, record, name, true, 0);
-		int number = find_name(syntax, record, name, exact, 0);
-		int second = find_name(syntax, record, name, exact, number);
+		struct field name;
+		int number, second;
+		bool exact;
 
 		if (!syntax->names[i])
 			continue;
+		name = field_of(syntax->names[i]);
+		exact = find_name(syntax, record, name, true, 0);
+		number = find_name(syntax, record, name, exact, 0);
+		second = find_name(syntax, record, name, exact, number);
 		if (second)
 			return source_fail("columns %d and %d are both called '%s'", number, second,
 					   syntax->names[i]);
@@ -193,12 +216,13 @@ static int refuse(const struct header *header, const struct syntax *syntax)
 {
 	struct kbloom_item record = record_of(header);
 	const char *text = record.data, *advice = "";
+	const char *name = lacking_name(syntax, record);
 
 	if (syntax->knows_delimiter && text[strcspn(text, DELIMITERS)] &&
 	    !strchr(text, syntax->delimiter))
 		advice = "; without -d, bloomctl finds the separator by itself";
 	return source_fail("there is no column '%.100s' in the header '%.200s', nor in another of the first %d records%s",
-			   lacking_name(syntax, record) ?: "", text, MAX_RECORDS, advice);
+			   name ? name : "", text, MAX_RECORDS, advice);
 }
 
 /* For the message, keep the record with the most fields, and the delimiter that gave those. */
@@ -210,7 +234,8 @@ static int keep_if_likeliest(struct header *header, struct syntax *syntax,
 	struct field field;
 
 	while (walk_on(tried, &walk, &field))
-		fields += field.start < field.end;
+		if (field.start < field.end)
+			fields++;
 	if (header->size && fields <= header->most_fields)
 		return 0;
 	header->most_fields = fields;
@@ -233,7 +258,7 @@ static int key_column(const struct syntax *syntax, struct kbloom_item record)
 	return find_name(syntax, record, field_of(first_name(syntax)), false, 0);
 }
 
-/* A row may have a name among its values, but mostly starts with a number or has an address. */
+/* Whether @record looks like a row of data: it starts with a digit, or has a mail address. */
 static bool has_values(struct kbloom_item record)
 {
 	const char *next = record.data, *end = next + record.size;
@@ -304,7 +329,8 @@ static enum verdict judge(const struct syntax *syntax, struct kbloom_item candid
 				return IS_HEADER;
 			return IS_TITLE;
 		}
-		has_row |= count_fields(syntax, record).width >= column;
+		if (count_fields(syntax, record).width >= column)
+			has_row = true;
 		if (has_row && counts.width == counts.fields)
 			return IS_HEADER;
 		*below = end;
@@ -328,7 +354,8 @@ static int try_record(struct header *header, struct syntax *syntax, const char *
 
 		if (!end && more != MORE_NEVER && size < MAX_QUOTED)
 			return 0;
-		end = end ?: record_end_at_last(&tried, text, size, &scan);
+		if (!end)
+			end = record_end_at_last(&tried, text, size, &scan);
 		record = record_content(&tried, text, text + end - 1);
 		if (!scan.broken && !lacking_name(&tried, record)) {
 			enum verdict verdict = judge(&tried, record, text, size, more, &end);
@@ -342,11 +369,13 @@ static int try_record(struct header *header, struct syntax *syntax, const char *
 		}
 		if (keep_if_likeliest(header, syntax, &tried, record))
 			return -1;
-		blank |= record_is_blank(&tried, record);
+		if (record_is_blank(&tried, record))
+			blank = true;
 		longest = MAX(longest, end);
 	}
 	*skip = longest;
-	header->records += !blank;
+	if (!blank)
+		header->records++;
 	return 0;
 }
 
@@ -383,7 +412,8 @@ static bool has_all_names(const struct header *header, const struct syntax *synt
 		number = find_name(tried, record, name, false, 0);
 		if (!number)
 			return false;
-		*moved |= find_name(tried, record, name, false, old - 1) != old;
+		if (find_name(tried, record, name, false, old - 1) != old)
+			*moved = true;
 		names++;
 	}
 	return names > 1;
@@ -400,21 +430,26 @@ static bool is_header(const struct header *header, const struct syntax *syntax,
 	return outranks(syntax, record, header->width, tried);
 }
 
-/* Whether @record starts as one of the header's names does. Nearly no row does. */
+/*
+ * Whether the first word of @record has the first letter and the length of one in the header.
+ * Nearly no row's has, so this spares them the full test. TIME_NAME
+ */
 static bool starts_like_a_name(const struct header *header, struct kbloom_item record)
 {
 	const char *text = record.data;
 	uint8_t letter;
 	uint64_t bit;
 
-	if (!record.size || (*text > ',' && !strchr(DELIMITERS, *text) &&
-			     !header->words[*text | ('a' - 'A')]))
+	if (!record.size)
+		return false;
+	/* If the word starts at once, its letter may settle it. TIME_LETTER */
+	if (*text > ',' && !strchr(DELIMITERS, *text) && !header->words[*text | ('a' - 'A')])
 		return false;
 	bit = first_word(text, &letter);
 	return bit & header->words[letter];
 }
 
-/* Whether a row has one mark of a better header, and would give another column for the key. */
+/* Whether @row has the key's names in another column, and is wider or does not look like data. */
 static bool is_rival(const struct header *header, const struct syntax *syntax,
 		     struct kbloom_item row)
 {
@@ -471,5 +506,7 @@ int header_change(struct header *header, struct syntax *syntax, struct kbloom_it
 
 	is_header(header, syntax, record, &tried, &moved);
 	*syntax = tried;
-	return adopt(header, syntax, record) ?: moved;
+	if (adopt(header, syntax, record))
+		return -1;
+	return moved ? 1 : 0;
 }

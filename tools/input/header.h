@@ -11,15 +11,15 @@ struct header {
 	size_t size;
 	bool found;
 	int width;		/* the number of its last column that has a name */
-	unsigned int records;	/* that have been tried in vain */
-	unsigned int most_fields;	/* in one of those */
-	unsigned int rows;	/* below it so far, as only the first few are all looked at */
+	unsigned int records;	/* how many have been tried, and were not the header */
+	unsigned int most_fields;	/* the most that any of those records had */
+	unsigned int rows;	/* how many rows below it have had the full test for a header */
 	bool has_rival;		/* a row could be a header just as well */
 	/* By a name's first letter, a bit for the length of its first word. */
 	uint64_t words[256];
 };
 
-/* Functions that return an int fail as sources do. Those that can change @syntax do. */
+/* Functions that return an int fail as sources do. A @syntax that is not const gets their finds. */
 
 /* The size of the line "sep=;" that @text starts with, or 0. */
 size_t header_read_separator(struct syntax *syntax, const char *text, size_t size);

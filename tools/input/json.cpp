@@ -61,7 +61,7 @@ static simdjson_result<string_view> unescape(Parser &parser, Raw raw, uint8_t *t
 		return simdjson_result<Raw>(std::move(raw)).unescape(to);
 }
 
-/* The string whose text starts @at a place that was parsed, as the line itself has it. */
+/* Decode the string that starts @at in the parsed text. Its bytes come from the unmasked line. */
 static bool decode(struct json *json, const char *at, string_view *text)
 {
 	auto *raw = reinterpret_cast<const uint8_t *>(json->line + (at - json->parsed.data()));
@@ -73,10 +73,14 @@ static bool decode(struct json *json, const char *at, string_view *text)
 /* Python writes NaN and Infinity, though JSON has neither. */
 static bool is_scalar(string_view token)
 {
-	if (token.empty() || token[0] == '"')
-		return !token.empty();
+	if (token.empty())
+		return false;
+	if (token[0] == '"')
+		return true;
 	token = trimmed(token);
-	if (token.size() > (token[0] == '-') && isdigit((unsigned char)token[token[0] == '-']))
+	size_t first_digit = token[0] == '-' ? 1 : 0;
+
+	if (token.size() > first_digit && isdigit((unsigned char)token[first_digit]))
 		return std::all_of(token.begin(), token.end(), [](unsigned char byte) {
 			return isdigit(byte) || (byte && strchr("+-.eE", byte));
 		});
@@ -130,9 +134,10 @@ static bool take(struct json *json, ondemand::value value, string_view *written)
 static bool search(struct json *json, simdjson_result<ondemand::object> object, string_view path,
 		   string_view *result)
 {
-	const char *starts[JSON_MAX_PATH];	/* by the dots in the name */
+	/* What each matching member leads to, indexed by the number of dots in its name. */
+	const char *starts[JSON_MAX_PATH];
 	size_t sizes[JSON_MAX_PATH];
-	uint32_t found = 0;
+	uint32_t found = 0;	/* a bit for each of those that is not empty */
 
 	for (auto member : object) {
 		ondemand::raw_json_string raw;
@@ -149,14 +154,22 @@ static bool search(struct json *json, simdjson_result<ondemand::object> object, 
 			continue;
 		}
 		size_t size = name.size(), dots = std::count(name.begin(), name.end(), '.');
+		bool valid;
 
-		if (size == path.size() ? !take(json, value, &written) :
-		    value.raw_json_token().substr(0, 1) != "{" ? !check(value, 0) :
-		    !search(json, value.get_object(), path.substr(size + 1), &written))
+		if (size == path.size())
+			valid = take(json, value, &written);
+		else if (value.raw_json_token().substr(0, 1) == "{")
+			valid = search(json, value.get_object(), path.substr(size + 1), &written);
+		else
+			valid = check(value, 0);
+		if (!valid)
 			return false;
 		starts[dots] = written.data();
 		sizes[dots] = written.size();
-		found = (found & ~(1U << dots)) | uint32_t(!written.empty()) << dots;
+		if (written.empty())
+			found &= ~(1U << dots);
+		else
+			found |= 1U << dots;
 	}
 	if (found)
 		*result = string_view(starts[__builtin_ctz(found)], sizes[__builtin_ctz(found)]);
@@ -201,8 +214,12 @@ static const char *find_text(struct json *json, string_view *text)
 	}
 	*text = trimmed(string_view(json->line + (written.data() - json->parsed.data()),
 				    written.size()));
+	if (*text == "null")
+		return "has null there";
 	/* NaN is how pandas writes a missing value. */
-	return *text == "null" ? "has null there" : *text == "NaN" ? "has NaN there" : nullptr;
+	if (*text == "NaN")
+		return "has NaN there";
+	return nullptr;
 }
 
 bool json_member(struct json *json, struct kbloom_item *item, const char **why)

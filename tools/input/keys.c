@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Making a record's key: picking its fields, unquoting, lowering or folding them, and joining them.
+ * Functions here that return an int do so as keys_add() does. Those that take @from work on the
+ * bytes of the keys from that offset to their end.
+ */
 #include "keys.h"
 #include "records.h"
 #include "report.h"
@@ -40,7 +45,6 @@ static inline char *room_for(struct keys *keys, size_t size)
 	return (char *)keys->text.data + keys->size;
 }
 
-/* The functions that work on the last bytes, @from some offset on, return as keys_add(). */
 static struct kbloom_item tail(const struct keys *keys, size_t from)
 {
 	return (struct kbloom_item){ (char *)keys->text.data + from, keys->size - from };
@@ -73,7 +77,7 @@ static void lower(struct keys *keys, size_t from)
 	}
 }
 
-/* Whether it is ASCII with no space at an end, as nearly all keys are. */
+/* Whether @text is ASCII with no space at an end, as nearly all keys are. */
 static inline bool is_simple(struct kbloom_item text)
 {
 	const char *start = text.data;
@@ -126,8 +130,12 @@ static inline int add_field(struct keys *keys, const struct syntax *syntax,
 		return -1;
 	if (field->quoted && memchr(field->start, '"', size)) {
 		keys->size = from;
-		for (const char *in = field->start; in < field->end; in += 1 + (*in == '"'))
+		for (const char *in = field->start; in < field->end; in++) {
 			((char *)keys->text.data)[keys->size++] = *in;
+			/* Two quotes stand for one. */
+			if (*in == '"')
+				in++;
+		}
 	}
 	if (!simple && syntax->fold)
 		return fold(keys, from);
@@ -145,12 +153,14 @@ static int escape_and_end(struct keys *keys, size_t from)
 	char *text = keys->text.data;
 
 	for (size_t i = from; i < in; i++)
-		escapes += text[i] == '\t' || text[i] == '\\';
+		if (text[i] == '\t' || text[i] == '\\')
+			escapes++;
 	if (!room_for(keys, escapes + 1))
 		return -1;
 	text = keys->text.data;
 	keys->size += escapes + 1;
 	text[in + escapes] = '\t';
+	/* Work backwards: each byte moves up by the number of escapes up to it. */
 	while (escapes) {
 		char byte = text[--in];
 
@@ -161,7 +171,7 @@ static int escape_and_end(struct keys *keys, size_t from)
 	return 1;
 }
 
-/* Among rows of any width, a lone field with a tab must not pass for two. */
+/* With no -k, a row's only field is not escaped. If it has a tab, it must not pass for two. */
 static int mark_lone_field(struct keys *keys, size_t from)
 {
 	size_t size = keys->size - from, mark = strlen(LONE_FIELD);
@@ -198,26 +208,38 @@ static inline bool walk_to_column(const struct syntax *syntax, struct kbloom_ite
 
 static int add_fields(struct keys *keys, const struct syntax *syntax, struct kbloom_item record)
 {
-	unsigned int i = 0, number = 0, count = syntax->columns.count;
+	unsigned int number = 0, count = syntax->columns.count;
 	struct walk walk = walk_along(record);
-	bool joined, has_text = false;
+	bool has_text = false, is_last = false;
 	struct field field;
-	int result;
 
-	do {
+	for (unsigned int i = 0; !is_last; i++) {
 		size_t from = keys->size;
+		int result;
 
 		if (!walk_to_column(syntax, record, &walk, &number, i, &field))
 			return has_none(keys, walk.bad_quote ? "has a quote out of place" :
 							       "has too few fields");
-		joined = count ? count > 1 : i || walk.next;
+		/* With no columns given, the key has all the fields of the record. */
+		is_last = count ? i + 1 == count : !walk.next;
 		result = add_field(keys, syntax, &field);
-		has_text |= keys->size > from;
-		if (result > 0 && (joined || !count))
-			result = (joined ? escape_and_end : mark_lone_field)(keys, from);
-	} while (result > 0 && (count ? ++i < count : ++i && walk.next));
-	keys->size -= joined && result > 0;
-	return result > 0 && !has_text ? has_none(keys, "has an empty field there") : result;
+		if (result <= 0)
+			return result;
+		if (keys->size > from)
+			has_text = true;
+		if (i || !is_last) {
+			if (escape_and_end(keys, from) < 0)
+				return -1;
+			/* No tab follows the last field. */
+			if (is_last)
+				keys->size--;
+		} else if (!count && mark_lone_field(keys, from) < 0) {
+			return -1;
+		}
+	}
+	if (!has_text)
+		return has_none(keys, "has an empty field there");
+	return 1;
 }
 
 int keys_add(struct keys *keys, const struct syntax *syntax, struct kbloom_item record)

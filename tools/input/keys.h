@@ -15,8 +15,8 @@ struct keys {
 	struct json *json;
 	struct buffer text;
 	size_t size;
-	const char *why;	/* the last record has no key, in words that follow "line 7" */
-	unsigned int doubts;	/* a bit for each, which its owner may reset */
+	const char *why;	/* why the last record has no key, in words that follow "line 7" */
+	unsigned int doubts;	/* a bit for each enum doubt that came up; the caller clears it */
 };
 
 /* Dies if it fails. */

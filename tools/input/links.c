@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
+ * Telling a zip's symbolic links from its files.
+ *
  * A zip holds a link as a file that has the link's target in it. Only the index, at the archive's
  * end, tells the two apart. So for a file that could be a path, and for no other, we look ahead
  * for its entry there. The entries are in the order of the files, so one pass serves them all.
+ *
+ * libarchive's seekable reader knows links, but is no substitute. It cannot read a pipe or a zip
+ * inside another format, and of zips that cat has joined it reads only the last, with no error.
  */
 #include <endian.h>
 #include <limits.h>
@@ -16,7 +21,7 @@
 
 #define ENTRY_MAGIC	"PK\1\2"
 
-/* The start of an entry in the index. Its numbers are little-endian, and aligned by nature. */
+/* The start of an entry in the index. Its numbers are little-endian, and need no packing. */
 struct entry {
 	char magic[4];
 	uint16_t made_by, version, flags, method, time, date;

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * Reading the lists one after another, and cutting them into chunks of whole records.
+ * Functions here that return a number fail as sources do, with -1.
+ */
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
@@ -68,8 +72,9 @@ static int open_file(struct reader *reader)
 	reader->list.opened = reader->file;
 	if (!reader->file)
 		return -1;
-	reader->list.size = !fstat(reader->file->fd, &status) && S_ISREG(status.st_mode) ?
-			    status.st_size : 0;
+	reader->list.size = 0;
+	if (!fstat(reader->file->fd, &status) && S_ISREG(status.st_mode))
+		reader->list.size = status.st_size;
 	if (reader->gathers)
 		fcntl(reader->file->fd, F_SETPIPE_SZ, GATHERED_PIPE);
 	if (reader->given->separator == '\n')
@@ -77,12 +82,29 @@ static int open_file(struct reader *reader)
 	return encoding ? unpack_encoding(&reader->source, encoding) : 1;
 }
 
-/* Returns 1, or 0 if there is none. */
+/* Name the list for messages: "FILE", "MEMBER in FILE", or for standard input "MEMBER" or "". */
+static void name_list(struct reader *reader)
+{
+	const char *path = strcmp(reader->path, "-") ? reader->path : NULL;
+	char *name = reader->list.name;
+	size_t size = sizeof(reader->list.name);
+	const struct source *source;
+	const char *member = NULL;
+
+	for (source = reader->source; source && !member; source = source->below)
+		member = source->member;
+	if (member && path)
+		snprintf(name, size, "%s in %s", member, path);
+	else if (member)
+		snprintf(name, size, "%s", member);
+	else
+		snprintf(name, size, "%s", path ? path : "");
+}
+
+/* Go on to the next list. Returns 1, or 0 if there is none. */
 static int next_list(struct reader *reader)
 {
 	int found = reader->source ? unpack_next(&reader->source, reader->given->encoding) : 0;
-	const char *member = NULL;
-	bool has_path;
 
 	while (!found && !reader->given->arguments && *reader->arguments) {
 		close_file(reader);
@@ -90,11 +112,7 @@ static int next_list(struct reader *reader)
 	}
 	if (!found)
 		return 0;
-	for (const struct source *source = reader->source; source; source = source->below)
-		member = member ?: source->member;
-	has_path = strcmp(reader->path, "-");
-	snprintf(reader->list.name, sizeof(reader->list.name), "%s%s%s", member ?: "",
-		 member && has_path ? " in " : "", has_path ? reader->path : "");
+	name_list(reader);
 	reader->list.number++;
 	reader->syntax = *reader->given;
 	reader->header = (struct header){ reader->header.text };
@@ -115,7 +133,7 @@ static int check_record(const struct reader *reader, const struct raw_chunk *raw
 	if ((reader->ended || size > MAX_RECORD) && !reader->has_lines && size &&
 	    syntax->separator == '\n' && memchr(text, '\r', size - 1))
 		return source_fail("there are carriage returns but no line feed; convert them with \"tr '\\r' '\\n'\"");
-	/* That leaves room for a byte-order mark and a carriage return. */
+	/* A byte-order mark and a carriage return, 4 bytes in all, do not count for the limit. */
 	if (size <= MAX_RECORD || (size <= MAX_RECORD + 4 &&
 				   record_content(syntax, text, text + size).size <= MAX_RECORD))
 		return 0;
@@ -138,7 +156,8 @@ static void gather(struct reader *reader, struct raw_chunk *raw)
 	       buffer_reserve(&raw->text, raw->size + READ_SIZE) &&
 	       poll(&(struct pollfd){ source->fd, POLLIN }, 1, 0) > 0) {
 		got = source_read(reader->source, raw->text.data + raw->size, READ_SIZE);
-		raw->size += got > 0 ? got : 0;
+		if (got > 0)
+			raw->size += got;
 	}
 	if (got < 0)
 		snprintf(reader->failure, sizeof(reader->failure), "%s", source_failure());
@@ -194,8 +213,9 @@ static int read_more(struct reader *reader, struct raw_chunk *raw)
 	if (*reader->failure)
 		return source_fail("%s", reader->failure);
 	/* An unpacker may have gigabytes to give before it next reads, and sees the stop. */
-	got = stop_signal() ? -1 : source_read(reader->source, raw->text.data + raw->size,
-					       READ_SIZE);
+	if (stop_signal())
+		return -1;
+	got = source_read(reader->source, raw->text.data + raw->size, READ_SIZE);
 	if (got < 0)
 		return -1;
 	if (!got)
@@ -263,13 +283,16 @@ static ssize_t whole_csv(struct reader *reader, struct raw_chunk *raw, struct sc
 
 		if (!reader->has_rows && !record_is_blank(syntax, record)) {
 			if (!syntax->has_header && !syntax->arguments &&
-			    header_check_separator(syntax, record))
-				return (ssize_t)scan->start ?: -1;
+			    header_check_separator(syntax, record)) {
+				/* Blank records above it go first. The next chunk then fails. */
+				return scan->start ? (ssize_t)scan->start : -1;
+			}
 			syntax->is_padded = record_is_padded(syntax, record);
 			reader->has_rows = true;
 		}
 		if (!syntax->has_header || !header_returns(&reader->header, syntax, record))
 			continue;
+		/* A chunk has one header, so a new one has to begin the next chunk. */
 		if (scan->start)
 			break;
 		moved = header_change(&reader->header, syntax, record);
@@ -278,6 +301,15 @@ static ssize_t whole_csv(struct reader *reader, struct raw_chunk *raw, struct sc
 		raw->prints_header = moved;
 	}
 	return scan->start;
+}
+
+/* Whether the chunk has to be read record by record. If not, each of its lines is a record. */
+static bool needs_csv_scan(const struct reader *reader, const struct raw_chunk *raw)
+{
+	if (reader->syntax.style != KEY_CSV)
+		return false;
+	return reader->syntax.has_header || !reader->has_rows ||
+	       memchr(raw->text.data, '"', raw->size);
 }
 
 /* Read until the chunk has a whole record, and return how much of it is whole records. */
@@ -298,11 +330,12 @@ static ssize_t read_records(struct reader *reader, struct raw_chunk *raw)
 			last = memrchr(text, syntax->separator, raw->size);
 			seeks = syntax->has_header && !reader->header.found;
 		}
-		if (last && !seeks)
-			whole = syntax->style == KEY_CSV &&
-				(syntax->has_header || !reader->has_rows ||
-				 memchr(text, '"', raw->size)) ?
-				whole_csv(reader, raw, &scan) : last + 1 - text;
+		if (last && !seeks) {
+			if (needs_csv_scan(reader, raw))
+				whole = whole_csv(reader, raw, &scan);
+			else
+				whole = last + 1 - text;
+		}
 		if (whole)
 			return whole;
 		if (reader->ended)
@@ -325,7 +358,8 @@ static int note_header(struct reader *reader, struct raw_chunk *raw)
 		raw->has_other_header = header->size != reader->printed_size ||
 			memcmp(header->text.data, reader->printed.data, header->size);
 	raw->doubts_header = header->has_rival;
-	raw->prints_header |= !reader->printed_size;
+	if (!reader->printed_size)
+		raw->prints_header = true;
 	if (raw->prints_header) {
 		reader->printed_size = 0;
 		if (append(&reader->printed, &reader->printed_size, header->text.data,
@@ -354,12 +388,13 @@ static int fill(struct reader *reader, struct raw_chunk *raw)
 	whole = read_records(reader, raw);
 	if (whole <= 0)
 		return whole;
-	/* Only the first record can have come in more than two reads. */
-	if ((whole > MAX_RECORD &&
-	     check_record(reader, raw, record_end(syntax, raw->text.data, whole, &scan) - 1)) ||
-	    append(&reader->rest, &reader->rest_size, raw->text.data + whole,
-		   raw->size - whole) ||
-	    (syntax->has_header && note_header(reader, raw)))
+	/* Only the first record can be too long, as any other has come in at most two reads. */
+	if (whole > MAX_RECORD &&
+	    check_record(reader, raw, record_end(syntax, raw->text.data, whole, &scan) - 1))
+		return -1;
+	if (append(&reader->rest, &reader->rest_size, raw->text.data + whole, raw->size - whole))
+		return -1;
+	if (syntax->has_header && note_header(reader, raw))
 		return -1;
 	raw->size = whole;
 	reader->has_records = true;

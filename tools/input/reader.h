@@ -24,11 +24,11 @@ struct raw_chunk {
 	struct buffer text;	/* records, each with its separator */
 	size_t size;
 	uint64_t skipped;	/* the lines just before them that stand above a header */
-	struct buffer header;	/* a record that is the same is no row */
+	struct buffer header;	/* the list's header; a record that equals it is no row */
 	size_t header_size;
 	bool prints_header;	/* the first record is the header, and is to be printed */
-	bool has_other_header;	/* the list's own is in this chunk, and is not the one printed */
-	bool doubts_header;	/* it may be a title, as a row has the key's names too */
+	bool has_other_header;	/* the list begins here, with another header than was printed */
+	bool doubts_header;	/* the header may be a title, as a row has the key's names too */
 	enum unfinished unfinished;
 	uint64_t bytes_read;	/* of the file, so far */
 	bool last;
@@ -36,14 +36,14 @@ struct raw_chunk {
 };
 
 struct reader {
-	const struct syntax *given;
+	const struct syntax *given;	/* by the options, before any header has changed it */
 	const char *const *arguments;	/* the items or the paths that are left */
-	bool gathers;		/* all that has come, as each chunk will wait for a disk */
-	bool leaves_unfinished;	/* for the next run */
-	char failure[512];	/* that ended the gathering, and is yet to be told */
+	bool gathers;		/* make chunks large, as each one's output waits for a disk */
+	bool leaves_unfinished;	/* a last line that may still grow is left for the next run */
+	char failure[512];	/* a failure that gather() met, for the next read to report */
 	const char *path;
-	struct source *source, *file;
-	struct buffer printed;	/* the last header that was */
+	struct source *source, *file;	/* the top and the bottom of the stack of sources */
+	struct buffer printed;	/* the header that was printed last */
 	size_t printed_size;
 
 	/* Of the present list. */
@@ -51,10 +51,10 @@ struct reader {
 	struct syntax syntax;
 	struct header header;
 	bool ended;		/* all of it has been read */
-	bool may_grow;		/* so what is no whole record yet may become one */
+	bool may_grow;		/* its file is being written, so its last record may go on */
 	bool has_lines;		/* its first line has been looked at */
-	bool has_records;	/* and some record has been given */
-	bool has_rows;		/* and one of those was not blank */
+	bool has_records;	/* some record of it has been put in a chunk */
+	bool has_rows;		/* it has had a record that is not blank */
 	struct buffer rest;	/* what was read after the last chunk's records */
 	size_t rest_size;
 };

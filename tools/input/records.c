@@ -1,9 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Finding where a record ends, by the quoting rules of CSV, and walking along its fields. */
 #include <endian.h>
 
 #include "records.h"
 
-/* Spaces may come first. Anywhere else, as in 5" disk, a quote is a character like any other. */
+/* The first @byte from @start on, or @end if there is none before that. */
+static const char *find_or_end(const char *start, const char *end, char byte)
+{
+	const char *found = memchr(start, byte, end - start);
+
+	return found ? found : end;
+}
+
+/*
+ * Whether @quote opens a field: only spaces stand between it and the field's start.
+ * Anywhere else, as in 5" disk, a quote is a character like any other.
+ */
 static bool starts_field(const char *record, const char *quote, char delimiter)
 {
 	const char *start = quote;
@@ -12,8 +24,10 @@ static bool starts_field(const char *record, const char *quote, char delimiter)
 		return true;
 	while (start > record && start[-1] == ' ')
 		start--;
-	return start == record || start[-1] == delimiter ||
-	       (start[-1] & 0x80 && kbloom_line_item(record, start + 1 - record).data == start);
+	if (start == record || start[-1] == delimiter)
+		return true;
+	/* A byte-order mark may stand before the first field. */
+	return start[-1] & 0x80 && kbloom_line_item(record, start + 1 - record).data == start;
 }
 
 /* End the record with the line that has its open quote, if that line has ended before @limit. */
@@ -38,7 +52,7 @@ size_t record_end(const struct syntax *syntax, const char *text, size_t size, st
 
 		if (!scan->quoted_from) {
 			if (!line_end || line_end < next)
-				line_end = memchr(next, syntax->separator, end - next) ?: end;
+				line_end = find_or_end(next, end, syntax->separator);
 			quote = has_quotes ? memchr(next, '"', line_end - next) : NULL;
 			scan->next = (quote ? quote + 1 : line_end) - text;
 			if (!quote)
@@ -48,13 +62,15 @@ size_t record_end(const struct syntax *syntax, const char *text, size_t size, st
 			continue;
 		}
 		/* What a quote means here depends on the byte after it. */
-		quote = memchr(next, '"', end - next) ?: end;
+		quote = find_or_end(next, end, '"');
 		scan->next = quote - text;
 		if (end - quote < 2)
 			return 0;
-		scan->next += 1 + (quote[1] == '"');
-		if (quote[1] == '"')
+		if (quote[1] == '"') {
+			scan->next += 2;
 			continue;
+		}
+		scan->next++;
 		if (quote[1] != syntax->delimiter && quote[1] != syntax->separator &&
 		    quote[1] != '\r')
 			broken_at = break_off(syntax, text, quote - text, scan);
@@ -67,24 +83,35 @@ size_t record_end(const struct syntax *syntax, const char *text, size_t size, st
 size_t record_end_at_last(const struct syntax *syntax, const char *text, size_t size,
 			  struct scan *scan)
 {
-	return record_end(syntax, text, size, scan) ?: break_off(syntax, text, size, scan);
+	size_t end = record_end(syntax, text, size, scan);
+
+	return end ? end : break_off(syntax, text, size, scan);
+}
+
+static bool field_is_blank(struct field field)
+{
+	while (field.start < field.end && is_blank(*field.start))
+		field.start++;
+	return field.start == field.end;
 }
 
 bool record_is_blank(const struct syntax *syntax, struct kbloom_item record)
 {
 	const char *text = record.data;
 	struct walk walk = walk_along(record);
-	bool has_fields = syntax->style == KEY_CSV || syntax->style == KEY_DELIMITED;
-	struct field field = { walk.next, walk.end };
+	struct field field;
 
+	/*
+	 * Blanks and the quote all sort before '#', so the first byte settles most records.
+	 * TIME_BLANK
+	 */
 	if (record.size && *text > '"' && *text != syntax->delimiter)
 		return false;
-	while (!has_fields || walk_on(syntax, &walk, &field)) {
-		while (field.start < field.end && is_blank(*field.start))
-			field.start++;
-		if (field.start < field.end || !has_fields)
-			return field.start == field.end;
-	}
+	if (syntax->style != KEY_CSV && syntax->style != KEY_DELIMITED)
+		return field_is_blank((struct field){ walk.next, walk.end });
+	while (walk_on(syntax, &walk, &field))
+		if (!field_is_blank(field))
+			return false;
 	return !walk.bad_quote;
 }
 
@@ -128,7 +155,7 @@ static const char *skip_letters(const char *next, const char *end)
 
 		memcpy(&group, next, 8);
 		group = le64toh(group);
-		/* The first byte that is a space or less sets the lowest bit of this. */
+		/* The lowest set bit of @low is in the first byte that is a space or less. */
 		low = (group - ones * (' ' + 1)) & ~group & ones * 0x80;
 		if (low)
 			return next + __builtin_ctzll(low) / 8;

@@ -23,7 +23,7 @@ static inline struct scan scan_from(size_t start)
 /* The offset after the record's separator, or 0 if that is not among the @size bytes yet. */
 size_t record_end(const struct syntax *syntax, const char *text, size_t size, struct scan *scan);
 
-/* The same, but in a text that ends with a separator, and to which no more will come. */
+/* Like record_end(), in a text that ends with a separator, and to which no more will come. */
 size_t record_end_at_last(const struct syntax *syntax, const char *text, size_t size,
 			  struct scan *scan);
 
@@ -32,17 +32,17 @@ static inline bool syntax_has_quotes(const struct syntax *syntax)
 	return syntax->style == KEY_CSV && !syntax->arguments;
 }
 
-/* The record from @start to its separator at @end, less a line's mark and carriage return. */
+/* The record from @start to its separator at @end, less any byte-order mark and carriage return. */
 static inline struct kbloom_item record_content(const struct syntax *syntax, const char *start,
 						const char *end)
 {
-	/* Most lines have neither, and are spared the call. */
+	/* Most lines have neither, and are spared the call. TIME_CONTENT */
 	if (syntax->separator == '\n' && start < end && (*start & 0x80 || end[-1] == '\r'))
 		return kbloom_line_item(start, end - start);
 	return (struct kbloom_item){ start, end - start };
 }
 
-/* Whether it has nothing but spaces and tabs in any field. */
+/* Whether @record has nothing but spaces and tabs in any field. */
 bool record_is_blank(const struct syntax *syntax, struct kbloom_item record);
 
 /* Whether a space follows each delimiter in this record of CSV, as in "id, name, email". */
@@ -84,12 +84,14 @@ static inline bool walk_on(const struct syntax *syntax, struct walk *walk, struc
 		return walk_to_word(walk, field);
 	if (!walk->next)
 		return false;
-	/* Only a space or a quote needs the call, and one comparison rules out both. */
-	if (syntax->style == KEY_CSV && walk->next < walk->end && (uint8_t)*walk->next <= '"' &&
-	    (*walk->next == '"' || walk_to_quote(syntax, walk)))
-		return walk_to_quoted(walk, syntax->delimiter, field);
+	if (syntax->style == KEY_CSV && walk->next < walk->end) {
+		char first = *walk->next;
+
+		if (first == '"' || (first == ' ' && walk_to_quote(syntax, walk)))
+			return walk_to_quoted(walk, syntax->delimiter, field);
+	}
 	delimiter = memchr(walk->next, syntax->delimiter, walk->end - walk->next);
-	*field = (struct field){ walk->next, delimiter ?: walk->end };
+	*field = (struct field){ walk->next, delimiter ? delimiter : walk->end };
 	walk->next = delimiter ? delimiter + 1 : NULL;
 	return true;
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* What all sources share: their look-ahead and their failures. Also the source that is a file. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>

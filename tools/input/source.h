@@ -21,7 +21,7 @@ struct source {
 	const char *member;	/* the path of an archive's present file */
 	int fd;			/* of a file or a pipe; otherwise -1 */
 	atomic_ullong fetched;
-	uint64_t limit;		/* on the bytes that are fetched */
+	uint64_t limit;		/* the source ends once @fetched has reached this */
 	bool ended;
 
 	/* Bytes that were fetched and not yet taken. */

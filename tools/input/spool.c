@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A regular file is read ahead in place. What is read ahead of any other waits in a new file. */
+/*
+ * Looking far ahead in a source, as links.c must to reach a zip's index. A regular file is read
+ * with pread(). The bytes of any other source wait in a temporary file until they are fetched.
+ */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,8 +16,8 @@
 struct spool {
 	struct source source;
 	int waiting;		/* the temporary file, or -1 */
-	/* The offsets in that of the next byte to fetch, and of its end. */
-	uint64_t taken, kept;
+	uint64_t taken;		/* the offset in that file of the next byte to fetch */
+	uint64_t kept;		/* that file's size */
 };
 
 static ssize_t read_at(int fd, void *bytes, size_t size, uint64_t offset)
@@ -69,7 +72,7 @@ static int open_temporary(const char *directory)
 	return fd;
 }
 
-/* Have so many bytes wait in the temporary file, or all that the source below has left. */
+/* Have @size bytes wait in the temporary file, or all that the source below has left. */
 static int keep(struct spool *spool, uint64_t size)
 {
 	const char *directory = getenv("TMPDIR");

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Checking the options that describe the input, and making a struct syntax of them. */
 #include <iconv.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -31,8 +32,10 @@ static enum key_style style_of(const struct options *options)
 
 static char delimiter_of(const struct options *options)
 {
-	const char *given = options->delimiter ?: ",";
+	const char *given = options->delimiter;
 
+	if (!given)
+		return ',';
 	if (!strcmp(given, "\\t"))
 		return '\t';
 	if (strlen(given) != 1)
@@ -75,7 +78,7 @@ static const char *encoding_of(const struct options *options, bool arguments)
 		return NULL;
 	if (arguments)
 		die("--encoding is for standard input and files, and not for arguments");
-	/* With these, iconv would choose by the locale, or drop what it cannot convert. */
+	/* For "", iconv would go by the locale; with "//IGNORE", drop what it cannot convert. */
 	converter = *name && !strchr(name, '/') ? iconv_open("UTF-8", name) : (iconv_t)-1;
 	if (converter == (iconv_t)-1)
 		die("--encoding: '%s' is not known here; 'iconv -l' lists those that are", name);

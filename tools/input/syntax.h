@@ -27,9 +27,9 @@ struct syntax {
 	char delimiter;
 	bool knows_delimiter;		/* the user or the file has said which it is */
 	bool is_padded;			/* in this CSV, spaces before a field are not part of it */
-	struct columns columns;		/* 0 for one that has a name */
+	struct columns columns;		/* a named one's number is 0 until the header is found */
 	const char *names[MAX_COLUMNS];
-	bool has_header;		/* it does if any column has a name */
+	bool has_header;		/* some column is given by its name */
 	const char *json_key;
 	bool lower, fold;
 	const char *encoding;		/* or NULL */

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Checking, trimming and case-folding UTF-8, with utf8proc. */
 #include <utf8proc.h>
 
 #include "text.h"
+
+#define NEXT_LINE	0x85	/* a control character that counts as white space */
 
 size_t utf8_prefix(const char *text, size_t size)
 {
@@ -22,11 +25,12 @@ static size_t space_at(const uint8_t *at, const uint8_t *end)
 	utf8proc_ssize_t size;
 
 	if (*at < 0x80)
-		return *at == ' ' || (*at >= '\t' && *at <= '\r');
+		return *at == ' ' || (*at >= '\t' && *at <= '\r') ? 1 : 0;
 	size = utf8proc_iterate(at, end - at, &character);
 	category = utf8proc_category(character);
-	return character == 0x85 ||
-	       (category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP) ? size : 0;
+	if (category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP)
+		return size;
+	return character == NEXT_LINE ? size : 0;
 }
 
 struct kbloom_item text_trim(struct kbloom_item text)
@@ -37,7 +41,9 @@ struct kbloom_item text_trim(struct kbloom_item text)
 	while (start < end && (size = space_at(start, end)))
 		start += size;
 	while (last > start) {
-		if ((*--last & 0xc0) == 0x80)
+		last--;
+		/* A continuation byte starts no character. */
+		if ((*last & 0xc0) == 0x80)
 			continue;
 		if (!space_at(last, end))
 			break;
@@ -57,8 +63,11 @@ size_t text_most_marks(struct kbloom_item text)
 
 		next += utf8proc_iterate(next, end - next, &character);
 		property = utf8proc_get_property(character);
-		run = property->combining_class || property->ignorable ||
-		      property->boundclass == UTF8PROC_BOUNDCLASS_EXTEND ? run + 1 : 0;
+		if (property->combining_class || property->ignorable ||
+		    property->boundclass == UTF8PROC_BOUNDCLASS_EXTEND)
+			run++;
+		else
+			run = 0;
 		most = MAX(most, run);
 	}
 	return most;

@@ -28,7 +28,10 @@ static inline bool is_ascii(const char *text, size_t size)
 		while (i < size)
 			all |= text[i++];
 	}
-	/* The last word overlaps the one before. */
+	/*
+	 * Eight bytes at a time, of which the last eight may overlap those before.
+	 * TIME_ASCII
+	 */
 	for (; i < size; i += sizeof(word)) {
 		memcpy(&word, text + MIN(i, size - sizeof(word)), sizeof(word));
 		all |= word;

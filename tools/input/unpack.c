@@ -115,7 +115,7 @@ static size_t find_magic(const struct format *format, const char *text, size_t s
 	return size;
 }
 
-/* All these formats have a NUL early on, so text that has none is spared the search. */
+/* Every format in the table has a NUL early on, so text that has none is spared the search. */
 size_t unpack_find_packed(const char *text, size_t size)
 {
 	size_t first = size;
@@ -160,14 +160,19 @@ static bool looks_like_utf16(const char *head, size_t size, bool big_endian)
 	size_t ascii = 0, line_feeds = 0, wide_line_feeds = 0;
 
 	for (size_t i = 0; i + 1 < size; i += 2) {
-		char low = head[i + big_endian], high = head[i + !big_endian];
+		char low = big_endian ? head[i + 1] : head[i];
+		char high = big_endian ? head[i] : head[i + 1];
 
 		if (!low && !high)
 			return false;
-		ascii += !high;
-		wide_line_feeds += low == '\n' && !high;
-		line_feeds += low == '\n' || high == '\n';
+		if (!high)
+			ascii++;
+		if (low == '\n' && !high)
+			wide_line_feeds++;
+		if (low == '\n' || high == '\n')
+			line_feeds++;
 	}
+	/* Over three quarters of the characters are ASCII, or most line feeds have their NUL. */
 	return ascii * 4 > size / 2 * 3 || wide_line_feeds * 2 > line_feeds;
 }
 
@@ -176,13 +181,14 @@ static int check_is_text(const struct source *source)
 	const char *head = source->next;
 	/* Packed data is refused at its own line, after those before it have been done. */
 	size_t size = unpack_find_packed(head, MIN(source->held, 8 * HEAD_SIZE));
+	/* Unless the source has ended, the head may end with up to three bytes of a character. */
+	size_t cut_off = source->ended ? 0 : 3;
 
 	for (int big_endian = 0; big_endian < 2; big_endian++)
 		if (looks_like_utf16(head, size, big_endian))
 			return source_fail("this looks like UTF-16 with no byte-order mark; give --encoding UTF-16%s, or -z if items end with NUL",
 					   big_endian ? "BE" : "LE");
-	/* The head may end in the middle of a character. */
-	if (memchr(head, '\0', size) && utf8_prefix(head, size) + 3 * !source->ended < size)
+	if (memchr(head, '\0', size) && utf8_prefix(head, size) + cut_off < size)
 		return source_fail(NOT_TEXT);
 	return 0;
 }
@@ -200,7 +206,7 @@ static int push(struct source **top, const struct format *format)
 	if (!format->open)
 		return source_fail("bloomctl cannot read %s data; unpack it with '%s'",
 				   format->name, *format->how);
-	/* What is a link in a zip is told only at its end. */
+	/* Only the index at a zip's end tells its links, and a spool lets links.c look there. */
 	if (!strcmp(format->name, "zip") && !source_is_spool(*top)) {
 		source = spool_open(*top);
 		if (!source)
@@ -220,14 +226,14 @@ int unpack_encoding(struct source **top, const char *encoding)
 	return push(top, &(struct format){ encoding, .open = open_encoded, .how = { encoding } });
 }
 
-/* Texts in these encodings do have NULs. */
+/* Whether @encoding is UTF-16, UTF-32 or the like, in which even text has NULs. */
 static bool is_wide(const char *encoding)
 {
 	return !strchr(encoding, '8') &&
 	       (!strncasecmp(encoding, "UTF", 3) || !strncasecmp(encoding, "UCS", 3));
 }
 
-/* A byte-order mark says more than the option does. */
+/* Check that *@top is text, and convert it from @encoding unless it has UTF-8's byte-order mark. */
 static int begin_text(struct source **top, const char *encoding)
 {
 	bool wide = encoding && is_wide(encoding);
@@ -257,11 +263,13 @@ static int find_more(struct source **top)
 			return more;
 		*top = source_close(*top);
 		more = source_skip_zeros(*top);
-		if (more > 0 && !find_format(*top, &format))
-			return format ? 1 : source_fail("the %s data is followed by something else",
-							ended);
-		if (more)
+		if (!more)
+			continue;
+		if (more < 0 || find_format(*top, &format))
 			return -1;
+		if (!format)
+			return source_fail("the %s data is followed by something else", ended);
+		return 1;
 	}
 	return 0;
 }

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Sources that have another unpacked or converted: by iconv, zlib, a program or libarchive. */
+/* Sources that unpack or convert the source below them: by iconv, zlib, a program or libarchive. */
 #include <archive.h>
 #include <archive_entry.h>
 #include <dlfcn.h>
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
@@ -117,8 +118,10 @@ static ssize_t fetch_gzip(struct source *source, void *bytes, size_t size)
 			inflateReset(stream);
 		} else if (gzip->result == Z_BUF_ERROR) {
 			more = source_hold(below, 1);
-			if (more <= 0)
-				return more ?: is_bad(source, "cut short");
+			if (more < 0)
+				return -1;
+			if (!more)
+				return is_bad(source, "cut short");
 		} else if (gzip->result != Z_OK) {
 			return is_bad(source, gzip->result == Z_MEM_ERROR ? "too large" : "damaged");
 		}
@@ -181,19 +184,23 @@ static void *feed_program(void *data)
 }
 
 /*
- * What it has complained of, or "". lz4 before 1.10 tells of bytes that it has left out only
- * if it is verbose, and then at the end of much else.
+ * The program's complaint on its standard error, or "". lz4 before 1.10 tells of bytes that it has
+ * left out only if it is verbose, and then at the end of much else.
  */
 static const char *complaint(const struct program *program, char said[SAID_SIZE])
 {
 	bool verbose = !strcmp(program->source.format, "LZ4");
 	off_t from = verbose ? lseek(program->errors, 0, SEEK_END) - (SAID_SIZE - 1) : 0;
 	ssize_t got = pread(program->errors, said, SAID_SIZE - 1, MAX(from, 0));
+	const char *found;
 
 	said[MAX(got, 0)] = '\0';
-	if (verbose)
-		return strstr(said, "Stream followed") ?: strstr(said, "Error") ?: "";
-	return said + strspn(said, " \r\n");
+	if (!verbose)
+		return said + strspn(said, " \r\n");
+	found = strstr(said, "Stream followed");
+	if (!found)
+		found = strstr(said, "Error");
+	return found ? found : "";
 }
 
 static ssize_t fetch_program(struct source *source, void *bytes, size_t size)
@@ -210,11 +217,12 @@ static ssize_t fetch_program(struct source *source, void *bytes, size_t size)
 	program->pid = 0;
 	if (program->feeder_failed)
 		return source_fail("%s", program->failure);
-	/* Some only warn of bytes that they have left out. */
+	/* Some programs exit with 0 and only warn when they have left bytes out. */
 	why = complaint(program, said);
 	if (!*why && !status)
 		return 0;
-	why = *why ? why : "its unpacker was killed";
+	if (!*why)
+		why = "its unpacker was killed";
 	return source_fail("the %s data is damaged or cut short: %.*s", source->format,
 			   (int)strcspn(why, "\r\n"), why);
 }
@@ -248,7 +256,7 @@ static void copy_needed_variables(char **environment)
 	}
 }
 
-/* Returns an errno. In a group of its own, it leaves a terminal's signals to us. */
+/* Returns an errno. The program gets its own process group, so a terminal signals only us. */
 static int spawn(struct program *program, const char *const *command, int input, int output)
 {
 	char *environment[ARRAY_SIZE(needed_variables) + 1] = { };
@@ -257,7 +265,7 @@ static int spawn(struct program *program, const char *const *command, int input,
 	int error;
 
 	copy_needed_variables(environment);
-	/* If this were ignored, the program's status would be lost. */
+	/* Our parent may have left SIGCHLD ignored, and the exit status would then be lost. */
 	signal(SIGCHLD, SIG_DFL);
 	posix_spawnattr_init(&attributes);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
@@ -294,7 +302,8 @@ struct source *open_program(struct source *below, const char *const *how)
 	program->source.release = release_program;
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, FEEDER_STACK);
-	error = error ?: pthread_create(&program->feeder, &attributes, feed_program, program);
+	if (!error)
+		error = pthread_create(&program->feeder, &attributes, feed_program, program);
 	if (!error)
 		return &program->source;
 	program->feeder = 0;
@@ -307,7 +316,7 @@ struct source *open_program(struct source *below, const char *const *how)
 /* ---- An archive. Linking libarchive would add 2 ms to every start, so it is loaded here. ---- */
 
 #define CALL(function)	((typeof(&function))dlsym(archive->library, #function))
-/* At an archive's end, it has looked no further than this beyond what it has used. */
+/* At an archive's end, libarchive has looked no further than this beyond what it has used. */
 #define LOOK_AHEAD	4096
 #define ZIP_END		"PK\5\6"
 #define ZIP_END_SIZE	22
@@ -316,9 +325,9 @@ struct members {
 	struct source source;
 	void *library;
 	struct archive *reader;
-	size_t lent;		/* of the bytes that the source below holds */
-	uint64_t skipped;	/* before those */
-	uint64_t searched;	/* how far a zip has been, for entries of its index */
+	size_t lent;		/* how many of the held bytes below libarchive has been given */
+	uint64_t skipped;	/* the archive's bytes before those, which are no longer held */
+	uint64_t searched;	/* the offset at which the search in a zip's index goes on */
 	bool below_failed;
 };
 
@@ -339,10 +348,12 @@ static la_ssize_t feed_archive(struct archive *reader, void *data, const void **
 
 static int fail_archive(struct members *archive)
 {
-	const char *why = CALL(archive_error_string)(archive->reader) ?: "it is damaged";
+	const char *why = CALL(archive_error_string)(archive->reader);
 
 	if (archive->below_failed)
 		return -1;
+	if (!why)
+		why = "it is damaged";
 	return source_fail("cannot read the %s archive: %.*s", archive->source.format,
 			   (int)strcspn(why, "\n"), why);
 }
@@ -360,6 +371,28 @@ static bool is_zip(const struct members *archive)
 	return !strcmp(archive->source.format, "zip");
 }
 
+/* Skip a zip's index, its end record and its comment. Returns as source_hold(). */
+static int skip_zip_end(struct source *below)
+{
+	uint16_t comment_size;
+	int more;
+
+	while ((more = source_hold(below, ZIP_END_SIZE)) > 0 && memcmp(below->next, ZIP_END, 4))
+		source_skip(below, 1);
+	if (more <= 0)
+		return more;
+	/* The end record's last two bytes give the size of the comment that follows it. */
+	memcpy(&comment_size, below->next + ZIP_END_SIZE - 2, sizeof(comment_size));
+	source_skip(below, ZIP_END_SIZE);
+	for (size_t left = le16toh(comment_size); left; left--) {
+		more = source_hold(below, 1);
+		if (more <= 0)
+			return more;
+		source_skip(below, 1);
+	}
+	return 1;
+}
+
 /* Leave the source below at the archive's end. In a zip, libarchive stops before the index. */
 static int leave_archive(struct members *archive)
 {
@@ -370,14 +403,10 @@ static int leave_archive(struct members *archive)
 	source_skip(below, used - MIN(used, archive->skipped));
 	if (!is_zip(archive))
 		return 0;
-	while ((more = source_hold(below, ZIP_END_SIZE)) > 0 && memcmp(below->next, ZIP_END, 4))
-		source_skip(below, 1);
-	/* Its last two bytes give the size of a comment. */
-	for (size_t left = more > 0 ? ZIP_END_SIZE + (uint8_t)below->next[20] +
-				      256 * (uint8_t)below->next[21] : 0;
-	     left && (more = source_hold(below, 1)) > 0; left--)
-		source_skip(below, 1);
-	return more > 0 ? 0 : more ?: is_bad(&archive->source, "cut short");
+	more = skip_zip_end(below);
+	if (!more)
+		return is_bad(&archive->source, "cut short");
+	return more < 0 ? -1 : 0;
 }
 
 static bool is_of_macos(const char *path)
@@ -400,7 +429,9 @@ static int read_header(struct members *archive)
 		result = CALL(archive_read_next_header)(archive->reader, &entry);
 		if (result != ARCHIVE_OK && result != ARCHIVE_WARN)
 			break;
-		source->member = CALL(archive_entry_pathname)(entry) ?: "?";
+		source->member = CALL(archive_entry_pathname)(entry);
+		if (!source->member)
+			source->member = "?";
 	} while (CALL(archive_entry_filetype)(entry) != AE_IFREG || is_of_macos(source->member));
 	uselocale(old);
 	if (utf8)
@@ -445,7 +476,9 @@ struct source *open_archive(struct source *below, const char *const *how)
 	archive->library = dlopen("libarchive.so.13", RTLD_NOW);
 	archive->reader = archive->library ? CALL(archive_read_new)() : NULL;
 	if (!archive->reader) {
-		source_fail("an archive needs libarchive: %s", dlerror() ?: strerror(ENOMEM));
+		const char *why = dlerror();
+
+		source_fail("an archive needs libarchive: %s", why ? why : strerror(ENOMEM));
 		free(archive);
 		return NULL;
 	}
