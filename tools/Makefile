@@ -26,7 +26,7 @@ $(build)/%.o: %.c $(TOP)/VERSION
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 $(flags) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-# Under the plain name, an older build would have make look for a source in C.
+# The object is json.cpp.o, as the json.d of an older build would make json.o depend on a json.c.
 $(build)/%.cpp.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) -std=gnu++17 -fno-exceptions -DNDEBUG $(flags) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<

@@ -54,11 +54,17 @@ static mode_t parse_mode(const char *where, const char *text)
 struct access access_parse(const char *where, const char *owner, const char *group,
 			   const char *mode)
 {
-	return (struct access){
-		.owner = owner ? parse_owner(where, owner) : UNCHANGED,
-		.group = group ? parse_group(where, group) : UNCHANGED,
-		.mode = mode ? parse_mode(where, mode) : group ? 0660 : UNCHANGED,
-	};
+	struct access access = { UNCHANGED, UNCHANGED, UNCHANGED };
+
+	if (owner)
+		access.owner = parse_owner(where, owner);
+	if (group)
+		access.group = parse_group(where, group);
+	if (mode)
+		access.mode = parse_mode(where, mode);
+	else if (group)
+		access.mode = 0660;
+	return access;
 }
 
 void access_apply(const struct access *access, const struct target *target)
@@ -81,7 +87,7 @@ void access_replace(const struct access *access, const struct target *target, co
 	removexattr(target->name, "system.posix_acl_access");
 	if (access->owner == UNCHANGED)
 		target_check(target, kbloom_set_owner(target->filter, -1), "set the owner of");
-	/* Those whom @access admits keep their way in throughout. */
+	/* Reset only what @access leaves open, so that those whom it admits are never shut out. */
 	if (chown(target->name, access->owner == UNCHANGED ? 0 : UNCHANGED,
 		  has_group ? UNCHANGED : 0) ||
 	    (access->mode == UNCHANGED && chmod(target->name, 0600)))

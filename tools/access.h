@@ -18,9 +18,9 @@ struct access {
 struct access access_parse(const char *where, const char *owner, const char *group,
 			   const char *mode);
 
-/* To a filter's node, or to its file. */
+/* Give @access to a filter's node, or to its file. */
 void access_apply(const struct access *access, const struct target *target);
-/* The same for the live filter @name. What @access leaves open becomes as for a new filter. */
+/* Give @access to the live filter @name, and reset what it leaves open to a new filter's. */
 void access_replace(const struct access *access, const struct target *target, const char *name);
 
 #endif /* ACCESS_H */

@@ -133,7 +133,7 @@ static void print_overview(void)
 	puts("See 'bloomctl help COMMAND', bloomctl(8) and bloom(4).");
 }
 
-/* Of one command, or with NULL of all. */
+/* Print the help of @command, or the overview if it is NULL. */
 static void print_help(const struct command *command)
 {
 	if (!command) {
@@ -155,7 +155,7 @@ static int run_help(const struct options *options)
 	return EXIT_SUCCESS;
 }
 
-/* If one were closed, a filter's node could get its number, and take our output for lines. */
+/* If descriptor 0, 1 or 2 were closed, a filter's node could get it, and add what we print. */
 static void check_standard_files(void)
 {
 	int fd;

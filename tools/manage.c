@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* create, remove, clear, seal and unseal. */
+/* The commands create, remove, clear, seal and unseal. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -24,7 +24,7 @@ static struct target create_file(const char *path, const char *words, const char
 	struct target target = { .name = path, .is_file = true };
 	struct stat status;
 
-	/* KBLOOM_IF_EMPTY decides, but only after all the work. */
+	/* Fail early. KBLOOM_IF_EMPTY makes the check that counts, once the filter is built. */
 	if (!lstat(path, &status) && (!S_ISREG(status.st_mode) || status.st_size))
 		die("%s exists already, and is left as it is", path);
 	target.filter = from ? read_snapshot(from) : kbloom_new(words);
@@ -63,8 +63,12 @@ int run_remove(const struct options *options)
 {
 	const char *name = options->argv[0];
 
-	if (strchr(name, '/'))
-		name = filter_behind(name) ?: name;
+	if (strchr(name, '/')) {
+		const char *behind = filter_behind(name);
+
+		if (behind)
+			name = behind;
+	}
 	if (!*name)
 		die("the default filter cannot be removed; 'bloomctl clear' empties it");
 	check_managed(kbloom_remove(name), "remove", options->argv[0]);

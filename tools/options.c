@@ -89,7 +89,9 @@ static struct grammar grammar_for(const char *ordering, unsigned int takes)
 		if (id == other_json)
 			continue;
 		*next++ = (struct option){
-			option->name, !!option->argument, NULL, FIRST_LONG + id
+			.name = option->name,
+			.has_arg = option->argument ? required_argument : no_argument,
+			.val = FIRST_LONG + id,
 		};
 		if (option->letter)
 			*letter++ = option->letter;
@@ -166,7 +168,8 @@ struct options options_read(int argc, char **argv, const char *command, unsigned
 		die("-f needs a name; leave it out for the default filter");
 	if (options.file && (!*options.file || !strcmp(options.file, "-")))
 		die("-F needs the name of a file, and does not take '-'");
-	options.filter = options.filter ?: "";
+	if (!options.filter)
+		options.filter = "";
 	options.before_dashes = options.argc;
 	while (optind < argc)
 		options.argv[options.argc++] = argv[optind++];
@@ -189,7 +192,7 @@ void options_print(unsigned int takes)
 		if (!(takes & 1))
 			continue;
 		width = option->letter ? printf("  -%c, ", option->letter) : printf("%6s", "");
-		width += printf("--%s %s", option->name, option->argument ?: "");
+		width += printf("--%s %s", option->name, option->argument ? option->argument : "");
 		printf("%*s%s\n", 26 - width, "", option->help);
 	}
 }

@@ -102,7 +102,8 @@ void progress(const char *doing, uint64_t done, uint64_t total)
 	double now = seconds_on(CLOCK_MONOTONIC);
 	char *so_far, *in_all;
 
-	due = due ?: now + 1;
+	if (!due)
+		due = now + 1;
 	if (now < due)
 		return;
 	due = now + 0.25;

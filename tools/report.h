@@ -9,7 +9,7 @@
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 #define __printf(text, first)	__attribute__((__format__(__printf__, text, first)))
 
-/* As grep's. */
+/* The exit statuses, which are grep's. */
 enum { EXIT_FOUND, EXIT_NONE, EXIT_TROUBLE };
 
 /* All take %m. die() exits with EXIT_TROUBLE, and leaves a file as it was last committed. */

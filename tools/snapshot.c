@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* save, load, merge and verify. */
+/* The commands save, load, merge and verify. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -134,6 +134,7 @@ int run_verify(const struct options *options)
 	watch_snapshots();
 	whole = !options->file || verify_one(options->file);
 	for (i = 0; i < options->argc; i++)
-		whole &= verify_one(options->argv[i]);
+		if (!verify_one(options->argv[i]))
+			whole = false;
 	return whole ? EXIT_SUCCESS : EXIT_TROUBLE;
 }

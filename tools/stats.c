@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* stats, list and size: for people, and as JSON or for Prometheus. */
+/* The commands stats, list and size: for people, and as JSON or for Prometheus. */
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -22,14 +22,14 @@ static void print_value(const struct kbloom_statistic *statistic)
 		printf("%" PRIu64, statistic->count);
 }
 
-/* Neither format has a way to write other bytes. */
+/* Neither JSON nor Prometheus's format can hold a name that is not UTF-8. @file may be NULL. */
 static void check_utf8(const char *file)
 {
-	if (utf8_prefix(file, strlen(file)) < strlen(file))
+	if (file && utf8_prefix(file, strlen(file)) < strlen(file))
 		die("the name %s is not UTF-8, as this format needs", file);
 }
 
-/* The two formats differ only in that JSON escapes every control character. */
+/* Strings in JSON and for Prometheus differ only in that JSON escapes every control character. */
 static void print_string(const char *text, bool json)
 {
 	putchar('"');
@@ -50,9 +50,9 @@ static void print_json(const struct kbloom_stats *stats, const char *file)
 {
 	struct kbloom_statistic statistic;
 
-	check_utf8(file ?: "");
+	check_utf8(file);
 	printf("{\"name\":");
-	print_string(file ?: stats->name, true);
+	print_string(file ? file : stats->name, true);
 	for (size_t i = 0; kbloom_statistic(stats, i, &statistic); i++) {
 		if (file && statistic.live_only)
 			continue;
@@ -74,7 +74,7 @@ static void print_series(const char *metric, const struct kbloom_stats *stats, c
 	char *node = node_of(stats->name);
 
 	printf("bloom_%s{%s=", metric, file ? "file" : "device");
-	print_string(file ?: node + strlen("/dev/"), false);
+	print_string(file ? file : node + strlen("/dev/"), false);
 	free(node);
 }
 
@@ -83,7 +83,7 @@ static void print_prometheus(const struct kbloom_stats *stats, size_t count, con
 	struct kbloom_statistic statistic;
 	size_t i;
 
-	check_utf8(file ?: "");
+	check_utf8(file);
 	print_heading("info", "The filter's kind and hash; always 1.");
 	for (i = 0; i < count; i++) {
 		print_series("info", &stats[i], file);
@@ -95,7 +95,9 @@ static void print_prometheus(const struct kbloom_stats *stats, size_t count, con
 		print_heading(statistic.metric, statistic.help);
 		for (i = 0; i < count; i++) {
 			kbloom_statistic(&stats[i], index, &statistic);
-			statistic.count /= statistic.type == KBLOOM_BITS ? 8 : 1;
+			/* Prometheus's unit of size is the byte. */
+			if (statistic.type == KBLOOM_BITS)
+				statistic.count /= 8;
 			print_series(statistic.metric, &stats[i], file);
 			printf("} ");
 			print_value(&statistic);
@@ -122,10 +124,12 @@ static struct kbloom_stats read_one(const struct options *options)
 	struct target target;
 
 	/* sysfs is open to all, and so serves those who may not open the node. */
-	if (!options->file && !kbloom_open(options->filter) &&
-	    !kbloom_find(errno == ENOENT || errno == EINVAL ? options->filter :
-							     node_of(options->filter), &stats))
-		return stats;
+	if (!options->file && !kbloom_open(options->filter)) {
+		bool has_node = errno != ENOENT && errno != EINVAL;
+
+		if (!kbloom_find(has_node ? node_of(options->filter) : options->filter, &stats))
+			return stats;
+	}
 	target = target_open(options, TARGET_READ);
 	return target_stats(&target);
 }
@@ -181,8 +185,9 @@ static void print_summary(const struct kbloom_stats *stats, const char *file)
 {
 	double load = (double)stats->items / stats->first_n;
 
-	printf("filter:   %s%s%s%s\n", file ?: node_of(stats->name), stats->full ? ", FULL" : "",
-	       stats->suspended ? ", SUSPENDED" : "", stats->sealed ? ", sealed" : "");
+	printf("filter:   %s%s%s%s\n", file ? file : node_of(stats->name),
+	       stats->full ? ", FULL" : "", stats->suspended ? ", SUSPENDED" : "",
+	       stats->sealed ? ", sealed" : "");
 	print_sizing(stats);
 	printf("layers:   %u", stats->layers);
 	if (has_grown(stats))
@@ -226,11 +231,22 @@ int run_stats(const struct options *options)
 		return EXIT_SUCCESS;
 	}
 	for (i = 0; i < count; i++) {
-		if (i && !options->json)
+		if (options->json) {
+			print_json(&stats[i], options->file);
+			continue;
+		}
+		if (i)
 			putchar('\n');
-		(options->json ? print_json : print_summary)(&stats[i], options->file);
+		print_summary(&stats[i], options->file);
 	}
 	return EXIT_SUCCESS;
+}
+
+static const char *mode_of(const struct kbloom_stats *stats)
+{
+	if (stats->window)
+		return "windowed";
+	return stats->grow ? "growing" : "fixed";
 }
 
 int run_list(const struct options *options)
@@ -243,8 +259,7 @@ int run_list(const struct options *options)
 	for (stats = all; stats < all + count; stats++)
 		printf("%-20s %12" PRIu64 " %12" PRIu64 " %9.3g %9.3g %11s  %-11s  %s%s%s%s\n",
 		       *stats->name ? stats->name : "(default)", stats->items, stats->n, stats->fpr,
-		       stats->p, human_bytes(stats->bytes), stats->kind,
-		       stats->window ? "windowed" : stats->grow ? "growing" : "fixed",
+		       stats->p, human_bytes(stats->bytes), stats->kind, mode_of(stats),
 		       stats->full ? ",full" : "", stats->sealed ? ",sealed" : "",
 		       stats->suspended ? ",suspended" : "");
 	return EXIT_SUCCESS;

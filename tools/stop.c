@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The signal handlers, the timer that interrupts blocked calls, and the event that ends input. */
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -13,7 +14,7 @@
 static const int signals[] = { SIGHUP, SIGINT, SIGTERM };
 static struct sigaction old_actions[ARRAY_SIZE(signals)];
 static atomic_int caught, ticks;
-static int stopped;	/* an eventfd, which stays readable once it is */
+static int stopped;	/* an eventfd, which is readable from stop_input() on */
 
 void stop_init(void)
 {

@@ -117,7 +117,7 @@ unsigned int wait_for_writer(const char *path, double since)
 	return 0;
 }
 
-/* Of several that start at once, one makes it. */
+/* Make an empty filter at @path, unless there is one. If several runs try at once, one wins. */
 static void create_missing(const char *path)
 {
 	struct kbloom *empty;
@@ -134,10 +134,21 @@ static void create_missing(const char *path)
 	kbloom_close(empty);
 }
 
+static unsigned int flags_for(enum target_use use)
+{
+	switch (use) {
+	case TARGET_WRITE:
+		return KBLOOM_WRITE | KBLOOM_NOWAIT;
+	case TARGET_SHARE:
+		return KBLOOM_SHARED;
+	default:
+		return 0;
+	}
+}
+
 static struct target open_file(const char *path, enum target_use use)
 {
-	unsigned int flags = use == TARGET_WRITE ? KBLOOM_WRITE | KBLOOM_NOWAIT :
-			     use == TARGET_SHARE ? KBLOOM_SHARED : 0;
+	unsigned int flags = flags_for(use);
 	double since = seconds_on(CLOCK_MONOTONIC);
 	struct target target = { kbloom_open_file(path, flags), path, .is_file = true,
 				 .is_ours = use == TARGET_WRITE };
@@ -249,7 +260,9 @@ char *target_error(const struct target *target, int error)
 {
 	const char *remedy = advice(target, error);
 
-	return text_of("%s%s%s", kbloom_error(), remedy ? "; " : "", remedy ?: "");
+	if (!remedy)
+		return text_of("%s", kbloom_error());
+	return text_of("%s; %s", kbloom_error(), remedy);
 }
 
 void check_managed(int result, const char *verb, const char *name)
@@ -279,7 +292,7 @@ int try_open_snapshot(const char *path)
 {
 	int fd;
 
-	/* Reading it would wait for answers. */
+	/* A read of a live filter's node would wait for answers, and never give a snapshot. */
 	if (filter_behind(path)) {
 		say("%s is a live filter, and not a snapshot; 'bloomctl save' makes one", path);
 		return -1;

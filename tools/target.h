@@ -21,15 +21,15 @@ void load_module(void);
 
 /* udev sets a new node's group and mode, and must have finished before anybody else does. */
 void wait_for_udev(void);
-/* Have its rules do so again, for the filter @name. */
+/* Have udev's rules set the group and the mode of the filter @name again. */
 void rerun_udev(const char *name);
 
-/* A new string of all @count of them, with a space between each two. */
+/* A new string of all @count sizing words, with a space between each two. */
 char *words_join(char *const *words, int count);
 
 /*
- * What they would give. Dies, with a message that starts with @where, if they are bad, or if
- * they @must_choose the rate or the memory, as a new filter's must, and do not.
+ * The statistics of a filter that @words would make. Dies, with a message that starts with @where,
+ * if they are bad. With @must_choose, as for a new filter, they have to give a rate or a size.
  */
 struct kbloom_stats words_size(const char *where, const char *words, bool must_choose);
 
@@ -51,7 +51,7 @@ enum target_use {
 /* Dies with the cause and its remedy, such as a missing module, node or permission. */
 struct target target_open(const struct options *options, enum target_use use);
 
-/* The same for a live filter that the command line does not name. */
+/* Like target_open(), for a live filter that the command line does not name. */
 struct target target_open_live(const char *filter);
 
 /* Become one of the writers of a file, and say so if that has to wait. Dies if it fails. */
@@ -64,7 +64,7 @@ void target_join(const struct target *target);
  */
 unsigned int wait_for_writer(const char *path, double since);
 
-/* Dies if they cannot be read. */
+/* Dies if the statistics cannot be read. */
 struct kbloom_stats target_stats(const struct target *target);
 
 /* Dies, with "cannot @verb", the target and the cause, if the library's @result is an error. */
@@ -73,7 +73,7 @@ void target_check(const struct target *target, int result, const char *verb);
 /* Write a file's changes to disk. Returns false, having said why, if that fails. */
 bool target_commit(const struct target *target);
 
-/* Commit, with the same result, and give the handle back. */
+/* Commit as target_commit() does, and close the handle. */
 bool target_close(struct target *target);
 
 /*
@@ -92,7 +92,7 @@ bool is_standard(const char *path);
 int try_open_snapshot(const char *path);
 int open_snapshot(const char *path);
 
-/* The same as a filter. Returns NULL, having said why, if it is none. */
+/* Open the snapshot at @path as a filter. Returns NULL, having said why, if that fails. */
 struct kbloom *read_snapshot(const char *path);
 
 /* Show the progress of snapshots from now on. */
