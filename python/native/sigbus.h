@@ -1,13 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A mapped file that is cut short raises SIGBUS, which the library's handler turns into an error.
+ * Keeps the library's handler of SIGBUS installed.
+ *
+ * A mapped file that is cut short raises SIGBUS, of which the library's handler makes an error.
  * faulthandler.enable() and disable() displace that handler, and tell nobody. The library would
  * notice within 10 ms, but asking faulthandler costs next to nothing, and leaves no gap.
  */
 #ifndef KBLOOM_PYTHON_SIGBUS_H
 #define KBLOOM_PYTHON_SIGBUS_H
 
-/* handle.h includes this, once it has chosen how references are counted. */
+#include "api.h"
+
+#include <kbloom.h>
 
 /**
  * struct sigbus - what a handle knows of faulthandler
@@ -21,7 +25,7 @@ struct sigbus {
 	const PyObject *was_enabled;
 };
 
-/* Fails with -1 and an exception. The owner puts @sigbus->module. */
+/* Fails with -1 and an exception. The caller has to drop the reference in @sigbus->module. */
 static inline int sigbus_init(struct sigbus *sigbus)
 {
 	PyObject *module = PyImport_ImportModule("faulthandler");
@@ -30,7 +34,7 @@ static inline int sigbus_init(struct sigbus *sigbus)
 	Py_DecRef(module);
 	if (!function)
 		return -1;
-	/* A test may have put a mock in its place. */
+	/* A program's tests may have replaced is_enabled() by a mock, which has no C function. */
 	if (PyCFunction_Check(function) && PyCFunction_GetFlags(function) == METH_NOARGS) {
 		sigbus->module = Py_NewRef(PyCFunction_GetSelf(function));
 		sigbus->is_enabled = PyCFunction_GetFunction(function);
@@ -39,7 +43,7 @@ static inline int sigbus_init(struct sigbus *sigbus)
 	return 0;
 }
 
-/* Before each use of the handle. */
+/* Call this before each use of the handle. It installs the handler again if it may have gone. */
 static inline void sigbus_check(struct sigbus *sigbus)
 {
 	PyObject *enabled;
