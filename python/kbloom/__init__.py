@@ -65,7 +65,9 @@ class Stats(_LiveStats):
 
 
 def _word(name: str, value: object) -> str:
-    word = f"{name}={int(value) if name == 'grow' and isinstance(value, bool) else value}"
+    if name == "grow" and isinstance(value, bool):
+        value = int(value)
+    word = f"{name}={value}"
     if word.split() != [word]:
         raise ValueError(f"{name}={value!r} has white space in it")
     return word
@@ -92,7 +94,7 @@ def _list_of(answers: bytearray) -> list[bool]:
 
 
 def _mask_maker() -> "Callable[[bytearray], NDArray[numpy.bool_]]":
-    """NumPy is imported first, so that no row is claimed if it is missing."""
+    """Return what makes a mask of answers. If NumPy is missing, this fails before any claim."""
     import numpy
 
     return lambda answers: numpy.frombuffer(answers, numpy.bool_)

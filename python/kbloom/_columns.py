@@ -48,7 +48,11 @@ def answer(handle: Handle, op: str, items: Items,
 
 
 def _tell_progress(error: BaseException, default: int) -> int:
-    """The C part sets `done` on what it raises. A signal can also come before or after it."""
+    """Return how many rows were done before the error, and note that on it.
+
+    The C part sets `done` on what it raises. An error from outside it, as from a signal's
+    handler, gets the default.
+    """
     done: int = vars(error).setdefault("done", default)
     if done and sys.version_info >= (3, 11):
         error.add_note(f"Rows that were done before this: {done}")
@@ -87,7 +91,7 @@ def _run(handle: Handle, op: str, rows: Any, answers: bytearray | None) -> None:
 
 
 def _converts_exactly(dtype: Any) -> bool:
-    """Among mixed objects pyarrow guesses one type, and would make an integer of a bool."""
+    """Whether pyarrow keeps each value. Of mixed objects, it would make a bool an integer."""
     if _is(dtype, "pandas", "CategoricalDtype"):
         categories = dtype.categories
         return categories.dtype != object or categories.inferred_type in ("string", "bytes")
@@ -95,7 +99,10 @@ def _converts_exactly(dtype: Any) -> bool:
 
 
 def _from_pandas(column: Any) -> Any:
-    """Its own export to Arrow needs pyarrow, is missing from an Index, and refuses mixed items."""
+    """Return a pandas column as an array of NumPy's or Arrow's, or else as an iterator.
+
+    pandas's own export to Arrow needs pyarrow, is missing from an Index, and refuses mixed items.
+    """
     numpy, dtype = sys.modules["numpy"], column.dtype
     if isinstance(dtype, numpy.dtype) or _is(column, "pandas.arrays", "NumpyExtensionArray"):
         return numpy.asarray(column)
@@ -117,7 +124,7 @@ def _run_numpy(handle: Handle, op: str, array: Any, answers: bytearray | None) -
     if array.ndim > 1 or dtype.names:
         refuse_frame()
     masked = _is(array, "numpy.ma", "MaskedArray")
-    # An array that was made of an empty list has floats.
+    # An empty array is not refused for its type, as numpy.array([]) has floats.
     if dtype.kind in "OUT" or not len(array):
         return handle._run(op, iter(array.tolist() if masked else array), answers)
     # Other packages' types, such as bfloat16, have the kind V too, but are not plain bytes.

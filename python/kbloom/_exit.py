@@ -20,7 +20,10 @@ def _commit_writers() -> None:
 
 
 class _Handler:
-    """Other handlers may make changes after this one. atexit frees it once they have all run."""
+    """Commits when atexit calls it, and again when atexit frees it.
+
+    Other handlers may make changes after this one, and it is freed once they have all run.
+    """
 
     has_run = False
 

@@ -3,6 +3,7 @@
 
 The C part knows bytes, str and plain integers of 64 bits by itself, and asks here about the rest.
 """
+import math
 import operator
 import sys
 from numbers import Integral
@@ -16,7 +17,7 @@ _OTHER = "convert it to one of those first"
 
 
 def refuse(what: str, kind: str = "") -> NoReturn:
-    """The kind is one of NumPy's letters."""
+    """Raise TypeError for a type that is no item. `kind` is NumPy's letter for that type."""
     advice = {"f": _FLOAT, "b": _BOOL}.get(kind, _OTHER)
     raise TypeError(f"an item is bytes, str or an integer, not {what}; {advice}")
 
@@ -45,11 +46,17 @@ def item(value: object) -> bytes:
     if isinstance(value, Integral) and not isinstance(value, bool):
         return b"%d" % operator.index(value)
     name = type(value).__name__
-    refuse(name, name[0] if name.startswith(("float", "bool")) else "")
+    if name.startswith("float"):
+        refuse(name, "f")
+    if name.startswith("bool"):
+        refuse(name, "b")
+    refuse(name)
 
 
 def item_or_null(value: object) -> bytes | None:
-    """Among strings, pandas marks a missing one by NaN or by NA."""
-    if isinstance(value, float) and value != value:
+    """Return the item, or None for NaN and NA, by which pandas marks a missing string."""
+    if isinstance(value, float) and math.isnan(value):
         return None
-    return None if value is getattr(sys.modules.get("pandas"), "NA", None) else item(value)
+    if value is getattr(sys.modules.get("pandas"), "NA", None):
+        return None
+    return item(value)

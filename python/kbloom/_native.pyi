@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+"""The types of the C part, which is in python/native."""
 from collections.abc import Iterator
 
 from kbloom import Stats

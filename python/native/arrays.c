@@ -8,6 +8,21 @@
 
 #include <stdio.h>
 
+/* @kind is NumPy's letter for a type. */
+static enum layout layout_of(int kind)
+{
+	switch (kind) {
+	case 'i':
+		return SIGNED;
+	case 'u':
+		return UNSIGNED;
+	case 'S':
+		return PADDED;
+	default:
+		return FIXED;
+	}
+}
+
 /* @array is a tuple that _columns.py has made. Its caller keeps the memory alive. */
 static int read_numpy(struct job *job, PyObject *array)
 {
@@ -20,8 +35,7 @@ static int read_numpy(struct job *job, PyObject *array)
 	if (!PyArg_ParseTuple(array, "KnnCnpO", &address, &rows, &stride, &kind, &width, &swapped,
 			      &validity))
 		return -1;
-	column.layout = kind == 'i' ? SIGNED : kind == 'u' ? UNSIGNED :
-			kind == 'S' ? PADDED : FIXED;
+	column.layout = layout_of(kind);
 	column.rows = rows;
 	column.values = (const char *)(uintptr_t)address;
 	column.width = width;
@@ -37,7 +51,7 @@ PyObject *object_run_numpy(struct object *self, PyObject *args)
 	return job_do(self, args, read_numpy);
 }
 
-/* Arrow's C data interface fixes these three, so that nobody needs its headers. */
+/* Arrow's C data interface fixes these three structures, so that nobody needs its headers. */
 struct arrow_schema {
 	const char *format, *name, *metadata;
 	int64_t flags, n_children;
@@ -62,7 +76,7 @@ struct arrow_stream {
 	void *private_data;
 };
 
-/* A column of Arrow's, and what it points to that the array does not have. */
+/* A column of Arrow's. For the layout OFFSETS, its @buffers and @sizes point to the other two. */
 struct arrow_chunk {
 	struct column column;
 	const void *data;
@@ -128,7 +142,7 @@ static struct kbloom_item extension_of(const struct arrow_schema *schema)
 
 static bool holds_text(const struct arrow_schema *schema)
 {
-	const char *format = (schema->dictionary ?: schema)->format;
+	const char *format = schema->dictionary ? schema->dictionary->format : schema->format;
 
 	return !strcmp(format, "u") || !strcmp(format, "U") || !strcmp(format, "vu");
 }
@@ -162,7 +176,13 @@ static int read_schema(struct job *job, const struct arrow_schema *schema,
 			   &chunks[1].column);
 }
 
-/* A buffer that holds no bytes may be NULL. */
+/* Arrow may give NULL for a buffer that holds no bytes. */
+static const char *buffer_of(const struct arrow_array *array, int index)
+{
+	return array->buffers[index] ? array->buffers[index] : "";
+}
+
+/* Have @chunk, whose layout is known, describe the rows of @array. */
 static void point_at(struct arrow_chunk *chunk, const struct arrow_array *array)
 {
 	struct column *column = &chunk->column;
@@ -172,10 +192,10 @@ static void point_at(struct arrow_chunk *chunk, const struct arrow_array *array)
 		return;
 	column->validity = array->null_count ? array->buffers[0] : NULL;
 	column->first_bit = array->offset;
-	column->values = (const char *)(array->buffers[1] ?: "") + array->offset * column->width;
+	column->values = buffer_of(array, 1) + array->offset * column->width;
 	column->stride = column->width;
 	if (column->layout == OFFSETS) {
-		chunk->data = array->buffers[2] ?: "";
+		chunk->data = buffer_of(array, 2);
 		chunk->data_size = column_integer(column, column->rows);
 		column->buffers = &chunk->data;
 		column->sizes = &chunk->data_size;
@@ -200,7 +220,7 @@ static int raise_used(void)
 	return -1;
 }
 
-/* The capsules stay the owners, here and of a stream. */
+/* A capsule releases what it holds when it is freed, so neither this nor read_stream() does. */
 static int read_arrow(struct job *job, PyObject *capsules)
 {
 	PyObject *first, *second;
@@ -262,10 +282,13 @@ PyObject *object_run_pyarrow(struct object *self, PyObject *args)
 /* @err is what a call of @stream has returned. */
 static int check_stream(struct arrow_stream *stream, int err)
 {
-	if (err)
-		PyErr_Format(PyExc_OSError, "cannot read the column: %s",
-			     stream->get_last_error(stream) ?: strerror(err));
-	return err ? -1 : 0;
+	const char *why;
+
+	if (!err)
+		return 0;
+	why = stream->get_last_error(stream);
+	PyErr_Format(PyExc_OSError, "cannot read the column: %s", why ? why : strerror(err));
+	return -1;
 }
 
 static int read_stream(struct job *job, PyObject *capsule)

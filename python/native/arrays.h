@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The methods that run an operation on a column of NumPy's or Arrow's. */
 #ifndef KBLOOM_PYTHON_ARRAYS_H
 #define KBLOOM_PYTHON_ARRAYS_H
 

@@ -15,7 +15,9 @@ void batch_clear(struct batch *batch)
 
 static bool is_done(const struct batch *batch)
 {
-	return batch->done == batch->count + !!batch->last.data;
+	size_t items = batch->last.data ? batch->count + 1 : batch->count;
+
+	return batch->done == items;
 }
 
 size_t batch_rows_done(const struct batch *batch)
@@ -30,7 +32,8 @@ size_t batch_rows_done(const struct batch *batch)
 int batch_run(struct batch *batch, struct kbloom *filter, int op, char *answers)
 {
 	unsigned char seen[BATCH_ROWS / 8], *bits = answers ? seen : NULL;
-	const bool unseen = op == KBLOOM_CLAIM;
+	/* The library's bit says "seen". A claim is won if the item was not. */
+	const bool wanted = op != KBLOOM_CLAIM;
 	int err = 0;
 
 	while (!err && !is_done(batch)) {
@@ -44,11 +47,18 @@ int batch_run(struct batch *batch, struct kbloom *filter, int op, char *answers)
 		};
 		size_t done;
 
-		err = rest.count ? kbloom_run_column(filter, op, &rest, bits, &done) :
-				   kbloom_run_items(filter, op, &batch->last, 1, bits, &done);
+		if (rest.count)
+			err = kbloom_run_column(filter, op, &rest, bits, &done);
+		else
+			err = kbloom_run_items(filter, op, &batch->last, 1, bits, &done);
 		batch->done += done;
-		for (size_t i = 0, count = answers ? done : 0; i < count; i++)
-			answers[row_of[i]] = (seen[i / 8] >> i % 8 & 1) ^ unseen;
+		if (!answers)
+			continue;
+		for (size_t i = 0, count = done; i < count; i++) {
+			bool was_seen = seen[i / 8] >> i % 8 & 1;
+
+			answers[row_of[i]] = was_seen == wanted;
+		}
 	}
 	return err;
 }

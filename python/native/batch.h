@@ -7,7 +7,10 @@
 
 #define BATCH_ROWS	4096
 #define BATCH_BYTES	(1 << 20)
-/* Copying this much whatever an item's size spares the mispredicted branches of memcpy(). */
+/*
+ * Copying this much whatever an item's size spares the mispredicted branches of memcpy().
+ * TIME_SHORT
+ */
 #define SHORT_ITEM	64
 
 /**

@@ -57,7 +57,7 @@ static inline bool is_null(const struct column *column, enum layout layout, size
 	return layout == NULLS || (column->validity && !(column->validity[bit / 8] >> bit % 8 & 1));
 }
 
-/* This and the next two return false, and add nothing, if the row points outside the column. */
+/* Each add_ function returns false, and adds nothing, if the row points outside the column. */
 static inline bool add_by_offsets(struct batch *batch, const struct column *column, size_t row,
 				  bool in_place)
 {
@@ -119,7 +119,10 @@ static inline bool add_row(struct batch *batch, const struct column *column, enu
 	return true;
 }
 
-/* @column comes by value, so that writing the text does not make the compiler read it again. */
+/*
+ * @column comes by value, so that writing the text does not make the compiler read it again.
+ * TIME_VALUE
+ */
 static inline void fill(struct batch *batch, struct column column, enum layout layout, size_t row)
 {
 	while (row < column.rows && !batch_is_full(batch) &&
@@ -144,6 +147,7 @@ static void fill_by_dictionary(struct batch *batch, struct column column, size_t
 /*
  * Fill an empty @batch with the rows from @first on. It stops before one that is invalid.
  * Flattening gives each common layout a loop of its own, without the tests for the others.
+ * TIME_FLATTEN
  */
 __attribute__((flatten))
 void column_fill(const struct column *column, size_t first, struct batch *batch)

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* One description for the columns of NumPy and Arrow, from which batches are filled. */
 #ifndef KBLOOM_PYTHON_COLUMN_H
 #define KBLOOM_PYTHON_COLUMN_H
 
@@ -7,8 +8,8 @@
 /* What a row's value is. */
 enum layout {
 	NULLS,		/* nothing */
-	SIGNED,		/* an integer, or an index into the dictionary */
-	UNSIGNED,	/* the same */
+	SIGNED,		/* a signed integer, or such an index into the dictionary */
+	UNSIGNED,	/* an unsigned integer, or such an index */
 	FIXED,		/* the item */
 	PADDED,		/* the item, and then NULs */
 	OFFSETS,	/* where the item starts in buffers[0]. The next row's value is its end. */
@@ -24,7 +25,7 @@ enum layout {
  * @stride: from one to the next, in bytes
  * @swapped: integers have the other byte order
  * @validity: a bit for each row, which is 0 for a null; or NULL
- * @first_bit: the first row's
+ * @first_bit: the number of the first row's bit in @validity
  * @buffers: where items lie, for %OFFSETS and %VIEWS
  * @sizes: the size of each
  * @buffer_count: how many there are

@@ -12,7 +12,9 @@
 
 /*
  * Write @value, which is under 10^8, as eight digits, and return how many leading zeros to skip.
- * One word holds two halves, then four pairs, then eight digits, and each step divides them all.
+ * One word holds two halves, then four pairs, then eight digits, and each step divides them all:
+ * "* 10486 >> 20" by 100, and "* 103 >> 10" by 10.
+ * TIME_DIGITS
  */
 static inline unsigned int eight_digits(char *to, uint32_t value)
 {
@@ -37,8 +39,8 @@ static inline struct kbloom_item decimal(char room[DECIMAL_ROOM], uint64_t bits,
 	for (; rest >= 100000000; rest /= 100000000, start -= 8)
 		eight_digits(start, rest % 100000000);
 	start += eight_digits(start, rest);
-	start[-1] = '-';
-	start -= negative;
+	if (negative)
+		*--start = '-';
 	return (struct kbloom_item){ start, room + DECIMAL_ROOM - start };
 }
 

@@ -34,7 +34,7 @@ PyObject *raise_closed(void)
 }
 
 /* Put @filter in the place of any that @self has. NULL stands for the failure in errno. */
-int handle_attach(struct object *self, struct kbloom *filter, bool may_wait, bool provisional)
+int handle_attach(struct object *self, struct kbloom *filter, bool may_wait, bool must_join)
 {
 	struct handle *old = self->handle, *handle;
 
@@ -49,7 +49,7 @@ int handle_attach(struct object *self, struct kbloom *filter, bool may_wait, boo
 		return -1;
 	}
 	*handle = (struct handle){
-		.filter = filter, .users = 1, .may_wait = may_wait, .provisional = provisional,
+		.filter = filter, .users = 1, .may_wait = may_wait, .must_join = must_join,
 	};
 	self->handle = handle;
 	return old ? handle_put(old, 0) : 0;
@@ -68,7 +68,7 @@ struct handle *handle_get(struct object *self)
 
 struct handle *handle_get_to_change(struct object *self)
 {
-	if (self->handle && self->handle->provisional) {
+	if (self->handle && self->handle->must_join) {
 		PyObject *result = PyObject_CallMethod(&self->base, "_begin_writing", NULL);
 
 		if (!result)
@@ -85,10 +85,11 @@ int handle_put(struct handle *handle, int err)
 	if (err < 0 && !(err == -EINTR && PyErr_Occurred()))
 		raise_error(err);
 	if (!--handle->users) {
-		int lost;
+		int lost = 0;
 
 		sigbus_check(&handle->sigbus);
-		lost = handle->abandoned ? 0 : without_gil(kbloom_commit(handle->filter));
+		if (!handle->abandoned)
+			lost = without_gil(kbloom_commit(handle->filter));
 		/* Of two failures, lost changes are the one to hear of. */
 		if (lost) {
 			PyErr_Clear();

@@ -15,7 +15,7 @@
  * @users: the object, until it is closed, and each call that has let go of the GIL.
  *	The GIL guards this count.
  * @may_wait: other processes have the filter too
- * @provisional: a file whose writers it has yet to join, at its first change
+ * @must_join: it is a shared file, whose writers it has to join before its first change
  * @abandoned: the last user is not to commit
  * @sigbus: for a file that is mapped
  */
@@ -23,7 +23,7 @@ struct handle {
 	struct kbloom *filter;
 	unsigned int users;
 	bool may_wait;
-	bool provisional;
+	bool must_join;
 	bool abandoned;
 	struct sigbus sigbus;
 };
@@ -43,7 +43,7 @@ struct object {
 	struct handle *closing;
 };
 
-/* The value of @call, which other threads run beside. */
+/* The value of @call, during which other threads may run. */
 #define without_gil(call) ({					\
 	PyThreadState *state_ = PyEval_SaveThread();		\
 	__auto_type result_ = (call);				\
@@ -71,7 +71,7 @@ static inline bool interrupted(int err)
 PyObject *raise_error(int err);
 PyObject *raise_closed(void);
 
-int handle_attach(struct object *self, struct kbloom *filter, bool may_wait, bool provisional);
+int handle_attach(struct object *self, struct kbloom *filter, bool may_wait, bool must_join);
 struct handle *handle_get(struct object *self);
 struct handle *handle_get_to_change(struct object *self);
 int handle_put(struct handle *handle, int err);

@@ -3,12 +3,18 @@
 #include "items.h"
 #include "job.h"
 
-/* Whether @value is bytes or str. Then @item lasts as long as it does, or has failed with NULL. */
+/*
+ * Whether @value is bytes or str. If so, @item gets its bytes, which last as long as @value does.
+ * For a str that has no UTF-8 form, @item->data is NULL and an exception is set.
+ */
 static inline bool is_text(PyObject *value, struct kbloom_item *item)
 {
 	Py_ssize_t size;
 
-	/* On the stable ABI a check for subclasses is a call, so the exact types come first. */
+	/*
+	 * On the stable ABI a check for subclasses is a call, so the exact types come first.
+	 * TIME_EXACT
+	 */
 	if (PyLong_CheckExact(value))
 		return false;
 	if (PyBytes_CheckExact(value) || (!PyUnicode_CheckExact(value) && PyBytes_Check(value))) {
@@ -54,7 +60,9 @@ static int change_slowly(struct object *self, op_t op, struct kbloom_item item)
 	if (!handle)
 		return -1;
 	answer = waiting(op(handle->filter, item.data, item.size));
-	return handle_put(handle, answer) ?: answer;
+	if (handle_put(handle, answer))
+		return -1;
+	return answer;
 }
 
 /*
@@ -119,7 +127,9 @@ PyObject *object_claim(struct object *self, PyObject *item)
 {
 	int seen = do_one(self, kbloom_claim, item);
 
-	return seen < 0 ? NULL : Py_NewRef(seen ? Py_False : Py_True);
+	if (seen < 0)
+		return NULL;
+	return Py_NewRef(seen ? Py_False : Py_True);
 }
 
 PyObject *object_discard(struct object *self, PyObject *item)
@@ -127,7 +137,10 @@ PyObject *object_discard(struct object *self, PyObject *item)
 	return do_one(self, kbloom_delete, item) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
-/* Returns whether there was a row. If not, it may have left an exception. *@row owns its item. */
+/*
+ * Add the iterator's next row to the batch. Returns false at the end, or with an exception.
+ * *@row keeps that row alive until the next call, as a long item is not copied.
+ */
 static bool add_next(struct job *job, PyObject *iterator, PyObject **row)
 {
 	struct batch *batch = &job->batch;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The methods that take Python objects as items: one at a time, or from an iterator. */
 #ifndef KBLOOM_PYTHON_ITEMS_H
 #define KBLOOM_PYTHON_ITEMS_H
 

@@ -7,7 +7,10 @@
 
 #include <time.h>
 
-/* Signals wait this long. Each look at them can cost 5 ms, if another thread wants the GIL. */
+/*
+ * Batches run for this long between two checks for signals. A check needs the GIL, which takes
+ * 5 ms to get if another thread is using it.
+ */
 #define STRETCH_NS	50000000
 #define INVALID_ROW	1
 
@@ -19,7 +22,10 @@ static uint64_t now(void)
 	return time.tv_sec * 1000000000ULL + time.tv_nsec;
 }
 
-/* Go on towards row @end, which is @column's last. Returns 0, INVALID_ROW or a negative errno. */
+/*
+ * Run batches for STRETCH_NS, or until the job has done @end rows, which is where @column ends.
+ * Returns 0, INVALID_ROW or a negative errno.
+ */
 static int run_stretch(struct job *job, struct kbloom *filter, const struct column *column,
 		       size_t end, char *answers)
 {
@@ -51,7 +57,10 @@ static int run_rows(struct job *job, const struct column *column, size_t rows)
 		if (PyByteArray_Resize(job->answers, end))
 			return -1;
 		answers = PyByteArray_AsString(job->answers);
-		/* A null is never seen. It counts as done even if its batch cannot start. */
+		/*
+		 * Give every row a null's answer: absent for a question, and new for a claim.
+		 * A null then counts as done even if its batch cannot start.
+		 */
 		memset(answers + job->done, job->op == KBLOOM_CLAIM, rows);
 	}
 	while (job->done < end) {

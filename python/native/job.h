@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* A job: one call's operation on many rows, which is done in batches. */
 #ifndef KBLOOM_PYTHON_JOB_H
 #define KBLOOM_PYTHON_JOB_H
 

@@ -29,6 +29,7 @@ static PyObject *object_open(struct object *self, PyObject *arg)
 /* @write is 1 for an exclusive writer, 0 to ask only, and -1 to share the file. */
 static PyObject *object_open_file(struct object *self, PyObject *args)
 {
+	bool exclusive, shared;
 	struct kbloom *filter;
 	unsigned int flags;
 	const char *path;
@@ -36,15 +37,22 @@ static PyObject *object_open_file(struct object *self, PyObject *args)
 
 	if (!PyArg_ParseTuple(args, "yip", &path, &write, &wait))
 		return NULL;
-	flags = (write > 0 ? KBLOOM_WRITE : write ? KBLOOM_SHARED : 0) | (wait ? 0 : KBLOOM_NOWAIT);
+	exclusive = write > 0;
+	shared = write < 0;
+	flags = wait ? 0 : KBLOOM_NOWAIT;
+	if (exclusive)
+		flags |= KBLOOM_WRITE;
+	if (shared)
+		flags |= KBLOOM_SHARED;
 	do {
 		filter = without_gil(kbloom_open_file(path, flags));
 	} while (!filter && interrupted(-errno));
 	if (PyErr_Occurred())
 		return NULL;
-	if (handle_attach(self, filter, write < 0, write < 0))
+	if (handle_attach(self, filter, shared, shared))
 		return NULL;
-	return none_unless(write <= 0 && sigbus_init(&self->handle->sigbus));
+	/* An exclusive writer works on a copy in memory. The others map the file. */
+	return none_unless(!exclusive && sigbus_init(&self->handle->sigbus));
 }
 
 static int join_writers(struct kbloom *filter, bool wait)
@@ -65,7 +73,8 @@ static PyObject *object_join(struct object *self, PyObject *wait)
 	if (err || stats.outdated)
 		return none_unless(handle_put(handle, err));
 	err = waiting(join_writers(handle->filter, wait == Py_True));
-	handle->provisional &= !!err;
+	if (!err)
+		handle->must_join = false;
 	return none_unless(handle_put(handle, err));
 }
 
@@ -208,6 +217,7 @@ static PyObject *object_closed(struct object *self, void *unused)
 
 static PyObject *object_adopt(PyObject *class, PyObject *unused);
 
+/* object_adopt() takes the entries up to the first that is not METH_O. */
 static PyMethodDef methods[] = {
 	PUBLIC(add, METH_O, "item, ", "Add an item."),
 	PUBLIC(claim, METH_O, "item, ", "Add an item, and return True to the one who was first."),
@@ -235,7 +245,10 @@ static PyMethodDef methods[] = {
 	{ }
 };
 
-/* Python takes its short way to a C method only if the object's own class defines that. */
+/*
+ * Define add(), claim() and discard() again on the subclass @class. Python takes its short way to
+ * a C method only if the object's own class defines it. TIME_ADOPT
+ */
 static PyObject *object_adopt(PyObject *class, PyObject *unused)
 {
 	int failed = 0;
@@ -296,7 +309,7 @@ static PyModuleDef definition = {
 	.m_slots = module_slots,
 };
 
-/* An older Python would refuse the module for its first slot. */
+/* Python before 3.12 refuses a module that has the slot MULTIPLE_INTERPRETERS. */
 static PyModuleDef definition_before_3_12 = {
 	.m_base = PyModuleDef_HEAD_INIT,
 	.m_name = "kbloom._native",
