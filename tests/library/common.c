@@ -291,8 +291,16 @@ void avoid_the_disk(void)
 
 static int one(struct kbloom *filter, int op, uint64_t item)
 {
-	return (op == KBLOOM_ASK ? kbloom_ask : op == KBLOOM_ADD ? kbloom_add :
-		op == KBLOOM_CLAIM ? kbloom_claim : kbloom_delete)(filter, &item, sizeof(item));
+	switch (op) {
+	case KBLOOM_ASK:
+		return kbloom_ask(filter, &item, sizeof(item));
+	case KBLOOM_ADD:
+		return kbloom_add(filter, &item, sizeof(item));
+	case KBLOOM_CLAIM:
+		return kbloom_claim(filter, &item, sizeof(item));
+	default:
+		return kbloom_delete(filter, &item, sizeof(item));
+	}
 }
 
 long singly(struct kbloom *filter, int op, uint64_t first, uint64_t count)

@@ -45,7 +45,9 @@ static bool reference(const struct reference_layer *layer, int op, u32 line)
 {
 	struct reference_hash hash = reference_jhash(text + starts[line], size_of(line), SEED);
 
-	return (has_buckets ? reference_buckets : reference_bits)(layer, hash, op != KBLOOM_ASK);
+	if (has_buckets)
+		return reference_buckets(layer, hash, op != KBLOOM_ASK);
+	return reference_bits(layer, hash, op != KBLOOM_ASK);
 }
 
 static void compare_singly(struct kbloom *filter, const struct reference_layer *layer, u32 first,

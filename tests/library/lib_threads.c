@@ -28,7 +28,10 @@ static void *claim_all(void *filter)
 	uint64_t i;
 
 	for (i = 0; i < ITEMS; i += 500) {
-		won += 500 - (batches ? together : singly)(filter, KBLOOM_CLAIM, i, 500);
+		if (batches)
+			won += 500 - together(filter, KBLOOM_CLAIM, i, 500);
+		else
+			won += 500 - singly(filter, KBLOOM_CLAIM, i, 500);
 		if (i % 2500 == 2000)
 			EQUAL(kbloom_commit(filter), 0);
 	}
@@ -96,7 +99,10 @@ TEST(a_turn_keeps_other_threads_waiting)
 static void *ask_all(void *filter)
 {
 	EQUAL(singly(filter, KBLOOM_ASK, started++ * 7, 100), 100);
-	EQUAL((started++ % 2 ? together : singly)(filter, KBLOOM_ASK, 0, 2 * ITEMS), ITEMS);
+	if (started++ % 2)
+		EQUAL(together(filter, KBLOOM_ASK, 0, 2 * ITEMS), ITEMS);
+	else
+		EQUAL(singly(filter, KBLOOM_ASK, 0, 2 * ITEMS), ITEMS);
 	return NULL;
 }
 
