@@ -8,6 +8,10 @@
 
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 #define __printf(text, first)	__attribute__((__format__(__printf__, text, first)))
+/* glibc defines this, and musl does not. */
+#ifndef __always_inline
+#define __always_inline		inline __attribute__((__always_inline__))
+#endif
 
 /* The exit statuses, which are grep's. */
 enum { EXIT_FOUND, EXIT_NONE, EXIT_TROUBLE };
