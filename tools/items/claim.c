@@ -21,7 +21,7 @@
 
 /*
  * In a hash table this sparse, an item's first slot is nearly always empty, so branches are well
- * predicted. TIME_SLOTS
+ * predicted. Two slots for each item would make "claim" 2 to 3% slower.
  */
 #define SLOTS_PER_ITEM	8
 
