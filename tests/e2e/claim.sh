@@ -140,6 +140,55 @@ test_tells_of_lines_lost_to_a_lapse() {
 	is 1 bloomctl check -c -i long
 }
 
+# stop_at_write COMMAND...: become COMMAND, whose output is a pipe. That pipe sends it SIGSTOP in
+# place of SIGIO, so it stops just as its write returns: a claim has printed then, and not added.
+stop_at_write() {
+	exec python3 -c 'if True:
+		import fcntl, os, signal, sys
+		reader = os.open("/proc/self/fd/1", os.O_RDONLY)
+		os.set_inheritable(reader, True)
+		fcntl.fcntl(reader, fcntl.F_SETOWN, os.getpid())
+		fcntl.fcntl(reader, fcntl.F_SETSIG, signal.SIGSTOP)
+		fcntl.fcntl(reader, fcntl.F_SETFL, os.O_ASYNC)
+		os.execvp(sys.argv[1], sys.argv[1:])' "$@"
+}
+
+# stopped_in_turn COMMAND...: run that while a claim of "a" and "b" is stopped with the turn.
+stopped_in_turn() {
+	local status=0
+
+	rm -f pipe
+	mkfifo pipe
+	stop_at_write bloomctl claim a b >pipe &
+	exec 3<pipe
+	until grep -q '^State:.T' /proc/$!/status; do
+		kill -0 $! || return
+		sleep 0.05
+	done
+	exits 1 '^$' bloomctl check a b
+	"$@" >other
+	kill -CONT $!
+	wait $! || status=$?
+	cat <&3 >got
+	return $status
+}
+
+test_goes_on_after_the_kernel_has_ended_its_turn() {
+	grep -qw hostfs /proc/filesystems || skip "only User-Mode Linux has the host's python3"
+	borrow_python
+	begin
+	exits 2 'turn lapsed, and another caller won 1 of the items' stopped_in_turn bloomctl claim b c
+	is 'a b' cat got
+	is 'b c' cat other
+	is 'a b c' bloomctl check a b c
+
+	bloomctl clear
+	exits 0 '^$' stopped_in_turn bloomctl claim c
+	is 'a b' cat got
+	is c cat other
+	is 'a b c' bloomctl check a b c
+}
+
 test_reads_packed_lists_and_keys() {
 	begin
 	seq 5000 | gzip | bloomctl add
