@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* Parsing a chunk into records and items, cutting it short, and giving its items to the filter. */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -6,20 +7,24 @@
 #include "chunk.h"
 #include "input/records.h"
 
-/* With a fixed length and narrow sums, the compiler makes vector code of a loop. */
+/*
+ * The compiler makes vector code of a loop that has a fixed length, 8-bit sums and no branch,
+ * which is why count_separators() and is_odd() do arithmetic on comparisons.
+ * That halves the time of "check".
+ */
 #define STRIDE	128
 
 void chunk_init(struct chunk *chunk, const struct syntax *syntax)
 {
-	*chunk = (struct chunk){ .syntax = &chunk->piece.syntax, .piece.syntax = *syntax };
+	*chunk = (struct chunk){ .syntax = &chunk->raw.syntax, .raw.syntax = *syntax };
 	keys_init(&chunk->keys, syntax);
 }
 
 void chunk_free(struct chunk *chunk)
 {
 	keys_free(&chunk->keys);
-	free(chunk->piece.text.data);
-	free(chunk->piece.header.data);
+	free(chunk->raw.text.data);
+	free(chunk->raw.header.data);
 	free(chunk->start_buffer.data);
 	free(chunk->type_buffer.data);
 	free(chunk->column_buffer.data);
@@ -33,7 +38,7 @@ static bool is_odd(const char *byte)
 }
 
 /* Count the separators in @size bytes, and note any odd byte. One more byte is looked at. */
-static size_t scan(const char *text, size_t size, char separator, bool *odd)
+static size_t count_separators(const char *text, size_t size, char separator, bool *odd)
 {
 	size_t count = 0;
 
@@ -45,11 +50,14 @@ static size_t scan(const char *text, size_t size, char separator, bool *odd)
 			odd_bytes += is_odd(text + i);
 		}
 		count += separators;
-		*odd |= odd_bytes;
+		if (odd_bytes)
+			*odd = true;
 	}
 	for (; size; size--, text++) {
-		count += *text == separator;
-		*odd |= is_odd(text);
+		if (*text == separator)
+			count++;
+		if (is_odd(text))
+			*odd = true;
 	}
 	return count;
 }
@@ -58,17 +66,17 @@ size_t chunk_lines_before(const struct chunk *chunk, size_t offset)
 {
 	bool odd = false;
 
-	return scan(chunk->piece.text.data, offset, chunk->syntax->separator, &odd);
+	return count_separators(chunk->raw.text.data, offset, chunk->syntax->separator, &odd);
 }
 
 size_t chunk_find_odd_byte(const struct chunk *chunk)
 {
-	const char *text = chunk->piece.text.data;
+	const char *text = chunk->raw.text.data;
 
-	for (size_t i = 0; i + 1 < chunk->piece.size; i++)
+	for (size_t i = 0; i + 1 < chunk->raw.size; i++)
 		if (is_odd(text + i))
 			return i;
-	return chunk->piece.size;
+	return chunk->raw.size;
 }
 
 static bool reserve(struct chunk *chunk)
@@ -88,8 +96,8 @@ static bool reserve(struct chunk *chunk)
 
 void chunk_fail(struct chunk *chunk, const char *failure)
 {
-	snprintf(chunk->piece.failure, sizeof(chunk->piece.failure), "%s", failure);
-	chunk->piece.size = 0;
+	snprintf(chunk->raw.failure, sizeof(chunk->raw.failure), "%s", failure);
+	chunk->raw.size = 0;
 	chunk->lines = 0;
 	chunk->record_count = 0;
 	chunk->item_count = 0;
@@ -98,12 +106,13 @@ void chunk_fail(struct chunk *chunk, const char *failure)
 
 void chunk_survey(struct chunk *chunk)
 {
-	size_t size = chunk->piece.size;
+	const char *text = chunk->raw.text.data;
+	size_t size = chunk->raw.size;
 	char separator = chunk->syntax->separator;
 	bool odd = false;
 
-	/* The last byte is a separator. */
-	chunk->lines = size ? scan(chunk->piece.text.data, size - 1, separator, &odd) + 1 : 0;
+	/* The last byte is always a separator, and has no byte after it to look at. */
+	chunk->lines = size ? count_separators(text, size - 1, separator, &odd) + 1 : 0;
 	chunk->has_odd_byte = odd && separator == '\n';
 	chunk->is_split = false;
 	chunk->record_count = 0;
@@ -117,16 +126,16 @@ void chunk_survey(struct chunk *chunk)
 static void cut_before(struct chunk *chunk, size_t record)
 {
 	chunk->record_count = record;
-	chunk->piece.size = chunk->starts[record];
-	chunk->lines = chunk_lines_before(chunk, chunk->piece.size);
+	chunk->raw.size = chunk->starts[record];
+	chunk->lines = chunk_lines_before(chunk, chunk->raw.size);
 }
 
-/* A record that its quotes have broken is keyless from the start. */
+/* Fill in @chunk->starts. Each record gets the type RECORD_ITEM, unless a stray quote broke it. */
 static void find_records(struct chunk *chunk)
 {
 	const struct syntax *syntax = chunk->syntax;
-	const char *text = chunk->piece.text.data;
-	size_t count = 0, size = chunk->piece.size;
+	const char *text = chunk->raw.text.data;
+	size_t count = 0, size = chunk->raw.size;
 
 	chunk->starts[0] = 0;
 	memset(chunk->types, RECORD_ITEM, chunk->lines);
@@ -146,13 +155,13 @@ static void find_records(struct chunk *chunk)
 static int find_key(struct chunk *chunk, size_t i, struct kbloom_item content)
 {
 	const struct syntax *syntax = chunk->syntax;
-	const struct piece *piece = &chunk->piece;
+	const struct raw_chunk *raw = &chunk->raw;
 	struct keys *keys = &chunk->keys;
 	size_t from = keys->size;
 	int result = 0;
 
-	if (syntax->has_header && content.size == piece->header_size &&
-	    !memcmp(content.data, piece->header.data, content.size))
+	if (syntax->has_header && content.size == raw->header_size &&
+	    !memcmp(content.data, raw->header.data, content.size))
 		return RECORD_HEADER;
 	if (syntax->style != KEY_WHOLE && !syntax->arguments && record_is_blank(syntax, content))
 		return RECORD_EMPTY;
@@ -163,23 +172,25 @@ static int find_key(struct chunk *chunk, size_t i, struct kbloom_item content)
 	for (int doubt = 0; keys->doubts; doubt++, keys->doubts >>= 1)
 		if (keys->doubts & 1 && !chunk->doubted[doubt])
 			chunk->doubted[doubt] = chunk->starts[i] + 1;
-	if (result)
-		return result < 0 ? -1 : keys->size > from || syntax->arguments ? RECORD_ITEM :
-										  RECORD_EMPTY;
-	if (!chunk->keyless++)
+	if (result < 0)
+		return -1;
+	if (result > 0)
+		return keys->size > from || syntax->arguments ? RECORD_ITEM : RECORD_EMPTY;
+	if (!chunk->keyless)
 		chunk->why_keyless = keys->why;
+	chunk->keyless++;
 	return RECORD_KEYLESS;
 }
 
 void chunk_split(struct chunk *chunk)
 {
 	const struct syntax *syntax = chunk->syntax;
-	const char *text = chunk->piece.text.data;
+	const char *text = chunk->raw.text.data;
 	const uint32_t *starts = chunk->starts;
 	bool plain = syntax_is_plain(syntax);
 	size_t count = 0;
 
-	if (chunk->is_split || !chunk->piece.size)
+	if (chunk->is_split || !chunk->raw.size)
 		return;
 	chunk->is_split = true;
 	chunk->keys.size = 0;
@@ -188,18 +199,28 @@ void chunk_split(struct chunk *chunk)
 		struct kbloom_item content = record_content(syntax, text + starts[i],
 							    text + starts[i + 1] - 1);
 		size_t from = chunk->keys.size;
-		int type = !content.size && !syntax->arguments ? RECORD_EMPTY :
-			   plain ? RECORD_ITEM : find_key(chunk, i, content);
+		int type = RECORD_ITEM;
 
+		if (!content.size && !syntax->arguments)
+			type = RECORD_EMPTY;
+		else if (!plain)
+			type = find_key(chunk, i, content);
 		if (type < 0) {
-			strcpy(chunk->piece.failure, "there is no memory for its key");
+			strcpy(chunk->raw.failure, "there is no memory for its key");
 			cut_before(chunk, i);
 			break;
 		}
 		chunk->types[i] = type;
-		chunk->offsets[count] = plain ? (size_t)((const char *)content.data - text) : from;
-		chunk->lengths[count] = plain ? content.size : chunk->keys.size - from;
-		count += type == RECORD_ITEM;
+		if (type != RECORD_ITEM)
+			continue;
+		if (plain) {
+			chunk->offsets[count] = (const char *)content.data - text;
+			chunk->lengths[count] = content.size;
+		} else {
+			chunk->offsets[count] = from;
+			chunk->lengths[count] = chunk->keys.size - from;
+		}
+		count++;
 	}
 	chunk->item_count = count;
 }
@@ -217,20 +238,25 @@ void chunk_cut_at_record(struct chunk *chunk, size_t record)
 	chunk->item_count = 0;
 	chunk->keyless = 0;
 	for (size_t i = 0; i < record; i++) {
-		chunk->item_count += chunk->types[i] == RECORD_ITEM;
-		chunk->keyless += chunk->types[i] == RECORD_KEYLESS;
+		if (chunk->types[i] == RECORD_ITEM)
+			chunk->item_count++;
+		else if (chunk->types[i] == RECORD_KEYLESS)
+			chunk->keyless++;
 	}
 	cut_before(chunk, record);
 }
 
 void chunk_cut_at_item(struct chunk *chunk, size_t item)
 {
-	size_t record = 0;
+	struct position at = { };
 
 	chunk_split(chunk);
-	while (record < chunk->record_count && (chunk->types[record] != RECORD_ITEM || item--))
-		record++;
-	chunk_cut_at_record(chunk, record);
+	while (at.record < chunk->record_count) {
+		if (at.item == item && chunk->types[at.record] == RECORD_ITEM)
+			break;
+		at = chunk_next_position(chunk, at);
+	}
+	chunk_cut_at_record(chunk, at.record);
 }
 
 void chunk_fail_at(struct chunk *chunk, size_t offset, const char *failure)
@@ -241,14 +267,14 @@ void chunk_fail_at(struct chunk *chunk, size_t offset, const char *failure)
 	while (record < chunk->record_count && chunk->starts[record + 1] <= offset)
 		record++;
 	chunk_cut_at_record(chunk, record);
-	snprintf(chunk->piece.failure, sizeof(chunk->piece.failure), "%s", failure);
+	snprintf(chunk->raw.failure, sizeof(chunk->raw.failure), "%s", failure);
 }
 
 struct kbloom_column chunk_column(const struct chunk *chunk, size_t first, size_t count)
 {
 	return (struct kbloom_column){
 		.data = chunk_item_text(chunk),
-		.size = syntax_is_plain(chunk->syntax) ? chunk->piece.size : chunk->keys.size,
+		.size = syntax_is_plain(chunk->syntax) ? chunk->raw.size : chunk->keys.size,
 		.offsets = chunk->offsets + first,
 		.lengths = chunk->lengths + first,
 		.count = count,
@@ -270,8 +296,8 @@ int chunk_run(struct chunk *chunk, struct kbloom *filter, int op, size_t *done)
 		.op = op,
 		.flags = syntax->arguments ? 0 : KBLOOM_LINES,
 		.separator = syntax->separator,
-		.text = chunk->piece.text.data,
-		.size = chunk->piece.size,
+		.text = chunk->raw.text.data,
+		.size = chunk->raw.size,
 		.answers = chunk->answers,
 		.answers_size = chunk->lines / 8 + 1,
 	};
@@ -300,6 +326,7 @@ size_t chunk_count_hits(const struct chunk *chunk, size_t count)
 		hits += __builtin_popcountll(word);
 	}
 	for (; i < count; i++)
-		hits += chunk_answer(chunk, i);
+		if (chunk_answer(chunk, i))
+			hits++;
 	return hits;
 }

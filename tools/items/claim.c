@@ -19,15 +19,16 @@
 #include "claim.h"
 #include "stop.h"
 
-/* In a table this sparse, the first slot is nearly always empty, so branches are well predicted. */
+/*
+ * In a hash table this sparse, an item's first slot is nearly always empty, so branches are well
+ * predicted. Two slots for each item would make "claim" 2 to 3% slower.
+ */
 #define SLOTS_PER_ITEM	8
 
-/* The records and the items of a chunk that come before some point. */
-struct point {
-	size_t record, item;
-};
-
-/* The filter is asked before it has any of a round's items, so it cannot tell their repeats. */
+/*
+ * Mark each item that is the same as an earlier one of the chunk. The filter cannot tell those,
+ * as it is asked before it has any of a round's items. Returns false for want of memory.
+ */
 static bool find_repeats(struct worker *worker)
 {
 	const struct chunk *chunk = &worker->chunk;
@@ -44,10 +45,10 @@ static bool find_repeats(struct worker *worker)
 	    !buffer_reserve(&worker->repeats, count + 1))
 		return false;
 	hashes = worker->slots.data;
-	/* Each is 0, or 1 more than the number of an item. */
+	/* A slot holds 0, or 1 more than the number of an item. */
 	slots = memset(hashes + count, 0, (mask + 1) * sizeof(*slots));
 	repeats = worker->repeats.data;
-	/* A chunk has too few items for two of these to be alike by chance. */
+	/* Only hashes are compared: a chunk has too few items for two to collide by chance. */
 	for (size_t i = 0; i < count; i++)
 		hashes[i] = XXH3_64bits_withSeed(text + chunk->offsets[i], chunk->lengths[i],
 						 worker->job->seed);
@@ -71,57 +72,24 @@ bool claim_prepare(struct worker *worker)
 	       buffer_reserve(&worker->new_items, 2 * (chunk->item_count + 1) * sizeof(uint32_t));
 }
 
-/* The end of the records from @start on that fit in @bytes. It is after one at least. */
-static struct point reach(const struct chunk *chunk, struct point start, size_t bytes)
+/* The end of the records from @start on that fit in @bytes, or of the first if none fits. */
+static struct position reach(const struct chunk *chunk, struct position start, size_t bytes)
 {
-	struct point end = start;
+	struct position end = start;
 
-	if (chunk->piece.size - chunk->starts[start.record] <= bytes)
-		return (struct point){ chunk->record_count, chunk->item_count };
+	if (chunk->raw.size - chunk->starts[start.record] <= bytes)
+		return (struct position){ chunk->record_count, chunk->item_count };
 	do
-		end.item += chunk->types[end.record++] == RECORD_ITEM;
+		end = chunk_next_position(chunk, end);
 	while (end.record < chunk->record_count &&
 	       chunk->starts[end.record + 1] - chunk->starts[start.record] <= bytes);
 	return end;
 }
 
 /*
- * Choose the records to print, up to @end or until the next would need more than @room new items.
- * The chunk's answers start at @at's item. Returns where it stopped, and lists the new items.
+ * Claim @item though the filter has said that it has no room, so that it gives its reason.
+ * Returns that error; or, if the claim works after all, 1 for an old item and 0 for a new one.
  */
-static struct point choose(struct worker *worker, struct point at, struct point end, uint64_t room,
-			   struct kbloom_column *new)
-{
-	const struct chunk *chunk = &worker->chunk;
-	uint32_t *offsets = worker->new_items.data, *lengths = offsets + chunk->item_count + 1;
-	uint32_t *chosen = worker->selection.chosen.data;
-	const bool *repeats = worker->repeats.data;
-	size_t first = at.item, count = 0, items = 0;
-
-	/* No branch depends on an answer, which is a toss-up. */
-	for (; at.record < end.record; at.record++) {
-		bool prints = chunk->types[at.record] == RECORD_KEYLESS ||
-			      (!at.record && chunk->piece.prints_header);
-
-		if (chunk->types[at.record] == RECORD_ITEM) {
-			prints = !(chunk_answer(chunk, at.item - first) | repeats[at.item]);
-			if (items + prints > room)
-				break;
-			offsets[items] = chunk->offsets[at.item];
-			lengths[items] = chunk->lengths[at.item++];
-			items += prints;
-		}
-		chosen[count] = at.record;
-		count += prints;
-	}
-	selection_copy(&worker->selection, chunk, count);
-	*new = chunk_column(chunk, 0, 0);
-	new->offsets = offsets;
-	new->lengths = lengths;
-	return at;
-}
-
-/* With no room, the claim of the first new item fails, and tells why. */
 static int explain_no_room(struct worker *worker, size_t item)
 {
 	struct chunk *chunk = &worker->chunk;
@@ -129,24 +97,26 @@ static int explain_no_room(struct worker *worker, size_t item)
 	int error = chunk_run_items(chunk, worker->job->target.filter, KBLOOM_CLAIM, item, 1,
 				    chunk->answers, &done);
 
-	return error ?: chunk_answer(chunk, 0);
+	if (error)
+		return error;
+	return chunk_answer(chunk, 0);
 }
 
-/* The point before @record, which is not before @start. */
-static struct point point_at(const struct chunk *chunk, struct point start, size_t record)
+/* The position of @record, which is not before @start. */
+static struct position position_at(const struct chunk *chunk, struct position start, size_t record)
 {
 	while (start.record < record)
-		start.item += chunk->types[start.record++] == RECORD_ITEM;
+		start = chunk_next_position(chunk, start);
 	return start;
 }
 
 /* What one turn is for, and what came of it. */
 struct round {
-	struct point end;
+	struct position end;
 	uint64_t room;		/* for new items */
 	bool resumes;		/* it only ends a record that an earlier turn began */
-	bool overflows;		/* a full window, so new items are printed all the same */
-	size_t won_by_others;	/* of the items that it printed */
+	bool overflows;		/* the window is full, so new items are printed and not kept */
+	size_t won_by_others;	/* printed items that another caller had claimed meanwhile */
 };
 
 /* Get the answers for the items from @first on. Returns 0 or the filter's error. */
@@ -167,55 +137,71 @@ static int ask(struct worker *worker, struct round *round, size_t first)
 	if (!is_closed && !round->resumes)
 		return chunk_run_items(chunk, filter, KBLOOM_ASK, first, count, chunk->answers,
 				       &done);
-	/* A closed filter refuses even an old item, and a record that is begun has to be ended. */
+	/*
+	 * Take every item for new. A sealed or suspended filter refuses to claim even an old one,
+	 * and a record that is partly written has to be ended, whoever has claimed it since.
+	 */
 	memset(chunk->answers, 0, count / 8 + 1);
 	return 0;
 }
 
-/* With the turn. Moves *@at past what is done, and returns 0 or the filter's error. */
-static int do_round(struct worker *worker, struct round *round, struct point *at)
+/* The caller has the turn. Moves *@at past what is done, and returns 0 or the filter's error. */
+static int do_round(struct worker *worker, struct round *round, struct position *at)
 {
 	struct selection *selection = &worker->selection;
 	const uint32_t *chosen = selection->chosen.data;
 	struct kbloom *filter = worker->job->target.filter;
 	struct chunk *chunk = &worker->chunk;
-	struct kbloom_column new;
-	struct point stop;
+	struct kbloom_column printed = chunk_column(chunk, 0, 0);
+	uint32_t *offsets = worker->new_items.data;
+	struct new_items new = {
+		.repeats = worker->repeats.data,
+		.offsets = offsets,
+		.lengths = offsets + chunk->item_count + 1,
+	};
+	struct position stop;
 	size_t done;
 	int error = ask(worker, round, at->item);
 
 	if (error)
 		return error;
-	stop = choose(worker, *at, round->end, round->room, &new);
+	new.room = round->room;
+	stop = selection_make_new(selection, chunk, *at, round->end.record, new);
 	if (stop.record == at->record) {
 		error = explain_no_room(worker, at->item);
 		if (error)
 			return MIN(error, 0);
 		/* Room has come after all, and the item is ours. */
 		chunk->answers[0] = 0;
-		stop = choose(worker, *at, reach(chunk, *at, 0), 1, &new);
+		new.room = 1;
+		stop = selection_make_new(selection, chunk, *at, at->record + 1, new);
 	}
 	output_write(&worker->job->output, selection);
 	if (selection->written < selection->count)
-		stop = point_at(chunk, *at, chosen[selection->written]);
-	new.count = selection->places[selection->written].items;
-	worker->selected += new.count;
-	error = kbloom_run_column(filter, KBLOOM_CLAIM, &new, chunk->answers, &done);
+		stop = position_at(chunk, *at, chosen[selection->written]);
+	printed.offsets = new.offsets;
+	printed.lengths = new.lengths;
+	printed.count = selection->boundaries[selection->written].items;
+	worker->selected += printed.count;
+	error = kbloom_run_column(filter, KBLOOM_CLAIM, &printed, chunk->answers, &done);
 	if (round->room)
 		round->won_by_others = chunk_count_hits(chunk, done);
 	if (error == -ENOSPC && round->overflows) {
-		worker->job->watch.has_overflowed = true;
+		worker->job->filter_notes.has_overflowed = true;
 		error = 0;
 	}
-	for (size_t place = 0; error && place < selection->written; place++)
-		if (selection->places[place].items == done)
-			stop.record = chosen[place];
+	if (error) {
+		/* Stop at the record whose item the filter has refused. */
+		for (size_t i = 0; i < selection->written; i++)
+			if (selection->boundaries[i].items == done)
+				stop.record = chosen[i];
+	}
 	*at = stop;
 	return error;
 }
 
 /* Take the turn for a round from *@at on, whose first record needs @size bytes of the output. */
-static int take_turn(struct worker *worker, struct point *at, size_t size)
+static int take_turn(struct worker *worker, struct position *at, size_t size)
 {
 	struct job *job = worker->job;
 	struct round round = { .resumes = job->output.fragment };
@@ -247,7 +233,7 @@ void claim_chunk(struct worker *worker)
 {
 	struct output *output = &worker->job->output;
 	struct chunk *chunk = &worker->chunk;
-	struct point at = { };
+	struct position at = { };
 	int error = 0;
 
 	while (at.record < chunk->record_count && !error && !output->error) {

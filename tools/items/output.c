@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What is printed of a chunk, and standard output, which takes whole records or none. */
+/* Standard output, which takes whole records or none. */
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -17,138 +17,6 @@
 #include "output.h"
 #include "stop.h"
 
-bool selection_reserve(struct selection *selection, const struct chunk *chunk)
-{
-	size_t most = chunk->lines + 1;
-
-	/* The answer to an empty line is a byte longer than the line. */
-	return buffer_reserve(&selection->text_buffer, chunk->piece.size + most) &&
-	       buffer_reserve(&selection->place_buffer, (most + 1) * sizeof(struct place)) &&
-	       buffer_reserve(&selection->chosen, most * sizeof(uint32_t));
-}
-
-void selection_free(struct selection *selection)
-{
-	free(selection->text_buffer.data);
-	free(selection->place_buffer.data);
-	free(selection->chosen.data);
-}
-
-/* Each record but a header has an answer, so that they can be set beside the input. */
-static void select_answers(struct selection *selection, const struct chunk *chunk)
-{
-	char *out = selection->text_buffer.data;
-	size_t item = 0;
-
-	for (size_t i = 0; i < chunk->record_count; i++) {
-		enum record_type type = chunk->types[i];
-
-		if (type == RECORD_HEADER)
-			continue;
-		*out++ = type == RECORD_ITEM && chunk_answer(chunk, item++) ? '1' : '0';
-		*out++ = chunk->syntax->ending;
-	}
-	selection->places[++selection->count] = (struct place){ out - selection->text, item };
-}
-
-/* List the numbers of the records to print. No branch depends on an answer, which is a toss-up. */
-static size_t choose_records(const struct chunk *chunk, enum selects selects, uint32_t *chosen)
-{
-	bool wanted = selects == SELECT_PRESENT, wants_header = chunk->piece.prints_header;
-	size_t count = 0, item = 0;
-
-	for (size_t i = 0; i < chunk->record_count; i++) {
-		chosen[count] = i;
-		if (chunk->types[i] == RECORD_ITEM) {
-			count += chunk_answer(chunk, item++) == wanted;
-		} else if (chunk->types[i] == RECORD_HEADER) {
-			count += wants_header;
-			wants_header = false;
-		}
-	}
-	return count;
-}
-
-void selection_copy(struct selection *selection, const struct chunk *chunk, size_t count)
-{
-	const char *text = chunk->piece.text.data, ending = chunk->syntax->ending;
-	const uint32_t *starts = chunk->starts;
-	uint32_t *chosen = selection->chosen.data;
-	char *out = selection->text_buffer.data;
-	struct place place = { };
-
-	selection->text = out;
-	selection->places = selection->place_buffer.data;
-	selection->places[0] = place;
-	selection->written = 0;
-	for (size_t i = 0; i < count; i++) {
-		uint32_t record = chosen[i], size = starts[record + 1] - starts[record];
-
-		/* A copy of fixed size needs no call, and no branch on the line's length. */
-		memcpy(out + place.bytes, text + starts[record], BUFFER_SLACK);
-		if (size > BUFFER_SLACK)
-			memcpy(out + place.bytes, text + starts[record], size);
-		place.bytes += size;
-		place.items += chunk->types[record] == RECORD_ITEM;
-		out[place.bytes - 1] = ending;
-		selection->places[i + 1] = place;
-	}
-	selection->count = count;
-}
-
-/* Plain lines that are all selected, or none of them, need not be taken apart. */
-static bool select_whole(struct selection *selection, const struct chunk *chunk,
-			 enum selects selects)
-{
-	size_t hits = chunk_count_hits(chunk, chunk->item_count);
-	size_t selected = selects == SELECT_PRESENT ? hits : chunk->item_count - hits;
-
-	if (selects == SELECT_ANSWERS || !syntax_is_plain(chunk->syntax))
-		return false;
-	if (!selected)
-		return true;
-	if (selected < chunk->lines || chunk->syntax->arguments)
-		return false;
-	selection->text = chunk->piece.text.data;
-	selection->places[++selection->count] = (struct place){ chunk->piece.size, selected };
-	return true;
-}
-
-void selection_make(struct selection *selection, struct chunk *chunk, enum selects selects)
-{
-	static struct place nowhere;
-
-	selection->text = selection->text_buffer.data;
-	selection->places = &nowhere;
-	selection->count = 0;
-	selection->written = 0;
-	if (selects == SELECT_NOTHING || !chunk->piece.size)
-		return;
-	selection->places = selection->place_buffer.data;
-	selection->places[0] = nowhere;
-	if (select_whole(selection, chunk, selects))
-		return;
-	chunk_find_records(chunk);
-	if (selects == SELECT_ANSWERS)
-		select_answers(selection, chunk);
-	else
-		selection_copy(selection, chunk,
-			       choose_records(chunk, selects, selection->chosen.data));
-}
-
-/* The last place, from @selection->written on, that is within @bytes of that one. */
-static size_t selection_reach(const struct selection *selection, size_t bytes)
-{
-	const struct place *places = selection->places;
-	size_t place = selection->written, from = places[place].bytes;
-
-	if (places[selection->count].bytes - from <= bytes)
-		return selection->count;
-	while (places[place + 1].bytes - from <= bytes)
-		place++;
-	return place;
-}
-
 /* After a signal, a slow reader gets this long to take what is left, or to take a record's rest. */
 #define TICKS_TO_WRITE		2
 #define TICKS_TO_END_RECORD	12
@@ -159,7 +27,7 @@ static size_t selection_reach(const struct selection *selection, size_t bytes)
 /* The byte of the output that a claim locks, to keep other claims' lines out of its own. */
 #define RESERVED_BYTE	0x626c6f6f6d
 
-/* What these take once poll() has said that they take something. */
+/* The bytes that a socket and a terminal take without blocking, once poll() calls them writable. */
 #define SOCKET_ROOM	(16 << 10)
 #define TERMINAL_ROOM	256
 
@@ -187,9 +55,14 @@ struct output output_open(bool claims, char ending)
 	if (!claims || fstat(STDOUT_FILENO, &status))
 		return output;
 	signal(SIGPIPE, SIG_IGN);
-	output.to = S_ISREG(status.st_mode) ? TO_FILE : S_ISFIFO(status.st_mode) ? TO_PIPE :
-		    S_ISSOCK(status.st_mode) ? TO_SOCKET :
-		    isatty(STDOUT_FILENO) ? TO_TERMINAL : TO_ANYTHING;
+	if (S_ISREG(status.st_mode))
+		output.to = TO_FILE;
+	else if (S_ISFIFO(status.st_mode))
+		output.to = TO_PIPE;
+	else if (S_ISSOCK(status.st_mode))
+		output.to = TO_SOCKET;
+	else if (isatty(STDOUT_FILENO))
+		output.to = TO_TERMINAL;
 	if (output.to == TO_FILE) {
 		output.reader = open(OUTPUT_PATH, O_RDONLY | O_CLOEXEC);
 		output.waits_for_disk = fstatfs(STDOUT_FILENO, &system) ||
@@ -210,11 +83,14 @@ static size_t pipe_room(size_t wanted)
 	ioctl(STDOUT_FILENO, FIONREAD, &unread);
 	if (!unread)
 		return MAX(size, (long)wanted);
-	/* A pipe counts pages. Unread bytes may fill theirs by half, and the outer ones by less. */
+	/*
+	 * A pipe's capacity is in pages, and those may be only half full, so unread bytes count
+	 * twice. The pages at the ends of the unread bytes and of our write may hold still less.
+	 */
 	return MAX(size - 2L * unread - 3 * page, PIPE_BUF);
 }
 
-/* A process's own lock, as runs that share an output also share its open file. */
+/* A POSIX lock, which is the process's. A lock of the open file would be shared between runs. */
 static struct flock reservation(short type)
 {
 	return (struct flock){ .l_type = type, .l_start = RESERVED_BYTE, .l_len = 1 };
@@ -293,7 +169,7 @@ static void remove_fragment(size_t size)
 
 static size_t bytes_written(const struct output *output, const struct selection *selection)
 {
-	return selection->places[selection->written].bytes + output->fragment;
+	return selection->boundaries[selection->written].bytes + output->fragment;
 }
 
 /* Try once to write the selection up to its byte @end. Returns 0, or a negative errno. */
@@ -305,11 +181,11 @@ static int write_some(struct output *output, struct selection *selection, size_t
 	if (is_given_up(output))
 		return -EINTR;
 	if (stop_ticks() >= TICKS_TO_WRITE)
-		end = MIN(end, selection->places[selection->written + 1].bytes);
+		end = MIN(end, selection->boundaries[selection->written + 1].bytes);
 	done = write(STDOUT_FILENO, selection->text + next, end - next);
 	if (done >= 0) {
 		selection->written = selection_reach(selection, output->fragment + done);
-		output->fragment = next + done - selection->places[selection->written].bytes;
+		output->fragment = next + done - selection->boundaries[selection->written].bytes;
 	} else if (errno == EAGAIN) {
 		poll(&(struct pollfd){ STDOUT_FILENO, POLLOUT }, 1, -1);
 	} else if (errno != EINTR) {
@@ -360,7 +236,7 @@ static int start_line(const struct output *output)
 
 bool output_write(struct output *output, struct selection *selection)
 {
-	size_t end = selection->places[selection->count].bytes;
+	size_t end = selection->boundaries[selection->count].bytes;
 
 	if (!selection->count)
 		return true;
@@ -373,7 +249,8 @@ bool output_write(struct output *output, struct selection *selection)
 		output->error = write_up_to(output, selection, end);
 	stop_allow_ticks(false);
 	if (output->waits_for_disk && fdatasync(STDOUT_FILENO) && errno != EINVAL) {
-		output->error = output->error ?: -errno;
+		if (!output->error)
+			output->error = -errno;
 		selection->written = 0;
 	}
 	return !output->error;
@@ -381,7 +258,7 @@ bool output_write(struct output *output, struct selection *selection)
 
 void output_extend_fragment(struct output *output, struct selection *selection)
 {
-	size_t end = selection->places[selection->written + 1].bytes;
+	size_t end = selection->boundaries[selection->written + 1].bytes;
 
 	stop_allow_ticks(true);
 	output->error = write_up_to(output, selection, end - 1);
