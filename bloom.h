@@ -76,7 +76,42 @@ int bloom_claim(struct bloom_filter *filter, const void *item, size_t size);
 int bloom_delete(struct bloom_filter *filter, const void *item, size_t size);
 
 /**
- * bpf_bloom_ask() - ask for an item, from an XDP or tc program
+ * bloom_add_atomic() - bloom_add() for a caller that cannot sleep
+ * @filter: from bloom_get()
+ * @item: any bytes
+ * @size: how many, up to %BLOOM_MAX_ITEM
+ *
+ * Context: Any, NMI too. It heeds no turn, and never waits for a task that may sleep.
+ * Return: as bloom_add(), but never -EINTR. It is -EPERM unless the filter allows BPF.
+ * With -EBUSY it has interrupted a writer, or met a clear or a merge; with -EAGAIN it has
+ * outrun the preparing of the next layer. Those two change nothing, and may be tried again.
+ */
+int bloom_add_atomic(struct bloom_filter *filter, const void *item, size_t size);
+
+/**
+ * bloom_claim_atomic() - bloom_claim() for a caller that cannot sleep
+ * @filter: from bloom_get()
+ * @item: any bytes
+ * @size: how many, up to %BLOOM_MAX_ITEM
+ *
+ * Context: As for bloom_add_atomic().
+ * Return: as bloom_claim(), or an error of bloom_add_atomic().
+ */
+int bloom_claim_atomic(struct bloom_filter *filter, const void *item, size_t size);
+
+/**
+ * bloom_delete_atomic() - bloom_delete() for a caller that cannot sleep
+ * @filter: from bloom_get()
+ * @item: any bytes
+ * @size: how many, up to %BLOOM_MAX_ITEM
+ *
+ * Context: As for bloom_add_atomic().
+ * Return: as bloom_delete(), or an error of bloom_add_atomic().
+ */
+int bloom_delete_atomic(struct bloom_filter *filter, const void *item, size_t size);
+
+/**
+ * bpf_bloom_ask() - ask for an item, from a BPF program
  * @name: the filter's name, or "" for the default filter
  * @name__sz: the size of @name, with or without a NUL
  * @item: any bytes
@@ -86,5 +121,38 @@ int bloom_delete(struct bloom_filter *filter, const void *item, size_t size);
  * if it is suspended, -EINVAL for a %NULL pointer, or -EMSGSIZE.
  */
 int bpf_bloom_ask(const char *name, u32 name__sz, const void *item, u32 item__sz);
+
+/**
+ * bpf_bloom_add() - bloom_add_atomic() for a BPF program
+ * @name: as for bpf_bloom_ask()
+ * @name__sz: its size
+ * @item: any bytes
+ * @item__sz: how many
+ *
+ * Return: as bloom_add_atomic(), -ENOENT if no filter has that name, or -EINVAL for %NULL.
+ */
+int bpf_bloom_add(const char *name, u32 name__sz, const void *item, u32 item__sz);
+
+/**
+ * bpf_bloom_claim() - bloom_claim_atomic() for a BPF program
+ * @name: as for bpf_bloom_ask()
+ * @name__sz: its size
+ * @item: any bytes
+ * @item__sz: how many
+ *
+ * Return: as bloom_claim_atomic(), -ENOENT if no filter has that name, or -EINVAL for %NULL.
+ */
+int bpf_bloom_claim(const char *name, u32 name__sz, const void *item, u32 item__sz);
+
+/**
+ * bpf_bloom_delete() - bloom_delete_atomic() for a BPF program
+ * @name: as for bpf_bloom_ask()
+ * @name__sz: its size
+ * @item: any bytes
+ * @item__sz: how many
+ *
+ * Return: as bloom_delete_atomic(), -ENOENT if no filter has that name, or -EINVAL for %NULL.
+ */
+int bpf_bloom_delete(const char *name, u32 name__sz, const void *item, u32 item__sz);
 
 #endif /* BLOOM_H */

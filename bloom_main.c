@@ -5,6 +5,7 @@
 
 #include "filter/simd/backend.h"
 #include "filter/words.h"
+#include "kernel/atomic.h"
 #include "kernel/compat.h"
 #include "kernel/file.h"
 #include "kernel/mailbox.h"
@@ -72,38 +73,60 @@ static bool suspend;
 module_param(suspend, bool, 0);
 MODULE_PARM_DESC(suspend, "start the default filter suspended, until its items are restored");
 
-static struct bloom_device *__init create_default(struct bloom_why *why)
+static int __init add_default_filter(void)
 {
+	struct bloom_device *device;
 	struct bloom_table *table;
+	struct bloom_why why;
 
-	table = bloom_table_create(&bloom_kernel_allocator, &bloom_parameters, bloom_now(), why);
-	if (IS_ERR(table))
-		return ERR_CAST(table);
+	table = bloom_table_create(&bloom_kernel_allocator, &bloom_parameters, bloom_now(), &why);
+	if (IS_ERR(table)) {
+		pr_err("%s\n", why.text);
+		return PTR_ERR(table);
+	}
 	table->state->suspended = suspend;
-	return bloom_registry_add("", table, why);
+	/* A window's spare is had first, as nothing may fail once the node can be opened. */
+	if (bloom_default_allows_bpf && bloom_table_begin_atomic(table, bloom_now())) {
+		pr_err("%s\n", BLOOM_NO_SPARE);
+		bloom_table_put(table);
+		return -ENOMEM;
+	}
+	bloom_table_end_atomic(table);
+	device = bloom_registry_add("", table, &why);
+	if (IS_ERR(device)) {
+		pr_err("%s\n", why.text);
+		return PTR_ERR(device);
+	}
+	bloom_atomic_allow(device, bloom_default_allows_bpf);
+	bloom_sysfs_set_default(device);
+	return 0;
 }
 
 static int __init bloom_init(void)
 {
-	struct bloom_device *device;
-	struct bloom_why why;
 	int err = IS_ENABLED(CONFIG_BLOOM_BPF) ? bloom_bpf_init() : 0;
 
-	err = err ?: bloom_node_init(&bloom_file_operations, bloom_sysfs_groups);
 	if (err)
 		return err;
 	bloom_backend = chosen_path ? chosen_path : bloom_backend_find(NULL);
 	/* Unless the parameter has set the limit, it is a quarter of RAM. */
 	atomic64_cmpxchg(&bloom_max_bytes, 0, ((u64)totalram_pages() << PAGE_SHIFT) / 4);
-
-	device = create_default(&why);
-	if (IS_ERR(device)) {
-		pr_err("%s\n", why.text);
-		bloom_node_exit();
-		return PTR_ERR(device);
-	}
-	bloom_sysfs_set_default(device);
+	err = bloom_atomic_init();
+	if (err)
+		return err;
+	err = bloom_node_init(&bloom_file_operations, bloom_sysfs_groups);
+	if (err)
+		goto exit_atomic;
+	err = add_default_filter();
+	if (err)
+		goto exit_node;
 	return 0;
+
+exit_node:
+	bloom_node_exit();
+exit_atomic:
+	bloom_atomic_exit();
+	return err;
 }
 
 static void __exit bloom_exit(void)
@@ -111,6 +134,7 @@ static void __exit bloom_exit(void)
 	bloom_sysfs_set_default(NULL);
 	bloom_registry_exit();
 	bloom_node_exit();
+	bloom_atomic_exit();
 	bloom_mailbox_exit();
 }
 

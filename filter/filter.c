@@ -6,9 +6,11 @@
  * Questions take no lock. Writes take the filter's mutex, but do all that they
  * can before. Batches are hashed first, and again in the rare case that the
  * table has been replaced by one with another key in the meantime.
+ *
+ * A filter in the kernel may also take writers that cannot sleep. Those have
+ * a spinlock in place of the mutex, which the mutex's holder then takes too.
  */
 #include "filter.h"
-#include "room.h"
 #include "update.h"
 
 /* Batches for which a writer expects others, once it has met one at the lock. */
@@ -26,17 +28,6 @@ void bloom_filter_destroy(struct bloom_filter *filter)
 {
 	bloom_table_put(rcu_dereference_protected(filter->table, true));
 	mutex_destroy(&filter->lock);
-}
-
-/* Why a filter, however much room it has, refuses one of the operations in @op; or 0. */
-static __always_inline int refusal(const struct bloom_state *state, const struct bloom_kind *kind,
-				   u8 op)
-{
-	if (READ_ONCE(state->suspended))
-		return -ENOMEDIUM;
-	if ((op & BLOOM_DELETES) && !kind->remove)
-		return -EOPNOTSUPP;
-	return (op & BLOOM_WRITES) && READ_ONCE(state->sealed) ? -EROFS : 0;
 }
 
 /* A table as a reader with no lock found it. */
@@ -74,7 +65,7 @@ static __always_inline int end_read(const struct read *read, int result)
 static __always_inline bool may_just_ask(const struct read *read, u8 op)
 {
 	return op == BLOOM_OP_CLAIM && READ_ONCE(read->state->takes_claims) &&
-	       !refusal(read->state, read->kind, op);
+	       !bloom_state_refusal(read->state, read->kind, op);
 }
 
 static void layers_changed(struct bloom_filter *filter)
@@ -95,14 +86,16 @@ static struct write begin_write(struct bloom_filter *filter)
 {
 	struct bloom_table *table = bloom_locked_table(filter);
 
-	return (struct write){ table, table->state->generation, table->state->why_full };
+	return (struct write){
+		table, READ_ONCE(table->state->generation), READ_ONCE(table->state->why_full)
+	};
 }
 
-static const char *explain_full(const struct bloom_table *table)
+static const char *explain_full(const struct bloom_table *table, int why_full)
 {
-	if (table->state->why_full == -EDQUOT)
+	if (why_full == -EDQUOT)
 		return "max_bytes keeps it from growing";
-	if (table->state->why_full == -ENOMEM)
+	if (why_full == -ENOMEM)
 		return "there is no memory to grow into";
 	if (table->sizing.grow)
 		return "no further layer could keep its rate within p";
@@ -113,11 +106,12 @@ static const char *explain_full(const struct bloom_table *table)
 static int end_write(struct bloom_filter *filter, const struct write *write, int result)
 {
 	const struct bloom_table *table = write->table;
+	int why_full = READ_ONCE(table->state->why_full);
 
-	if (unlikely(table->state->generation != write->generation))
+	if (unlikely(READ_ONCE(table->state->generation) != write->generation))
 		layers_changed(filter);
-	if (unlikely(table->state->why_full && !write->why_full))
-		pr_warn_ratelimited("%s is full: %s\n", filter->name, explain_full(table));
+	if (unlikely(why_full && !write->why_full))
+		pr_warn_ratelimited("%s is full: %s\n", filter->name, explain_full(table, why_full));
 	if (unlikely(result == -ENOSPC && !table->sizing.p_stated))
 		pr_warn_ratelimited("%s refuses claims, as its rate is above 1e-6: state a p to allow more\n",
 				    filter->name);
@@ -125,23 +119,35 @@ static int end_write(struct bloom_filter *filter, const struct write *write, int
 	return result;
 }
 
+static int make_room(struct bloom_filter *filter, u8 op, struct bloom_room *room)
+{
+	struct bloom_table *table = bloom_locked_table(filter);
+
+	if (filter->atomic)
+		return filter->atomic->make_room(filter, op, room);
+	return bloom_table_make_room(table, bloom_table_now(table), op, room);
+}
+
 /* Whether the filter would take an item for @op now: 0, or an error of bloom_filter_one(). */
 int bloom_filter_admit(struct bloom_filter *filter, u8 op)
 {
+	struct bloom_room room;
 	struct write write;
 	int err;
 
 	do {
 		struct read read = begin_read(filter);
 
-		err = end_read(&read, refusal(read.state, read.kind, op));
+		err = end_read(&read, bloom_state_refusal(read.state, read.kind, op));
 	} while (err == -ESTALE);
 	if (err || !(op & BLOOM_ADDS))
 		return err;
 	if (mutex_lock_killable(&filter->lock))
 		return -EINTR;
 	write = begin_write(filter);
-	err = bloom_table_admit(write.table, op, bloom_table_now(write.table));
+	err = make_room(filter, op, &room);
+	if (!err && (op & bloom_room_refuses(&room)))
+		err = -ENOSPC;
 	return end_write(filter, &write, err);
 }
 
@@ -154,9 +160,8 @@ u64 bloom_filter_room(struct bloom_filter *filter)
 	if (mutex_lock_killable(&filter->lock))
 		return 0;
 	write = begin_write(filter);
-	if (!refusal(write.table->state, write.table->kind, BLOOM_OP_CLAIM))
-		bloom_table_make_room(write.table, bloom_table_now(write.table), BLOOM_OP_CLAIM,
-				      &room);
+	if (!bloom_state_refusal(write.table->state, write.table->kind, BLOOM_OP_CLAIM))
+		make_room(filter, BLOOM_OP_CLAIM, &room);
 	end_write(filter, &write, 0);
 	return room.claims;
 }
@@ -164,6 +169,27 @@ u64 bloom_filter_room(struct bloom_filter *filter)
 static __always_inline int await(struct bloom_filter *filter)
 {
 	return unlikely(filter->await) ? filter->await(filter) : 0;
+}
+
+static noinline int apply_beside_atomic(struct bloom_filter *filter, u8 op, u64 hash)
+{
+	u32 high = upper_32_bits(hash), low = lower_32_bits(hash);
+	u8 answer;
+	struct bloom_span span = {
+		.high = &high, .low = &low, .answers = &answer, .count = 1, .op = op,
+	};
+	int err = filter->atomic->update(filter, &span);
+
+	return err ? err : answer;
+}
+
+static __always_inline int apply(struct bloom_filter *filter, u8 op, u64 hash)
+{
+	struct bloom_table *table = bloom_locked_table(filter);
+
+	if (unlikely(filter->atomic))
+		return apply_beside_atomic(filter, op, hash);
+	return bloom_table_apply(table, op, hash, bloom_table_now(table));
 }
 
 static noinline int write_one(struct bloom_filter *filter, u8 op, const void *item, size_t size,
@@ -180,8 +206,8 @@ static noinline int write_one(struct bloom_filter *filter, u8 op, const void *it
 	write = begin_write(filter);
 	if (!bloom_key_equal(&key, &write.table->sizing.key))
 		hash = bloom_hash(&write.table->sizing.key, item, size);
-	result = refusal(write.table->state, write.table->kind, op) ?:
-		 bloom_table_apply(write.table, op, hash, bloom_table_now(write.table));
+	result = bloom_state_refusal(write.table->state, write.table->kind, op) ?:
+		 apply(filter, op, hash);
 	if (result > 0 && !(op & BLOOM_ANSWERS))
 		result = 0;
 	return end_write(filter, &write, result);
@@ -223,12 +249,37 @@ int bloom_filter_ask(struct bloom_filter *filter, const void *item, u32 size)
 }
 
 /*
- * Do one item. Returns its answer, which is 0 if it has none, or else -EMSGSIZE,
- * -ENOSPC, an error of refusal() or await(), or -EINTR if the caller is killed.
+ * Begin a write of one item, in any context: give its @hash, and the @key of that. Returns 1 for
+ * a claim that need go no further, as the item is there; 0; or an error of the filter's fetch().
+ */
+static __always_inline int foresee(struct bloom_filter *filter, u8 op, const void *item, u32 size,
+				   struct bloom_key *key, u64 *hash)
+{
+	struct read read = begin_read(filter);
+	int result;
+
+	*key = read.key;
+	*hash = bloom_hash(key, item, size);
+	result = fetch(filter, *hash);
+	if (!result && may_just_ask(&read, op))
+		result = bloom_table_has(read.table, read.seq, *hash);
+	result = end_read(&read, result);
+	return result == -ESTALE ? 0 : result;
+}
+
+int bloom_filter_foresee(struct bloom_filter *filter, u8 op, const void *item, u32 size,
+			 struct bloom_key *key, u64 *hash)
+{
+	return foresee(filter, op, item, size, key, hash);
+}
+
+/*
+ * Do one item. Returns its answer, which is 0 if it has none, or else -EMSGSIZE, -ENOSPC,
+ * an error of bloom_state_refusal() or await(), or -EINTR if the caller is killed.
  */
 int bloom_filter_one(struct bloom_filter *filter, u8 op, const void *item, size_t size)
 {
-	struct read read;
+	struct bloom_key key;
 	int result;
 	u64 hash;
 
@@ -236,15 +287,10 @@ int bloom_filter_one(struct bloom_filter *filter, u8 op, const void *item, size_
 		return -EMSGSIZE;
 	if (op == BLOOM_OP_ASK)
 		return bloom_filter_ask(filter, item, size);
-	read = begin_read(filter);
-	hash = bloom_hash(&read.key, item, size);
-	result = fetch(filter, hash);
-	if (!result && may_just_ask(&read, op))
-		result = bloom_table_has(read.table, read.seq, hash);
-	result = end_read(&read, result);
-	if (result && result != -ESTALE)
+	result = foresee(filter, op, item, size, &key, &hash);
+	if (result)
 		return result;
-	return write_one(filter, op, item, size, read.key, hash);
+	return write_one(filter, op, item, size, key, hash);
 }
 
 /* After an error, @span is cut to the items that can be answered. */
@@ -264,16 +310,16 @@ static int fetch_all(struct bloom_filter *filter, struct bloom_span *span)
 	return 0;
 }
 
-/* Cut @span before the first item that refusal() has an error for, and return that. */
+/* Cut @span before the first item that bloom_state_refusal() has an error for, and return that. */
 static int cut_at_refusal(const struct bloom_state *state, const struct bloom_kind *kind,
 			  struct bloom_span *span)
 {
 	u32 i;
 
-	if (!refusal(state, kind, span->op))
+	if (!bloom_state_refusal(state, kind, span->op))
 		return 0;
 	for (i = 0; i < span->count; i++) {
-		int err = refusal(state, kind, bloom_span_op(span, i));
+		int err = bloom_state_refusal(state, kind, bloom_span_op(span, i));
 
 		if (err) {
 			span->count = i;
@@ -338,7 +384,10 @@ static int write_batch(struct bloom_filter *filter, struct bloom_batch *batch,
 	if (!bloom_key_equal(key, &write.table->sizing.key))
 		return end_write(filter, &write, -ESTALE);
 	refused = cut_at_refusal(write.table->state, write.table->kind, span);
-	err = bloom_table_update(write.table, span, bloom_table_now(write.table));
+	if (filter->atomic)
+		err = filter->atomic->update(filter, span);
+	else
+		err = bloom_table_update(write.table, span, bloom_table_now(write.table));
 	batch->repeats = span->op == BLOOM_OP_CLAIM && all_present(span);
 	return end_write(filter, &write, err ?: refused);
 }
@@ -373,22 +422,85 @@ int bloom_filter_run(struct bloom_filter *filter, struct bloom_batch *batch)
 	return err ?: unfetched;
 }
 
+/* ---- The filter as a whole ---- */
+
+static void lock_atomic(struct bloom_filter *filter)
+{
+	lockdep_assert_held(&filter->lock);
+	if (filter->atomic)
+		filter->atomic->lock(filter);
+}
+
+static void unlock_atomic(struct bloom_filter *filter)
+{
+	if (filter->atomic)
+		filter->atomic->unlock(filter);
+}
+
+/* The holder of the mutex becomes the only writer. The others are refused, and do not wait. */
+static void pause_atomic(struct bloom_filter *filter)
+{
+	lock_atomic(filter);
+	filter->is_paused = true;
+	unlock_atomic(filter);
+}
+
+static void resume_atomic(struct bloom_filter *filter)
+{
+	struct bloom_table *table = bloom_locked_table(filter);
+
+	if (filter->atomic) {
+		/* This cannot fail, as a window still has its spare. */
+		bloom_table_begin_atomic(table, bloom_table_now(table));
+		layers_changed(filter);
+	}
+	lock_atomic(filter);
+	filter->is_paused = false;
+	unlock_atomic(filter);
+}
+
+/* Take writers that cannot sleep, or with NULL no longer. Returns 0, or the allocator's error. */
+int bloom_filter_set_atomic(struct bloom_filter *filter, const struct bloom_atomic_ops *ops)
+{
+	const struct bloom_atomic_ops *old;
+	struct bloom_table *table;
+	int err = 0;
+
+	mutex_lock(&filter->lock);
+	table = bloom_locked_table(filter);
+	old = filter->atomic;
+	if (ops && !old) {
+		err = bloom_table_begin_atomic(table, bloom_table_now(table));
+		layers_changed(filter);
+		ops->lock(filter);
+		WRITE_ONCE(filter->atomic, err ? NULL : ops);
+		ops->unlock(filter);
+	} else if (old && !ops) {
+		old->lock(filter);
+		WRITE_ONCE(filter->atomic, NULL);
+		old->unlock(filter);
+		bloom_table_end_atomic(table);
+	}
+	mutex_unlock(&filter->lock);
+	return err;
+}
+
 void bloom_filter_seal(struct bloom_filter *filter, bool sealed)
 {
 	mutex_lock(&filter->lock);
+	lock_atomic(filter);
 	WRITE_ONCE(bloom_locked_table(filter)->state->sealed, sealed);
+	unlock_atomic(filter);
 	mutex_unlock(&filter->lock);
 }
 
 /* A suspended filter refuses every item with -ENOMEDIUM. A replacement ends that too. */
 void bloom_filter_suspend(struct bloom_filter *filter, bool suspended)
 {
-	struct bloom_state *state;
-
 	mutex_lock(&filter->lock);
-	state = bloom_locked_table(filter)->state;
-	WRITE_ONCE(state->suspended, suspended);
-	state->generation++;
+	lock_atomic(filter);
+	WRITE_ONCE(bloom_locked_table(filter)->state->suspended, suspended);
+	unlock_atomic(filter);
 	layers_changed(filter);
 	mutex_unlock(&filter->lock);
 }
@@ -403,26 +515,40 @@ static void retire(struct bloom_filter *filter)
 	layers_changed(filter);
 }
 
-/* Each batch meets either the old table or the new one. A seal stays. */
-static void unlock_with_table(struct bloom_filter *filter, struct bloom_table *table)
+/* Each batch meets either the old table or the new one. A seal stays. Returns the old table. */
+static struct bloom_table *exchange_table(struct bloom_filter *filter, struct bloom_table *table)
 {
 	struct bloom_table *old = bloom_locked_table(filter);
 
 	if (old->state->sealed)
 		table->state->sealed = true;
+	lock_atomic(filter);
 	atomic64_set(&table->state->changes, atomic64_read(&old->state->changes) + 1);
 	rcu_assign_pointer(filter->table, table);
+	unlock_atomic(filter);
 	retire(filter);
-	mutex_unlock(&filter->lock);
-	synchronize_rcu();
-	bloom_table_put(old);
+	return old;
 }
 
-/* Takes over @table. */
-void bloom_filter_replace(struct bloom_filter *filter, struct bloom_table *table)
+static void put_after_readers(struct bloom_table *table)
 {
+	synchronize_rcu();
+	bloom_table_put(table);
+}
+
+/* Takes over @table. This fails only for an atomic filter, if a window's spare cannot be had. */
+int bloom_filter_replace(struct bloom_filter *filter, struct bloom_table *table)
+{
+	int err = 0;
+
 	mutex_lock(&filter->lock);
-	unlock_with_table(filter, table);
+	if (filter->atomic)
+		err = bloom_table_begin_atomic(table, bloom_table_now(table));
+	if (!err)
+		table = exchange_table(filter, table);
+	mutex_unlock(&filter->lock);
+	put_after_readers(table);
+	return err;
 }
 
 static int check_unsealed(struct bloom_filter *filter, struct bloom_why *why)
@@ -447,12 +573,14 @@ int bloom_filter_clear(struct bloom_filter *filter, struct bloom_why *why)
 	if (!err) {
 		/* Pairs with the last reader's bloom_table_put(). */
 		smp_mb();
+		pause_atomic(filter);
 		count = bloom_table_shrink(table);
 		if (count != table->count) {
 			retire(filter);
 			synchronize_rcu();
 		}
 		bloom_table_wipe(table, count);
+		resume_atomic(filter);
 	}
 	mutex_unlock(&filter->lock);
 	return err;
@@ -474,6 +602,7 @@ int bloom_filter_merge(struct bloom_filter *filter, const struct bloom_table *ot
 		       struct bloom_why *why)
 {
 	struct bloom_table *table, *merged;
+	bool is_replaced;
 	int err;
 
 	mutex_lock(&filter->lock);
@@ -483,11 +612,15 @@ int bloom_filter_merge(struct bloom_filter *filter, const struct bloom_table *ot
 		mutex_unlock(&filter->lock);
 		return err;
 	}
+	pause_atomic(filter);
 	merged = bloom_table_merge(table, other, force, why);
-	if (IS_ERR(merged) || merged == table)
-		mutex_unlock(&filter->lock);
-	else
-		unlock_with_table(filter, merged);
+	is_replaced = !IS_ERR(merged) && merged != table;
+	if (is_replaced)
+		exchange_table(filter, merged);
+	resume_atomic(filter);
+	mutex_unlock(&filter->lock);
+	if (is_replaced)
+		put_after_readers(table);
 	return PTR_ERR_OR_ZERO(merged);
 }
 

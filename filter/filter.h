@@ -4,8 +4,25 @@
 #define BLOOM_FILTER_H
 
 #include "batch.h"
+#include "room.h"
 #include "snapshot.h"
-#include "view.h"
+
+struct bloom_filter;
+
+/**
+ * struct bloom_atomic_ops - how the holder of a filter's mutex gets on with writers that do not
+ *	take it, as they cannot sleep
+ * @lock: keep those out, for a few stores. Nothing may sleep until @unlock.
+ * @unlock: let them in again
+ * @make_room: in place of bloom_table_make_room()
+ * @update: in place of bloom_table_update(). A span of one item needs no back end.
+ */
+struct bloom_atomic_ops {
+	void (*lock)(struct bloom_filter *filter);
+	void (*unlock)(struct bloom_filter *filter);
+	int (*make_room)(struct bloom_filter *filter, u8 op, struct bloom_room *room);
+	int (*update)(struct bloom_filter *filter, struct bloom_span *span);
+};
 
 /**
  * struct bloom_filter - a table, shared
@@ -18,6 +35,8 @@
  *	it. It may set itself to NULL once all are checked.
  * @await: optional: called under @lock before items are written. It may unlock to
  *	wait, and returns 0, or without the lock an error that refuses the items.
+ * @atomic: NULL, unless it takes writers that cannot sleep
+ * @is_paused: those have to stay away, for a clear or a merge. Both change under both locks.
  * @lock: makes one task the table's writer. It is what makes a claim atomic.
  */
 struct bloom_filter {
@@ -27,6 +46,8 @@ struct bloom_filter {
 	void (*layers_changed)(struct bloom_filter *filter);
 	int (*fetch)(struct bloom_filter *filter, u64 hash);
 	int (*await)(struct bloom_filter *filter);
+	const struct bloom_atomic_ops *atomic;
+	bool is_paused;
 	struct mutex lock;	/* held by the one writer */
 };
 
@@ -35,14 +56,17 @@ void bloom_filter_destroy(struct bloom_filter *filter);
 
 int bloom_filter_one(struct bloom_filter *filter, u8 op, const void *item, size_t size);
 int bloom_filter_ask(struct bloom_filter *filter, const void *item, u32 size);
+int bloom_filter_foresee(struct bloom_filter *filter, u8 op, const void *item, u32 size,
+			 struct bloom_key *key, u64 *hash);
 int bloom_filter_run(struct bloom_filter *filter, struct bloom_batch *batch);
 int bloom_filter_admit(struct bloom_filter *filter, u8 op);
 u64 bloom_filter_room(struct bloom_filter *filter);
 
+int bloom_filter_set_atomic(struct bloom_filter *filter, const struct bloom_atomic_ops *ops);
 void bloom_filter_seal(struct bloom_filter *filter, bool sealed);
 void bloom_filter_suspend(struct bloom_filter *filter, bool suspended);
 int bloom_filter_clear(struct bloom_filter *filter, struct bloom_why *why);
-void bloom_filter_replace(struct bloom_filter *filter, struct bloom_table *table);
+int bloom_filter_replace(struct bloom_filter *filter, struct bloom_table *table);
 struct bloom_table *bloom_filter_pin(struct bloom_filter *filter);
 int bloom_filter_merge(struct bloom_filter *filter, const struct bloom_table *other, bool force,
 		       struct bloom_why *why);

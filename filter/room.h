@@ -11,6 +11,18 @@ struct bloom_room {
 	u64 claims;
 };
 
+/* The properties of the operations that there is no @room for. */
+static inline u8 bloom_room_refuses(const struct bloom_room *room)
+{
+	u8 refused = 0;
+
+	if (!room->adds)
+		refused |= BLOOM_ADDS;
+	if (!room->claims)
+		refused |= BLOOM_CLAIMS;
+	return refused;
+}
+
 /* For a table that bloom_table_make_room() has got ready. A state in a file may hold anything. */
 static inline struct bloom_layer *bloom_open_layer(const struct bloom_table *table)
 {
@@ -48,5 +60,13 @@ static inline void bloom_table_note_room(struct bloom_table *table)
 
 int bloom_table_make_room(struct bloom_table *table, u64 now, u8 op, struct bloom_room *room);
 struct bloom_room bloom_view_room(const struct bloom_view *view);
+
+/* Why bloom_table_begin_atomic() has failed. */
+#define BLOOM_NO_SPARE	"a window that allows BPF needs a fourth layer, and there is no memory for that"
+
+int bloom_table_begin_atomic(struct bloom_table *table, u64 now);
+void bloom_table_end_atomic(struct bloom_table *table);
+bool bloom_table_wants_spare(const struct bloom_table *table);
+int bloom_table_prepare_spare(struct bloom_table *table);
 
 #endif /* BLOOM_ROOM_H */

@@ -48,7 +48,7 @@ static size_t copy_blocks(struct bloom_saver *saver)
 	if (!at)
 		memset(saver->sums, 0, bloom_sums_size(layer->shape));
 	/* The layer's memory has zeros after its blocks, as far as the snapshot does. */
-	data_race(memcpy(saver->piece, layer->blocks + at, size));
+	data_race(memcpy(saver->piece, READ_ONCE(layer->blocks) + at, size));
 	saver->loads[saver->layer] += saver->table->kind->count(saver->piece,
 								size / BLOOM_BLOCK_BYTES);
 	for (i = 0; i < size; i += BLOOM_PART)

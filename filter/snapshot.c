@@ -120,12 +120,14 @@ static void lay_out(struct bloom_header *header)
  */
 void bloom_header_take(struct bloom_header *header, const struct bloom_table *table)
 {
-	u32 i;
+	/* Pairs with set_count(). */
+	u32 i, count = smp_load_acquire(&table->count);
 
-	header->state = *table->state;
+	/* A writer that cannot sleep may be at work. Each field is good whichever value it has. */
+	header->state = data_race(*table->state);
 	header->state.sizing = table->sizing;
-	header->state.count = table->count;
-	for (i = 0; i < table->count; i++)
+	header->state.count = count;
+	for (i = 0; i < count; i++)
 		header->state.layers[i].shape = table->layers[i].shape;
 	if (table->sizing.window) {
 		header->state.origin = table->origin;

@@ -58,6 +58,9 @@ enum bloom_statistic_type {
 	ROW(deletes, s->deletes, COUNT, LIVE, "deletes_total", "Deletes.") \
 	ROW(suspended, BLOOM_IS(SUSPENDED), FLAG, LIVE, "suspended", \
 	    "1 if every item is refused.") \
+	ROW(bpf, BLOOM_IS(BPF), FLAG, ACCESS, "allows_bpf", "1 if BPF programs may change it.") \
+	ROW(refused, s->refused, COUNT, LIVE, "refused_total", \
+	    "Changes from BPF programs that got EBUSY or EAGAIN.") \
 	ROW(max_bytes, s->max_bytes, COUNT, MODULE, "max_bytes", \
 	    "The most memory for all filters together.") \
 	ROW(used_bytes, s->used_bytes, COUNT, MODULE, "used_bytes", \

@@ -7,7 +7,7 @@ void bloom_table_reconsider(struct bloom_table *table)
 {
 	struct bloom_state *state = table->state;
 
-	state->open = BLOOM_NO_LAYER;
+	WRITE_ONCE(state->open, BLOOM_NO_LAYER);
 	atomic64_set(&state->wanted, 0);
 	WRITE_ONCE(state->why_full, 0);
 	WRITE_ONCE(state->takes_claims, false);
@@ -29,25 +29,43 @@ void bloom_table_attach(struct bloom_table *table, u32 index, void *blocks, u32 
 static void set_count(struct bloom_table *table, u32 count)
 {
 	table->state->count = count;
-	table->state->generation++;
+	bloom_state_next_generation(table->state);
 	/* Pairs with bloom_table_view(). */
 	smp_store_release(&table->count, count);
+}
+
+/* Give @table one more layer, whose @blocks are zeros. This does not sleep. */
+void bloom_table_append(struct bloom_table *table, void *blocks, struct bloom_shape shape, u64 n)
+{
+	u32 index = table->count;
+
+	table->state->layers[index] = (struct bloom_record){ .shape = shape, .n = n };
+	atomic64_set(&table->state->layers[index].epoch, index);
+	bloom_table_attach(table, index, blocks, index);
+	set_count(table, index + 1);
+	bloom_table_reconsider(table);
 }
 
 /* Fails as the allocator's get_blocks() does. */
 int bloom_table_add_layer(struct bloom_table *table, struct bloom_shape shape, u64 n)
 {
 	void *blocks = table->alloc->get_blocks(table->alloc, shape);
-	u32 index = table->count;
 
 	if (IS_ERR(blocks))
 		return PTR_ERR(blocks);
-	table->state->layers[index] = (struct bloom_record){ .shape = shape, .n = n };
-	atomic64_set(&table->state->layers[index].epoch, index);
-	bloom_table_attach(table, index, blocks, index);
-	set_count(table, index + 1);
-	bloom_table_reconsider(table);
+	bloom_table_append(table, blocks, shape, n);
 	return 0;
+}
+
+/* A window's spare has been a layer, so readers may be in it for as long as the table lives. */
+void bloom_table_free_spare(struct bloom_table *table)
+{
+	struct bloom_spare *spare = &table->spare;
+
+	WRITE_ONCE(spare->is_ready, false);
+	if (spare->blocks)
+		table->alloc->put_blocks(table->alloc, spare->blocks, spare->shape);
+	spare->blocks = NULL;
 }
 
 static void free_layer(struct bloom_table *table, u32 index)
@@ -65,6 +83,7 @@ void bloom_table_put(struct bloom_table *table)
 		return;
 	for (i = 0; i < table->count; i++)
 		free_layer(table, i);
+	bloom_table_free_spare(table);
 	if (table->state)
 		alloc->put(alloc, table->state);
 	alloc->put(alloc, table);
@@ -156,10 +175,20 @@ struct bloom_table *bloom_table_like(struct bloom_allocator *alloc, const struct
 	return table;
 }
 
+void bloom_wipe_blocks(void *blocks, struct bloom_shape shape)
+{
+	size_t left, piece;
+
+	for (left = bloom_shape_bytes(shape); left; left -= piece, blocks += piece) {
+		piece = min_t(size_t, left, SZ_256K);
+		memset(blocks, 0, piece);
+		cond_resched();
+	}
+}
+
+/* This sleeps only if the layer has a load. */
 void bloom_table_wipe_layer(struct bloom_layer *layer)
 {
-	size_t left = bloom_shape_bytes(layer->shape), piece;
-	void *at = layer->blocks;
 	u32 i;
 
 	for (i = 0; i < ARRAY_SIZE(layer->record->renewed); i++)
@@ -167,11 +196,7 @@ void bloom_table_wipe_layer(struct bloom_layer *layer)
 	if (!bloom_layer_load(layer))
 		return;
 	atomic64_set(&layer->record->load, 0);
-	for (; left; left -= piece, at += piece) {
-		piece = min_t(size_t, left, SZ_256K);
-		memset(at, 0, piece);
-		cond_resched();
-	}
+	bloom_wipe_blocks(layer->blocks, layer->shape);
 }
 
 /* The first half of a clear: hide the layers of growth. Returns how many layers there were. */

@@ -16,7 +16,7 @@
  * struct bloom_state - everything about a table but its blocks
  * @sizing: what it was created with; never changes
  * @origin: in a window, the time at which epoch 0 began
- * @generation: rises whenever other layers count, or they may no longer be asked
+ * @generation: rises whenever other layers count
  * @count: of layers
  * @sealed: writes are refused
  * @suspended: it lacks items that it should have, and must give no answers
@@ -80,6 +80,27 @@ struct bloom_allocator {
 };
 
 /**
+ * struct bloom_spare - the next layer, made ready ahead of need for writers that cannot sleep
+ * @blocks: its memory, or NULL. In a window, this changes places with the oldest layer's.
+ * @shape: its shape
+ * @n: the items that it is sized for
+ * @limit: the state's, once it is the open layer
+ * @claim_limit: likewise
+ * @is_ready: the table's writer may take it, and clears this when it has. Until this is set
+ *	again, the other fields belong to bloom_table_prepare_spare().
+ * @err: 0, or why growth has no spare, as in the state's why_full
+ */
+struct bloom_spare {
+	void *blocks;
+	struct bloom_shape shape;
+	u64 n;
+	u64 limit;
+	u64 claim_limit;
+	bool is_ready;
+	int err;
+};
+
+/**
  * struct bloom_table - a state, and the ways to its layers
  * @sizing: a copy of the state's, as are @origin and @count, for readers to have at hand
  * @kind: the functions of its kind
@@ -90,6 +111,8 @@ struct bloom_allocator {
  * @probes: those of each layer
  * @alloc: whose memory all of this is
  * @users: its filter, and each save or merge that is reading it
+ * @is_atomic: its writer cannot sleep, so growth and new epochs take @spare, or give -EAGAIN
+ * @spare: the next layer
  */
 struct bloom_table {
 	struct bloom_sizing sizing;
@@ -101,6 +124,8 @@ struct bloom_table {
 	struct bloom_probe probes[BLOOM_MAX_LAYERS][BLOOM_MAX_PROBES];
 	struct bloom_allocator *alloc;
 	refcount_t users;
+	bool is_atomic;
+	struct bloom_spare spare;
 };
 
 struct bloom_table *bloom_table_create(struct bloom_allocator *alloc, struct bloom_sizing *sizing,
@@ -109,8 +134,11 @@ struct bloom_table *bloom_table_like(struct bloom_allocator *alloc, const struct
 				     const char *what, struct bloom_why *why);
 void bloom_table_put(struct bloom_table *table);
 void bloom_table_attach(struct bloom_table *table, u32 index, void *blocks, u32 saved_index);
+void bloom_table_append(struct bloom_table *table, void *blocks, struct bloom_shape shape, u64 n);
 int bloom_table_add_layer(struct bloom_table *table, struct bloom_shape shape, u64 n);
 void bloom_table_reconsider(struct bloom_table *table);
+void bloom_table_free_spare(struct bloom_table *table);
+void bloom_wipe_blocks(void *blocks, struct bloom_shape shape);
 void bloom_table_wipe_layer(struct bloom_layer *layer);
 u32 bloom_table_shrink(struct bloom_table *table);
 void bloom_table_wipe(struct bloom_table *table, u32 old_count);
@@ -120,6 +148,22 @@ static inline void bloom_table_touch(const struct bloom_table *table,
 {
 	if (unlikely(table->alloc->touch))
 		table->alloc->touch(table->alloc, layer, op, hash);
+}
+
+/* Why a filter, however much room it has, refuses one of the operations in @op; or 0. */
+static __always_inline int bloom_state_refusal(const struct bloom_state *state,
+					       const struct bloom_kind *kind, u8 op)
+{
+	if (READ_ONCE(state->suspended))
+		return -ENOMEDIUM;
+	if ((op & BLOOM_DELETES) && !kind->remove)
+		return -EOPNOTSUPP;
+	return (op & BLOOM_WRITES) && READ_ONCE(state->sealed) ? -EROFS : 0;
+}
+
+static inline void bloom_state_next_generation(struct bloom_state *state)
+{
+	WRITE_ONCE(state->generation, state->generation + 1);
 }
 
 /* Note that the items may have changed. */

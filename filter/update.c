@@ -149,38 +149,21 @@ static u32 update_span(const struct bloom_view *view, const struct bloom_span *s
 	return update_each(view, span);
 }
 
-/* The properties of the operations that there is no @room for. */
-static u8 refused_by(const struct bloom_room *room)
-{
-	u8 refused = 0;
-
-	if (!room->adds)
-		refused |= BLOOM_ADDS;
-	if (!room->claims)
-		refused |= BLOOM_CLAIMS;
-	return refused;
-}
-
-/* Whether there is room for @op: 0, -ENOSPC, or -EINTR if the caller is killed. */
-int bloom_table_admit(struct bloom_table *table, u8 op, u64 now)
+static noinline int admit_and_update(struct bloom_table *table, u8 op, u64 hash, u64 now)
 {
 	struct bloom_room room;
+	struct bloom_view view;
 	int err = bloom_table_make_room(table, now, op, &room);
 
 	if (err)
 		return err;
-	return op & refused_by(&room) ? -ENOSPC : 0;
+	if (op & bloom_room_refuses(&room))
+		return -ENOSPC;
+	view = bloom_table_view(table, now);
+	return update_one(&view, op, hash);
 }
 
-static noinline int admit_and_update(struct bloom_table *table, u8 op, u64 hash, u64 now)
-{
-	int err = bloom_table_admit(table, op, now);
-	struct bloom_view view = bloom_table_view(table, now);
-
-	return err ?: update_one(&view, op, hash);
-}
-
-/* Do one item. Returns whether it was there, or an error of bloom_table_admit(). */
+/* Do one item. Returns whether it was there, -ENOSPC, or an error of bloom_table_make_room(). */
 int bloom_table_apply(struct bloom_table *table, u8 op, u64 hash, u64 now)
 {
 	int result;
@@ -200,16 +183,16 @@ int bloom_table_apply(struct bloom_table *table, u8 op, u64 hash, u64 now)
 }
 
 /* Cut @span to the items that are sure to have @room. */
-static void fit_to_room(struct bloom_span *span, const struct bloom_room *room)
+void bloom_span_fit(struct bloom_span *span, const struct bloom_room *room)
 {
 	if ((span->op & BLOOM_ADDS) && room->adds)
 		span->count = min_t(u64, span->count, room->adds);
 	if ((span->op & BLOOM_CLAIMS) && room->claims)
 		span->count = min_t(u64, span->count, room->claims);
-	span->count = bloom_span_until(span, refused_by(room));
+	span->count = bloom_span_until(span, bloom_room_refuses(room));
 }
 
-/* Do @span, in order. After an error of bloom_table_admit(), it is cut to the items done. */
+/* Do @span, in order. After an error of bloom_table_apply(), it is cut to the items done. */
 int bloom_table_update(struct bloom_table *table, struct bloom_span *span, u64 now)
 {
 	u32 some, done = 0;
@@ -223,7 +206,7 @@ int bloom_table_update(struct bloom_table *table, struct bloom_span *span, u64 n
 		err = bloom_table_make_room(table, now, span->op, &room);
 		if (err)
 			break;
-		fit_to_room(&next, &room);
+		bloom_span_fit(&next, &room);
 		view = bloom_table_view(table, now);
 		some = update_span(&view, &next);
 		if (!some || some < next.count)

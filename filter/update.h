@@ -3,9 +3,9 @@
 #ifndef BLOOM_UPDATE_H
 #define BLOOM_UPDATE_H
 
-#include "table.h"
+#include "room.h"
 
-int bloom_table_admit(struct bloom_table *table, u8 op, u64 now);
+void bloom_span_fit(struct bloom_span *span, const struct bloom_room *room);
 int bloom_table_apply(struct bloom_table *table, u8 op, u64 hash, u64 now);
 int bloom_table_update(struct bloom_table *table, struct bloom_span *span, u64 now);
 

@@ -6,7 +6,8 @@
 /* Copy the layer of @age. Returns false if the view has gone stale. */
 static bool copy_layer(const struct bloom_view *view, u32 age, struct bloom_layer *layer)
 {
-	*layer = view->table->layers[bloom_view_index(view, age)];
+	/* Only a window's blocks can change meanwhile, and a search reads that pointer again. */
+	*layer = data_race(view->table->layers[bloom_view_index(view, age)]);
 	return !bloom_is_stale(view->seq);
 }
 
@@ -14,8 +15,16 @@ static bool copy_layer(const struct bloom_view *view, u32 age, struct bloom_laye
 bool bloom_view_searches(const struct bloom_view *view, u32 age, u32 skip,
 			 struct bloom_layer *layer)
 {
-	return bloom_view_index(view, age) != skip && copy_layer(view, age, layer) &&
-	       !bloom_view_expired(view, layer, age) && bloom_layer_load(layer);
+	u32 index = bloom_view_index(view, age);
+
+	if (index == skip || !copy_layer(view, age, layer) ||
+	    bloom_view_expired(view, layer, age) || !bloom_layer_load(layer))
+		return false;
+	if (!view->epoch)
+		return true;
+	/* A layer may get other blocks with its new epoch, so they are read after that. */
+	layer->blocks = READ_ONCE(view->table->layers[index].blocks);
+	return !bloom_is_stale(view->seq);
 }
 
 /* An item's depth: 1 more than the age of the youngest layer that has it, or 0. */

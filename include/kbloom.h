@@ -185,7 +185,8 @@ int kbloom_begin_turn(struct kbloom *filter, unsigned int flags, uint64_t *room)
  * kbloom_end_turn() - let other writers go on
  * @filter: a handle
  *
- * Return: 0, or -ETIMEDOUT if a live filter's turn had lapsed, as it does after two seconds.
+ * Return: 0, or -ETIMEDOUT if a live filter's turn had lapsed, as it does after two seconds,
+ * or if a BPF program has changed the filter during it.
  */
 int kbloom_end_turn(struct kbloom *filter);
 
@@ -340,6 +341,8 @@ struct kbloom_item kbloom_line_item(const void *line, size_t size);
  * @outdated: that file is of an older version, and its first change or turn converts it
  * @room: new items that claims are sure to be given; 0 only if the next would be refused
  * @changes: rises with all that may change its items. A file keeps it until it is saved over.
+ * @bpf: of a live filter: BPF programs may change it
+ * @refused: of a live filter: their changes that got EBUSY or EAGAIN
  * @reserved: zero, for later releases
  */
 struct kbloom_stats {
@@ -378,7 +381,9 @@ struct kbloom_stats {
 	uint64_t changes;
 	bool in_place;
 	bool outdated;
-	uint8_t reserved[46];
+	bool bpf;
+	uint64_t refused;
+	uint8_t reserved[32];
 };
 
 /**
@@ -608,6 +613,15 @@ char *kbloom_node_path(const char *name);
  * Return: 0.
  */
 int kbloom_set_owner(struct kbloom *filter, int64_t uid);
+
+/**
+ * kbloom_allow_bpf() - let BPF programs change a live filter, which needs CAP_SYS_ADMIN
+ * @filter: a handle
+ * @allowed: whether they may. No snapshot holds this, and a load keeps it.
+ *
+ * Return: 0, or -ENOMEM if there is no room for the fourth layer that a window then needs.
+ */
+int kbloom_allow_bpf(struct kbloom *filter, bool allowed);
 
 /**
  * kbloom_resize() - replace a live filter by an empty one of another sizing

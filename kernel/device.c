@@ -10,7 +10,7 @@
 
 /* One CPU's share of a filter's traffic. A question may interrupt another. */
 struct bloom_share {
-	local64_t adds, queries, hits, deletes;
+	local64_t adds, queries, hits, deletes, refused;
 };
 
 static void layers_changed(struct bloom_filter *filter)
@@ -84,16 +84,27 @@ void bloom_device_count(struct bloom_device *device, struct bloom_traffic *traff
 	*traffic = (struct bloom_traffic){ };
 }
 
+void bloom_device_count_one(struct bloom_device *device, u8 op, int answer)
+{
+	struct bloom_traffic traffic = { };
+
+	bloom_traffic_count(&traffic, op, 1, answer);
+	bloom_device_count(device, &traffic);
+}
+
+void bloom_device_count_refusal(struct bloom_device *device)
+{
+	local64_add(1, &get_cpu_ptr(device->shares)->refused);
+	put_cpu_ptr(device->shares);
+}
+
 /* bloom_filter_one(), counted. */
 int bloom_device_one(struct bloom_device *device, u8 op, const void *item, size_t size)
 {
 	int result = bloom_filter_one(&device->filter, op, item, size);
-	struct bloom_traffic traffic = { };
 
-	if (result >= 0) {
-		bloom_traffic_count(&traffic, op, 1, result);
-		bloom_device_count(device, &traffic);
-	}
+	if (result >= 0)
+		bloom_device_count_one(device, op, result);
 	return result;
 }
 
@@ -112,6 +123,8 @@ void bloom_device_stats(struct bloom_device *device, struct bloom_stats *stats)
 	stats->id = device->id;
 	stats->max_bytes = atomic64_read(&bloom_max_bytes);
 	stats->used_bytes = bloom_memory_used();
+	if (READ_ONCE(device->filter.atomic))
+		stats->flags |= BLOOM_STATS_BPF;
 	if (uid_valid(owner))
 		stats->owner = from_kuid_munged(current_user_ns(), owner);
 	for_each_possible_cpu(cpu) {
@@ -121,5 +134,6 @@ void bloom_device_stats(struct bloom_device *device, struct bloom_stats *stats)
 		stats->queries += local64_read(&share->queries);
 		stats->hits += local64_read(&share->hits);
 		stats->deletes += local64_read(&share->deletes);
+		stats->refused += local64_read(&share->refused);
 	}
 }

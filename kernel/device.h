@@ -4,9 +4,12 @@
 #define BLOOM_KERNEL_DEVICE_H
 
 #include <linux/fs.h>
+#include <linux/irq_work.h>
 #include <linux/miscdevice.h>
+#include <linux/spinlock.h>
 #include <linux/uidgid.h>
 #include <linux/wait.h>
+#include <linux/workqueue.h>
 
 #include "../filter/filter.h"
 #include "map.h"
@@ -16,14 +19,38 @@ struct bloom_turn {
 	struct task_struct *holder;	/* with a reference; or NULL if nobody has the turn */
 	const struct file *file;	/* through which it took the turn; only ever compared */
 	unsigned long start;		/* in jiffies */
+	unsigned long atomic_writes;	/* the device's, at the start */
 	struct list_head queue;		/* of struct bloom_waiter */
 	wait_queue_head_t wait;
+};
+
+/**
+ * struct bloom_atomic - what writers that cannot sleep need; see atomic.c
+ * @lock: held with interrupts off by whoever writes to the table, and for the next five
+ * @irq_flags: its holder's
+ * @now: the latest time that a holder has read
+ * @writes: counts the changes that such writers have made
+ * @woken_at: when one last raised @wake, in jiffies
+ * @woken_for: the table's generation then
+ * @wake: queues @work
+ * @work: prepares the table's spare layer
+ */
+struct bloom_atomic {
+	raw_spinlock_t lock;	/* only ever taken by a trylock */
+	unsigned long irq_flags;
+	u64 now;
+	unsigned long writes;
+	unsigned long woken_at;
+	u32 woken_for;
+	struct irq_work wake;
+	struct work_struct work;
 };
 
 /**
  * struct bloom_device - a filter as a file
  * @filter: the filter
  * @turn: who alone may write to it
+ * @atomic: for writers that cannot sleep. They write to it, so it has cache lines of its own.
  * @shares: of its traffic, by CPU
  * @map: what readers that map it see
  * @misc: its node
@@ -50,6 +77,7 @@ struct bloom_device {
 	kuid_t owner;
 	char name[BLOOM_MAX_NAME + 1];
 	char path[sizeof("/dev/bloom-") + BLOOM_MAX_NAME];
+	struct bloom_atomic atomic ____cacheline_aligned;
 };
 
 static inline struct bloom_device *bloom_device_of(struct bloom_filter *filter)
@@ -62,6 +90,8 @@ void bloom_device_destroy(struct bloom_device *device);
 bool bloom_device_hold(struct bloom_device *device);
 void bloom_device_release(struct bloom_device *device);
 void bloom_device_count(struct bloom_device *device, struct bloom_traffic *traffic);
+void bloom_device_count_one(struct bloom_device *device, u8 op, int answer);
+void bloom_device_count_refusal(struct bloom_device *device);
 int bloom_device_one(struct bloom_device *device, u8 op, const void *item, size_t size);
 void bloom_device_stats(struct bloom_device *device, struct bloom_stats *stats);
 

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Filters for other kernel code, and for XDP and tc programs. bloom.h documents them. */
+/* Filters for other kernel code, and for BPF programs. bloom.h documents them. */
 #include <linux/bpf.h>
 #include <linux/module.h>
 
 #include "../bloom.h"
+#include "atomic.h"
 #include "compat.h"
 #include "registry.h"
 #include "turn.h"
@@ -67,25 +68,71 @@ int bloom_delete(struct bloom_filter *filter, const void *item, size_t size)
 }
 EXPORT_SYMBOL_GPL(bloom_delete);
 
+int bloom_add_atomic(struct bloom_filter *filter, const void *item, size_t size)
+{
+	return bloom_atomic_write(bloom_device_of(filter), BLOOM_OP_ADD, item, size);
+}
+EXPORT_SYMBOL_GPL(bloom_add_atomic);
+
+int bloom_claim_atomic(struct bloom_filter *filter, const void *item, size_t size)
+{
+	return bloom_atomic_write(bloom_device_of(filter), BLOOM_OP_CLAIM, item, size);
+}
+EXPORT_SYMBOL_GPL(bloom_claim_atomic);
+
+int bloom_delete_atomic(struct bloom_filter *filter, const void *item, size_t size)
+{
+	return bloom_atomic_write(bloom_device_of(filter), BLOOM_OP_DELETE, item, size);
+}
+EXPORT_SYMBOL_GPL(bloom_delete_atomic);
+
 #if IS_ENABLED(CONFIG_BLOOM_BPF)
 /* A program holds no filter, so one can be removed, or made again, while it is attached. */
-__bpf_kfunc int bpf_bloom_ask(const char *name, u32 name__sz, const void *item, u32 item__sz)
+static int do_by_name(u8 op, const char *name, u32 name_size, const void *item, u32 size)
 {
 	struct bloom_device *device;
-	int answer;
+	int result;
 
 	/* Some verifiers let the result of a map lookup through unchecked. */
 	if (!name || !item)
 		return -EINVAL;
 	rcu_read_lock();
-	device = bloom_registry_find(name, strnlen(name, name__sz));
-	answer = device ? bloom_device_one(device, BLOOM_OP_ASK, item, item__sz) : -ENOENT;
+	device = bloom_registry_find(name, strnlen(name, name_size));
+	if (!device)
+		result = -ENOENT;
+	else if (op == BLOOM_OP_ASK)
+		result = bloom_device_one(device, op, item, size);
+	else
+		result = bloom_atomic_write(device, op, item, size);
 	rcu_read_unlock();
-	return answer;
+	return result;
+}
+
+__bpf_kfunc int bpf_bloom_ask(const char *name, u32 name__sz, const void *item, u32 item__sz)
+{
+	return do_by_name(BLOOM_OP_ASK, name, name__sz, item, item__sz);
+}
+
+__bpf_kfunc int bpf_bloom_add(const char *name, u32 name__sz, const void *item, u32 item__sz)
+{
+	return do_by_name(BLOOM_OP_ADD, name, name__sz, item, item__sz);
+}
+
+__bpf_kfunc int bpf_bloom_claim(const char *name, u32 name__sz, const void *item, u32 item__sz)
+{
+	return do_by_name(BLOOM_OP_CLAIM, name, name__sz, item, item__sz);
+}
+
+__bpf_kfunc int bpf_bloom_delete(const char *name, u32 name__sz, const void *item, u32 item__sz)
+{
+	return do_by_name(BLOOM_OP_DELETE, name, name__sz, item, item__sz);
 }
 
 BTF_KFUNCS_START(bloom_kfunc_ids)
 BTF_ID_FLAGS(func, bpf_bloom_ask)
+BTF_ID_FLAGS(func, bpf_bloom_add)
+BTF_ID_FLAGS(func, bpf_bloom_claim)
+BTF_ID_FLAGS(func, bpf_bloom_delete)
 BTF_KFUNCS_END(bloom_kfunc_ids)
 
 static const struct btf_kfunc_id_set kfuncs = { .owner = THIS_MODULE, .set = &bloom_kfunc_ids };

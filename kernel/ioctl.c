@@ -14,6 +14,7 @@
 #include <linux/uio.h>
 
 #include "../filter/words.h"
+#include "atomic.h"
 #include "column.h"
 #include "ioctl.h"
 #include "items.h"
@@ -139,6 +140,14 @@ static ssize_t transfer_io(struct kiocb *iocb, struct iov_iter *iter)
 	return moved < 0 ? moved : done;
 }
 
+/* Takes over @table. */
+static int replace(struct bloom_filter *filter, struct bloom_table *table, struct bloom_why *why)
+{
+	if (!bloom_filter_replace(filter, table))
+		return 0;
+	return bloom_refuse(why, -ENOMEM, BLOOM_NO_SPARE);
+}
+
 static int commit(struct transfer *transfer, struct bloom_why *why)
 {
 	struct bloom_filter *filter = &transfer->device->filter;
@@ -155,8 +164,7 @@ static int commit(struct transfer *transfer, struct bloom_why *why)
 
 	switch (transfer->command) {
 	case BLOOM_IOC_LOAD:
-		bloom_filter_replace(filter, table);
-		return 0;
+		return replace(filter, table, why);
 	case BLOOM_IOC_MERGE:
 		err = bloom_filter_merge(filter, table, transfer->force, why);
 		bloom_table_put(table);
@@ -270,8 +278,7 @@ static int replace_by_empty(struct bloom_filter *filter, const struct bloom_sizi
 	if (IS_ERR(table))
 		return PTR_ERR(table);
 	table->state->suspended = suspended;
-	bloom_filter_replace(filter, table);
-	return 0;
+	return replace(filter, table, why);
 }
 
 /* Suspend @filter, and free its items by putting a table of one page in their place. */
@@ -413,6 +420,21 @@ static int set_owner(struct bloom_device *device, const u32 __user *user)
 	return 0;
 }
 
+static int set_bpf(struct bloom_device *device, const u32 __user *user)
+{
+	u32 allowed;
+	int err;
+
+	if (!capable(CAP_SYS_ADMIN))
+		return -EPERM;
+	if (get_user(allowed, user))
+		return -EFAULT;
+	if (allowed > 1)
+		return -EINVAL;
+	err = bloom_atomic_allow(device, allowed);
+	return err == -EDQUOT ? -ENOMEM : err;
+}
+
 long bloom_ioctl(struct bloom_device *device, fmode_t mode, unsigned int command,
 		 void __user *argument)
 {
@@ -427,6 +449,8 @@ long bloom_ioctl(struct bloom_device *device, fmode_t mode, unsigned int command
 		return get_layout(device, mode, argument);
 	case BLOOM_IOC_SET_OWNER:
 		return set_owner(device, argument);
+	case BLOOM_IOC_SET_BPF:
+		return set_bpf(device, argument);
 	default:
 		return control(device, command, argument);
 	}

@@ -7,6 +7,9 @@
  * Each part starts a page. When the layers change, the generation changes
  * first, and then the old pages are unmapped. So a reader that finds the same
  * generation after its question has seen only the layers that it was told of.
+ * A writer that cannot sleep only changes the generation, and the pages follow when
+ * a reader asks for the new layout.
+ *
  * Pages are mapped by their frame numbers, so that nobody can pin them.
  */
 #include <linux/hrtimer.h>
@@ -63,6 +66,12 @@ static void next_generation(struct bloom_map *map)
 	atomic_inc_return(map->generation);
 }
 
+/* The table has a new layer, or a layer has new blocks. This works in any context. */
+void bloom_map_outdate(struct bloom_map *map)
+{
+	next_generation(map);
+}
+
 static enum hrtimer_restart bloom_map_end_epoch(struct hrtimer *timer)
 {
 	next_generation(container_of(timer, struct bloom_map, epoch_timer));
@@ -111,29 +120,58 @@ static int refusal(const struct bloom_table *table)
 	return table->sizing.key.hash == BLOOM_HASH_JHASH ? 0 : -EOPNOTSUPP;
 }
 
-/* Show @table as it is now, which must not change meanwhile. What is hidden may then be freed. */
-void bloom_map_show(struct bloom_map *map, const struct bloom_table *table)
+/* The layers that are to be shown. */
+static u32 count_layers(const struct bloom_map *map)
 {
-	int err = refusal(table);
-	u32 i = 0, count = err ? 0 : table->count;
+	/* Pairs with set_count(). */
+	return map->err ? 0 : smp_load_acquire(&map->table->count);
+}
+
+/* How many of the first @count layers are shown as they are. */
+static u32 count_unchanged(const struct bloom_map *map, u32 count)
+{
+	u32 i = 0;
+
+	while (i < min(count, map->count) &&
+	       map->blocks[i] == READ_ONCE(map->table->layers[i].blocks))
+		i++;
+	return i;
+}
+
+static bool is_up_to_date(const struct bloom_map *map)
+{
+	u32 count = count_layers(map);
+
+	return count == map->count && count_unchanged(map, count) == count;
+}
+
+static void update_pages(struct bloom_map *map)
+{
+	u32 count = count_layers(map), i = count_unchanged(map, count);
 	struct mapped_node *node;
 
-	down_write(&map->lock);
+	lockdep_assert_held_write(&map->lock);
 	next_generation(map);
-	while (i < min(count, map->count) && map->blocks[i] == table->layers[i].blocks)
-		i++;
 	if (i < max(count, map->count))
 		list_for_each_entry(node, &map->nodes, link)
 			unmap_mapping_range(node->mappings, offset_of(map, i), 0, true);
 	for (; i < count; i++) {
-		u64 bytes = bloom_shape_bytes(table->layers[i].shape);
+		const struct bloom_layer *layer = &map->table->layers[i];
 
-		map->blocks[i] = table->layers[i].blocks;
-		map->starts[i + 1] = map->starts[i] + (PAGE_ALIGN(bytes) >> PAGE_SHIFT);
+		map->blocks[i] = READ_ONCE(layer->blocks);
+		map->starts[i + 1] = map->starts[i] +
+				     (PAGE_ALIGN(bloom_shape_bytes(layer->shape)) >> PAGE_SHIFT);
 	}
-	map->table = table;
-	map->err = err;
 	map->count = count;
+}
+
+/* Show @table, under its filter's mutex. What is hidden may then be freed. */
+void bloom_map_show(struct bloom_map *map, const struct bloom_table *table)
+{
+	down_write(&map->lock);
+	map->table = table;
+	map->err = refusal(table);
+	update_pages(map);
 	up_write(&map->lock);
 }
 
@@ -147,7 +185,7 @@ static void watch_epoch(struct bloom_map *map, const struct bloom_view *view, u3
 	if (end != map->epoch_end)
 		next_generation(map);
 	map->epoch_end = end;
-	*generation = atomic_read(map->generation);
+	*generation = atomic_read_acquire(map->generation);
 	hrtimer_start(&map->epoch_timer, ns_to_ktime(end), HRTIMER_MODE_ABS_HARD);
 }
 
@@ -168,7 +206,8 @@ static void describe(struct bloom_map *map, struct bloom_layout *layout)
 	struct bloom_view view;
 	u32 age;
 
-	layout->generation = atomic_read(map->generation);
+	layout->generation = atomic_read_acquire(map->generation);
+	layout->count = 0;
 	layout->kind = table->sizing.kind;
 	layout->seed = table->sizing.key.seed;
 	layout->size = offset_of(map, map->count);
@@ -191,8 +230,13 @@ int bloom_map_layout(struct bloom_map *map, struct bloom_layout *layout)
 
 	down_write(&map->lock);
 	err = map->err;
-	if (!err)
+	while (!err) {
 		describe(map, layout);
+		/* Layers that change after this look also change the generation that was read. */
+		if (is_up_to_date(map))
+			break;
+		update_pages(map);
+	}
 	up_write(&map->lock);
 	return err;
 }

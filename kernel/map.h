@@ -12,6 +12,7 @@ struct mapped_node;
 
 struct bloom_map *bloom_map_create(void);
 void bloom_map_destroy(struct bloom_map *map);
+void bloom_map_outdate(struct bloom_map *map);
 void bloom_map_show(struct bloom_map *map, const struct bloom_table *table);
 int bloom_map_area(struct bloom_map *map, struct file *file, struct mapped_node **node,
 		   struct vm_area_struct *area);

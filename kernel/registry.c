@@ -9,6 +9,7 @@
 
 #include "../filter/simd/backend.h"
 #include "../filter/words.h"
+#include "atomic.h"
 #include "mailbox.h"
 #include "registry.h"
 
@@ -222,6 +223,7 @@ struct bloom_device *bloom_registry_add(const char *name, struct bloom_table *ta
 
 	if (!device)
 		return ERR_PTR(bloom_refuse(why, -ENOMEM, "there is no memory for the device"));
+	bloom_atomic_prepare(device);
 	err = publish(device, why);
 	if (err) {
 		bloom_device_destroy(device);
@@ -238,6 +240,7 @@ static void destroy(struct bloom_device *device)
 	remove_node(&device->misc);
 	bloom_mailbox_forget(&device->filter);
 	synchronize_rcu();
+	bloom_atomic_stop(device);
 	bloom_device_destroy(device);
 }
 

@@ -19,6 +19,7 @@ struct statistic {
 };
 
 struct bloom_sizing bloom_parameters;
+bool bloom_default_allows_bpf;
 
 /* NULL before init and after exit, when parameters can be read too. Under kernel_param_lock(). */
 static struct bloom_device *default_device;
@@ -76,6 +77,16 @@ static int set_word(const char *text, const struct kernel_param *parameter)
 	return err;
 }
 
+static int set_bpf(const char *text, const struct kernel_param *parameter)
+{
+	if (default_device)
+		return -EPERM;
+	if (text && !kstrtobool(text, &bloom_default_allows_bpf))
+		return 0;
+	pr_err("bpf takes 0 or 1, as in bpf=1\n");
+	return -EINVAL;
+}
+
 /* insmod calls the setter even of a read-only parameter. */
 int bloom_sysfs_set_nothing(const char *text, const struct kernel_param *parameter)
 {
@@ -86,6 +97,12 @@ int bloom_sysfs_set_nothing(const char *text, const struct kernel_param *paramet
 static const struct kernel_param_ops word_ops = {
 	.flags = KERNEL_PARAM_OPS_FL_NOARG,
 	.set = set_word,
+	.get = get_parameter,
+};
+
+static const struct kernel_param_ops bpf_ops = {
+	.flags = KERNEL_PARAM_OPS_FL_NOARG,
+	.set = set_bpf,
 	.get = get_parameter,
 };
 
@@ -113,11 +130,13 @@ static const struct kernel_param_ops stat_ops = {
 #define DEFINE_ANY(name, value, type, help) \
 	DEFINE(name, 0444, value, type, &stat_ops, "Read only. " help)
 #define DEFINE_LIVE			DEFINE_ANY
+#define DEFINE_ACCESS(name, value, type, help) DEFINE(name, 0444, value, type, &name##_ops, help)
 #define DEFINE_MODULE(...)
 #define LIST_ROW(name, value, type, scope, ...) LIST_##scope(name)
 #define LIST_WORD(name)			&statistic_##name.attribute.attr,
 #define LIST_ANY			LIST_WORD
 #define LIST_LIVE			LIST_WORD
+#define LIST_ACCESS			LIST_WORD
 #define LIST_MODULE(name)
 
 BLOOM_STATISTICS(DEFINE_ROW)

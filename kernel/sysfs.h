@@ -10,6 +10,7 @@
 extern const struct attribute_group *bloom_sysfs_groups[];
 /* The sizing words that insmod gave for the default filter. */
 extern struct bloom_sizing bloom_parameters;
+extern bool bloom_default_allows_bpf;
 
 int bloom_sysfs_set_nothing(const char *text, const struct kernel_param *parameter);
 void bloom_sysfs_set_default(struct bloom_device *device);

@@ -177,8 +177,10 @@ int bloom_turn_begin(struct bloom_device *device, const struct file *file, u64 _
 		return -EINTR;
 	if (!is_mine(device)) {
 		err = wait_to_begin(device);
-		if (!err)
+		if (!err) {
 			device->turn.start = jiffies;
+			device->turn.atomic_writes = READ_ONCE(device->atomic.writes);
+		}
 	}
 	if (!err)
 		set_holder(device, file);
@@ -218,7 +220,8 @@ int bloom_turn_end(struct bloom_device *device, const struct file *file)
 
 	mutex_lock(&device->filter.lock);
 	if (turn->file == file && turn->holder == current) {
-		if (time_left(device))
+		/* Writers that cannot sleep heed no turn, so it has as good as lapsed if one came. */
+		if (time_left(device) && turn->atomic_writes == READ_ONCE(device->atomic.writes))
 			err = 0;
 		set_holder(device, NULL);
 		wake_up_all(&turn->wait);

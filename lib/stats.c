@@ -32,7 +32,7 @@ static double parse_rate(const char *text)
 	return rate;
 }
 
-enum scope { WORD, ANY, LIVE, MODULE };
+enum scope { WORD, ANY, LIVE, ACCESS, MODULE };
 
 #define SIZE(name)	sizeof(((struct kbloom_stats *)0)->name)
 #define FIELD(name)	offsetof(struct kbloom_stats, name), SIZE(name)

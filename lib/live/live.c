@@ -497,6 +497,19 @@ static int set_words(struct bloom_control_args *args, const char *words)
 	return 0;
 }
 
+int kbloom_allow_bpf(struct kbloom *filter, bool allowed)
+{
+	int err = check_live(filter);
+
+	if (err || !ioctl(fd_of(filter), BLOOM_IOC_SET_BPF, &(u32){ allowed }))
+		return err;
+	if (errno == EPERM)
+		return kb_fail(-EPERM, "only root (CAP_SYS_ADMIN) can let BPF programs change a filter");
+	if (errno == ENOMEM)
+		return kb_fail(-ENOMEM, BLOOM_NO_SPARE);
+	return kb_fail_system(-errno, "cannot let BPF programs change %s", filter->name);
+}
+
 int kbloom_resize(struct kbloom *filter, const char *words)
 {
 	struct bloom_control_args args = { };

@@ -36,6 +36,8 @@ class _LiveStats(TypedDict, total=False):
     hits: int
     deletes: int
     suspended: bool
+    bpf: bool
+    refused: int
     max_bytes: int
     used_bytes: int
 

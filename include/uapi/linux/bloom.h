@@ -132,6 +132,8 @@ struct bloom_control_args {
 #define BLOOM_STATS_P_STATED	(1 << 4)
 /* Adds are refused too when it is full. */
 #define BLOOM_STATS_STRICT	(1 << 5)
+/* BPF programs may change it. */
+#define BLOOM_STATS_BPF		(1 << 6)
 
 /**
  * struct bloom_stats - a filter's statistics at one moment; see bloom(4)
@@ -162,6 +164,7 @@ struct bloom_control_args {
  * @owner: the user that may manage it, or %BLOOM_NO_OWNER
  * @abi: the module's %BLOOM_ABI, which is 0 up to release 0.3.0
  * @changes: rises with all that may change its items, and is never 0
+ * @refused: changes from writers that cannot sleep which got EBUSY or EAGAIN
  * @reserved: zero
  */
 struct bloom_stats {
@@ -192,7 +195,8 @@ struct bloom_stats {
 	__u32 owner;
 	__u32 abi;
 	__aligned_u64 changes;
-	__u32 reserved[4];
+	__aligned_u64 refused;
+	__u32 reserved[2];
 };
 
 #define BLOOM_MAX_LAYERS	32
@@ -246,12 +250,17 @@ struct bloom_layout {
 #define BLOOM_IOC_LAYOUT	_IOR(BLOOM_IOC_TYPE, 17, struct bloom_layout)
 /* Takes a user's number, or BLOOM_NO_OWNER. It needs CAP_SYS_ADMIN. */
 #define BLOOM_IOC_SET_OWNER	_IOW(BLOOM_IOC_TYPE, 18, __u32)
+/* Takes 1 to let BPF programs change the filter, or 0. It needs CAP_SYS_ADMIN. */
+#define BLOOM_IOC_SET_BPF	_IOW(BLOOM_IOC_TYPE, 23, __u32)
 /*
  * Wait for the filter's turn, and take it for this thread: other writers then wait, for two
  * seconds at most. Gives the new items that claims are sure to get. It needs a writable file.
  */
 #define BLOOM_IOC_BEGIN_TURN	_IOR(BLOOM_IOC_TYPE, 19, __u64)
-/* Fails with ETIMEDOUT if the turn had lapsed. Closing the file ends its turn too. */
+/*
+ * Fails with ETIMEDOUT if the turn had lapsed, or a BPF program has changed the filter during it.
+ * Closing the file ends its turn too.
+ */
 #define BLOOM_IOC_END_TURN	_IO(BLOOM_IOC_TYPE, 20)
 
 /* These need CAP_SYS_ADMIN. A filter's owner may use all that neither create nor remove. */

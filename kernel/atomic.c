@@ -1,0 +1,372 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Writers that cannot sleep: BPF programs, and other modules in atomic context.
+ *
+ * A filter has one writer at a time, since writers store whole words, and a claim has one
+ * winner. So a filter that allows these has a raw spinlock beside its mutex:
+ *
+ *	a program		takes the spinlock for one item, unless that has been seen
+ *	the mutex's holder	takes it too, for a few microseconds' worth of items at a time
+ *
+ * Nothing under the spinlock takes long. The next layer is prepared beforehand, under the
+ * mutex alone, by its holder or by a worker that a program has woken. A program that cannot
+ * go on gets -EBUSY or -EAGAIN, having changed nothing.
+ */
+#include <linux/percpu.h>
+#include <linux/timekeeping.h>
+
+#include "../filter/update.h"
+#include "atomic.h"
+
+/* The holder of the mutex makes about this many visits to a block for each time that it locks. */
+#define VISITS_A_LOCK	256
+#define LEAST_ITEMS	16
+/* The lock's holder may be stuck behind an NMI that waits for us. It is never this slow. */
+#define DEADLOCK_NS	(NSEC_PER_SEC / 4)
+/* Waking the worker takes an interrupt, so a spare that cannot be had is not asked for each time. */
+#define WAKE_INTERVAL	DIV_ROUND_UP(HZ, 100)
+
+static struct workqueue_struct *workqueue;
+
+/* Above 0 while this CPU has the spinlock of any filter. An NMI or a tracer may come then. */
+static DEFINE_PER_CPU(int, depth);
+
+/* ---- The spinlock ---- */
+
+/* Returns 0 with interrupts off, -EAGAIN if another CPU has the lock, or -EBUSY if this one has. */
+static __always_inline int try_lock(struct bloom_atomic *atomic)
+{
+	unsigned long flags;
+	int err = -EBUSY;
+
+	preempt_disable();
+	local_irq_save(flags);
+	if (this_cpu_inc_return(depth) == 1) {
+		if (raw_spin_trylock(&atomic->lock)) {
+			atomic->irq_flags = flags;
+			return 0;
+		}
+		err = -EAGAIN;
+	}
+	this_cpu_dec(depth);
+	local_irq_restore(flags);
+	preempt_enable();
+	return err;
+}
+
+static __always_inline void unlock(struct bloom_atomic *atomic)
+{
+	unsigned long flags = atomic->irq_flags;
+
+	raw_spin_unlock(&atomic->lock);
+	this_cpu_dec(depth);
+	local_irq_restore(flags);
+	preempt_enable();
+}
+
+/* Interrupts stay as the caller had them while it waits, however many CPUs are before it. */
+static noinline int wait_for_lock(struct bloom_atomic *atomic)
+{
+	u64 deadline = ktime_get_mono_fast_ns() + DEADLOCK_NS;
+	int err;
+
+	do {
+		cpu_relax();
+		err = raw_spin_is_locked(&atomic->lock) ? -EAGAIN : try_lock(atomic);
+	} while (err == -EAGAIN && ktime_get_mono_fast_ns() < deadline);
+	return err ? -EBUSY : 0;
+}
+
+/* Returns 0 or -EBUSY. */
+static __always_inline int lock(struct bloom_atomic *atomic)
+{
+	int err = try_lock(atomic);
+
+	return unlikely(err == -EAGAIN) ? wait_for_lock(atomic) : err;
+}
+
+/* ---- Under the spinlock ---- */
+
+/* The CPUs' clocks differ a little, and an epoch that has begun must not seem to lie ahead. */
+static u64 read_clock(struct bloom_atomic *atomic, const struct bloom_table *table)
+{
+	if (table->sizing.window)
+		atomic->now = max(atomic->now, bloom_now());
+	return atomic->now;
+}
+
+/* Mapped readers hear of a new layer before it has an item, which another CPU could find there. */
+static int make_room(struct bloom_device *device, struct bloom_table *table, u64 now, u8 op,
+		     struct bloom_room *room)
+{
+	u32 generation = table->state->generation;
+	int err = bloom_table_make_room(table, now, op, room);
+
+	if (unlikely(table->state->generation != generation))
+		bloom_map_outdate(device->map);
+	return err;
+}
+
+/* ---- Programs ---- */
+
+static void prepare_spare(struct work_struct *work)
+{
+	struct bloom_device *device = container_of(work, struct bloom_device, atomic.work);
+	struct bloom_filter *filter = &device->filter;
+
+	mutex_lock(&filter->lock);
+	if (filter->atomic)
+		bloom_table_prepare_spare(bloom_locked_table(filter));
+	mutex_unlock(&filter->lock);
+}
+
+/* A program may run with the scheduler's locks held, and so cannot queue work itself. */
+static void wake_worker(struct irq_work *wake)
+{
+	queue_work(workqueue, &container_of(wake, struct bloom_atomic, wake)->work);
+}
+
+/* Under the spinlock. A new layer may want the next one at once. */
+static bool should_wake(struct bloom_atomic *atomic, const struct bloom_table *table)
+{
+	if (likely(!bloom_table_wants_spare(table)))
+		return false;
+	if (jiffies - atomic->woken_at < WAKE_INTERVAL &&
+	    atomic->woken_for == table->state->generation)
+		return false;
+	atomic->woken_at = jiffies;
+	atomic->woken_for = table->state->generation;
+	return true;
+}
+
+static int write_locked(struct bloom_device *device, struct bloom_table *table, u8 op, u64 hash)
+{
+	struct bloom_atomic *atomic = &device->atomic;
+	u64 changes = atomic64_read(&table->state->changes), now = read_clock(atomic, table);
+	int result = bloom_state_refusal(table->state, table->kind, op);
+	struct bloom_room room;
+
+	if (!result && (table->sizing.window || !bloom_table_is_ready(table, op)))
+		result = make_room(device, table, now, op, &room);
+	if (result)
+		return result;
+	result = bloom_table_apply(table, op, hash, now);
+	if (atomic64_read(&table->state->changes) != changes)
+		WRITE_ONCE(atomic->writes, atomic->writes + 1);
+	return result;
+}
+
+/* Under RCU. Returns whether the item was there, an error, or -ESTALE if @key has been replaced. */
+static int write_hash(struct bloom_device *device, u8 op, const struct bloom_key *key, u64 hash)
+{
+	struct bloom_filter *filter = &device->filter;
+	struct bloom_atomic *atomic = &device->atomic;
+	struct bloom_table *table;
+	bool wakes = false;
+	int result = lock(atomic);
+
+	if (result)
+		return result;
+	table = rcu_dereference(filter->table);
+	if (!filter->atomic) {
+		result = -EPERM;
+	} else if (filter->is_paused) {
+		result = -EBUSY;
+	} else if (!bloom_key_equal(key, &table->sizing.key)) {
+		result = -ESTALE;
+	} else {
+		result = write_locked(device, table, op, hash);
+		wakes = should_wake(atomic, table);
+	}
+	unlock(atomic);
+	if (unlikely(wakes))
+		irq_work_queue(&atomic->wake);
+	return result;
+}
+
+static int write_item(struct bloom_device *device, u8 op, const void *item, u32 size)
+{
+	struct bloom_filter *filter = &device->filter;
+	u8 first_op = op;
+	struct bloom_key key;
+	u64 hash;
+
+	/* Only in a window does an add of an item that is there change anything. */
+	if (op == BLOOM_OP_ADD && !rcu_dereference(filter->table)->sizing.window)
+		first_op = BLOOM_OP_CLAIM;
+	return bloom_filter_foresee(filter, first_op, item, size, &key, &hash) ?:
+	       write_hash(device, op, &key, hash);
+}
+
+/* Add, claim or delete one item, in any context. bloom.h has the results. */
+int bloom_atomic_write(struct bloom_device *device, u8 op, const void *item, size_t size)
+{
+	int result;
+
+	if (!READ_ONCE(device->filter.atomic))
+		return -EPERM;
+	if (size > BLOOM_MAX_ITEM)
+		return -EMSGSIZE;
+	rcu_read_lock();
+	result = write_item(device, op, item, size);
+	/* A load has come between the hash and the lock. A second one would be bad luck indeed. */
+	if (unlikely(result == -ESTALE))
+		result = write_item(device, op, item, size);
+	rcu_read_unlock();
+	if (result == -ESTALE)
+		result = -EAGAIN;
+	if (result > 0 && !(op & BLOOM_ANSWERS))
+		result = 0;
+	if (result >= 0)
+		bloom_device_count_one(device, op, result);
+	else if (result == -EBUSY || result == -EAGAIN)
+		bloom_device_count_refusal(device);
+	return result;
+}
+
+/* ---- The holder of the mutex ---- */
+
+static void lock_for_task(struct bloom_filter *filter)
+{
+	lockdep_assert_held(&filter->lock);
+	while (lock(&bloom_device_of(filter)->atomic))
+		cond_resched();
+}
+
+static void unlock_for_task(struct bloom_filter *filter)
+{
+	unlock(&bloom_device_of(filter)->atomic);
+}
+
+/* A task prepares the spare as soon as that is wanted, and so leaves its margin to programs. */
+static int make_room_for_task(struct bloom_filter *filter, u8 op, struct bloom_room *room)
+{
+	struct bloom_device *device = bloom_device_of(filter);
+	struct bloom_table *table = bloom_locked_table(filter);
+	int err;
+
+	do {
+		err = bloom_table_prepare_spare(table);
+		if (err)
+			break;
+		lock_for_task(filter);
+		err = make_room(device, table, read_clock(&device->atomic, table), op, room);
+		unlock_for_task(filter);
+	} while (err == -EAGAIN);
+	return err;
+}
+
+static u32 items_a_lock(const struct bloom_table *table)
+{
+	/* Pairs with set_count(). */
+	u32 i, visits = 0, count = smp_load_acquire(&table->count);
+
+	for (i = 0; i < count; i++)
+		visits += bloom_shape_probes(table->layers[i].shape);
+	return max_t(u32, VISITS_A_LOCK / visits, LEAST_ITEMS);
+}
+
+/* Do as much of @group as the open layer has room for, and cut it to that. */
+static int update_locked(struct bloom_device *device, struct bloom_table *table,
+			 struct bloom_span *group)
+{
+	u64 now = read_clock(&device->atomic, table);
+	struct bloom_room room;
+	int err = make_room(device, table, now, group->op, &room);
+
+	if (err) {
+		group->count = 0;
+		return err;
+	}
+	bloom_span_fit(group, &room);
+	return group->count ? bloom_table_update(table, group, now) : -ENOSPC;
+}
+
+/* arm64 lends its vector registers only while interrupts are on, so they are taken first. */
+static int update_group(struct bloom_device *device, struct bloom_table *table,
+			struct bloom_span *group)
+{
+	const struct bloom_backend *backend = group->backend ? group->backend : &bloom_portable;
+	/* A back end that has no test for its registers does not ask for them. */
+	struct bloom_backend inside = { backend->name, backend->stages };
+	int err;
+
+	group->backend = &inside;
+	bloom_backend_begin(backend);
+	err = lock(&device->atomic);
+	if (err) {
+		group->count = 0;
+	} else {
+		err = update_locked(device, table, group);
+		unlock(&device->atomic);
+	}
+	bloom_backend_end(backend, 0);
+	group->backend = backend;
+	return err;
+}
+
+static int update_for_task(struct bloom_filter *filter, struct bloom_span *span)
+{
+	struct bloom_table *table = bloom_locked_table(filter);
+	int err = bloom_table_prepare_spare(table);
+	u32 done = 0, most = items_a_lock(table);
+
+	while (!err && done < span->count) {
+		struct bloom_span group = bloom_span_from(*span, done);
+
+		group.count = min(group.count, most);
+		err = update_group(bloom_device_of(filter), table, &group);
+		done += group.count;
+		if (unlikely(err == -EBUSY || err == -EAGAIN)) {
+			cond_resched();
+			err = bloom_table_prepare_spare(table);
+		}
+	}
+	span->count = done;
+	/* Its items are done, so a caller that is killed here has nothing more to hear. */
+	bloom_table_prepare_spare(table);
+	return err;
+}
+
+static const struct bloom_atomic_ops ops = {
+	.lock = lock_for_task,
+	.unlock = unlock_for_task,
+	.make_room = make_room_for_task,
+	.update = update_for_task,
+};
+
+/* ---- Setting up ---- */
+
+/* Returns 0, or the allocator's error if a window's spare layer cannot be had. */
+int bloom_atomic_allow(struct bloom_device *device, bool allowed)
+{
+	return bloom_filter_set_atomic(&device->filter, allowed ? &ops : NULL);
+}
+
+void bloom_atomic_prepare(struct bloom_device *device)
+{
+	struct bloom_atomic *atomic = &device->atomic;
+
+	raw_spin_lock_init(&atomic->lock);
+	init_irq_work(&atomic->wake, wake_worker);
+	INIT_WORK(&atomic->work, prepare_spare);
+}
+
+/* No writer can reach @device any more. */
+void bloom_atomic_stop(struct bloom_device *device)
+{
+	irq_work_sync(&device->atomic.wake);
+	cancel_work_sync(&device->atomic.work);
+}
+
+/* The worker may run on any CPU, as the program's own may be busy with packets. */
+int bloom_atomic_init(void)
+{
+	workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND | WQ_HIGHPRI, 0);
+	return workqueue ? 0 : -ENOMEM;
+}
+
+void bloom_atomic_exit(void)
+{
+	destroy_workqueue(workqueue);
+}
