@@ -23,8 +23,9 @@ enum bloom_statistic_type {
 /*
  * A row has the name, the value in the struct bloom_stats *s, the type, the scope, the
  * name of a metric or NULL, and the meaning. The scope is a WORD of the sizing, ANY filter,
- * a LIVE one, or the MODULE. Numbers with no metric serve those who manage filters, and
- * are left out of reports. Prometheus's linter refuses a metric with "bits" in its name.
+ * a LIVE one, ACCESS to a live one that insmod can set, or the MODULE. Numbers with no metric
+ * serve those who manage filters, and are left out of reports. Prometheus's linter refuses a
+ * metric with "bits" in its name.
  */
 #define BLOOM_STATISTICS(ROW) \
 	ROW(m, s->m, BITS, WORD, "size_bytes", "The size of all layers.") \

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Who may use a filter: its owner, group and mode. */
+/* Who may use a filter: its owner, group and mode, and whether BPF programs may. */
 #include <ctype.h>
 #include <grp.h>
 #include <pwd.h>
@@ -54,7 +54,7 @@ static mode_t parse_mode(const char *where, const char *text)
 struct access access_parse(const char *where, const char *owner, const char *group,
 			   const char *mode)
 {
-	struct access access = { UNCHANGED, UNCHANGED, UNCHANGED };
+	struct access access = { UNCHANGED, UNCHANGED, UNCHANGED, -1 };
 
 	if (owner)
 		access.owner = parse_owner(where, owner);
@@ -67,6 +67,14 @@ struct access access_parse(const char *where, const char *owner, const char *gro
 	return access;
 }
 
+static void allow_bpf(const struct target *target, bool allowed)
+{
+	/* The module of an older release has no such setting, and needs none to refuse. */
+	if (target_stats(target).bpf != allowed)
+		target_check(target, kbloom_allow_bpf(target->filter, allowed),
+			     "set what BPF programs may do to");
+}
+
 void access_apply(const struct access *access, const struct target *target)
 {
 	if (access->owner != UNCHANGED && !target->is_file)
@@ -77,6 +85,8 @@ void access_apply(const struct access *access, const struct target *target)
 		die("%s is there, but its owner and group cannot be set: %m", target->name);
 	if (access->mode != UNCHANGED && chmod(target->name, access->mode))
 		die("%s is there, but its mode cannot be set: %m", target->name);
+	if (access->bpf >= 0)
+		allow_bpf(target, access->bpf);
 }
 
 void access_replace(const struct access *access, const struct target *target, const char *name)
@@ -94,5 +104,8 @@ void access_replace(const struct access *access, const struct target *target, co
 		die("cannot take back the access to %s: %m", target->name);
 	if (!has_group)
 		rerun_udev(name);
+	/* A new default filter has what the module's own parameter says. */
+	if (access->bpf < 0 && *name)
+		allow_bpf(target, false);
 	access_apply(access, target);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Who may use a filter: its owner, group and mode. */
+/* Who may use a filter: its owner, group and mode, and whether BPF programs may. */
 #ifndef ACCESS_H
 #define ACCESS_H
 
@@ -12,6 +12,7 @@ struct access {
 	uid_t owner;
 	gid_t group;
 	mode_t mode;
+	int bpf;	/* 1 if BPF programs may change it, or 0 */
 };
 
 /* Each text may be NULL. Dies at a bad one, with a message that starts with @where. */

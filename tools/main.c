@@ -60,7 +60,7 @@ static const struct command commands[] = {
 	  ITEMS_HELP "Deleting an absent item is no error.\n",
 	  "delete -f urls https://example.org/retry" },
 	{ "create", run_create,
-	  TAKES(FILE) | TAKES(FROM) | TAKES(OWNER) | TAKES(GROUP) | TAKES(MODE), 0, ANY,
+	  TAKES(FILE) | TAKES(FROM) | TAKES(OWNER) | TAKES(GROUP) | TAKES(MODE) | TAKES(BPF), 0, ANY,
 	  "(NAME | -F FILE) (WORD=VALUE... | --from FILE) [OPTION...]",
 	  "make the filter /dev/bloom-NAME, or a filter in a new file",
 	  "Give n and p, or n and kind=fingerprint, or m.\n\n" WORDS_HELP,

@@ -46,6 +46,10 @@ int run_create(const struct options *options)
 		die("give a NAME before the words, or -F FILE; see 'bloomctl help create'");
 	if (options->from && options->argc > names)
 		die("a snapshot brings its own sizing: give words or --from, not both");
+	if (options->bpf && options->file)
+		die("BPF programs cannot reach a file: --bpf is for a live filter");
+	if (options->bpf)
+		access.bpf = 1;
 	words = words_join(options->argv + names, options->argc - names);
 	if (!options->from)
 		words_size("", words, true);

@@ -60,6 +60,7 @@ static const struct known_option {
 	[OPTION_GROUP] = { "group", 0, "GROUP", AT(group), "give the filter to this group" },
 	[OPTION_MODE] = { "mode", 0, "MODE", AT(mode),
 		"its octal mode; with a group, the default is 0660" },
+	[OPTION_BPF] = { "bpf", 0, NULL, AT(bpf), "let BPF programs add, claim and delete" },
 	[OPTION_FORCE] = { "force", 0, NULL, AT(force), "go ahead where it would be refused" },
 	[OPTION_ALL] = { "all", 0, NULL, AT(all), "show every live filter" },
 	[OPTION_JSON] = { "json", 0, NULL, AT(json), "print a line of JSON for each filter" },

@@ -209,6 +209,8 @@ static void print_summary(const struct kbloom_stats *stats, const char *file)
 		       " deletes\n", stats->adds, stats->queries, stats->hits, stats->deletes);
 	if (stats->live && stats->owner >= 0)
 		printf("owner:    user %" PRId64 "\n", stats->owner);
+	if (stats->bpf)
+		printf("bpf:      programs may change it; %" PRIu64 " changes refused\n", stats->refused);
 	print_if_outgrown(stats);
 }
 

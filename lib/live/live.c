@@ -499,7 +499,7 @@ static int set_words(struct bloom_control_args *args, const char *words)
 
 int kbloom_allow_bpf(struct kbloom *filter, bool allowed)
 {
-	int err = check_live(filter);
+	int err = check_live(filter) ?: check_abi(filter);
 
 	if (err || !ioctl(fd_of(filter), BLOOM_IOC_SET_BPF, &(u32){ allowed }))
 		return err;

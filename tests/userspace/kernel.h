@@ -18,7 +18,7 @@
 
 typedef unsigned int fmode_t, gfp_t, kuid_t;
 typedef void *poll_table;
-typedef atomic64_t atomic_t, local64_t, wait_queue_head_t, spinlock_t;
+typedef atomic64_t atomic_t, local64_t, wait_queue_head_t, spinlock_t, raw_spinlock_t;
 
 #define IS_ENABLED(option)		0
 /* kernel/compat.h must leave these to this file. */
@@ -28,6 +28,7 @@ typedef atomic64_t atomic_t, local64_t, wait_queue_head_t, spinlock_t;
 #define HAVE_vmalloc_huge
 #define __user
 #define __percpu
+#define ____cacheline_aligned
 #define THIS_MODULE			NULL
 #define ERESTARTSYS			512
 #define GFP_KERNEL			0
@@ -79,6 +80,8 @@ typedef atomic64_t atomic_t, local64_t, wait_queue_head_t, spinlock_t;
 #define HZ				1000
 #define jiffies				0
 #define time_after_eq(a, b)		((a) >= (b))
+
+struct irq_work { };
 
 struct delayed_work {
 	struct work_struct { } work;

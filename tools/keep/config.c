@@ -164,9 +164,18 @@ static const char *sizing_words(const struct parser *parser)
 
 	for (setting = parser->settings; setting < parser->settings + parser->count; setting++)
 		if (strcmp(setting->word, "owner") && strcmp(setting->word, "group") &&
-		    strcmp(setting->word, "mode"))
+		    strcmp(setting->word, "mode") && strcmp(setting->word, "bpf"))
 			words[count++] = text_of("%s=%s", setting->word, setting->value);
 	return words_join(words, count);
+}
+
+static int parse_bpf(const char *where, const char *value)
+{
+	if (!value)
+		return -1;
+	if (strcmp(value, "0") && strcmp(value, "1"))
+		die("%sbpf takes 0 or 1, not '%s'", where, value);
+	return *value == '1';
 }
 
 struct config config_read(const char *path)
@@ -181,5 +190,6 @@ struct config config_read(const char *path)
 	words_size(config.where, config.words, false);
 	config.access = access_parse(config.where, value_of(&parser, "owner"),
 				     value_of(&parser, "group"), value_of(&parser, "mode"));
+	config.access.bpf = parse_bpf(config.where, value_of(&parser, "bpf"));
 	return config;
 }
