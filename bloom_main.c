@@ -72,14 +72,30 @@ static bool suspend;
 module_param(suspend, bool, 0);
 MODULE_PARM_DESC(suspend, "start the default filter suspended, until its items are restored");
 
+static bool has_kfuncs;
+
+static int get_kfuncs(char *page, const struct kernel_param *parameter)
+{
+	return sysfs_emit(page, "%d\n", has_kfuncs);
+}
+
+static const struct kernel_param_ops kfuncs_ops = {
+	.flags = KERNEL_PARAM_OPS_FL_NOARG,
+	.set = bloom_sysfs_set_nothing,
+	.get = get_kfuncs,
+};
+module_param_cb(kfuncs, &kfuncs_ops, NULL, 0444);
+MODULE_PARM_DESC(kfuncs, "read only: 1 if BPF programs can call the module, else 0");
+
 static int __init bloom_init(void)
 {
 	struct bloom_device *device;
 	struct bloom_table *table;
 	struct bloom_why why;
-	int err = IS_ENABLED(CONFIG_BLOOM_BPF) ? bloom_bpf_init() : 0;
+	int err;
 
-	err = err ?: bloom_node_init(&bloom_file_operations, bloom_sysfs_groups);
+	has_kfuncs = IS_ENABLED(CONFIG_BLOOM_BPF) && bloom_bpf_init() == 0;
+	err = bloom_node_init(&bloom_file_operations, bloom_sysfs_groups);
 	if (err)
 		return err;
 	bloom_backend = chosen_path ?: bloom_backend_find(NULL);

@@ -90,10 +90,35 @@ BTF_KFUNCS_END(bloom_kfunc_ids)
 
 static const struct btf_kfunc_id_set kfuncs = { .owner = THIS_MODULE, .set = &bloom_kfunc_ids };
 
-/* There is nothing to undo: the kfuncs go with the module's BTF. */
+/* Returns 0 if programs can call the kfuncs. There is nothing to undo: they go with the BTF. */
 int bloom_bpf_init(void)
 {
-	return register_btf_kfunc_id_set(BPF_PROG_TYPE_XDP, &kfuncs) ?:
-	       register_btf_kfunc_id_set(BPF_PROG_TYPE_SCHED_CLS, &kfuncs);
+	/* One type for each hook of a kernel before 6.2. LSM programs share the tracing hook. */
+	static const enum bpf_prog_type types[] = {
+		BPF_PROG_TYPE_XDP, BPF_PROG_TYPE_SCHED_CLS, BPF_PROG_TYPE_STRUCT_OPS,
+		BPF_PROG_TYPE_TRACING, BPF_PROG_TYPE_SYSCALL,
+	};
+	const enum bpf_prog_type no_such_type = INT_MAX;
+	int i, err;
+
+	/*
+	 * If the module has no BTF, or the kernel has rejected it, registering does nothing and
+	 * succeeds, even for a type that does not exist. A refusal drops all that was registered
+	 * before it, so the calls that may be refused come first.
+	 */
+	if (register_btf_kfunc_id_set(no_such_type, &kfuncs) != -EINVAL)
+		return -ENOENT;
+
+	/* The common hook serves every type. */
+	err = register_btf_kfunc_id_set(BPF_PROG_TYPE_UNSPEC, &kfuncs);
+	if (err != -EINVAL)
+		return err;
+
+	for (i = 0; i < ARRAY_SIZE(types); i++) {
+		err = register_btf_kfunc_id_set(types[i], &kfuncs);
+		if (err)
+			return err;
+	}
+	return 0;
 }
 #endif
