@@ -20,11 +20,6 @@ bloom_names := $(shell sed -n 's/.*HAVE_\(\w\w*\).*/\1/p' $(src)/kernel/compat.h
 ccflags-y += $(addprefix -DHAVE_,$(sort $(shell grep -how $(bloom_names:%=-e %) $(bloom_headers))))
 ccflags-y += $(if $(wildcard $(srctree)/include/linux/unaligned.h),-DHAVE_LINUX_UNALIGNED_H)
 
-# A module gets BTF, which a kfunc needs, only if the kernel's headers come with its vmlinux.
-ifneq ($(and $(CONFIG_DEBUG_INFO_BTF_MODULES),$(wildcard $(objtree)/vmlinux)),)
-ccflags-y += -DBLOOM_GETS_BTF
-endif
-
 CFLAGS_bloom_main.o := -DBLOOM_VERSION='"$(shell cat $(src)/VERSION)"'
 CFLAGS_filter/simd/avx2.o := -msse -msse2 -mavx -mavx2 -mbmi -mbmi2 -mpopcnt
 CFLAGS_filter/simd/avx512.o := $(CFLAGS_filter/simd/avx2.o) \

@@ -14,7 +14,7 @@ module:
 		echo '  Arch:            pacman -S linux-headers'; \
 		echo 'To try bloom in a virtual machine instead: make demo'; \
 		exit 1; } >&2
-	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' modules
+	MAKE='$(MAKE)' packaging/build-module '$(KDIR)'
 
 lib:
 	@packaging/check-headers lib
@@ -51,5 +51,6 @@ install uninstall:
 
 clean:
 	$(MAKE) -C lib clean
+	rm -f .no-kfuncs
 	rm -rf build tools/bloomctl python/*.egg-info *.ko *.mod *.mod.c Module.symvers modules.order
 	rm -f $(foreach dir,. filter filter/* kernel tests,$(dir)/*.o $(dir)/.*.o $(dir)/.*.cmd)

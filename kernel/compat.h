@@ -65,7 +65,7 @@ static inline ssize_t iov_iter_get_pages2(struct iov_iter *iter, struct page **p
 #endif
 
 /* 6.0. A kernel without this way to declare a kfunc gets none. */
-#if defined(BLOOM_GETS_BTF) && defined(HAVE_BTF_ID_FLAGS)
+#if defined(CONFIG_DEBUG_INFO_BTF_MODULES) && defined(HAVE_BTF_ID_FLAGS)
 #define CONFIG_BLOOM_BPF		1
 #include <linux/btf.h>
 #include <linux/btf_ids.h>

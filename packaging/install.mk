@@ -14,6 +14,9 @@ system := $(if $(DESTDIR),,$(filter 0,$(shell id -u)))
 
 module_source := Kbuild VERSION $(filter-out %.mod.c,$(wildcard bloom*.[ch] filter/*.[ch] \
 	filter/*/*.[ch] kernel/*.[ch] include/uapi/linux/*.h))
+module_source += packaging/build-module
+kernel_hooks := /etc/kernel/postinst.d
+programs := tools/bloomctl packaging/build-module packaging/postinst.d/bloom
 units := $(wildcard packaging/systemd/*@.*)
 
 # Each entry is FILE:DIRECTORY. lib/Makefile installs the library itself.
@@ -27,13 +30,15 @@ module_files := packaging/dkms.conf:$(source) \
 	$(foreach file,$(module_source),$(file):$(source)/$(dir $(file))) \
 	include/uapi/linux/bloom.h:$(PREFIX)/include/linux \
 	$(call into,$(UNITDIR),$(units)) \
+	packaging/postinst.d/bloom:$(kernel_hooks) \
 	packaging/60-bloom.rules:$(UDEVDIR)/rules.d \
 	$(call into,$(MODPROBEDIR),$(wildcard packaging/modprobe.d/*.conf)) \
 	packaging/sysusers.d/bloom.conf:$(PREFIX)/lib/sysusers.d
 
 from = $(word 1,$(subst :, ,$(1)))
 to = '$(DESTDIR)$(word 2,$(subst :, ,$(1)))/$(notdir $(call from,$(1)))'
-copy = $(foreach entry,$(1),$(call copy_one,$(entry),$(if $(filter tools/%,$(entry)),755,644)))
+mode = $(if $(filter $(programs),$(call from,$(1))),755,644)
+copy = $(foreach entry,$(1),$(call copy_one,$(entry),$(call mode,$(entry))))
 remove = @rm -f $(foreach entry,$(1),$(call to,$(entry)))
 reload_units = [ ! -d /run/systemd/system ] || systemctl daemon-reload
 
@@ -79,7 +84,7 @@ install-module:
 	@rm -rf '$(DESTDIR)$(source)'
 	$(call copy,$(module_files))
 	@sed -i 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(version)|' '$(DESTDIR)$(UNITDIR)'/bloom*@.service \
-		'$(DESTDIR)$(source)/dkms.conf'
+		'$(DESTDIR)$(source)/dkms.conf' '$(DESTDIR)$(kernel_hooks)/bloom'
 ifneq ($(system),)
 	$(reload_units)
 	mkdir -p /etc/bloom

@@ -29,7 +29,8 @@ build_module() {
 	(cd "$dir" && find . -name '*.[ch]' ! -name '*.mod.c' -printf '%P\n' | sort |
 		comm -23 - sources | xargs -r rm)
 	(cd "$top" && xargs cp -p --parents -t "$dir" <"$dir/sources")
-	make -s -j"$(nproc)" -C "$kernel/build" M="$dir" "${arch[@]}" "${@:2}" >&2
+	env -C "$dir" KIMAGE="${KIMAGE:-$kernel/image}" \
+		packaging/build-module "$kernel/build" -s -j"$(nproc)" "${arch[@]}" "${@:2}" >&2
 }
 
 # build_client KERNEL: tests/client, against the exports of the module that was built.

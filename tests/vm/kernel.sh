@@ -40,7 +40,7 @@ fetch() {
 
 # stock SUITE FLAVOUR. Modules are built with these packages, also for a kernel that is cached.
 stock() {
-	need gcc-12:gcc-12 libelf1:'/usr/lib/*/libelf.so.1' pahole:pahole
+	need gcc-12:gcc-12 libelf1:'/usr/lib/*/libelf.so.1' pahole:pahole lz4:lz4 xz-utils:xz
 	cached "kernel-$name" stock fetch "$@"
 }
 
