@@ -35,12 +35,33 @@ step_upgrade() {
 	passed
 }
 
+# answer PROGRAM: what that BPF program returns for a packet.
+answer() {
+	head -c 64 /dev/zero >/run/packet
+	bpftool prog run pinned "/sys/fs/bpf/hooks/$1" data_in /run/packet |
+		sed -n 's/^Return value: \([0-9]*\).*/\1/p'
+}
+
+# DKMS built this module in a chroot, under another kernel.
+use_the_kfuncs() {
+	is 1 cat /sys/module/bloom/parameters/kfuncs
+	bloomctl create seen n=1M p=1e-6
+	bpftool prog loadall /root/hooks.bpf.o /sys/fs/bpf/hooks
+	is 0 answer from_xdp
+	bloomctl add -f seen item
+	is 1 answer from_tc
+	rm -r /sys/fs/bpf/hooks
+	# The kernel frees a program, and lets go of the module, some time later.
+	until is 0 cat /sys/module/bloom/refcnt; do sleep 0.1; done
+}
+
 step_first_use() {
 	is 'before after last' bloomctl check -f old before after last never
 	systemctl disable --now bloom@old
 	rmmod bloom
 	modprobe bloom
 	is 0 cat /sys/module/bloom/parameters/suspended
+	use_the_kfuncs
 	rmmod bloom
 
 	useradd -G bloom member

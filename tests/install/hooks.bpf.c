@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Programs of the types that a module can serve on Linux 6.1. Each uses the filter "seen". */
+#include <linux/bpf.h>
+#include <bpf/bpf_helpers.h>
+
+int bpf_bloom_ask(const char *name, __u32 name__sz, const void *item, __u32 item__sz) __ksym;
+
+static __always_inline int use_filter(void)
+{
+	char name[] = "seen", item[] = "item";
+
+	return bpf_bloom_ask(name, sizeof(name), item, sizeof(item) - 1);
+}
+
+SEC("xdp")
+int from_xdp(void *context)
+{
+	return use_filter();
+}
+
+SEC("tc")
+int from_tc(void *context)
+{
+	return use_filter();
+}
+
+SEC("syscall")
+int from_syscall(void *context)
+{
+	return use_filter();
+}
+
+SEC("fentry/vfs_read")
+int from_fentry(void *context)
+{
+	use_filter();
+	return 0;
+}
+
+SEC("lsm/file_open")
+int from_lsm(void *context)
+{
+	use_filter();
+	return 0;
+}
+
+SEC("license") char _license[] = "GPL";
