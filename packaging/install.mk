@@ -12,8 +12,8 @@ source := /usr/src/bloom-$(version)
 # Whether to act on this machine, beyond copying files.
 system := $(if $(DESTDIR),,$(filter 0,$(shell id -u)))
 
-module_source := Kbuild VERSION $(filter-out %.mod.c,$(wildcard bloom*.[ch] filter/*.[ch] \
-	filter/*/*.[ch] kernel/*.[ch] include/uapi/linux/*.h))
+module_source := Kbuild VERSION filter/simd/flags.mk $(filter-out %.mod.c,$(wildcard bloom*.[ch] \
+	filter/*.[ch] filter/*/*.[ch] kernel/*.[ch] include/uapi/linux/*.h))
 module_source += packaging/build-module
 kernel_hooks := /etc/kernel/postinst.d
 programs := tools/bloomctl packaging/build-module packaging/postinst.d/bloom

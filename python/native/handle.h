@@ -1,33 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* The Python object, the library's handle inside it, and calling the library without the GIL. */
 #ifndef KBLOOM_PYTHON_HANDLE_H
 #define KBLOOM_PYTHON_HANDLE_H
 
-/* No PY_SSIZE_T_CLEAN: newer headers ignore it, so a format with '#' must fail on any build. */
-#include <Python.h>
-#include <kbloom.h>
+#include "api.h"
 
-/*
- * One wheel runs on every Python, but these macros count references as the Python
- * of the headers does: in some, Py_RETURN_NONE takes none. So the interpreter does
- * the counting, in the functions Py_NewRef() and Py_DecRef(). The last takes NULL too.
- */
-#undef Py_NewRef
-#undef Py_XNewRef
-#undef Py_INCREF
-#undef Py_XINCREF
-#undef Py_DECREF
-#undef Py_XDECREF
-#undef Py_CLEAR
-#undef Py_REFCNT
-#undef Py_SET_REFCNT
-#undef Py_RETURN_NONE
-#undef Py_RETURN_TRUE
-#undef Py_RETURN_FALSE
-#undef Py_RETURN_NOTIMPLEMENTED
-#undef Py_RETURN_RICHCOMPARE
-#pragma GCC poison Py_INCREF Py_XINCREF Py_DECREF Py_XDECREF Py_CLEAR Py_REFCNT Py_SET_REFCNT
-#pragma GCC poison Py_RETURN_NONE Py_RETURN_TRUE Py_RETURN_FALSE Py_RETURN_NOTIMPLEMENTED
-#pragma GCC poison Py_RETURN_RICHCOMPARE
+#include <kbloom.h>
 
 #include "sigbus.h"
 
@@ -37,7 +15,7 @@
  * @users: the object, until it is closed, and each call that has let go of the GIL.
  *	The GIL guards this count.
  * @may_wait: other processes have the filter too
- * @provisional: a file whose writers it has yet to join, at its first change
+ * @must_join: it is a shared file, whose writers it has to join before its first change
  * @abandoned: the last user is not to commit
  * @sigbus: for a file that is mapped
  */
@@ -45,7 +23,7 @@ struct handle {
 	struct kbloom *filter;
 	unsigned int users;
 	bool may_wait;
-	bool provisional;
+	bool must_join;
 	bool abandoned;
 	struct sigbus sigbus;
 };
@@ -65,7 +43,7 @@ struct object {
 	struct handle *closing;
 };
 
-/* The value of @call, which other threads run beside. */
+/* The value of @call, during which other threads may run. */
 #define without_gil(call) ({					\
 	PyThreadState *state_ = PyEval_SaveThread();		\
 	__auto_type result_ = (call);				\
@@ -93,7 +71,7 @@ static inline bool interrupted(int err)
 PyObject *raise_error(int err);
 PyObject *raise_closed(void);
 
-int handle_attach(struct object *self, struct kbloom *filter, bool may_wait, bool provisional);
+int handle_attach(struct object *self, struct kbloom *filter, bool may_wait, bool must_join);
 struct handle *handle_get(struct object *self);
 struct handle *handle_get_to_change(struct object *self);
 int handle_put(struct handle *handle, int err);

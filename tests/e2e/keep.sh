@@ -101,6 +101,19 @@ test_saves_over_no_snapshot_but_its_own() {
 	cmp backup $state/urls.bloom
 }
 
+test_goes_on_from_the_line_that_release_0_3_0_left() {
+	local id stamps
+
+	begin
+	keep urls 'n=1k p=1e-6' saved
+	IFS=: read -r id stamps </run/bloom/urls
+	[[ $id == "$(stat_of urls id)" ]]
+	echo "$id 0 0$stamps" >/run/bloom/urls
+	bloomctl add -f urls upgraded
+	exits 0 '^$' bloomctl checkpoint urls
+	is 'saved upgraded' bloomctl check -F $state/urls.bloom saved upgraded never
+}
+
 test_sets_aside_no_save_over_another() {
 	local item
 
@@ -205,6 +218,15 @@ test_restores_a_default_filter_over_half_of_max_bytes() {
 	echo 1Mi >/sys/module/bloom/parameters/max_bytes
 	bloomctl restore DEFAULT
 	is saved bloomctl check saved never
+}
+
+test_sizes_a_default_filter_that_does_not_fit_beside_the_old_one() {
+	begin
+	rmmod bloom
+	insmod /bloom.ko max_bytes=1Mi m=6Mi k=7
+	keep DEFAULT 'm=7Mi k=7' saved
+	is $((7 << 20)) stat_of '' m
+	is saved bloomctl check -F $state/DEFAULT.bloom saved never
 }
 
 test_suspends_after_an_early_add() {

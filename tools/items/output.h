@@ -1,44 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What is printed of a chunk, and standard output, which takes whole records or none. */
+/* Standard output, which takes whole records or none. */
 #ifndef ITEMS_OUTPUT_H
 #define ITEMS_OUTPUT_H
 
-#include "chunk.h"
-
-enum selects { SELECT_NOTHING, SELECT_PRESENT, SELECT_ABSENT, SELECT_NEW, SELECT_ANSWERS };
-
-/* A place between two printed records, as the bytes and the items that come before it. */
-struct place {
-	uint32_t bytes, items;
-};
-
-struct selection {
-	const char *text;
-	/* From the start, which is places[0], to the end, which is places[count]. */
-	struct place *places;
-	size_t count;
-	size_t written;		/* the place that the output has reached */
-
-	struct buffer text_buffer, place_buffer, chosen;
-};
-
-bool selection_reserve(struct selection *selection, const struct chunk *chunk);
-void selection_free(struct selection *selection);
-
-/* For a chunk that has been asked. */
-void selection_make(struct selection *selection, struct chunk *chunk, enum selects selects);
-
-/* Select the @count records whose numbers are in @selection->chosen. */
-void selection_copy(struct selection *selection, const struct chunk *chunk, size_t count);
+#include "selection.h"
 
 struct output {
 	bool claims;		/* what is written is claimed afterwards */
 	enum { TO_ANYTHING, TO_FILE, TO_PIPE, TO_SOCKET, TO_TERMINAL } to;
 	bool waits_for_disk;	/* after each write */
-	int reader;		/* of a file, to see how it ends; or -1 */
-	char ending;		/* of a record */
-	size_t fragment;	/* the bytes that are out of a record that is not whole yet */
-	bool is_reserved;	/* for the rest of that record */
+	int reader;		/* a descriptor to read an output file's last byte; or -1 */
+	char ending;		/* the byte that ends a record */
+	size_t fragment;	/* how many bytes of a partly written record are out */
+	bool is_reserved;	/* we hold the lock that keeps other claims out of that record */
 	int error;		/* the first; -EINTR if a write was given up after a signal */
 };
 
@@ -61,7 +35,7 @@ bool output_write(struct output *output, struct selection *selection);
 /* Continue the fragment that @selection has left, up to its last byte, however long that takes. */
 void output_extend_fragment(struct output *output, struct selection *selection);
 
-/* Its error, as a new string. */
+/* The message for @output->error, as a new string. */
 char *output_failure(const struct output *output);
 
 #endif /* ITEMS_OUTPUT_H */
