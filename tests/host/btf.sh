@@ -17,7 +17,7 @@ kernel_dir() {
 builds() {
 	kernel_dir "$1" >/dev/null
 	exits 0 "$2" build_module "$1"
-	exits 0 "$2" eval "env -C '$out/$1' packaging/build-module --explain >&2"
+	exits 0 "$2" env -C "$out/$1" packaging/build-module --explain
 }
 
 # loads KERNEL KFUNCS: the module works, and its parameter is KFUNCS.
