@@ -73,6 +73,21 @@ static bool suspend;
 module_param(suspend, bool, 0);
 MODULE_PARM_DESC(suspend, "start the default filter suspended, until its items are restored");
 
+static bool has_kfuncs;
+
+static int get_kfuncs(char *page, const struct kernel_param *parameter)
+{
+	return sysfs_emit(page, "%d\n", has_kfuncs);
+}
+
+static const struct kernel_param_ops kfuncs_ops = {
+	.flags = KERNEL_PARAM_OPS_FL_NOARG,
+	.set = bloom_sysfs_set_nothing,
+	.get = get_kfuncs,
+};
+module_param_cb(kfuncs, &kfuncs_ops, NULL, 0444);
+MODULE_PARM_DESC(kfuncs, "read only: 1 if BPF programs can call the module, else 0");
+
 static int __init add_default_filter(void)
 {
 	struct bloom_device *device;
@@ -104,10 +119,9 @@ static int __init add_default_filter(void)
 
 static int __init bloom_init(void)
 {
-	int err = IS_ENABLED(CONFIG_BLOOM_BPF) ? bloom_bpf_init() : 0;
+	int err;
 
-	if (err)
-		return err;
+	has_kfuncs = IS_ENABLED(CONFIG_BLOOM_BPF) && bloom_bpf_init() == 0;
 	bloom_backend = chosen_path ? chosen_path : bloom_backend_find(NULL);
 	/* Unless the parameter has set the limit, it is a quarter of RAM. */
 	atomic64_cmpxchg(&bloom_max_bytes, 0, ((u64)totalram_pages() << PAGE_SHIFT) / 4);
