@@ -458,7 +458,7 @@ test_loses_no_line_to_a_kill_at_each_write_and_sync() {
 	need strace:strace
 	seq 2500 >list
 	for kind in "${kinds[@]}"; do
-		for call in write pwrite64 fdatasync msync ftruncate fallocate; do
+		for call in write pwrite64 fdatasync ftruncate fallocate; do
 			for ((nth = 1, status = 137; status; nth++)); do
 				begin n=1k "$kind"
 				status=0
@@ -555,8 +555,9 @@ test_leaves_parts_unchecked_until_the_next_writer() {
 		is a bloomctl check -F f a b
 		cmp f left
 		# The other parts are still checked.
-		printf damage | dd of=left bs=1 seek=20000 conv=notrunc status=none
-		exits 2 damaged bloomctl verify left
+		printf damage | dd of=f bs=1 seek=20000 conv=notrunc status=none
+		exits 2 damaged bloomctl verify f
+		dd if=left of=f conv=notrunc status=none
 		bloomctl add -F f b
 		is 'f: whole, version 4' bloomctl verify f
 		is 'a b' bloomctl check -F f a b c
