@@ -2,7 +2,7 @@
 /* The column ioctl. */
 #include "harness.h"
 
-#define PAGE	4096
+#define PAGE	((size_t)getpagesize())
 /* More items than the module copies at a time. */
 #define MANY	20000
 
@@ -87,16 +87,18 @@ TEST(answers_many_items_however_they_are_spaced)
 	}
 }
 
+/* A page of shared memory comes into being when it is first read. */
 TEST(does_not_read_between_items_that_lie_far_apart)
 {
-	struct bloom_column_args args = numbers('+', 10, 2 * PAGE);
-	char *data = (char *)(uintptr_t)args.data;
+	struct bloom_column_args args = numbers('+', 100, 2 * PAGE);
+	unsigned char present[200];
 	int i, fd = duplex("");
 
-	for (i = 0; i < 10; i++)
-		EQUAL(mprotect(data + offsets[i] + PAGE, PAGE, PROT_NONE), 0);
-	EQUAL(run(fd, args), 10);
-	EQUAL(items(fd, '?', NULL, 0, 20), 10);
+	EQUAL(run(fd, args), 100);
+	EQUAL(items(fd, '?', NULL, 0, 200), 100);
+	EQUAL(mincore((void *)(uintptr_t)args.data, args.data_size, present), 0);
+	for (i = 0; i < 200; i++)
+		EQUAL(present[i] & 1, !(i % 2));
 }
 
 TEST(refuses_bad_arguments)

@@ -128,7 +128,7 @@ static void fuzz_column(struct module *module, u8 op, bool has_lengths, struct i
 	int err, wanted;
 
 	while (groups--) {
-		u32 offset = take(&input, 3), step = (s16)take(&input, 2);
+		u32 offset = take(&input, 3), step = (int16_t)take(&input, 2);
 		u32 length = take(&input, 3), count = take(&input, 2) % (MAX_ITEMS / 4);
 
 		/* Many long items would only make the run slow. */
