@@ -19,6 +19,8 @@ int main(int argc, char **argv)
 		keys_print(argv[2], argv[3], atol(argv[4]), atol(argv[5]));
 	else if (argc == 2 && !strcmp(argv[1], "preempt"))
 		time_preemption();
+	else if (argc == 2 && !strcmp(argv[1], "irqs"))
+		time_interrupts();
 	else if (argc == 2 && !strcmp(argv[1], "load"))
 		time_loads();
 	else if (argc == 2 && !strcmp(argv[1], "bytes"))
@@ -26,6 +28,6 @@ int main(int argc, char **argv)
 	else
 		errx(2, "usage: bench race SETUP 'DOOR:WORK|...' KEY-FILE...\n"
 			"       bench print KEY-FILE plain|halved|fields|json LINES DISTINCT\n"
-			"       bench preempt|load|bytes");
+			"       bench preempt|irqs|load|bytes");
 	return 0;
 }

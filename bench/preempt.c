@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* How long preemption stays off: the userspace build, timed from kernel_fpu_begin() to its end. */
+/* How long preemption and interrupts stay off, timed in the userspace build. */
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,8 +12,17 @@
 #define TEXT	(2 << 20)
 #define ROUNDS	4
 
+static const struct {
+	const char *name, *words, *ops;
+} filters[] = {
+	{ "k=7", "m=4Gi k=7", "+?@" },
+	{ "k=20", "m=4Gi k=20", "+?@" },
+	{ "k=64", "m=4Gi k=64", "+?@" },
+	{ "fingerprint", "n=80M kind=fingerprint", "+?@-" },
+};
+
 /* Each round makes the same calls. The least time of each leaves interruptions out. */
-static double least[1 << 17], began;
+static double least[1 << 19], began;
 static size_t sections;
 
 static void watch(bool beginning)
@@ -40,14 +49,30 @@ static void make_lines(char *text, size_t length, const char *ops)
 	memset(text + i, '\n', TEXT - i);
 }
 
-static double longest_section(struct module *module, size_t length, const char *ops)
+static void forget_sections(void)
 {
-	static char text[TEXT];
-	double longest = 0;
 	size_t i;
 
 	for (i = 0; i < ARRAY_SIZE(least); i++)
 		least[i] = 1;
+}
+
+static double longest_of_sections(void)
+{
+	double longest = 0;
+	size_t i;
+
+	for (i = 0; i < sections && i < ARRAY_SIZE(least); i++)
+		longest = least[i] > longest ? least[i] : longest;
+	return longest;
+}
+
+static double longest_section(struct module *module, size_t length, const char *ops)
+{
+	static char text[TEXT];
+	size_t i;
+
+	forget_sections();
 	for (i = 0; i < ROUNDS; i++) {
 		make_lines(text, length, ops);
 		sections = 0;
@@ -55,31 +80,28 @@ static double longest_section(struct module *module, size_t length, const char *
 			errx(1, "lines of %zu bytes were refused", length);
 		module_reopen(module);
 	}
-	for (i = 0; i < sections && i < ARRAY_SIZE(least); i++)
-		longest = least[i] > longest ? least[i] : longest;
-	return longest;
+	return longest_of_sections();
+}
+
+static struct module *open_module(const char *words)
+{
+	struct module *module = module_open(words, true, -1);
+
+	if (!module)
+		errx(1, "cannot make %s", words);
+	return module;
 }
 
 void time_preemption(void)
 {
-	static const struct {
-		const char *name, *words, *ops;
-	} filters[] = {
-		{ "k=7", "m=4Gi k=7", "+?@" },
-		{ "k=20", "m=4Gi k=20", "+?@" },
-		{ "k=64", "m=4Gi k=64", "+?@" },
-		{ "fingerprint", "n=80M kind=fingerprint", "+?@-" },
-	};
 	static const size_t lengths[] = { 8, 128, 2048, 1 << 20 };
 	char keys[32];
 	size_t i, j;
 
 	module_fpu_watcher = watch;
 	for (i = 0; i < ARRAY_SIZE(filters); i++) {
-		struct module *module = module_open(filters[i].words, true, -1);
+		struct module *module = open_module(filters[i].words);
 
-		if (!module)
-			errx(1, "cannot make %s", filters[i].words);
 		for (j = 0; j < ARRAY_SIZE(lengths); j++) {
 			double longest = longest_section(module, lengths[j], filters[i].ops);
 
@@ -89,4 +111,54 @@ void time_preemption(void)
 		}
 		module_close(module);
 	}
+}
+
+static void print_interrupts(const char *name, const char *writer, double longest)
+{
+	result_print(&(struct result){ name, writer, "irqs", "process", longest * 1e6 });
+}
+
+static struct module *open_for_bpf(const char *words)
+{
+	struct module *module = open_module(words);
+
+	if (module_allow_bpf(module, true))
+		errx(1, "cannot let BPF programs change %s", words);
+	return module;
+}
+
+/* Each round starts afresh, and so grows at the same items. */
+static double longest_of_program(const char *words)
+{
+	uint64_t item;
+	int i;
+
+	forget_sections();
+	for (i = 0; i < ROUNDS; i++) {
+		struct module *module = open_for_bpf(words);
+
+		sections = 0;
+		for (item = 0; item < ARRAY_SIZE(least); item++)
+			if (module_write_atomic(module, '@', &item, sizeof(item)) < 0)
+				errx(1, "%s has refused a claim", words);
+		module_close(module);
+	}
+	return longest_of_sections();
+}
+
+void time_interrupts(void)
+{
+	size_t i;
+
+	module_irq_watcher = watch;
+	for (i = 0; i < ARRAY_SIZE(filters); i++) {
+		struct module *module = open_for_bpf(filters[i].words);
+
+		print_interrupts(filters[i].name, "mixed", longest_section(module, 8, filters[i].ops));
+		print_interrupts(filters[i].name, "claims", longest_section(module, 8, "@"));
+		module_close(module);
+	}
+	print_interrupts("growing", "program", longest_of_program("n=1k p=1e-9 seed=1"));
+	print_interrupts("growing-fp", "program",
+			 longest_of_program("n=1k kind=fingerprint seed=1"));
 }

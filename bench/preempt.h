@@ -4,5 +4,6 @@
 
 /* Print the longest time with preemption off, in microseconds, for each filter and line length. */
 void time_preemption(void);
+void time_interrupts(void);
 
 #endif /* BENCH_PREEMPT_H */

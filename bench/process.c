@@ -27,6 +27,15 @@ static void *open_portable(const struct order *order)
 	return open_path(order, false);
 }
 
+static void *open_for_bpf(const struct order *order)
+{
+	struct stream *stream = open_vector(order);
+
+	if (module_allow_bpf(stream->module, true))
+		errx(1, "cannot let BPF programs change %s", order->words);
+	return stream;
+}
+
 static void fill(void *stream, uint64_t first, uint64_t count)
 {
 	uint64_t end = first + count;
@@ -69,9 +78,11 @@ static struct timing run_lines(void *stream, const struct work *work)
 
 static const struct store vector = { open_vector, fill, add, NULL, describe, close_module };
 static const struct store portable = { open_portable, fill, add, NULL, describe, close_module };
+static const struct store for_bpf = { open_for_bpf, fill, add, NULL, describe, close_module };
 
 const struct door process_doors[] = {
 	{ "process", &vector, run_all, true },
+	{ "bpf", &for_bpf, run_all, true },
 	{ "4KiB", &vector, run_4k, true },
 	{ "line", &vector, run_lines, true },
 	{ "portable", &portable, run_all, true },

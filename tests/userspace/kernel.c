@@ -153,6 +153,10 @@ void bloom_map_show(struct bloom_map *map, const struct bloom_table *table)
 {
 }
 
+void bloom_map_outdate(struct bloom_map *map)
+{
+}
+
 void bloom_map_release(struct bloom_map *map, struct mapped_node *node)
 {
 }

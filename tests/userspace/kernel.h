@@ -81,10 +81,39 @@ typedef atomic64_t atomic_t, local64_t, wait_queue_head_t, spinlock_t, raw_spinl
 #define jiffies				0
 #define time_after_eq(a, b)		((a) >= (b))
 
-struct irq_work { };
-
 struct delayed_work {
-	struct work_struct { } work;
+	struct work_struct {
+		void (*func)(struct work_struct *work);
+	} work;
+};
+
+/* Writers that cannot sleep. The worker runs as soon as it is woken. */
+extern void (*module_irq_watcher)(bool off);
+#define watch_irq(off)			(module_irq_watcher ? module_irq_watcher(off) : (void)0)
+#define local_irq_save(flags)		((flags) = 0, watch_irq(true))
+#define local_irq_restore(flags)	((void)(flags), watch_irq(false))
+#define preempt_disable			NOTHING
+#define preempt_enable			NOTHING
+#define cpu_relax			abort
+#define raw_spin_lock_init		NOTHING
+#define raw_spin_trylock		mutex_trylock
+#define raw_spin_unlock(lock)		WRITE_ONCE(*(int *)(lock), 0)
+#define raw_spin_is_locked		atomic64_read
+#define DEFINE_PER_CPU(type, name)	type name
+#define this_cpu_inc_return(count)	(++(count))
+#define this_cpu_dec(count)		(--(count))
+#define ktime_get_mono_fast_ns		bloom_now
+#define init_irq_work(work, run)	((work)->func = (run))
+#define irq_work_queue(work)		((work)->func(work))
+#define irq_work_sync			NOTHING
+#define INIT_WORK			init_irq_work
+#define queue_work(queue, work)		irq_work_queue(work)
+#define cancel_work_sync		NOTHING
+#define alloc_workqueue(...)		NULL
+#define destroy_workqueue		NOTHING
+
+struct irq_work {
+	void (*func)(struct irq_work *work);
 };
 
 /* There is one task, which never ends. */

@@ -2,12 +2,13 @@
 /* The system calls of module.h. */
 #include "filter/simd/backend.h"
 #include "filter/words.h"
-#include "kernel/device.h"
+#include "kernel/atomic.h"
 #include "kernel/file.h"
 #include "kernel/memory.h"
 #include "module.h"
 
 void (*module_fpu_watcher)(bool beginning);
+void (*module_irq_watcher)(bool off);
 
 struct module {
 	struct bloom_device *device;
@@ -45,6 +46,7 @@ struct module *module_open(const char *words, bool vector, unsigned long long ma
 	assert(module);
 	module->device = bloom_device_create("", table);
 	assert(module->device);
+	bloom_atomic_prepare(module->device);
 	module->backend = bloom_backend_find(vector ? getenv("KBLOOM_BACKEND") : "portable");
 	open_file(module);
 	return module;
@@ -79,6 +81,16 @@ struct bloom_stats module_stats(struct module *module)
 u64 module_bytes(struct module *module)
 {
 	return module_stats(module).bytes;
+}
+
+int module_allow_bpf(struct module *module, bool allowed)
+{
+	return bloom_atomic_allow(module->device, allowed);
+}
+
+int module_write_atomic(struct module *module, int op, const void *item, size_t size)
+{
+	return bloom_atomic_write(module->device, bloom_op(op), item, size);
 }
 
 ssize_t module_write(struct module *module, const void *data, size_t size)

@@ -22,7 +22,13 @@ struct bloom_stats module_stats(struct module *module);
 /* If set, it is told where the vector path turns preemption off, and on again. */
 extern void (*module_fpu_watcher)(bool beginning);
 
+/* The same for interrupts, which only a filter that allows BPF turns off. */
+extern void (*module_irq_watcher)(bool off);
+
 /* These return a negative errno for an error. */
+int module_allow_bpf(struct module *module, bool allowed);
+/* As a BPF program does it. @op is BLOOM_ADD, BLOOM_CLAIM or BLOOM_DELETE. */
+int module_write_atomic(struct module *module, int op, const void *item, size_t size);
 ssize_t module_write(struct module *module, const void *data, size_t size);
 ssize_t module_read(struct module *module, void *data, size_t size);
 long module_ioctl(struct module *module, unsigned int command, void *argument);

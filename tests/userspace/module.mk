@@ -4,7 +4,7 @@
 
 include $(TOP)/lib/core.mk
 
-device_sources := $(patsubst %,kernel/%.c,answers column device file items memory writers)
+device_sources := $(patsubst %,kernel/%.c,answers atomic column device file items memory writers)
 module_sources := $(core_sources) $(device_sources) $(addprefix tests/userspace/,kernel.c module.c)
 module_objects := $(module_sources:%.c=$(OUT)/module/%.o)
 module_headers := $(core_headers) $(wildcard $(TOP)/kernel/*.h $(TOP)/tests/userspace/*.h)
