@@ -430,7 +430,7 @@ static int allocate_spare(struct bloom_table *table)
 		return err;
 	choice = choose(&view);
 	/* Deletes have made room in an older layer. */
-	if (choice.room > margin_of(&table->layers[choice.index]))
+	if (reopens_layers(table) && choice.room > margin_of(&table->layers[choice.index]))
 		return 0;
 	err = plan_spare(&view, &choice, &plan, &spent);
 	blocks = err ? ERR_PTR(err) : table->alloc->get_blocks(table->alloc, plan.shape);
