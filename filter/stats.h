@@ -23,8 +23,9 @@ enum bloom_statistic_type {
 /*
  * A row has the name, the value in the struct bloom_stats *s, the type, the scope, the
  * name of a metric or NULL, and the meaning. The scope is a WORD of the sizing, ANY filter,
- * a LIVE one, or the MODULE. Numbers with no metric serve those who manage filters, and
- * are left out of reports. Prometheus's linter refuses a metric with "bits" in its name.
+ * a LIVE one, ACCESS to a live one that insmod can set, or the MODULE. Numbers with no metric
+ * serve those who manage filters, and are left out of reports. Prometheus's linter refuses a
+ * metric with "bits" in its name.
  */
 #define BLOOM_STATISTICS(ROW) \
 	ROW(m, s->m, BITS, WORD, "size_bytes", "The size of all layers.") \
@@ -58,6 +59,9 @@ enum bloom_statistic_type {
 	ROW(deletes, s->deletes, COUNT, LIVE, "deletes_total", "Deletes.") \
 	ROW(suspended, BLOOM_IS(SUSPENDED), FLAG, LIVE, "suspended", \
 	    "1 if every item is refused.") \
+	ROW(bpf, BLOOM_IS(BPF), FLAG, ACCESS, "allows_bpf", "1 if BPF programs may change it.") \
+	ROW(refused, s->refused, COUNT, LIVE, "refused_total", \
+	    "Changes from BPF programs that got EBUSY or EAGAIN.") \
 	ROW(max_bytes, s->max_bytes, COUNT, MODULE, "max_bytes", \
 	    "The most memory for all filters together.") \
 	ROW(used_bytes, s->used_bytes, COUNT, MODULE, "used_bytes", \
