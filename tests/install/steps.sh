@@ -46,11 +46,11 @@ answer() {
 # DKMS built this module in a chroot, under another kernel.
 use_the_kfuncs() {
 	is 1 cat /sys/module/bloom/parameters/kfuncs
-	bloomctl create seen n=1M p=1e-6
+	bloomctl create seen n=1M p=1e-6 --bpf
 	bpftool prog loadall /root/hooks.bpf.o /sys/fs/bpf/hooks
 	is 0 answer from_xdp
-	bloomctl add -f seen item
 	is 1 answer from_tc
+	is item bloomctl check -f seen item other
 	rm -r /sys/fs/bpf/hooks
 	# The kernel frees a program, and lets go of the module, some time later.
 	until is 0 cat /sys/module/bloom/refcnt; do sleep 0.1; done
