@@ -88,17 +88,6 @@ static const struct kernel_param_ops kfuncs_ops = {
 module_param_cb(kfuncs, &kfuncs_ops, NULL, 0444);
 MODULE_PARM_DESC(kfuncs, "read only: 1 if BPF programs can call the module, else 0");
 
-static struct bloom_device *__init create_default(struct bloom_why *why)
-{
-	struct bloom_table *table;
-
-	table = bloom_table_create(&bloom_kernel_allocator, &bloom_parameters, bloom_now(), why);
-	if (IS_ERR(table))
-		return ERR_CAST(table);
-	table->state->suspended = suspend;
-	return bloom_registry_add("", table, why);
-}
-
 static int __init add_default_filter(void)
 {
 	struct bloom_device *device;
