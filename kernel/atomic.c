@@ -12,8 +12,8 @@
  * mutex alone, by its holder or by a worker that a program has woken. A program that cannot
  * go on gets -EBUSY or -EAGAIN, having changed nothing.
  */
+#include <linux/ktime.h>
 #include <linux/percpu.h>
-#include <linux/timekeeping.h>
 
 #include "../filter/update.h"
 #include "atomic.h"
