@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How long preemption and interrupts stay off, timed in the userspace build. */
 #include <err.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -118,10 +119,14 @@ static void print_interrupts(const char *name, const char *writer, double longes
 	result_print(&(struct result){ name, writer, "irqs", "process", longest * 1e6 });
 }
 
-static struct module *open_for_bpf(const char *words)
+/* It is first given so many @items, which gives a small filter many layers. */
+static struct module *open_for_bpf(const char *words, uint64_t items)
 {
 	struct module *module = open_module(words);
+	char line[32];
 
+	while (items--)
+		module_write(module, line, sprintf(line, "+%" PRIu64 "\n", items));
 	if (module_allow_bpf(module, true))
 		errx(1, "cannot let BPF programs change %s", words);
 	return module;
@@ -135,7 +140,7 @@ static double longest_of_program(const char *words)
 
 	forget_sections();
 	for (i = 0; i < ROUNDS; i++) {
-		struct module *module = open_for_bpf(words);
+		struct module *module = open_for_bpf(words, ARRAY_SIZE(least) / 2);
 
 		sections = 0;
 		for (item = 0; item < ARRAY_SIZE(least); item++)
@@ -152,13 +157,13 @@ void time_interrupts(void)
 
 	module_irq_watcher = watch;
 	for (i = 0; i < ARRAY_SIZE(filters); i++) {
-		struct module *module = open_for_bpf(filters[i].words);
+		struct module *module = open_for_bpf(filters[i].words, 0);
 
 		print_interrupts(filters[i].name, "mixed", longest_section(module, 8, filters[i].ops));
 		print_interrupts(filters[i].name, "claims", longest_section(module, 8, "@"));
 		module_close(module);
 	}
-	print_interrupts("growing", "program", longest_of_program("n=1k p=1e-9 seed=1"));
+	print_interrupts("growing", "program", longest_of_program("n=1 p=1e-9 seed=1"));
 	print_interrupts("growing-fp", "program",
-			 longest_of_program("n=1k kind=fingerprint seed=1"));
+			 longest_of_program("n=1 kind=fingerprint seed=1"));
 }
