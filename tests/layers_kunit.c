@@ -218,6 +218,64 @@ static void overfilled_window_recovers(struct kunit *test)
 	bloom_table_put(table);
 }
 
+static struct bloom_table *atomic_table(struct kunit *test, const char *words)
+{
+	struct bloom_table *table = test_table(test, words, 0);
+
+	KUNIT_ASSERT_EQ(test, bloom_table_begin_atomic(table, 0), 0);
+	return table;
+}
+
+static void grow_by_spares(struct kunit *test, const char *words)
+{
+	struct bloom_table *table = atomic_table(test, words);
+	/* The first spare is there from the start, and nobody prepares a second. */
+	struct test_result result = test_try(test, table, BLOOM_OP_ADD, 0, SZ_1M, 0);
+	u32 done = result.done;
+
+	KUNIT_EXPECT_EQ(test, result.err, -EAGAIN);
+	KUNIT_EXPECT_TRUE(test, table->count == 2 && done > SZ_128K && !test_full(table, 0));
+	KUNIT_EXPECT_FALSE(test, test_has(table, test_hash(table, done), 0));
+
+	/* A worker that is always 60,000 items late is still in time. */
+	for (; table->count < 4; done += 60000) {
+		KUNIT_EXPECT_EQ(test, bloom_table_prepare_spare(table), 0);
+		KUNIT_ASSERT_EQ(test, test_run(test, table, BLOOM_OP_ADD, done, 60000, 0), 0);
+		KUNIT_EXPECT_LE(test, test_stats(table, 0).fpr, table->sizing.p);
+	}
+	KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, done, 0), done);
+	bloom_table_put(table);
+}
+
+static void atomic_growth_takes_only_spares(struct kunit *test)
+{
+	grow_by_spares(test, "n=1000 p=1e-5 seed=1");
+	grow_by_spares(test, "n=1000 kind=fingerprint seed=1");
+}
+
+static void atomic_window_moves_on_only_with_its_spare(struct kunit *test)
+{
+	struct bloom_table *table = atomic_table(test, "n=2000 p=1e-9 window=60s");
+	u32 epoch;
+
+	for (epoch = 0; epoch < 9; epoch++) {
+		u64 now = epoch * WINDOW / 2;
+		u32 first = epoch * 2000;
+
+		/* The first three epochs find their layers empty, and the fourth has its spare. */
+		if (epoch > 3) {
+			KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ADD, first, 1, now),
+					-EAGAIN);
+			KUNIT_EXPECT_EQ(test, bloom_table_prepare_spare(table), 0);
+		}
+		KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_CLAIM, first, 2000, now), 0);
+		KUNIT_EXPECT_EQ(test, test_run(test, table, BLOOM_OP_ASK, 0, first + 2000, now),
+				min(first + 2000, 6000U));
+		KUNIT_EXPECT_LE(test, test_stats(table, now).fpr, table->sizing.p);
+	}
+	bloom_table_put(table);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(growth_keeps_the_rate_and_the_items),
 	KUNIT_CASE(window_lasts_from_1_to_1_5_times),
@@ -229,6 +287,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(starved_filter_waits_within_p),
 	KUNIT_CASE(growth_never_resumes_once_p_is_spent),
 	KUNIT_CASE(overfilled_window_recovers),
+	KUNIT_CASE(atomic_growth_takes_only_spares),
+	KUNIT_CASE(atomic_window_moves_on_only_with_its_spare),
 	{ }
 };
 

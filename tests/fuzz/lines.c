@@ -8,7 +8,7 @@ static char wanted[4 * MAX_ITEMS], got[4 * MAX_ITEMS];
 /* No write may end here, in the middle of a line that it would have to answer. */
 static bool uncuttable[MAX_TEXT];
 static struct set set;
-static bool deletes;
+static bool deletes, allows_bpf;
 
 /* Returns the error that stops the text, if any does. */
 static int model(size_t size, size_t *answers)
@@ -56,6 +56,7 @@ static struct input run(bool vector, size_t size, unsigned int seed, int err, si
 	size_t at, have = 0, most = 1 << seed % 22;
 	ssize_t done = 0;
 
+	assert(!module_allow_bpf(module, allows_bpf));
 	for (at = 0; at < size; at += done) {
 		size_t end = min(size, at + 1 + rand_r(&seed) % most + size / 256);
 
@@ -85,6 +86,8 @@ static void fuzz(struct input input)
 	int err;
 
 	deletes = seed >> 8 & 1;
+	/* Seldom, as a spare layer takes long to plan. */
+	allows_bpf = (seed >> 9 & 7) == 7;
 	err = model(size, &answers);
 	vector = run(true, size, seed, err, answers);
 	portable = run(false, size, seed + 1, err, answers);
