@@ -236,6 +236,7 @@ int kb_flock(int fd, const char *name, bool wait)
 int kb_read_steadily(int fd, const char *name, int (*read)(void *context), void *context)
 {
 	int result, tries = 0;
+	bool had_writers;
 	off_t start;
 
 	if (kb_can_share(fd) <= 0)
@@ -244,10 +245,12 @@ int kb_read_steadily(int fd, const char *name, int (*read)(void *context), void 
 	if (result)
 		return kb_lock_failed(result, name ?: "the snapshot");
 	start = lseek(fd, 0, SEEK_CUR);
-	do
+	do {
+		/* Asked first, as a writer may be killed after it has changed the file. */
+		had_writers = kb_has_writers(fd);
 		result = read(context);
-	while (result == -EBADMSG && ++tries < READ_TRIES && kb_has_writers(fd) &&
-	       lseek(fd, start, SEEK_SET) == start);
+	} while (result == -EBADMSG && had_writers && ++tries < READ_TRIES &&
+		 lseek(fd, start, SEEK_SET) == start);
 	kb_lock_byte(fd, KB_MEMBERSHIP, F_UNLCK, false);
 	return result;
 }

@@ -138,6 +138,34 @@ TEST(writers_may_be_killed_at_any_moment)
 		run_workers(sizings[i], 20);
 }
 
+static pid_t stopped_writer;
+
+static void let_the_writer_end(uint64_t done, uint64_t total)
+{
+	kbloom_watch(NULL);
+	kill(stopped_writer, SIGCONT);
+	EQUAL(status_of(stopped_writer), SIGKILL);
+}
+
+static void grow_and_die_when_told(void)
+{
+	struct kbloom *file = share("f");
+
+	EQUAL(singly(file, KBLOOM_ADD, 0, 1), 0);
+	raise(SIGSTOP);
+	EQUAL(together(file, KBLOOM_ADD, 1, ITEMS), 0);
+	raise(SIGKILL);
+}
+
+TEST(is_whole_though_its_writer_grows_it_and_dies_during_the_read)
+{
+	make_file("f", "n=500 kind=fingerprint", 0);
+	stopped_writer = IN_CHILD(grow_and_die_when_told());
+	EQUAL(waitpid(stopped_writer, NULL, WUNTRACED), stopped_writer);
+	kbloom_watch(let_the_writer_end);
+	CHECK(unchecked_in("f"));
+}
+
 #define ERAS		5
 #define ERA_ITEMS	3000
 #define LOADED		100
