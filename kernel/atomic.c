@@ -44,6 +44,8 @@ static __always_inline int try_lock(struct bloom_atomic *atomic)
 	if (this_cpu_inc_return(depth) == 1) {
 		if (raw_spin_trylock(&atomic->lock)) {
 			atomic->irq_flags = flags;
+			/* sparse cannot follow the lock through our results and callbacks. */
+			__release(&atomic->lock);
 			return 0;
 		}
 		err = -EAGAIN;
@@ -58,6 +60,7 @@ static __always_inline void unlock(struct bloom_atomic *atomic)
 {
 	unsigned long flags = atomic->irq_flags;
 
+	__acquire(&atomic->lock);
 	raw_spin_unlock(&atomic->lock);
 	this_cpu_dec(depth);
 	local_irq_restore(flags);

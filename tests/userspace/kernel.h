@@ -94,6 +94,8 @@ extern void (*module_irq_watcher)(bool off);
 #define local_irq_restore(flags)	((void)(flags), watch_irq(false))
 #define preempt_disable			NOTHING
 #define preempt_enable			NOTHING
+#define __acquire			NOTHING
+#define __release			NOTHING
 #define raw_spin_lock_init		NOTHING
 #define raw_spin_trylock		mutex_trylock
 #define raw_spin_unlock(lock)		WRITE_ONCE(*(int *)(lock), 0)
