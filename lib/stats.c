@@ -109,7 +109,7 @@ void kb_convert_stats(struct kbloom_stats *stats, const struct bloom_stats *s)
 	note_kind(stats);
 }
 
-/* The statistics of the live filter @name. @read gives its sysfs files, or for NULL the module's. */
+/* The live filter @name's statistics. @read gives its sysfs files, or the module's for NULL. */
 void kb_collect_stats(struct kbloom_stats *stats, const char *name,
 		      bool (*read)(const char *name, const char *file, struct kb_text *value))
 {
