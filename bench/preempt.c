@@ -159,7 +159,8 @@ void time_interrupts(void)
 	for (i = 0; i < ARRAY_SIZE(filters); i++) {
 		struct module *module = open_for_bpf(filters[i].words, 0);
 
-		print_interrupts(filters[i].name, "mixed", longest_section(module, 8, filters[i].ops));
+		print_interrupts(filters[i].name, "mixed",
+				 longest_section(module, 8, filters[i].ops));
 		print_interrupts(filters[i].name, "claims", longest_section(module, 8, "@"));
 		module_close(module);
 	}

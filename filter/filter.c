@@ -111,7 +111,8 @@ static int end_write(struct bloom_filter *filter, const struct write *write, int
 	if (unlikely(READ_ONCE(table->state->generation) != write->generation))
 		layers_changed(filter);
 	if (unlikely(why_full && !write->why_full))
-		pr_warn_ratelimited("%s is full: %s\n", filter->name, explain_full(table, why_full));
+		pr_warn_ratelimited("%s is full: %s\n", filter->name,
+				    explain_full(table, why_full));
 	if (unlikely(result == -ENOSPC && !table->sizing.p_stated))
 		pr_warn_ratelimited("%s refuses claims, as its rate is above 1e-6: state a p to allow more\n",
 				    filter->name);

@@ -85,7 +85,8 @@ static int plan_layer(const struct bloom_view *view, u64 spent, u64 least, struc
 static int plan_growth(const struct bloom_view *view, struct bloom_plan *plan)
 {
 	*plan = (struct bloom_plan){ };
-	return check_growth(view) ?: plan_layer(view, bloom_view_rate(view, BLOOM_NO_LAYER), 0, plan);
+	return check_growth(view) ?:
+	       plan_layer(view, bloom_view_rate(view, BLOOM_NO_LAYER), 0, plan);
 }
 
 static void note_wanted(struct bloom_table *table, const struct bloom_plan *plan)
@@ -192,7 +193,7 @@ static u64 safe_limit(const struct bloom_table *table, struct bloom_shape shape,
 {
 	u64 left = bloom_chance_left(BLOOM_SAFE_P, spent);
 
-	/* The limits of its next epoch are worked out beforehand, so each layer has a fixed share. */
+	/* The next epoch's limits are worked out beforehand, so each layer has a fixed share. */
 	if (table->sizing.window && READ_ONCE(table->is_atomic))
 		left = min(left, bloom_chance_each(BLOOM_SAFE_P, BLOOM_WINDOW_LAYERS));
 	return left ? table->kind->limit(shape, left) + shape.k : 0;

@@ -220,7 +220,7 @@ int bloom_turn_end(struct bloom_device *device, const struct file *file)
 
 	mutex_lock(&device->filter.lock);
 	if (turn->file == file && turn->holder == current) {
-		/* Writers that cannot sleep heed no turn, so it has as good as lapsed if one came. */
+		/* Atomic writers heed no turn, so it has as good as lapsed if one came. */
 		if (time_left(device) && turn->atomic_writes == READ_ONCE(device->atomic.writes))
 			err = 0;
 		set_holder(device, NULL);

@@ -210,7 +210,8 @@ static void print_summary(const struct kbloom_stats *stats, const char *file)
 	if (stats->live && stats->owner >= 0)
 		printf("owner:    user %" PRId64 "\n", stats->owner);
 	if (stats->bpf)
-		printf("bpf:      programs may change it; %" PRIu64 " changes refused\n", stats->refused);
+		printf("bpf:      programs may change it; %" PRIu64 " changes refused\n",
+		       stats->refused);
 	print_if_outgrown(stats);
 }
 
