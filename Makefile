@@ -51,6 +51,7 @@ install uninstall:
 
 clean:
 	$(MAKE) -C lib clean
+	$(MAKE) -C examples clean
 	rm -f .no-kfuncs
 	rm -rf build tools/bloomctl python/*.egg-info *.ko *.mod *.mod.c Module.symvers modules.order
 	rm -f $(foreach dir,. filter filter/* kernel tests,$(dir)/*.o $(dir)/.*.o $(dir)/.*.cmd)

@@ -17,6 +17,7 @@ module_source := Kbuild VERSION filter/simd/flags.mk $(filter-out %.mod.c,$(wild
 module_source += packaging/build-module
 kernel_hooks := /etc/kernel/postinst.d
 programs := tools/bloomctl packaging/build-module packaging/postinst.d/bloom
+examples := examples/Makefile $(filter-out %.o,$(wildcard examples/*.*))
 units := $(wildcard packaging/systemd/*@.*)
 
 # Each entry is FILE:DIRECTORY. lib/Makefile installs the library itself.
@@ -25,7 +26,7 @@ lib_files := man/kbloom.3:$(PREFIX)/share/man/man3
 tools_files := tools/bloomctl:$(PREFIX)/bin man/bloomctl.8:$(PREFIX)/share/man/man8 \
 	man/bloom.4:$(PREFIX)/share/man/man4 \
 	packaging/completion/bloomctl:$(PREFIX)/share/bash-completion/completions \
-	$(call into,$(PREFIX)/share/doc/bloom-tools/examples,$(wildcard examples/*.*))
+	$(call into,$(PREFIX)/share/doc/bloom-tools/examples,$(examples))
 module_files := packaging/dkms.conf:$(source) \
 	$(foreach file,$(module_source),$(file):$(source)/$(dir $(file))) \
 	include/uapi/linux/bloom.h:$(PREFIX)/include/linux \
