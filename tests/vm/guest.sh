@@ -54,6 +54,22 @@ add_programs() {
 	done
 }
 
+unpack_veth() {
+	open_suite bookworm
+	unpack bookworm "$2/package" "linux-image-$1"
+	find "$2/package" -name 'veth.ko*' -exec mv {} "$2" \;
+	[[ -f $2/veth.ko ]] || unxz "$2/veth.ko.xz"
+	rm -r "$2/package"
+}
+
+# veth_of KERNEL: prints a directory with veth.ko, for one of Debian 12's stock kernels.
+veth_of() {
+	local image
+
+	image=$(readlink "$("$top/tests/vm/kernel.sh" "$1")/image")
+	cached "veth-$1" "$image" unpack_veth "${image#*vmlinuz-}"
+}
+
 unpack_arm64() {
 	architecture=arm64 open_suite bookworm
 	architecture=arm64 unpack bookworm "${@: -1}" "${@:1:$#-1}"
