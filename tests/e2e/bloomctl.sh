@@ -193,6 +193,51 @@ test_lets_an_owner_manage_one_filter() {
 	[[ ! -e /dev/bloom-third ]]
 }
 
+test_allows_bpf_only_where_root_asks() {
+	begin
+	bloomctl create allowed n=1k p=1e-6 --bpf
+	bloomctl create plain n=1k p=1e-6
+	is '1 0 0 0' eval "stat_of allowed bpf; stat_of allowed refused; stat_of plain bpf; stat_of '' bpf"
+	exits 0 '^$' grep '^bpf: .*may change it; 0 changes refused' < <(bloomctl stats -f allowed)
+	exits 1 '^$' grep '^bpf:' < <(bloomctl stats -f plain)
+	exits 0 '^$' grep -E '"bpf": ?(1|true)' < <(bloomctl stats -f allowed --json)
+	exits 2 '--bpf is for a live filter' bloomctl create -F file n=1k p=1e-6 --bpf
+	exits 2 'needs root' as one bloomctl create mine n=1k p=1e-6 --bpf
+	[[ ! -e file && ! -e /dev/bloom-mine ]]
+}
+
+test_keeps_bpf_through_a_load_and_out_of_snapshots() {
+	local words
+
+	begin
+	for words in p=1e-6 'p=1e-6 window=1h' kind=fingerprint; do
+		# shellcheck disable=SC2086
+		bloomctl create allowed n=1k $words --bpf
+		bloomctl add -f allowed saved
+		bloomctl save -f allowed from-allowed
+		bloomctl create copy --from from-allowed
+		bloomctl load -f copy from-allowed
+		is 0 stat_of copy bpf
+		bloomctl save -f copy from-copy
+		bloomctl clear -f allowed
+		bloomctl load -f allowed from-copy
+		is 1 stat_of allowed bpf
+		is saved bloomctl check -f allowed saved never
+		bloomctl remove copy
+		bloomctl create copy --from from-copy --bpf
+		is 1 stat_of copy bpf
+		bloomctl remove copy
+		bloomctl remove allowed
+	done
+}
+
+test_takes_bpf_from_insmod_for_the_default_filter_alone() {
+	exits 22 'Invalid argument' insmod /bloom.ko bpf=maybe
+	insmod /bloom.ko bpf=1
+	bloomctl create named n=1k p=1e-6
+	is '1 1 0' cat /sys/module/bloom/parameters/bpf /sys/class/misc/bloom{,-named}/bpf
+}
+
 test_moves_fingerprints_between_files_and_the_kernel() {
 	begin
 	bloomctl create -F file n=1k kind=fingerprint

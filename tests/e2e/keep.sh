@@ -191,6 +191,43 @@ test_ends_access_that_leaves_the_configuration() {
 	is 'root crawler 660' stat -c '%U %G %a' /dev/bloom-urls
 }
 
+test_allows_bpf_while_the_configuration_does() {
+	local name
+
+	begin
+	for name in urls DEFAULT; do
+		keep $name 'n=1k p=1e-6 bpf=1' saved
+		is 1 stat_of "${name#DEFAULT}" bpf
+		restart
+		exits 0 '^$' bloomctl restore $name
+		is 1 stat_of "${name#DEFAULT}" bpf
+
+		# It is no sizing word, so nothing is said about a change.
+		echo 'n=1k p=1e-6 bpf=0' >/etc/bloom/$name.conf
+		exits 0 '^$' bloomctl restore $name
+		is 0 stat_of "${name#DEFAULT}" bpf
+		echo 'bpf=1 n=1k p=1e-6' >/etc/bloom/$name.conf
+		exits 0 '^$' bloomctl restore $name
+		is 1 stat_of "${name#DEFAULT}" bpf
+		is 'n=1k p=1e-6' cat $state/$name.words
+	done
+	bloomctl restore urls
+	is 1 stat_of urls bpf
+	echo 'n=1k p=1e-6' >/etc/bloom/urls.conf
+	exits 0 '^$' bloomctl restore urls
+	is 0 stat_of urls bpf
+}
+
+test_leaves_bpf_to_insmod_where_the_configuration_is_silent() {
+	begin bpf=1
+	keep DEFAULT 'n=2k p=1e-6' saved
+	is 1 stat_of '' bpf
+	echo 'n=2k p=1e-6 bpf=0' >/etc/bloom/DEFAULT.conf
+	restart bpf=1
+	bloomctl restore DEFAULT
+	is 0 stat_of '' bpf
+}
+
 test_is_suspended_from_the_moment_of_loading() {
 	begin
 	keep DEFAULT 'n=2k p=1e-6' saved
@@ -362,6 +399,7 @@ test_refuses_bad_configuration_before_making_anything() {
 	refuses 'n=10k p=1e-6 group=nobody' 'no group nobody'
 	refuses 'n=10k p=1e-6 owner=nobody' 'no user nobody'
 	refuses 'n=10k p=1e-6 mode=999' 'not an octal mode'
+	refuses 'n=10k p=1e-6 bpf=yes' "bpf takes 0 or 1, not 'yes'"
 	refuses '\377\376n\0=\0001\0' UTF-16
 }
 
