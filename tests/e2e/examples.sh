@@ -215,8 +215,8 @@ test_errors_name_their_cause() {
 	bloomctl create flows n=1k p=1e-9 window=1h --bpf
 	exits 2 'needs root' as one flows lo
 	echo 0 >zero
-	exits 2 'no kfuncs' unshare -m dash -c "mount --bind zero $kfuncs && flows lo"
+	exits 2 'no kfuncs' unshare -m dash -c "mount --bind zero $kfuncs && timeout 20 flows lo"
 	start flows lo
-	exits 2 'cannot attach' flows lo
+	exits 2 'cannot attach' timeout 20 flows lo
 	stop
 }
