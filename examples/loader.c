@@ -14,6 +14,7 @@
 asm(".pushsection .rodata; .balign 8\n"
 	"object_start: .incbin \"" OBJECT "\"\n"
 	"object_end: .popsection");
+
 static struct bpf_object *object;
 static struct ring_buffer *ring;
 static sig_atomic_t is_stopping;
@@ -108,8 +109,6 @@ static void stop(int signal)
 
 struct bpf_program *load_program(const char *filter, const char *words)
 {
-	extern const char object_start[], object_end[];
-
 	check_filter(filter, words);
 	object = bpf_object__open_mem(object_start, object_end - object_start, NULL);
 	if (!object || bpf_object__load(object))

@@ -5,7 +5,10 @@
 
 #include <bpf/libbpf.h>
 
-/* Load the BPF program that is built in. If @filter is missing, suggest making it with @words. */
+/* The BPF object that is built in. */
+extern const char object_start[], object_end[];
+
+/* Load the object's program. If @filter is missing, suggest making it with @words. */
 struct bpf_program *load_program(const char *filter, const char *words);
 
 /* Print the program's items until a signal ends that. @link is the result of attaching it. */

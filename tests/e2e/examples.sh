@@ -94,7 +94,7 @@ test_execs_prints_each_path_once() {
 	./link
 	./binary -n
 	as one ./binary -n
-	$'./two\nlines'
+	env $'./two\nlines'
 	cat only-read >/dev/null
 	stop
 	is '/tmp/a/run /tmp/b/run /tmp/binary /tmp/two\x0alines' ours
