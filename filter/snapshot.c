@@ -124,7 +124,7 @@ void bloom_header_take(struct bloom_header *header, const struct bloom_table *ta
 	u32 i, count = smp_load_acquire(&table->count);
 
 	/* A writer that cannot sleep may be at work. Each field is good whichever value it has. */
-	header->state = data_race(*table->state);
+	data_race(memcpy(&header->state, table->state, sizeof(header->state)));
 	header->state.sizing = table->sizing;
 	header->state.count = count;
 	for (i = 0; i < count; i++)
