@@ -149,18 +149,28 @@ static u32 update_span(const struct bloom_view *view, const struct bloom_span *s
 	return update_each(view, span);
 }
 
+/* bloom_table_apply() within the @room that has just been made. This changes no layers. */
+int bloom_table_apply_within(struct bloom_table *table, const struct bloom_room *room, u8 op,
+			     u64 hash, u64 now)
+{
+	struct bloom_view view;
+	int result;
+
+	if (op & bloom_room_refuses(room))
+		return -ENOSPC;
+	view = bloom_table_view(table, now);
+	result = update_one(&view, op, hash);
+	if (result >= 0)
+		bloom_table_note_room(table);
+	return result;
+}
+
 static noinline int admit_and_update(struct bloom_table *table, u8 op, u64 hash, u64 now)
 {
 	struct bloom_room room;
-	struct bloom_view view;
-	int err = bloom_table_make_room(table, now, op, &room);
 
-	if (err)
-		return err;
-	if (op & bloom_room_refuses(&room))
-		return -ENOSPC;
-	view = bloom_table_view(table, now);
-	return update_one(&view, op, hash);
+	return bloom_table_make_room(table, now, op, &room) ?:
+	       bloom_table_apply_within(table, &room, op, hash, now);
 }
 
 /* Do one item. Returns whether it was there, -ENOSPC, or an error of bloom_table_make_room(). */
@@ -168,15 +178,13 @@ int bloom_table_apply(struct bloom_table *table, u8 op, u64 hash, u64 now)
 {
 	int result;
 
-	/* With one layer, and room in that, there is nothing to decide. */
-	if (table->count == 1 && (op & BLOOM_ADDS) && bloom_table_is_ready(table, op)) {
-		bloom_table_touch(table, table->layers, BLOOM_OP_ADD, hash);
-		result = table->kind->add(table->layers, hash);
-		if (!result)
-			bloom_state_changed(table->state);
-	} else {
-		result = admit_and_update(table, op, hash, now);
-	}
+	/* Only with one layer, and room in that, is there nothing to decide. */
+	if (table->count != 1 || !(op & BLOOM_ADDS) || !bloom_table_is_ready(table, op))
+		return admit_and_update(table, op, hash, now);
+	bloom_table_touch(table, table->layers, BLOOM_OP_ADD, hash);
+	result = table->kind->add(table->layers, hash);
+	if (!result)
+		bloom_state_changed(table->state);
 	if (result >= 0)
 		bloom_table_note_room(table);
 	return result;

@@ -146,11 +146,14 @@ static int write_locked(struct bloom_device *device, struct bloom_table *table, 
 	int result = bloom_state_refusal(table->state, table->kind, op);
 	struct bloom_room room;
 
-	if (!result && (table->sizing.window || !bloom_table_is_ready(table, op)))
-		result = make_room(device, table, now, op, &room);
 	if (result)
 		return result;
-	result = bloom_table_apply(table, op, hash, now);
+	/* Room is made only once: a second try might find the spare, and hide it from mappings. */
+	if (table->sizing.window || !bloom_table_is_ready(table, op))
+		result = make_room(device, table, now, op, &room) ?:
+			 bloom_table_apply_within(table, &room, op, hash, now);
+	else
+		result = bloom_table_apply(table, op, hash, now);
 	if (atomic64_read(&table->state->changes) != changes)
 		WRITE_ONCE(atomic->writes, atomic->writes + 1);
 	return result;
