@@ -184,7 +184,8 @@ static inline u64 bloom_epoch_length(u32 window)
 /* Goes on during suspend, cannot be set, and can be read in any context. */
 static inline u64 bloom_now(void)
 {
-	return ktime_get_boot_fast_ns();
+	/* The clock has a latch, which KCSAN takes for a race on 6.12. */
+	return data_race(ktime_get_boot_fast_ns());
 }
 
 /* Only a window needs the time. */

@@ -67,13 +67,13 @@ static __always_inline void unlock(struct bloom_atomic *atomic)
 /* Interrupts stay as the caller had them while it waits, however many CPUs are before it. */
 static noinline int wait_for_lock(struct bloom_atomic *atomic)
 {
-	u64 deadline = ktime_get_mono_fast_ns() + DEADLOCK_NS;
+	u64 deadline = bloom_now() + DEADLOCK_NS;
 	int err;
 
 	do {
 		cpu_relax();
 		err = raw_spin_is_locked(&atomic->lock) ? -EAGAIN : try_lock(atomic);
-	} while (err == -EAGAIN && ktime_get_mono_fast_ns() < deadline);
+	} while (err == -EAGAIN && bloom_now() < deadline);
 	return err ? -EBUSY : 0;
 }
 
