@@ -27,7 +27,7 @@ python:
 		--disable-pip-version-check -w $(OUT)/wheel $(TOP)
 	/usr/bin/python3 -m zipfile -e $(OUT)/wheel/*.whl $(OUT)/python
 
-$(OUT)/cases: $(patsubst e2e/%.c,$(OUT)/%.o,$(filter-out $(if $(BPF),,e2e/bpf.c e2e/uring.c),$(wildcard e2e/*.c)))
+$(OUT)/cases: $(patsubst e2e/%.c,$(OUT)/%.o,$(filter-out $(if $(BPF),,e2e/bpf.c e2e/bpf_writes.c e2e/uring.c),$(wildcard e2e/*.c)))
 	$(CC) -o $@ $^ $(BPF) $(core_libs) -lm
 
 # The library's cases use the archive that bloomctl is linked with.
@@ -43,6 +43,11 @@ $(OUT)/%.o: %.c e2e/harness.h $(uapi)
 
 $(OUT)/%.bpf.o: %.bpf.c
 	clang -target bpf $(CFLAGS) $(kernel_abi) -c -o $@ $<
+
+all: $(OUT)/writers.bpf.o
+$(OUT)/writers.bpf.o: CFLAGS += -mcpu=v3
+$(OUT)/writers.bpf.o: ledger.h
+$(addprefix $(OUT)/,exact.o bpf_writes.o interrupts.o): e2e/exact.h ledger.h
 
 $(OUT)/ask32: CFLAGS += -m32 -nostdlib -static -fno-pie $(kernel_abi)
 $(OUT)/%: %.c $(uapi)
