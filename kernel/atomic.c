@@ -70,13 +70,13 @@ static __always_inline void unlock(struct bloom_atomic *atomic)
 /* Interrupts stay as the caller had them while it waits, however many CPUs are before it. */
 static noinline int wait_for_lock(struct bloom_atomic *atomic)
 {
-	u64 deadline = ktime_get_mono_fast_ns() + DEADLOCK_NS;
+	u64 deadline = bloom_now() + DEADLOCK_NS;
 	int err;
 
 	do {
 		cpu_relax();
 		err = raw_spin_is_locked(&atomic->lock) ? -EAGAIN : try_lock(atomic);
-	} while (err == -EAGAIN && ktime_get_mono_fast_ns() < deadline);
+	} while (err == -EAGAIN && bloom_now() < deadline);
 	return err ? -EBUSY : 0;
 }
 
@@ -149,11 +149,14 @@ static int write_locked(struct bloom_device *device, struct bloom_table *table, 
 	int result = bloom_state_refusal(table->state, table->kind, op);
 	struct bloom_room room;
 
-	if (!result && (table->sizing.window || !bloom_table_is_ready(table, op)))
-		result = make_room(device, table, now, op, &room);
 	if (result)
 		return result;
-	result = bloom_table_apply(table, op, hash, now);
+	/* Room is made only once: a second try might find the spare, and hide it from mappings. */
+	if (table->sizing.window || !bloom_table_is_ready(table, op))
+		result = make_room(device, table, now, op, &room) ?:
+			 bloom_table_apply_within(table, &room, op, hash, now);
+	else
+		result = bloom_table_apply(table, op, hash, now);
 	if (atomic64_read(&table->state->changes) != changes)
 		WRITE_ONCE(atomic->writes, atomic->writes + 1);
 	return result;

@@ -393,7 +393,7 @@ test_saves_a_file_over_itself_after_another_writer() {
 	exec 3<f
 	flock 3
 	bloomctl save -F f f 2>said 3<&- &
-	until grep -q 'waiting for another writer' said; do sleep 0.05; done
+	until grep -qs 'waiting for another writer' said; do sleep 0.05; done
 	mv newer f
 	exec 3<&-
 	wait $!

@@ -103,7 +103,6 @@ extern void (*module_irq_watcher)(bool off);
 #define DEFINE_PER_CPU(type, name)	type name
 #define this_cpu_inc_return(count)	(++(count))
 #define this_cpu_dec(count)		(--(count))
-#define ktime_get_mono_fast_ns		bloom_now
 #define init_irq_work(work, run)	((work)->func = (run))
 #define irq_work_queue(work)		((work)->func(work))
 #define irq_work_sync			NOTHING
