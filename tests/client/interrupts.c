@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A module that changes a filter from softirqs, hard interrupts and NMIs on every CPU, for
- * tests/e2e/interrupts.c. It does so while /dev/ledger is open, and a mapping of that has the calls.
+ * tests/e2e/interrupts.c. It does so while /dev/ledger is open. A mapping of that has the calls.
  */
 #include <linux/fs.h>
 #include <linux/hrtimer.h>

@@ -94,7 +94,7 @@ static void send_packets(int cpu)
 {
 	stay_on(cpu);
 	if (LEDGER_READ(ledger->next) < LEDGER_READ(ledger->limit))
-		run("on_packet", 50);
+		run("on_packet", 1);
 	else
 		usleep(500);
 }
@@ -143,7 +143,8 @@ TEST(is_refused_while_it_outruns_growth)
 	EQUAL(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }), 0);
 	while (!tallies[XDP].again) {
 		exact_allow(64);
-		run("on_packet", 64 * TICKETS);
+		while (ledger->next < ledger->limit)
+			run("on_packet", 1);
 		exact_wait();
 	}
 	EQUAL(sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ }), 0);

@@ -17,7 +17,7 @@
 /* For the clocks of two CPUs, and for rounding. */
 #define SLACK_MS	20
 
-enum presence { ABSENT, PRESENT, EITHER };
+enum presence { ABSENT, PRESENT, UNKNOWN };
 
 struct ledger *ledger;
 struct tally tallies[WRITERS];
@@ -131,7 +131,7 @@ static enum presence presence_of(uint32_t round, int letter, struct stamp begin,
 
 	if (letter == ITEM_D && deletes && round + DELETE_LAG < ledger->limit / TICKETS) {
 		if (round + DELETE_LAG >= checked_rounds)
-			return EITHER;
+			return UNKNOWN;
 		if (has_succeeded(call_at(round + DELETE_LAG, DELETE_D)))
 			return ABSENT;
 	}
@@ -139,7 +139,7 @@ static enum presence presence_of(uint32_t round, int letter, struct stamp begin,
 		if (lasts(adders[i].begin, end))
 			return PRESENT;
 		if (!is_forgotten(adders[i].end, begin))
-			presence = EITHER;
+			presence = UNKNOWN;
 	}
 	return presence;
 }
@@ -449,7 +449,7 @@ long exact_verify(int fd, uint32_t first, uint32_t end, struct stamp since)
 			enum presence presence = presence_of(first + i / letters, i % letters,
 							     since, now);
 
-			if (presence != EITHER && bit(bits, i) != presence) {
+			if (presence != UNKNOWN && bit(bits, i) != presence) {
 				CONTEXT("item %#lx", list[i]);
 				EQUAL(bit(bits, i), presence);
 			}

@@ -30,8 +30,7 @@ void exact_create(const char *words);
 void limit_memory(long more);
 
 /* Processes, which run until exact_finish(). The writer has so many items of its own in a round. */
-#define EXACT_HELPER(...) \
-	IN_CHILD(exact_begin_helper(); while (!exact_is_over()) { __VA_ARGS__; })
+#define EXACT_HELPER(step)	IN_CHILD(exact_begin_helper(); while (!exact_is_over()) step)
 void exact_begin_helper(void);
 bool exact_is_over(void);
 void exact_start_bulk_writer(int own_items);

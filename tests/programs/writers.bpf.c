@@ -62,10 +62,17 @@ static __always_inline int step(enum writer writer)
 	return 0;
 }
 
+static long step_in_xdp(__u32 index, void *unused)
+{
+	return step(XDP);
+}
+
+/* A test run that repeats an XDP program first waits for RCU, so this has its own loop. */
 SEC("xdp")
 int on_packet(void *context)
 {
-	return step(XDP);
+	bpf_loop(61, step_in_xdp, NULL, 0);
+	return XDP_PASS;
 }
 
 /* This interrupts a process that has the spinlock. */
