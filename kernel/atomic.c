@@ -23,7 +23,7 @@
 #define LEAST_ITEMS	16
 /* The lock's holder may be stuck behind an NMI that waits for us. It is never this slow. */
 #define DEADLOCK_NS	(NSEC_PER_SEC / 4)
-/* Waking the worker takes an interrupt, so a spare that cannot be had is not asked for each time. */
+/* Waking the worker takes an interrupt, so a spare that cannot be had is seldom asked for. */
 #define WAKE_INTERVAL	DIV_ROUND_UP(HZ, 100)
 
 static struct workqueue_struct *workqueue;
