@@ -29,8 +29,14 @@ struct sigbus {
 static inline int sigbus_init(struct sigbus *sigbus)
 {
 	PyObject *module = PyImport_ImportModule("faulthandler");
-	PyObject *function = module ? PyObject_GetAttrString(module, "is_enabled") : NULL;
+	PyObject *function;
 
+	/* An interpreter with a GIL of its own has none, and relies on the library's own checks. */
+	if (!module && PyErr_ExceptionMatches(PyExc_ImportError)) {
+		PyErr_Clear();
+		return 0;
+	}
+	function = module ? PyObject_GetAttrString(module, "is_enabled") : NULL;
 	Py_DecRef(module);
 	if (!function)
 		return -1;
