@@ -102,17 +102,26 @@ static const char *explain_full(const struct bloom_table *table, int why_full)
 	return "another item would take its false-positive rate past p";
 }
 
+/* Under the mutex. */
+void bloom_filter_log_if_full(struct bloom_filter *filter)
+{
+	const struct bloom_table *table = bloom_locked_table(filter);
+	int why_full = READ_ONCE(table->state->why_full);
+
+	if (why_full)
+		pr_warn_ratelimited("%s is full: %s\n", filter->name,
+				    explain_full(table, why_full));
+}
+
 /* Tell mappings and the log what the write has changed, and unlock. Returns its @result. */
 static int end_write(struct bloom_filter *filter, const struct write *write, int result)
 {
 	const struct bloom_table *table = write->table;
-	int why_full = READ_ONCE(table->state->why_full);
 
 	if (unlikely(READ_ONCE(table->state->generation) != write->generation))
 		layers_changed(filter);
-	if (unlikely(why_full && !write->why_full))
-		pr_warn_ratelimited("%s is full: %s\n", filter->name,
-				    explain_full(table, why_full));
+	if (unlikely(READ_ONCE(table->state->why_full) && !write->why_full))
+		bloom_filter_log_if_full(filter);
 	if (unlikely(result == -ENOSPC && !table->sizing.p_stated))
 		pr_warn_ratelimited("%s refuses claims, as its rate is above 1e-6: state a p to allow more\n",
 				    filter->name);

@@ -61,6 +61,7 @@ int bloom_filter_foresee(struct bloom_filter *filter, u8 op, const void *item, u
 int bloom_filter_run(struct bloom_filter *filter, struct bloom_batch *batch);
 int bloom_filter_admit(struct bloom_filter *filter, u8 op);
 u64 bloom_filter_room(struct bloom_filter *filter);
+void bloom_filter_log_if_full(struct bloom_filter *filter);
 
 int bloom_filter_set_atomic(struct bloom_filter *filter, const struct bloom_atomic_ops *ops);
 void bloom_filter_seal(struct bloom_filter *filter, bool sealed);

@@ -112,7 +112,7 @@ static int make_room(struct bloom_device *device, struct bloom_table *table, u64
 
 /* ---- Programs ---- */
 
-static void prepare_spare(struct work_struct *work)
+static void work_for_programs(struct work_struct *work)
 {
 	struct bloom_device *device = container_of(work, struct bloom_device, atomic.work);
 	struct bloom_filter *filter = &device->filter;
@@ -120,6 +120,8 @@ static void prepare_spare(struct work_struct *work)
 	mutex_lock(&filter->lock);
 	if (filter->atomic)
 		bloom_table_prepare_spare(bloom_locked_table(filter));
+	if (atomic_xchg(&device->atomic.has_filled, false))
+		bloom_filter_log_if_full(filter);
 	mutex_unlock(&filter->lock);
 }
 
@@ -130,8 +132,12 @@ static void wake_worker(struct irq_work *wake)
 }
 
 /* Under the spinlock. A new layer may want the next one at once. */
-static bool should_wake(struct bloom_atomic *atomic, const struct bloom_table *table)
+static bool should_wake(struct bloom_atomic *atomic, const struct bloom_table *table, bool was_full)
 {
+	if (unlikely(table->state->why_full) && !was_full) {
+		atomic_set(&atomic->has_filled, true);
+		return true;
+	}
 	if (likely(!bloom_table_wants_spare(table)))
 		return false;
 	if (jiffies - atomic->woken_at < WAKE_INTERVAL &&
@@ -181,8 +187,10 @@ static int write_hash(struct bloom_device *device, u8 op, const struct bloom_key
 	} else if (!bloom_key_equal(key, &table->sizing.key)) {
 		result = -ESTALE;
 	} else {
+		bool was_full = table->state->why_full;
+
 		result = write_locked(device, table, op, hash);
-		wakes = should_wake(atomic, table);
+		wakes = should_wake(atomic, table, was_full);
 	}
 	unlock(atomic);
 	if (unlikely(wakes))
@@ -355,7 +363,7 @@ void bloom_atomic_prepare(struct bloom_device *device)
 
 	raw_spin_lock_init(&atomic->lock);
 	init_irq_work(&atomic->wake, wake_worker);
-	INIT_WORK(&atomic->work, prepare_spare);
+	INIT_WORK(&atomic->work, work_for_programs);
 }
 
 /* No writer can reach @device any more. */

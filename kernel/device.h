@@ -32,8 +32,9 @@ struct bloom_turn {
  * @writes: counts the changes that such writers have made
  * @woken_at: when one last raised @wake, in jiffies
  * @woken_for: the table's generation then
+ * @has_filled: one has found the filter full, which the log has yet to say
  * @wake: queues @work
- * @work: prepares the table's spare layer
+ * @work: prepares the table's spare layer, and writes to the log
  */
 struct bloom_atomic {
 	raw_spinlock_t lock;	/* only ever taken by a trylock */
@@ -42,6 +43,7 @@ struct bloom_atomic {
 	unsigned long writes;
 	unsigned long woken_at;
 	u32 woken_for;
+	atomic_t has_filled;
 	struct irq_work wake;
 	struct work_struct work;
 };

@@ -446,7 +446,7 @@ TEST(xdp_fills_a_filter_that_cannot_grow)
 		"n=500 p=1e-9 grow=0 seed=1", "n=500 kind=fingerprint grow=0 seed=1",
 		"n=500 p=1e-9 window=1h seed=1",
 	};
-	int i, taken, result, fd = duplex("bpf=1");
+	int i, taken, result, tries, fd = duplex("bpf=1");
 	char item[16];
 
 	load("request ");
@@ -460,6 +460,8 @@ TEST(xdp_fills_a_filter_that_cannot_grow)
 		}
 		EQUAL(result, -ENOSPC);
 		AT_MOST(500, taken);
+		for (tries = 0; !log_count("is full"); tries++)
+			CHECK(tries < 500 && !usleep(10000));
 		all_fail(fd, "+@", "", item, ENOSPC);
 		EQUAL(items(fd, '?', "%lu", 0, taken + 1), taken);
 		CHECK(stats_at(fd).flags & BLOOM_STATS_FULL);

@@ -58,6 +58,8 @@ typedef atomic64_t atomic_t, local64_t, wait_queue_head_t, spinlock_t, raw_spinl
 #define local64_read			atomic64_read
 #define atomic_inc_unless_negative(at)	(++(at)->value)
 #define atomic_dec_return_release(at)	(--(at)->value)
+#define atomic_set			atomic64_set
+#define atomic_xchg(at, new)		__atomic_exchange_n(&(at)->value, new, __ATOMIC_SEQ_CST)
 #define atomic_read_acquire		atomic64_read
 #define atomic64_add			local64_add
 #define atomic64_sub(amount, at)	((at)->value -= (amount))
