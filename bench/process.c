@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "ballast.h"
+#include "stores.h"
 #include "stream.h"
 #include "tests/userspace/module.h"
 
@@ -11,6 +12,8 @@ static void *open_path(const struct order *order, bool vector)
 {
 	struct stream *stream = calloc(1, sizeof(*stream));
 
+	stream->order = *order;
+	set_window_clock(order, 0);
 	stream->module = module_open(order->words, vector, -1);
 	if (!stream->module)
 		errx(1, "cannot make %s", order->words);
@@ -41,6 +44,7 @@ static void fill(void *stream, uint64_t first, uint64_t count)
 	uint64_t end = first + count;
 	struct work work;
 
+	set_window_clock(&((struct stream *)stream)->order, first);
 	while (ballast_next(&work, &first, end))
 		stream_batch(stream, &work, BALLAST_WIDTH);
 }

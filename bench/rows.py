@@ -124,6 +124,8 @@ ROWS = [
                   STREAM, ("claim-new",), ("bpf.fp",), ("process.fp",)), 0.8, None),
     native("bpf-grown", "the same, grown and windowed at 1%",
            ("grown-1%", "windowed-1%"), ALL, ("bpf",), ("process",)),
+    native("bpf-strict", "the same, claims at 1e-9, Bloom kind",
+           ("large-1e-9", "grown-1e-9"), ("claim-new",), ("bpf",), ("process",)),
     native("irqs", "microseconds with interrupts off, at most",
            ("*",), ("irqs",), ("process",), (), "bench irqs"),
 

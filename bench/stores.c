@@ -62,13 +62,18 @@ static void *memory_open(const struct order *order)
 }
 
 /* A window's clock moves on an epoch with each third of the items. */
+void set_window_clock(const struct order *order, uint64_t items)
+{
+	seconds_skipped = items * WINDOW_LAYERS / order->items * order->window / 2;
+}
+
 static void fill(void *filter, uint64_t first, uint64_t count)
 {
 	const struct held *held = filter;
 	uint64_t end = first + count;
 	struct work work;
 
-	seconds_skipped = first * WINDOW_LAYERS / held->order.items * held->order.window / 2;
+	set_window_clock(&held->order, first);
 	while (ballast_next(&work, &first, end))
 		library_batch(held->handle, &work, BALLAST_WIDTH);
 }

@@ -18,6 +18,7 @@ struct held {
 extern const struct store memory_store, file_store, live_store;
 
 /* Exit with the library's message unless @ok. */
+void set_window_clock(const struct order *order, uint64_t items);
 void library_check(bool ok);
 /* Do a work's bare lines as one batch, or its items of @width bytes if that is not 0. */
 struct timing library_batch(struct kbloom *handle, const struct work *work, size_t width);

@@ -10,6 +10,7 @@
 struct stream {
 	int fd;
 	struct module *module;
+	struct order order;	/* only with a module */
 };
 
 #define STREAM_LINE	0

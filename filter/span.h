@@ -64,6 +64,7 @@ struct bloom_scratch {
  * @low: the low half
  * @ops: each item's operation, or NULL if all have @op
  * @answers: 0 or 1 for each: whether the item was there before
+ * @depths: NULL, or those of the items outside the open layer, if they are known already
  * @count: of items
  * @op: the properties that any of the operations has
  * @backend: whose stages do the work
@@ -73,6 +74,7 @@ struct bloom_span {
 	u32 *high, *low;
 	u8 *ops;
 	u8 *answers;
+	const u8 *depths;
 	u32 count;
 	u8 op;
 	const struct bloom_backend *backend;
@@ -97,6 +99,8 @@ static inline struct bloom_span bloom_span_from(struct bloom_span span, u32 firs
 	if (span.ops)
 		span.ops += first;
 	span.answers += first;
+	if (span.depths)
+		span.depths += first;
 	span.count -= first;
 	return span;
 }

@@ -93,13 +93,15 @@ static u32 update_each(const struct bloom_view *view, const struct bloom_span *s
 static u32 update_by_layers(const struct bloom_view *view, const struct bloom_span *span)
 {
 	const struct bloom_table *table = view->table;
-	u8 *depths = span->scratch->depths, *answers = span->answers, any_held = 0;
+	const u8 *depths = span->depths ?: span->scratch->depths;
+	u8 *answers = span->answers, any_held = 0;
 	struct bloom_layer *layer = bloom_open_layer(table);
 	u8 *ops = span->scratch->open_ops;
 	struct bloom_span open = *span;
 	u32 i, done, count = span->count;
 
-	bloom_view_find_all(view, table->state->open, span, depths);
+	if (!span->depths)
+		bloom_view_find_all(view, table->state->open, span, span->scratch->depths);
 	for (i = 0; i < count; i++)
 		any_held |= depths[i];
 	if (!any_held)

@@ -102,11 +102,13 @@ static u64 read_clock(struct bloom_atomic *atomic, const struct bloom_table *tab
 static int make_room(struct bloom_device *device, struct bloom_table *table, u64 now, u8 op,
 		     struct bloom_room *room)
 {
-	u32 generation = table->state->generation;
+	u32 generation = table->state->generation, open = table->state->open;
 	int err = bloom_table_make_room(table, now, op, room);
 
 	if (unlikely(table->state->generation != generation))
 		bloom_map_outdate(device->map);
+	if (unlikely(table->state->generation != generation || table->state->open != open))
+		device->atomic.upsets++;
 	return err;
 }
 
@@ -157,6 +159,8 @@ static int write_locked(struct bloom_device *device, struct bloom_table *table, 
 
 	if (result)
 		return result;
+	if (op & BLOOM_DELETES)
+		atomic->upsets++;
 	/* Room is made only once: a second try might find the spare, and hide it from mappings. */
 	if (table->sizing.window || !bloom_table_is_ready(table, op))
 		result = make_room(device, table, now, op, &room) ?:
@@ -270,75 +274,111 @@ static int make_room_for_task(struct bloom_filter *filter, u8 op, struct bloom_r
 	return err;
 }
 
-static u32 items_a_lock(const struct bloom_table *table)
-{
-	/* Pairs with set_count(). */
-	u32 i, visits = 0, count = smp_load_acquire(&table->count);
+/**
+ * struct pass - a task's way through one span
+ * @device: whose filter it is
+ * @table: that filter's
+ * @rest: the items that are left
+ * @upsets: the device's count when the depths of @rest were sought
+ */
+struct pass {
+	struct bloom_device *device;
+	struct bloom_table *table;
+	struct bloom_span rest;
+	unsigned long upsets;
+};
 
-	for (i = 0; i < count; i++)
-		visits += bloom_shape_probes(table->layers[i].shape);
+/*
+ * Only an upset changes what the layers other than the open one hold. So they are searched
+ * without the spinlock and for all items at once, which is over twice as fast on a grown filter.
+ */
+static void seek_depths(struct pass *pass)
+{
+	struct bloom_device *device = pass->device;
+	struct bloom_span *span = &pass->rest;
+	struct bloom_view view;
+	u32 open;
+
+	if (span->count <= LEAST_ITEMS || (span->op & BLOOM_DELETES) ||
+	    READ_ONCE(pass->table->count) == 1)
+		return;
+	lock_for_task(&device->filter);
+	view = bloom_table_view(pass->table, read_clock(&device->atomic, pass->table));
+	open = pass->table->state->open;
+	pass->upsets = device->atomic.upsets;
+	unlock_for_task(&device->filter);
+	bloom_view_find_all(&view, open, span, span->scratch->depths);
+	span->depths = span->scratch->depths;
+}
+
+static u32 items_a_lock(const struct pass *pass)
+{
+	const struct bloom_table *table = pass->table;
+	u32 i, visits = 0;
+
+	for (i = 0; i < table->count; i++)
+		if (!pass->rest.depths || i == table->state->open)
+			visits += bloom_shape_probes(table->layers[i].shape);
 	return max_t(u32, VISITS_A_LOCK / visits, LEAST_ITEMS);
 }
 
-/* Do as much of @group as the open layer has room for, and cut it to that. */
-static int update_locked(struct bloom_device *device, struct bloom_table *table,
-			 struct bloom_span *group)
+/* Do the next few items, as far as the open layer has room for them. */
+static int update_locked(struct pass *pass)
 {
-	u64 now = read_clock(&device->atomic, table);
+	struct bloom_atomic *atomic = &pass->device->atomic;
+	u64 now = read_clock(atomic, pass->table);
+	struct bloom_span group;
 	struct bloom_room room;
-	int err = make_room(device, table, now, group->op, &room);
+	int err = make_room(pass->device, pass->table, now, pass->rest.op, &room);
 
-	if (err) {
-		group->count = 0;
+	if (err)
 		return err;
-	}
-	bloom_span_fit(group, &room);
-	return group->count ? bloom_table_update(table, group, now) : -ENOSPC;
+	if (pass->upsets != atomic->upsets)
+		pass->rest.depths = NULL;
+	group = pass->rest;
+	group.count = min(group.count, items_a_lock(pass));
+	bloom_span_fit(&group, &room);
+	err = group.count ? bloom_table_update(pass->table, &group, now) : -ENOSPC;
+	pass->rest = bloom_span_from(pass->rest, group.count);
+	return err;
 }
 
 /* arm64 lends its vector registers only while interrupts are on, so they are taken first. */
-static int update_group(struct bloom_device *device, struct bloom_table *table,
-			struct bloom_span *group)
+static int update_group(struct pass *pass)
 {
-	const struct bloom_backend *backend = group->backend ? group->backend : &bloom_portable;
+	const struct bloom_backend *backend = pass->rest.backend ?: &bloom_portable;
 	/* A back end that has no test for its registers does not ask for them. */
 	struct bloom_backend inside = { backend->name, backend->stages };
 	int err;
 
-	group->backend = &inside;
+	pass->rest.backend = &inside;
 	bloom_backend_begin(backend);
-	err = lock(&device->atomic);
-	if (err) {
-		group->count = 0;
-	} else {
-		err = update_locked(device, table, group);
-		unlock(&device->atomic);
+	err = lock(&pass->device->atomic);
+	if (!err) {
+		err = update_locked(pass);
+		unlock(&pass->device->atomic);
 	}
 	bloom_backend_end(backend, 0);
-	group->backend = backend;
+	pass->rest.backend = backend;
 	return err;
 }
 
 static int update_for_task(struct bloom_filter *filter, struct bloom_span *span)
 {
-	struct bloom_table *table = bloom_locked_table(filter);
-	int err = bloom_table_prepare_spare(table);
-	u32 done = 0, most = items_a_lock(table);
+	struct pass pass = { bloom_device_of(filter), bloom_locked_table(filter), *span };
+	int err = bloom_table_prepare_spare(pass.table);
 
-	while (!err && done < span->count) {
-		struct bloom_span group = bloom_span_from(*span, done);
-
-		group.count = min(group.count, most);
-		err = update_group(bloom_device_of(filter), table, &group);
-		done += group.count;
+	seek_depths(&pass);
+	while (!err && pass.rest.count) {
+		err = update_group(&pass);
 		if (unlikely(err == -EBUSY || err == -EAGAIN)) {
 			cond_resched();
-			err = bloom_table_prepare_spare(table);
+			err = bloom_table_prepare_spare(pass.table);
 		}
 	}
-	span->count = done;
+	span->count -= pass.rest.count;
 	/* Its items are done, so a caller that is killed here has nothing more to hear. */
-	bloom_table_prepare_spare(table);
+	bloom_table_prepare_spare(pass.table);
 	return err;
 }
 

@@ -26,10 +26,11 @@ struct bloom_turn {
 
 /**
  * struct bloom_atomic - what writers that cannot sleep need; see atomic.c
- * @lock: held with interrupts off by whoever writes to the table, and for the next five
+ * @lock: held with interrupts off by whoever writes to the table, and for the next six
  * @irq_flags: its holder's
  * @now: the latest time that a holder has read
  * @writes: counts the changes that such writers have made
+ * @upsets: counts the deletes, and the changes of layers or of the open one
  * @woken_at: when one last raised @wake, in jiffies
  * @woken_for: the table's generation then
  * @has_filled: one has found the filter full, which the log has yet to say
@@ -41,6 +42,7 @@ struct bloom_atomic {
 	unsigned long irq_flags;
 	u64 now;
 	unsigned long writes;
+	unsigned long upsets;
 	unsigned long woken_at;
 	u32 woken_for;
 	atomic_t has_filled;

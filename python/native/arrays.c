@@ -133,7 +133,7 @@ static struct kbloom_item extension_of(const struct arrow_schema *schema)
 		const char *key = next_length(next, &key_size);
 		const char *value = next_length(key + key_size, &value_size);
 
-		if (key_size == strlen(wanted) && !memcmp(key, wanted, key_size))
+		if ((size_t)key_size == strlen(wanted) && !memcmp(key, wanted, key_size))
 			return (struct kbloom_item){ value, value_size };
 		next = value + value_size;
 	}
