@@ -42,6 +42,30 @@ TEST(stops_where_the_answers_end)
 	ASK("?7\n?8\n", "1\n0\n");
 }
 
+/* Where BPF is allowed, the older layers are searched once for a whole batch. */
+TEST(sees_its_own_claims_in_a_layer_that_it_has_filled)
+{
+	enum { PAIRS = 150000, LAG = 100 };
+	static uint32_t numbers[PAIRS][2];
+	static uint8_t answers[2 * PAIRS / 8];
+	int i, seen = 0, fd = duplex("n=100 p=1e-9 seed=1 bpf=1");
+	struct bloom_batch_args args = {
+		.op = '@', .width = sizeof(**numbers),
+		.items = (uintptr_t)numbers, .items_size = sizeof(numbers),
+		.answers = (uintptr_t)answers, .answers_size = sizeof(answers),
+	};
+
+	for (i = 0; i < PAIRS; i++) {
+		numbers[i][0] = i + LAG;
+		numbers[i][1] = i;
+	}
+	EQUAL(run(fd, args), 2 * PAIRS);
+	EQUAL(statistic("layers"), 3);
+	for (i = 0; i < sizeof(answers); i++)
+		seen += __builtin_popcount(answers[i]);
+	EQUAL(seen, PAIRS - LAG);
+}
+
 TEST(refuses_bad_arguments)
 {
 	int fd;
