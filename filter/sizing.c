@@ -9,6 +9,12 @@ const struct bloom_kind *const bloom_kinds[BLOOM_KINDS] = {
 	[BLOOM_KIND_FINGERPRINT] = &bloom_kind_fingerprint,
 };
 
+const char *const bloom_fold_names[BLOOM_FOLDS] = {
+	[BLOOM_FOLD_NONE] = "none",
+	[BLOOM_FOLD_LOWER] = "lower",
+	[BLOOM_FOLD_UNICODE] = "unicode",
+};
+
 /*
  * A filter is full by the bits that are set, and how many @items set is a matter of chance.
  * Sizing for the count that this returns covers some four standard deviations of that.
@@ -76,7 +82,8 @@ void bloom_sizing_describe(const struct bloom_sizing *sizing, struct bloom_stats
 		.hash = sizing->key.hash,
 		.flags = (sizing->grow ? BLOOM_STATS_GROW : 0) |
 			 (sizing->p_stated ? BLOOM_STATS_P_STATED : 0) |
-			 (sizing->strict ? BLOOM_STATS_STRICT : 0),
+			 (sizing->strict ? BLOOM_STATS_STRICT : 0) |
+			 sizing->fold << BLOOM_STATS_FOLD_SHIFT,
 		.owner = BLOOM_NO_OWNER,
 	};
 }
@@ -97,6 +104,14 @@ static int parse_kind(const char *text, u32 *kind, struct bloom_why *why)
 	return bloom_refuse(why, -EINVAL, "kind=%.40s is neither bloom nor fingerprint", text);
 }
 
+static int parse_fold(const char *text, u8 *fold, struct bloom_why *why)
+{
+	for (*fold = 0; *fold < BLOOM_FOLDS; ++*fold)
+		if (!strcmp(text, bloom_fold_names[*fold]))
+			return 0;
+	return bloom_refuse(why, -EINVAL, "fold=%.40s is not none, lower or unicode", text);
+}
+
 /* Give @word the value @text. A word that is given again takes its last value. */
 int bloom_sizing_set(struct bloom_sizing *sizing, const char *word, const char *text,
 		     struct bloom_why *why)
@@ -106,7 +121,7 @@ int bloom_sizing_set(struct bloom_sizing *sizing, const char *word, const char *
 		[BLOOM_WORD_N] = "n", [BLOOM_WORD_P] = "p",
 		[BLOOM_WORD_GROW] = "grow", [BLOOM_WORD_WINDOW] = "window",
 		[BLOOM_WORD_HASH] = "hash", [BLOOM_WORD_SEED] = "seed",
-		[BLOOM_WORD_KIND] = "kind",
+		[BLOOM_WORD_KIND] = "kind", [BLOOM_WORD_FOLD] = "fold",
 	};
 	unsigned int which = 0;
 	u64 k = 0;
@@ -116,7 +131,7 @@ int bloom_sizing_set(struct bloom_sizing *sizing, const char *word, const char *
 		which++;
 	if (which == ARRAY_SIZE(words))
 		return bloom_refuse(why, -EINVAL,
-				    "%.40s is not a sizing word: those are m, k, n, p, grow, window, hash, seed and kind",
+				    "%.40s is not a sizing word: those are m, k, n, p, grow, window, hash, seed, kind and fold",
 				    word);
 	if (!text || !*text)
 		return bloom_refuse(why, -EINVAL, "%s needs a value, as in %s=VALUE", word, word);
@@ -135,6 +150,8 @@ int bloom_sizing_set(struct bloom_sizing *sizing, const char *word, const char *
 		return parse_hash(text, &sizing->key.hash, why);
 	case BLOOM_WORD_KIND:
 		return parse_kind(text, &sizing->kind, why);
+	case BLOOM_WORD_FOLD:
+		return parse_fold(text, &sizing->fold, why);
 	case BLOOM_WORD_GROW:
 		return bloom_parse_switch(word, text, &sizing->grow, why);
 	case BLOOM_WORD_WINDOW:

@@ -16,6 +16,11 @@
 /* By their BLOOM_KIND_ values. */
 extern const struct bloom_kind *const bloom_kinds[BLOOM_KINDS];
 
+#define BLOOM_FOLDS		3
+
+/* By their BLOOM_FOLD_ values. */
+extern const char *const bloom_fold_names[BLOOM_FOLDS];
+
 enum bloom_word {
 	BLOOM_WORD_M,
 	BLOOM_WORD_K,
@@ -26,6 +31,7 @@ enum bloom_word {
 	BLOOM_WORD_HASH,
 	BLOOM_WORD_SEED,
 	BLOOM_WORD_KIND,
+	BLOOM_WORD_FOLD,
 };
 
 struct bloom_sizing {
@@ -38,6 +44,7 @@ struct bloom_sizing {
 	bool grow;
 	bool p_stated;		/* claims go on up to p, and not only up to BLOOM_SAFE_P */
 	bool strict;		/* adds stop at p too */
+	u8 fold;		/* a BLOOM_FOLD_ value, which only the library acts on */
 	struct bloom_key key;
 	unsigned int given;	/* a bit for each enum bloom_word */
 };

@@ -56,7 +56,8 @@ struct sector {
 	__le64 identity;
 	__le64 boot;
 	__le64 origin;
-	u8 unused[24];
+	u8 fold;
+	u8 unused[23];
 	union {
 		struct record records[BLOOM_MAX_LAYERS];
 		struct {
@@ -184,6 +185,7 @@ void bloom_header_write(struct bloom_header *header, u8 *bytes)
 	encode_head(header, &sector->head);
 	sector->changes = cpu_to_le64(header->changes);
 	sector->identity = cpu_to_le64(header->identity);
+	sector->fold = header->state.sizing.fold;
 	for (i = 0; i < header->state.count; i++) {
 		const struct bloom_record *layer = &header->state.layers[i];
 
@@ -226,6 +228,7 @@ static void decode_sector(struct bloom_header *header, const struct sector *sect
 
 	header->changes = le64_to_cpu(sector->changes);
 	header->identity = le64_to_cpu(sector->identity);
+	header->state.sizing.fold = sector->fold;
 	for (i = 0; i < header->state.count; i++) {
 		struct bloom_record *layer = &header->state.layers[i];
 		u64 k_and_n = le64_to_cpu(sector->records[i].k_and_n);
@@ -255,6 +258,8 @@ static void decode_head(struct bloom_header *header, const struct head *head)
 		/* In version 1, claims go on up to p, and adds for ever. */
 		.p_stated = (flags & FLAG_P_STATED) || header->version == 1,
 		.strict = flags & FLAG_STRICT,
+		/* From decode_sector(). Older versions have none. */
+		.fold = header->state.sizing.fold,
 		.key = { le64_to_cpu(head->seed), le16_to_cpu(head->hash) },
 	};
 	sizing->m = bloom_shape_bits(header->state.layers[0].shape) * bloom_sizing_layers(sizing);
@@ -343,6 +348,8 @@ static const char *invalid_sector(const struct bloom_header *header, const struc
 		return "time";
 	if (header->changes > BLOOM_MAX_CHANGES)
 		return "count of changes";
+	if (sector->fold >= BLOOM_FOLDS)
+		return "fold";
 	if (memchr_inv(sector->unused, 0, sizeof(sector->unused)) ||
 	    memchr_inv(unused, 0, (const u8 *)&sector->sum - unused))
 		return "value in its unused bytes";

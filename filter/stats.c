@@ -68,6 +68,8 @@ const char *bloom_statistic_text(enum bloom_statistic_type type, u64 value,
 		return value < BLOOM_HASHES ? bloom_hash_names[value] : "unknown";
 	if (type == BLOOM_AS_KIND)
 		return value < BLOOM_KINDS ? bloom_kinds[value]->name : "unknown";
+	if (type == BLOOM_AS_FOLD)
+		return value < BLOOM_FOLDS ? bloom_fold_names[value] : "unknown";
 	if (type == BLOOM_AS_USER && value == BLOOM_NO_OWNER)
 		return "-1";
 	snprintf(out->text, sizeof(out->text), "%llu", value);

@@ -15,10 +15,16 @@ enum bloom_statistic_type {
 	BLOOM_AS_FLAG,
 	BLOOM_AS_HASH,
 	BLOOM_AS_KIND,
+	BLOOM_AS_FOLD,
 	BLOOM_AS_USER,
 };
 
 #define BLOOM_IS(flag)	!!(s->flags & BLOOM_STATS_##flag)
+
+static inline u32 bloom_stats_fold(const struct bloom_stats *stats)
+{
+	return (stats->flags & BLOOM_STATS_FOLD_MASK) >> BLOOM_STATS_FOLD_SHIFT;
+}
 
 /*
  * A row has the name, the value in the struct bloom_stats *s, the type, the scope, the
@@ -72,6 +78,10 @@ enum bloom_statistic_type {
 	ROW(strict, BLOOM_IS(STRICT), FLAG, ANY, NULL, "1 if adds are refused when it is full.") \
 	ROW(changes, s->changes, COUNT, ANY, "changes_total", \
 	    "Rises with all that may change the items.") \
+	ROW(fold, bloom_stats_fold(s), FOLD, WORD, NULL, \
+	    "none, lower or unicode: how programs fold its items.") \
+	ROW(checkpoint, s->checkpoint, COUNT, LIVE, "checkpoint_timestamp_seconds", \
+	    "When a kept filter was last saved, in seconds since 1970; otherwise 0.") \
 	ROW(owner, s->owner, USER, LIVE, NULL, "The user that may manage it, or -1.") \
 	ROW(id, s->id, COUNT, LIVE, NULL, "Tells it from other filters of its name.")
 

@@ -14,7 +14,7 @@
 
 /**
  * struct bloom_state - everything about a table but its blocks
- * @sizing: what it was created with; never changes
+ * @sizing: what it was created with. Only its fold changes, and only in an empty file.
  * @origin: in a window, the time at which epoch 0 began
  * @generation: rises whenever other layers count
  * @count: of layers

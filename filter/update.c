@@ -251,6 +251,8 @@ static const char *difference(const struct bloom_sizing *a, const struct bloom_s
 		return "k";
 	if (a->grow != b->grow)
 		return "grow";
+	if (a->fold != b->fold)
+		return "fold";
 	if (a->key.hash != b->key.hash)
 		return "hash";
 	return a->key.seed != b->key.seed ? "seed" : NULL;

@@ -40,6 +40,13 @@ extern "C" {
 #define KBLOOM_SHARED		(1U << 6)
 #define KBLOOM_IF_EMPTY		(1U << 7)
 
+/* What is done to each item, or field of a key, before a filter gets it: the sizing word fold. */
+enum kbloom_fold {
+	KBLOOM_FOLD_NONE,
+	KBLOOM_FOLD_LOWER,	/* ASCII letters become lower case */
+	KBLOOM_FOLD_UNICODE,	/* NFKC case folding, with no white space at the ends */
+};
+
 struct kbloom;
 
 /**
@@ -131,6 +138,9 @@ int kbloom_abandon(struct kbloom *filter);
  * @filter: a handle
  * @item: any bytes
  * @size: how many
+ *
+ * Here and in all calls that take items, a filter that has the word fold has them folded first.
+ * That can fail as kbloom_make_key() does.
  *
  * Return: 1 if the item was probably added, 0 if it certainly was not.
  */
@@ -282,6 +292,72 @@ int kbloom_run_column(struct kbloom *filter, int op, const struct kbloom_column 
 		      unsigned char *answers, size_t *done);
 
 /**
+ * kbloom_run_keys() - do one operation on keys of several fields, in order
+ * @filter: a handle
+ * @op: as in &struct kbloom_batch
+ * @fields: the first key's fields, then the second's, and so on
+ * @width: how many fields each key has
+ * @answers: as for kbloom_run_items(), with a bit for each key
+ * @done: returns the number of keys done, also after a failure
+ *
+ * Each key is the item that kbloom_make_key() makes with the filter's fold.
+ *
+ * Return: as kbloom_run_column().
+ */
+int kbloom_run_keys(struct kbloom *filter, int op, const struct kbloom_column *fields, size_t width,
+		    unsigned char *answers, size_t *done);
+
+/**
+ * struct kbloom_keys - keys that lie side by side. It starts as zeros.
+ * @text: their bytes, for the caller to free()
+ * @size: how many. The caller may lower this, to drop keys.
+ * @room: the library's own
+ */
+struct kbloom_keys {
+	char *text;
+	size_t size;
+	size_t room;
+};
+
+/**
+ * kbloom_make_key() - fold fields, join them, and append the result to some keys
+ * @keys: those keys
+ * @fold: how to fold each field
+ * @fields: the fields, which may not lie in @keys
+ * @count: how many. One is the key as it is. Several are joined by tabs, and a tab or a
+ *	backslash inside them becomes a backslash and 't', or two backslashes.
+ *
+ * Return: 0, or -ENOMEM, also if @keys would pass 4 GiB. With %KBLOOM_FOLD_UNICODE, a field that
+ * is not UTF-8 is -EILSEQ, and one with over 256 accents on a letter -E2BIG. A failure appends
+ * nothing.
+ */
+int kbloom_make_key(struct kbloom_keys *keys, enum kbloom_fold fold,
+		    const struct kbloom_item *fields, size_t count);
+
+/**
+ * kbloom_run_folded() - do one operation on keys from kbloom_make_key(), and fold them no further
+ * @filter: a handle
+ * @op: as in &struct kbloom_batch
+ * @column: the keys
+ * @fold: the fold that the caller takes the filter to have
+ * @answers: as for kbloom_run_items()
+ * @done: returns the number of keys done, also after a failure
+ *
+ * Return: as kbloom_run_column(), or -ESTALE if the filter has another fold.
+ */
+int kbloom_run_folded(struct kbloom *filter, int op, const struct kbloom_column *column,
+		      enum kbloom_fold fold, unsigned char *answers, size_t *done);
+
+/**
+ * kbloom_trim() - find a text without the white space that %KBLOOM_FOLD_UNICODE drops
+ * @text: UTF-8
+ * @size: its size
+ *
+ * Return: the part of @text that is left.
+ */
+struct kbloom_item kbloom_trim(const void *text, size_t size);
+
+/**
  * kbloom_find_lines() - find the separators in a text, with vectors where the CPU has them
  * @text: the text
  * @size: its size
@@ -343,6 +419,8 @@ struct kbloom_item kbloom_line_item(const void *line, size_t size);
  * @changes: rises with all that may change its items. A file keeps it until it is saved over.
  * @bpf: of a live filter: BPF programs may change it
  * @refused: of a live filter: their changes that got EBUSY or EAGAIN
+ * @fold: "none", "lower" or "unicode"
+ * @checkpoint: of a live filter: as kbloom_set_checkpoint() has set it, or 0
  * @reserved: zero, for later releases
  */
 struct kbloom_stats {
@@ -383,7 +461,9 @@ struct kbloom_stats {
 	bool outdated;
 	bool bpf;
 	uint64_t refused;
-	uint8_t reserved[32];
+	const char *fold;
+	uint64_t checkpoint;
+	uint8_t reserved[24 - sizeof(char *)];
 };
 
 /**
@@ -457,6 +537,16 @@ int kbloom_clear(struct kbloom *filter);
 int kbloom_seal(struct kbloom *filter, bool sealed);
 
 /**
+ * kbloom_set_fold() - give a filter that has no items and no fold one, in one step
+ * @filter: a handle that is not live
+ * @fold: the fold. All handles of a file then use it.
+ *
+ * Return: 0 if the filter now has that fold. Otherwise it is -EEXIST if it has another,
+ * -ENOTEMPTY if it has items, or -EROFS if it is sealed.
+ */
+int kbloom_set_fold(struct kbloom *filter, enum kbloom_fold fold);
+
+/**
  * kbloom_save() - write a snapshot to a file, in one step
  * @filter: a handle
  * @path: the file. A new one has mode 0600. An old one keeps its owner, mode and
@@ -514,7 +604,7 @@ int kbloom_load(struct kbloom *filter, int fd);
 /**
  * kbloom_merge() - add all of another filter's items
  * @filter: a handle
- * @other: any handle. Both filters need the same sizing and seed,
+ * @other: any handle. Both filters need the same sizing, fold and seed,
  *	one layer and no window.
  * @flags: %KBLOOM_FORCE allows a result whose rate is above p, which is otherwise -ERANGE
  *
@@ -622,6 +712,15 @@ int kbloom_set_owner(struct kbloom *filter, int64_t uid);
  * Return: 0, or -ENOMEM if there is no room for the fourth layer that a window then needs.
  */
 int kbloom_allow_bpf(struct kbloom *filter, bool allowed);
+
+/**
+ * kbloom_set_checkpoint() - note when a live filter was last saved, which needs CAP_SYS_ADMIN
+ * @filter: a handle
+ * @seconds: since 1970, for the statistic checkpoint
+ *
+ * Return: 0, or -ENOTTY if the loaded module is too old to have that.
+ */
+int kbloom_set_checkpoint(struct kbloom *filter, uint64_t seconds);
 
 /**
  * kbloom_resize() - replace a live filter by an empty one of another sizing

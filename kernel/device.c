@@ -121,6 +121,7 @@ void bloom_device_stats(struct bloom_device *device, struct bloom_stats *stats)
 	strscpy(stats->name, device->name, sizeof(stats->name));
 	stats->abi = BLOOM_ABI;
 	stats->id = device->id;
+	stats->checkpoint = atomic64_read(&device->checkpoint);
 	stats->max_bytes = atomic64_read(&bloom_max_bytes);
 	stats->used_bytes = bloom_memory_used();
 	if (READ_ONCE(device->filter.atomic))

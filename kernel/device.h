@@ -63,6 +63,7 @@ struct bloom_atomic {
  * @saves_ended: counts the saves that have ended, for a clear that waits for them
  * @saved: woken when a save ends
  * @id: as in &struct bloom_stats
+ * @checkpoint: likewise
  * @owner: may manage it; or INVALID_UID
  * @name: empty for the default filter
  * @path: of its node
@@ -78,6 +79,7 @@ struct bloom_device {
 	atomic_t saves_ended;
 	wait_queue_head_t saved;
 	u64 id;
+	atomic64_t checkpoint;
 	kuid_t owner;
 	char name[BLOOM_MAX_NAME + 1];
 	char path[sizeof("/dev/bloom-") + BLOOM_MAX_NAME];

@@ -435,6 +435,18 @@ static int set_bpf(struct bloom_device *device, const u32 __user *user)
 	return err == -EDQUOT ? -ENOMEM : err;
 }
 
+static int set_checkpoint(struct bloom_device *device, const u64 __user *user)
+{
+	u64 seconds;
+
+	if (!capable(CAP_SYS_ADMIN))
+		return -EPERM;
+	if (copy_from_user(&seconds, user, sizeof(seconds)))
+		return -EFAULT;
+	atomic64_set(&device->checkpoint, seconds);
+	return 0;
+}
+
 long bloom_ioctl(struct bloom_device *device, fmode_t mode, unsigned int command,
 		 void __user *argument)
 {
@@ -451,6 +463,8 @@ long bloom_ioctl(struct bloom_device *device, fmode_t mode, unsigned int command
 		return set_owner(device, argument);
 	case BLOOM_IOC_SET_BPF:
 		return set_bpf(device, argument);
+	case BLOOM_IOC_SET_CHECKPOINT:
+		return set_checkpoint(device, argument);
 	default:
 		return control(device, command, argument);
 	}

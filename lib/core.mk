@@ -16,4 +16,4 @@ core_headers := $(wildcard $(addprefix $(TOP)/,filter/*.h filter/*/*.h shim/*.h 
 library_sources := $(patsubst $(TOP)/%,%,$(wildcard $(TOP)/lib/*.c $(TOP)/lib/*/*.c))
 library_headers := $(wildcard $(addprefix $(TOP)/,lib/*.h lib/*/*.h include/*.h))
 core_flags := -std=gnu11 -D_GNU_SOURCE -fno-strict-aliasing -fno-strict-overflow -pthread
-core_libs := -lxxhash -lsodium -pthread
+core_libs := -lxxhash -lsodium -lutf8proc -pthread

@@ -4,6 +4,7 @@
 #include "error.h"
 #include "file/locks.h"
 #include "handle.h"
+#include "keys.h"
 
 /*
  * A child has only the thread that forked. So a fork waits until no other
@@ -114,6 +115,11 @@ int kbloom_clear(struct kbloom *filter)
 int kbloom_seal(struct kbloom *filter, bool sealed)
 {
 	return kb_call(filter, seal, sealed);
+}
+
+int kbloom_set_fold(struct kbloom *filter, enum kbloom_fold fold)
+{
+	return kb_check_fold(fold) ?: kb_call(filter, set_fold, fold);
 }
 
 int kbloom_load(struct kbloom *filter, int fd)

@@ -16,6 +16,8 @@ enum kb_form { KB_TEXT, KB_ARRAY, KB_COLUMN };
  * @array: the items of a %KB_ARRAY
  * @column: those of a %KB_COLUMN
  * @count: how many either has
+ * @fields: of the column's items that make one key, or 0 if each is whole
+ * @fold: the fold of the filter that they are ready for
  */
 struct kb_items {
 	enum kb_form form;
@@ -23,18 +25,35 @@ struct kb_items {
 	const struct kbloom_item *array;
 	struct bloom_column column;
 	size_t count;
+	size_t fields;
+	u32 fold;
 };
+
+/* What run() returns if it has done nothing, as the filter has another fold. */
+#define KB_OTHER_FOLD	(INT_MIN + 1)
+
+/* Returns 0 if @items are ready for a filter of this @fold. If not, their fold becomes that. */
+static inline int kb_match_fold(struct kb_items *items, u32 fold)
+{
+	if (items->fold == fold)
+		return 0;
+	items->fold = fold;
+	return KB_OTHER_FOLD;
+}
 
 /**
  * struct kb_ops - the functions of a handle. Each explains its own failures.
  * @ask: answer for one item, which is not too long
  * @change: add, claim or delete one such item. @op is a KBLOOM_ value.
- * @run: do the items that are not done yet. It stops with -EMSGSIZE at one that is too long.
+ *	If the filter has a fold, both of these leave the item to kb_run_one().
+ * @run: do the items that are not done yet, if kb_match_fold() allows it.
+ *	It stops with -EMSGSIZE at one that is too long.
  * @begin_turn: as kbloom_begin_turn()
  * @end_turn: as kbloom_end_turn()
  * @stats: as kbloom_stats()
  * @clear: as kbloom_clear()
  * @seal: as kbloom_seal()
+ * @set_fold: as kbloom_set_fold()
  * @load: as kbloom_load()
  * @merge: as kbloom_merge()
  * @commit: as kbloom_commit(); optional
@@ -53,6 +72,7 @@ struct kb_ops {
 	int (*stats)(struct kbloom *handle, struct kbloom_stats *stats);
 	int (*clear)(struct kbloom *handle);
 	int (*seal)(struct kbloom *handle, bool sealed);
+	int (*set_fold)(struct kbloom *handle, u32 fold);
 	int (*load)(struct kbloom *handle, int fd);
 	int (*merge)(struct kbloom *handle, struct kbloom *other, bool force);
 	int (*commit)(struct kbloom *handle);

@@ -1,12 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Items: as callers give them, and on their way to a filter in this process. */
+/* Items as callers give them: singly or in batches, and folded or joined where they must be. */
 #include <sodium.h>
 
+#include "../filter/stats.h"
 #include "../filter/stream.h"
 #include "error.h"
 #include "items.h"
+#include "keys.h"
 
 #define DIGEST_PREFIX	"sha256:"
+/* No filter has this fold, so a handle that is given it tells its own. */
+#define UNKNOWN_FOLD	BLOOM_FOLDS
+/* A filter whose fold changes this often under one item is given up on. */
+#define MOST_REFOLDS	4
 
 static int explain_full(struct kbloom *handle, int op)
 {
@@ -54,6 +60,20 @@ int kb_refused(struct kbloom *handle, int op, int err)
 	}
 }
 
+/* Whether the filter of this @table may be given @fold: 0, or the error of kbloom_set_fold(). */
+int kb_check_new_fold(struct kbloom *handle, const struct bloom_table *table, u32 fold)
+{
+	struct bloom_stats stats;
+
+	if (table->sizing.fold)
+		return kb_fail(-EEXIST, "%s has fold=%s, and cannot be given fold=%s", handle->name,
+			       bloom_fold_names[table->sizing.fold], bloom_fold_names[fold]);
+	bloom_table_stats(table, bloom_table_now(table), &stats);
+	if (stats.bits_set)
+		return kb_fail(-ENOTEMPTY, "%s has items that are not folded", handle->name);
+	return stats.flags & BLOOM_STATS_SEALED ? kb_refused(handle, KBLOOM_ADD, -EROFS) : 0;
+}
+
 static __always_inline int do_short(struct kbloom *filter, int op, const void *item, u32 size)
 {
 	if (op != KBLOOM_ASK)
@@ -76,7 +96,7 @@ static noinline int do_digest(struct kbloom *filter, int op, const void *item, s
 static __always_inline int do_one(struct kbloom *filter, int op, const void *item, size_t size)
 {
 	if (unlikely(size > BLOOM_MAX_ITEM))
-		return do_digest(filter, op, item, size);
+		return kb_run_one(filter, op, item, size, BLOOM_FOLD_NONE);
 	return do_short(filter, op, item, size);
 }
 
@@ -139,13 +159,6 @@ size_t kb_items_left(const struct kb_items *items)
 				     NULL, SIZE_MAX);
 }
 
-static bool is_finished(const struct kb_items *items)
-{
-	if (items->form == KB_TEXT)
-		return items->batch.done_size == items->batch.size;
-	return items->batch.done == items->count;
-}
-
 /* The next item of a text. *@size returns the bytes that it takes up, with its separator. */
 static struct bloom_item next_in_text(const struct kbloom_batch *batch, size_t *size)
 {
@@ -200,7 +213,10 @@ static int do_long(struct kbloom *filter, struct kb_items *items)
 	}
 	if (answered && batch->done / 8 >= batch->answers_size)
 		return kb_refused(filter, batch->op, -ENOBUFS);
-	result = do_one(filter, batch->op, item.data, item.size);
+	if (item.size > BLOOM_MAX_ITEM)
+		result = do_digest(filter, batch->op, item.data, item.size);
+	else
+		result = do_short(filter, batch->op, item.data, item.size);
 	if (result < 0)
 		return result;
 	if (answered)
@@ -210,20 +226,182 @@ static int do_long(struct kbloom *filter, struct kb_items *items)
 	return 0;
 }
 
-static int run(struct kbloom *filter, struct kb_items *items)
+/* Do @items as they are. Returns KB_OTHER_FOLD if they are not ready for the filter. */
+static int run_ready(struct kbloom *filter, struct kb_items *items)
 {
-	bool all_long = items->batch.width > BLOOM_MAX_ITEM;
 	int err;
 
 	/* An empty text still goes to the handle, which may refuse the operation. */
-	if (is_finished(items) && (all_long || items->form != KB_TEXT))
+	if (kb_is_finished(items) && items->form != KB_TEXT)
 		return 0;
 	do {
-		err = all_long ? -EMSGSIZE : kb_call(filter, run, items);
+		err = kb_call(filter, run, items);
 		if (err == -EMSGSIZE)
 			err = do_long(filter, items);
-	} while (!err && !is_finished(items));
+	} while (!err && !kb_is_finished(items));
 	return err;
+}
+
+/* ---- Items that have to be folded or joined first ---- */
+
+/* Put @count answers from @bits after those that @batch has. @bits must have a byte to spare. */
+void kb_append_answers(struct kbloom_batch *batch, const u8 *bits, size_t count)
+{
+	u8 *to = batch->answers + batch->done / 8;
+	unsigned int shift = batch->done % 8, pending = shift ? *to & ~(~0U << shift) : 0;
+	size_t i;
+
+	for (i = 0; i < DIV_ROUND_UP(shift + count, 8); i++) {
+		pending |= bits[i] << shift;
+		to[i] = pending;
+		pending >>= 8;
+	}
+}
+
+/**
+ * struct some_keys - the keys of the next few items
+ * @keys: their text
+ * @count: how many there are
+ * @offsets: where each starts, and the last ends
+ * @done_sizes: the done_size of a text, once so many of them are done
+ * @fields: of the key that is being made
+ */
+struct some_keys {
+	struct kbloom_keys keys;
+	size_t count;
+	u32 offsets[KB_GATHERED_ITEMS + 1];
+	size_t done_sizes[KB_GATHERED_ITEMS + 1];
+	struct kbloom_item fields[];
+};
+
+static int find_fields(struct kbloom *filter, const struct kb_items *items, size_t width,
+		       struct kbloom_item *fields)
+{
+	const struct bloom_column *column = &items->column;
+	size_t i, first = items->batch.done * width;
+
+	for (i = 0; i < width; i++) {
+		u32 offset = column->offsets[first + i];
+		u32 size = bloom_column_length(column, first + i);
+
+		if ((u64)offset + size > column->size)
+			return kb_refused(filter, items->batch.op, -EINVAL);
+		fields[i] = (struct kbloom_item){ column->data + offset, size };
+	}
+	return 0;
+}
+
+/* Add the key of the next of @items to @some, unless that is a line to skip, and move past it. */
+static int add_key(struct kbloom *filter, struct kb_items *items, struct some_keys *some)
+{
+	struct kbloom_batch *batch = &items->batch;
+	size_t size = 0, width = items->fields ? items->fields : 1;
+	int err = 0;
+
+	if (items->form == KB_COLUMN) {
+		err = find_fields(filter, items, width, some->fields);
+	} else {
+		struct bloom_item item = next_item(items, &size);
+
+		some->fields[0] = (struct kbloom_item){ item.data, item.size };
+	}
+	if (err)
+		return err;
+	if (some->fields[0].size || !(batch->flags & KBLOOM_LINES)) {
+		if ((bloom_op(batch->op) & BLOOM_ANSWERS) && batch->done / 8 >= batch->answers_size)
+			return kb_refused(filter, batch->op, -ENOBUFS);
+		err = kbloom_make_key(&some->keys, items->fold, some->fields, width);
+		if (err)
+			return err;
+		some->offsets[++some->count] = some->keys.size;
+		batch->done++;
+	}
+	batch->done_size += size;
+	some->done_sizes[some->count] = batch->done_size;
+	return 0;
+}
+
+/* Make keys from the next of @items. It fails only at the first, so those before go first. */
+static int make_keys(struct kbloom *filter, struct kb_items items, struct some_keys *some)
+{
+	int err = 0;
+
+	some->keys.size = 0;
+	some->count = 0;
+	some->offsets[0] = 0;
+	some->done_sizes[0] = items.batch.done_size;
+	while (!err && !kb_is_finished(&items) && some->count < KB_GATHERED_ITEMS &&
+	       some->keys.size < KB_GATHERED_BYTES)
+		err = add_key(filter, &items, some);
+	return some->count ? 0 : err;
+}
+
+static int run_some_keys(struct kbloom *filter, struct kb_items *items, struct some_keys *some)
+{
+	u8 bits[KB_GATHERED_ITEMS / 8 + 1] = { };
+	struct kbloom_batch *batch = &items->batch;
+	struct kb_items ready = {
+		.form = KB_COLUMN,
+		.batch = { .op = batch->op, .answers = bits, .answers_size = sizeof(bits) },
+		.column = { (u8 *)some->keys.text, some->keys.size, some->offsets, NULL,
+			    some->count },
+		.count = some->count,
+		.fold = items->fold,
+	};
+	int err = run_ready(filter, &ready);
+
+	if (ready.batch.done && (bloom_op(batch->op) & BLOOM_ANSWERS))
+		kb_append_answers(batch, bits, ready.batch.done);
+	batch->done += ready.batch.done;
+	batch->done_size = some->done_sizes[ready.batch.done];
+	items->fold = ready.fold;
+	return err;
+}
+
+/* Do the rest of @items by their keys, for a filter that was last seen to have their fold. */
+static int run_as_keys(struct kbloom *filter, struct kb_items *items)
+{
+	struct some_keys *some = malloc(sizeof(*some) + (items->fields + 1) * sizeof(*some->fields));
+	int err = 0, refolds = 0;
+
+	if (!some)
+		return kb_no_memory();
+	some->keys = (struct kbloom_keys){ };
+	while (!err && !kb_is_finished(items)) {
+		err = make_keys(filter, *items, some) ?: run_some_keys(filter, items, some);
+		if (err != KB_OTHER_FOLD)
+			refolds = 0;
+		else if (++refolds < MOST_REFOLDS)
+			err = 0;
+		else
+			err = kb_fail(-ESTALE, "the fold of %s keeps changing", filter->name);
+	}
+	free(some->keys.text);
+	free(some);
+	return err;
+}
+
+/* Give @items the filter's fold. */
+static int find_fold(struct kbloom *filter, struct kb_items *items)
+{
+	struct kb_items none = { KB_TEXT, { .op = KBLOOM_ASK }, .fold = UNKNOWN_FOLD };
+	int err = run_ready(filter, &none);
+
+	items->fold = none.fold;
+	return err == KB_OTHER_FOLD ? 0 : err;
+}
+
+/* ---- Items as callers give them ---- */
+
+static int run(struct kbloom *filter, struct kb_items *items)
+{
+	int err;
+
+	/* A handle takes neither fields, nor a text whose items are all too long. */
+	if (items->fields || items->batch.width > BLOOM_MAX_ITEM)
+		return find_fold(filter, items) ?: run_as_keys(filter, items);
+	err = run_ready(filter, items);
+	return err == KB_OTHER_FOLD ? run_as_keys(filter, items) : err;
 }
 
 int kbloom_run(struct kbloom *filter, struct kbloom_batch *batch)
@@ -241,7 +419,8 @@ int kbloom_run(struct kbloom *filter, struct kbloom_batch *batch)
 }
 
 /* Do @op to an array or a column. */
-static int run_counted(struct kbloom *filter, int op, struct kb_items *items, u8 *answers,
+static int run_counted(int (*how)(struct kbloom *filter, struct kb_items *items),
+		       struct kbloom *filter, int op, struct kb_items *items, u8 *answers,
 		       size_t *done)
 {
 	int err;
@@ -249,7 +428,7 @@ static int run_counted(struct kbloom *filter, int op, struct kb_items *items, u8
 	items->batch.op = op;
 	items->batch.answers = answers;
 	items->batch.answers_size = answers ? DIV_ROUND_UP(items->count, 8) : 0;
-	err = check_op(op) ?: run(filter, items);
+	err = check_op(op) ?: how(filter, items);
 	*done = items->batch.done;
 	return err;
 }
@@ -259,20 +438,66 @@ int kbloom_run_items(struct kbloom *filter, int op, const struct kbloom_item *ar
 {
 	struct kb_items items = { KB_ARRAY, .array = array, .count = count };
 
-	return run_counted(filter, op, &items, answers, done);
+	return run_counted(run, filter, op, &items, answers, done);
 }
 
-int kbloom_run_column(struct kbloom *filter, int op, const struct kbloom_column *column,
-		      unsigned char *answers, size_t *done)
+static struct kb_items items_of(const struct kbloom_column *column)
 {
-	struct kb_items items = {
+	return (struct kb_items){
 		.form = KB_COLUMN,
 		.column = { column->data ? column->data : "", column->size, column->offsets,
 			    column->lengths, column->count },
 		.count = column->count,
 	};
+}
 
-	return run_counted(filter, op, &items, answers, done);
+int kbloom_run_column(struct kbloom *filter, int op, const struct kbloom_column *column,
+		      unsigned char *answers, size_t *done)
+{
+	struct kb_items items = items_of(column);
+
+	return run_counted(run, filter, op, &items, answers, done);
+}
+
+int kbloom_run_keys(struct kbloom *filter, int op, const struct kbloom_column *fields, size_t width,
+		    unsigned char *answers, size_t *done)
+{
+	struct kb_items items = items_of(fields);
+
+	*done = 0;
+	if (!width || fields->count % width)
+		return kb_fail(-EINVAL, "%zu fields are not keys of %zu each", fields->count, width);
+	items.count /= width;
+	items.fields = width > 1 ? width : 0;
+	return run_counted(run, filter, op, &items, answers, done);
+}
+
+int kbloom_run_folded(struct kbloom *filter, int op, const struct kbloom_column *column,
+		      enum kbloom_fold fold, unsigned char *answers, size_t *done)
+{
+	struct kb_items items = items_of(column);
+	int err;
+
+	*done = 0;
+	items.fold = fold;
+	err = kb_check_fold(fold) ?: run_counted(run_ready, filter, op, &items, answers, done);
+	if (err != KB_OTHER_FOLD)
+		return err;
+	return kb_fail(-ESTALE, "%s now has fold=%s, and these keys were made for fold=%s",
+		       filter->name, bloom_fold_names[items.fold], bloom_fold_names[fold]);
+}
+
+/* Do one item that is too long, or is for a filter that was last seen to have this @fold. */
+noinline int kb_run_one(struct kbloom *filter, int op, const void *item, size_t size, u32 fold)
+{
+	struct kb_items items = {
+		KB_ARRAY, .array = &(struct kbloom_item){ item, size }, .count = 1, .fold = fold,
+	};
+	u8 answer = 0;
+	size_t done;
+	int err = run_counted(fold ? run_as_keys : run, filter, op, &items, &answer, &done);
+
+	return err ? err : answer & 1;
 }
 
 struct kbloom_item kbloom_line_item(const void *line, size_t size)
@@ -281,169 +506,4 @@ struct kbloom_item kbloom_line_item(const void *line, size_t size)
 
 	bloom_line_trim(&item);
 	return (struct kbloom_item){ item.data, item.size };
-}
-
-static pthread_once_t key_once = PTHREAD_ONCE_INIT;
-static pthread_key_t key;
-static bool have_key;
-
-/* The caller's answers. */
-struct answers {
-	struct bloom_sink sink;
-	u8 *bits;
-	size_t done;
-	u64 most;
-};
-
-static int reserve(struct bloom_sink *sink, u32 count)
-{
-	struct answers *answers = container_of(sink, struct answers, sink);
-
-	return min_t(u64, count, answers->most - answers->done);
-}
-
-static void put(struct bloom_sink *sink, const u8 *some, u32 count)
-{
-	struct answers *answers = container_of(sink, struct answers, sink);
-
-	bloom_pack_answers(answers->bits, SIZE_MAX, answers->done, some, count);
-	answers->done += count;
-}
-
-static void free_stream(void *stream)
-{
-	bloom_stream_destroy(stream);
-	free(stream);
-}
-
-static void make_key(void)
-{
-	have_key = !pthread_key_create(&key, free_stream);
-}
-
-/* Each thread keeps one, for its buffers. It is NULL for want of memory. */
-static struct bloom_stream *own_stream(struct bloom_filter *filter, struct bloom_sink *sink,
-				       struct bloom_format format)
-{
-	struct bloom_stream *stream;
-
-	pthread_once(&key_once, make_key);
-	if (!have_key)
-		return NULL;
-	stream = pthread_getspecific(key);
-	if (!stream) {
-		stream = calloc(1, sizeof(*stream));
-		if (!stream || pthread_setspecific(key, stream)) {
-			free(stream);
-			return NULL;
-		}
-	}
-	stream->filter = filter;
-	stream->sink = sink;
-	stream->format = format;
-	stream->items = 0;
-	return stream;
-}
-
-size_t kbloom_find_lines(const void *text, uint32_t size, unsigned char separator, uint32_t *ends,
-			 size_t most)
-{
-	struct bloom_format format = { .op = BLOOM_OP_ASK, .separator = separator };
-	struct bloom_stream *stream = own_stream(NULL, NULL, format);
-	u32 at = stream ? size : 0;
-	size_t found = stream ? bloom_stream_find(stream, text, &at, ends, most) : 0;
-	const void *next;
-
-	/* What is left is too short for vectors. */
-	while (found < most && at < size && (next = memchr(text + at, separator, size - at))) {
-		at = next - text + 1;
-		if (ends)
-			ends[found] = at;
-		found++;
-	}
-	return found;
-}
-
-static int stream_text(struct bloom_stream *stream, struct kbloom_batch *batch)
-{
-	struct bloom_batch_args rest = kb_batch_rest(batch);
-	size_t done_size;
-	int err;
-
-	bloom_format_init(&stream->format, &rest);
-	err = bloom_stream_run(stream, batch->text + batch->done_size, rest.items_size, &done_size);
-	batch->done += stream->items;
-	batch->done_size += done_size;
-	return err;
-}
-
-static int stream_column(struct bloom_stream *stream, struct kb_items *items)
-{
-	int err;
-
-	stream->items = items->batch.done;
-	err = bloom_stream_run_column(stream, &items->column);
-	items->batch.done = stream->items;
-	return err;
-}
-
-/* The next items of an array, as a column. One that is too long to copy makes a column alone. */
-struct bloom_column kb_gather(const struct kb_items *items, struct kb_gathered *to)
-{
-	const struct kbloom_item *item = items->array + items->batch.done;
-	size_t i, count = min_t(size_t, items->count - items->batch.done, KB_GATHERED_ITEMS);
-	u32 used = 0;
-
-	to->offsets[0] = 0;
-	for (i = 0; i < count && item[i].size <= KB_GATHERED_BYTES - used; i++) {
-		if (item[i].size)
-			memcpy(to->data + used, item[i].data, item[i].size);
-		used += item[i].size;
-		to->offsets[i + 1] = used;
-	}
-	if (i)
-		return (struct bloom_column){ to->data, sizeof(to->data), to->offsets, NULL, i };
-	to->offsets[1] = min_t(size_t, item->size, U32_MAX);
-	return (struct bloom_column){ item->data, item->size, to->offsets, NULL, 1 };
-}
-
-static int stream_array(struct bloom_stream *stream, struct kb_items *items)
-{
-	struct kb_gathered *gathered = malloc(sizeof(*gathered));
-	int err = gathered ? 0 : -ENOMEM;
-
-	while (!err && !is_finished(items)) {
-		struct bloom_column column = kb_gather(items, gathered);
-
-		stream->items = 0;
-		err = bloom_stream_run_column(stream, &column);
-		items->batch.done += stream->items;
-	}
-	free(gathered);
-	return err;
-}
-
-/* Do the rest of @items to a @filter in this process. Fails with a bare errno. */
-int kb_stream_items(struct bloom_filter *filter, struct kb_items *items)
-{
-	struct kbloom_batch *batch = &items->batch;
-	struct answers answers = {
-		.sink = { reserve, put },
-		.bits = batch->answers,
-		.done = batch->done,
-		.most = 8 * min_t(u64, batch->answers_size, U64_MAX / 8),
-	};
-	struct bloom_format format = { bloom_op(batch->op) };
-	struct bloom_stream *stream = own_stream(filter, &answers.sink, format);
-	int err;
-
-	if (!stream)
-		return -ENOMEM;
-	if (items->form == KB_TEXT)
-		err = stream_text(stream, batch);
-	else if (items->form == KB_COLUMN)
-		err = stream_column(stream, items);
-	else
-		err = stream_array(stream, items);
-	return err == -EAGAIN ? -ENOBUFS : err;
 }

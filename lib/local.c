@@ -25,6 +25,7 @@ struct revision {
  * struct local - a handle with its own filter
  * @handle: what the caller has
  * @filter: the filter
+ * @fold: that of its table, for those who take no lock
  * @memory: that of its tables
  * @turn: the turn
  * @is_orphan: it is an exclusive writer that a child has inherited, and so takes no changes
@@ -36,6 +37,7 @@ struct revision {
 struct local {
 	struct kbloom handle;
 	struct bloom_filter filter;
+	u8 fold;
 	struct kb_memory memory;
 	struct kb_thread_turn turn;
 	bool is_orphan;
@@ -64,16 +66,24 @@ static int check_writable(const struct local *local)
 
 static int local_ask(struct kbloom *handle, const void *item, u32 size)
 {
-	return bloom_filter_ask(&local_of(handle)->filter, item, size);
+	struct local *local = local_of(handle);
+	u8 fold = READ_ONCE(local->fold);
+
+	if (unlikely(fold))
+		return kb_run_one(handle, KBLOOM_ASK, item, size, fold);
+	return bloom_filter_ask(&local->filter, item, size);
 }
 
 static int local_change(struct kbloom *handle, int op, const void *item, size_t size)
 {
 	struct local *local = local_of(handle);
 	int result = check_writable(local);
+	u8 fold = READ_ONCE(local->fold);
 
 	if (result)
 		return result;
+	if (unlikely(fold))
+		return kb_run_one(handle, op, item, size, fold);
 	result = bloom_filter_one(&local->filter, bloom_op(op), item, size);
 	return result < 0 ? kb_refused(handle, op, result) : result;
 }
@@ -84,6 +94,7 @@ static int local_run(struct kbloom *handle, struct kb_items *items)
 	int op = items->batch.op;
 	int err = op == KBLOOM_ASK ? 0 : check_writable(local);
 
+	err = err ?: kb_match_fold(items, READ_ONCE(local->fold));
 	if (err)
 		return err;
 	err = kb_stream_items(&local->filter, items);
@@ -180,6 +191,27 @@ static int local_seal(struct kbloom *handle, bool sealed)
 	return err;
 }
 
+static int local_set_fold(struct kbloom *handle, u32 fold)
+{
+	struct local *local = local_of(handle);
+	int err = check_writable(local);
+	struct bloom_table *table;
+
+	if (err || fold == READ_ONCE(local->fold))
+		return err;
+	mutex_lock(&local->filter.lock);
+	table = bloom_locked_table(&local->filter);
+	err = kb_check_new_fold(handle, table, fold);
+	if (!err) {
+		table->sizing.fold = fold;
+		table->state->sizing.fold = fold;
+		bloom_state_changed(table->state);
+		WRITE_ONCE(local->fold, fold);
+	}
+	mutex_unlock(&local->filter.lock);
+	return err;
+}
+
 static int local_load(struct kbloom *handle, int fd)
 {
 	struct local *local = local_of(handle);
@@ -192,6 +224,10 @@ static int local_load(struct kbloom *handle, int fd)
 	if (IS_ERR(table))
 		return PTR_ERR(table);
 	bloom_filter_replace(&local->filter, table);
+	/* Another thread's load may have come after ours. */
+	mutex_lock(&local->filter.lock);
+	WRITE_ONCE(local->fold, bloom_locked_table(&local->filter)->sizing.fold);
+	mutex_unlock(&local->filter.lock);
 	return 0;
 }
 
@@ -330,6 +366,7 @@ static const struct kb_ops local_ops = {
 	.stats = local_stats,
 	.clear = local_clear,
 	.seal = local_seal,
+	.set_fold = local_set_fold,
 	.load = local_load,
 	.merge = local_merge,
 	.commit = local_commit,
@@ -370,6 +407,7 @@ static struct kbloom *finish(struct local *local, int err)
 		local_destroy(&local->handle);
 		return kb_null(err);
 	}
+	local->fold = rcu_dereference_protected(local->filter.table, true)->sizing.fold;
 	kb_enlist(&local->handle);
 	return &local->handle;
 }

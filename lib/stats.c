@@ -50,15 +50,19 @@ static const struct row {
 
 static bool is_word(const struct row *row)
 {
-	return row->type == BLOOM_AS_HASH || row->type == BLOOM_AS_KIND;
+	return row->type == BLOOM_AS_HASH || row->type == BLOOM_AS_KIND ||
+	       row->type == BLOOM_AS_FOLD;
 }
 
-/* The core's own copy of the name of a hash or a kind, which lasts. */
+/* The core's own copy of the name of a hash, a kind or a fold, which lasts. */
 static const char *known_word(const struct row *row, const char *text)
 {
 	const char *word;
 	u64 value = 0;
 
+	/* An older module lacks the file, and has only the first value. */
+	if (!*text)
+		return bloom_statistic_text(row->type, 0, NULL);
 	do
 		word = bloom_statistic_text(row->type, value++, NULL);
 	while (strcmp(word, text) && strcmp(word, "unknown"));

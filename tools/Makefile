@@ -19,7 +19,7 @@ flags := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -pt
 	-DHAS_JSON=$(if $(json),1,0) -iquote . -I$(TOP)/include
 
 $(OUT): $(objects) $(library)
-	$(if $(json),$(CXX),$(CC)) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(core_libs) -lutf8proc -lz \
+	$(if $(json),$(CXX),$(CC)) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(core_libs) -lz \
 		$(if $(json),-lsimdjson) -lm -ldl
 
 $(build)/%.o: %.c $(TOP)/VERSION

@@ -39,7 +39,7 @@ static void hint_at_slips(const struct options *options)
 static bool is_sizing_word(const char *argument)
 {
 	static const char *const words[] = {
-		"n=", "p=", "kind=", "grow=", "window=", "m=", "k=", "hash=", "seed=",
+		"n=", "p=", "kind=", "grow=", "window=", "m=", "k=", "hash=", "seed=", "fold=",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
@@ -56,9 +56,8 @@ static void refuse_sizing_words(const struct options *options)
 
 		if (!is_sizing_word(argument) || (options->inputs && !access(argument, F_OK)))
 			continue;
-		die("--create takes no sizing words, such as '%s'.\n"
-		    "To size the filter, make it first, as in 'bloomctl create -F %s n=1M kind=fingerprint'.\n"
-		    "If that is an item, put it after '--'.", argument, options->file);
+		die("--create takes its sizing words after '=', as in --create='n=1M %s'.\n"
+		    "If '%s' is an item, put it after '--'.", argument, argument);
 	}
 }
 
@@ -77,11 +76,35 @@ static enum selects selects_of(const struct options *options, int op)
 		die("--answers does not go with -v, -c or -q");
 	if (op == KBLOOM_ADD || op == KBLOOM_DELETE || options->quiet || options->count)
 		return SELECT_NOTHING;
+	if (op == KBLOOM_CLAIM && options->invert)
+		return SELECT_PRESENT;
 	if (op == KBLOOM_CLAIM)
-		return SELECT_NEW;
+		return options->dry_run ? SELECT_ABSENT_OR_KEYLESS : SELECT_NEW;
 	if (options->answers)
 		return SELECT_ANSWERS;
 	return options->invert ? SELECT_ABSENT : SELECT_PRESENT;
+}
+
+static bool changes_filter(const struct job *job)
+{
+	return job->op != KBLOOM_ASK && !job->is_dry_run;
+}
+
+/* Have the keys folded as the filter asks. The first items of a file decide that. */
+static void agree_on_fold(struct job *job, struct kbloom_stats *stats)
+{
+	struct syntax *syntax = &job->syntax;
+
+	if (changes_filter(job) && job->op != KBLOOM_DELETE && syntax->fold && !fold_in(stats)) {
+		target_offer_fold(&job->target, syntax->fold);
+		*stats = target_stats(&job->target);
+	}
+	syntax->filter_fold = fold_in(stats);
+	if (!syntax->fold)
+		syntax->fold = syntax->filter_fold;
+	if (syntax->filter_fold && syntax->fold != syntax->filter_fold)
+		die("%s has fold=%s, which %s contradicts; leave that option out", job->target.name,
+		    stats->fold, syntax->fold == KBLOOM_FOLD_LOWER ? "--lower" : "--fold");
 }
 
 /* Returns the exit status. The filter is committed before any note, as a note's write may block. */
@@ -89,12 +112,12 @@ static int finish(struct job *job)
 {
 	bool trouble = !target_commit(&job->target);
 
-	if (job->op != KBLOOM_ASK)
+	if (changes_filter(job))
 		stop_release_signals();
 	filter_notes_end(&job->filter_notes);
 	kbloom_abandon(job->target.filter);
 	if (input_notes_end(&job->input_notes, &job->syntax,
-			    job->selects == SELECT_NEW ? "passed on" : "left out"))
+			    selects_keyless(job->selects) ? "passed on" : "left out"))
 		trouble = true;
 	if (job->won_by_others)
 		say("our turn lapsed, and another caller won %" PRIu64 " of the %ss that were printed",
@@ -117,8 +140,9 @@ static int run_items(const struct options *options, int op)
 		.syntax = syntax_of(options),
 		.op = op,
 		.selects = selects_of(options, op),
-		.counts_absent = op == KBLOOM_CLAIM || options->invert,
+		.counts_absent = op == KBLOOM_CLAIM ? !options->invert : options->invert,
 		.stops_at_first = op == KBLOOM_ASK && options->quiet,
+		.is_dry_run = options->dry_run,
 	};
 	struct worker workers[WORKERS];
 	struct kbloom_stats stats;
@@ -127,13 +151,14 @@ static int run_items(const struct options *options, int op)
 	if (options->create && options->file)
 		refuse_sizing_words(options);
 	hint_at_slips(options);
-	job.target = target_open(options, op == KBLOOM_ASK ? TARGET_READ : TARGET_SHARE);
+	job.target = target_open(options, changes_filter(&job) ? TARGET_SHARE : TARGET_READ);
 	stats = target_stats(&job.target);
 	if (op == KBLOOM_CLAIM && !options->allow_loss)
 		check_loss(&job.target, &stats);
 	/* Joining converts a file of an older version, which a refused delete must leave alone. */
-	if (op != KBLOOM_ASK && (op != KBLOOM_DELETE || stats.can_delete))
+	if (changes_filter(&job) && (op != KBLOOM_DELETE || stats.can_delete))
 		target_join(&job.target);
+	agree_on_fold(&job, &stats);
 	job.shows_progress = !job.syntax.arguments && (options->argc || !isatty(STDIN_FILENO)) &&
 			     (job.selects == SELECT_NOTHING || !isatty(STDOUT_FILENO));
 
@@ -141,7 +166,7 @@ static int run_items(const struct options *options, int op)
 	job_init(&job, options, &stats);
 	for (int i = 0; i < WORKERS; i++)
 		worker_init(&workers[i], &job);
-	if (op != KBLOOM_ASK)
+	if (changes_filter(&job))
 		stop_catch_signals();
 	pipeline_run(workers);
 	status = finish(&job);

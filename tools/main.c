@@ -39,7 +39,8 @@ struct command {
 	"  m=8Mi         a fixed size in bits, if memory is what you know\n" \
 	"  k=7           the bits set for each item; the default is the best number\n" \
 	"  hash=jhash    or siphash, which is slower, for items that strangers choose\n" \
-	"  seed=42       the hash's key, random by default; filters to merge need one seed\n"
+	"  seed=42       the hash's key, random by default; filters to merge need one seed\n" \
+	"  fold=lower    or unicode: always treat items as --lower or --fold does\n"
 
 static int run_help(const struct options *options);
 
@@ -48,12 +49,15 @@ static const struct command commands[] = {
 	  "add -f urls -i visited.txt.gz" },
 	{ "check", run_check, ITEMS | TAKES(INVERT) | TAKES(COUNT) | TAKES(ANSWERS) | TAKES(QUIET),
 	  0, ANY, ITEMS_USAGE, "print the items that may be present",
-	  ITEMS_HELP "Exits with 0 if any item was selected, 1 if none was, and 2 on trouble.\n",
-	  "check -F breached.bloom --lower --answers \"$digest\"" },
-	{ "claim", run_claim, ITEMS | TAKES(CREATE) | TAKES(QUIET) | TAKES(ALLOW_LOSS), 0, ANY,
-	  ITEMS_USAGE, "print the items not seen before, and remember them",
+	  ITEMS_HELP "With -v, it prints the items that are certainly absent.\n"
+	  "Exits with 0 if any item was selected, 1 if none was, and 2 on trouble.\n",
+	  "check -F breached.bloom --answers \"$digest\"" },
+	{ "claim", run_claim,
+	  ITEMS | TAKES(CREATE) | TAKES(QUIET) | TAKES(ALLOW_LOSS) | TAKES(DRY_RUN) | TAKES(INVERT),
+	  0, ANY, ITEMS_USAGE, "print the items not seen before, and remember them",
 	  ITEMS_HELP "A false positive drops a new item, so choose a low p.\n"
-	  "Exits with 0 if any item was new, 1 if none was, and 2 on trouble.\n",
+	  "With -v, it prints the repeats in place of the new items.\n"
+	  "Exits with 0 if any item was selected, 1 if none was, and 2 on trouble.\n",
 	  "claim -F events.bloom --json id <today.log >new.log" },
 	{ "delete", run_delete, ITEMS, 0, ANY, ITEMS_USAGE,
 	  "delete items from a filter of kind=fingerprint",
@@ -91,7 +95,7 @@ static const struct command commands[] = {
 	  "load -f urls today.bloom" },
 	{ "merge", run_merge, TARGET | TAKES(FORCE), 1, ANY,
 	  "[-f NAME | -F FILE] [--force] SNAPSHOT...", "add the items of snapshots",
-	  "All need the same sizing and seed, one layer and no window.\n"
+	  "All need the same sizing, fold and seed, one layer and no window.\n"
 	  "A result whose rate is above p is refused.\n",
 	  "merge -F all.bloom part-*.bloom" },
 	{ "verify", run_verify, TAKES(FILE), 0, ANY, "SNAPSHOT...",

@@ -6,6 +6,7 @@
 
 #include "access.h"
 #include "commands.h"
+#include "input/snapshots.h"
 #include "report.h"
 
 static struct target create_live(const char *name, const char *words, const char *from)

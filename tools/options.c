@@ -19,7 +19,7 @@
 static const struct known_option {
 	const char *name;
 	char letter;		/* or 0 */
-	const char *argument;	/* or NULL, if it sets a bool */
+	const char *argument;	/* in brackets if it is optional; NULL if it sets a bool */
 	size_t offset;
 	const char *help;
 } known[OPTION_IDS] = {
@@ -32,12 +32,12 @@ static const struct known_option {
 	[OPTION_NULL_DATA] = { "null-data", 'z', NULL, AT(zero),
 		"items end with NUL, and are taken as they are" },
 	[OPTION_KEY] = { "key", 'k', "N[,N...]", AT(keys),
-		"the item is these fields, or CSV columns by name" },
+		"the item is these fields, as in 1,5- or CSV's names" },
 	[OPTION_DELIMITER] = { "delimiter", 'd', "BYTE", AT(delimiter),
 		"fields end at this byte, not at blanks or commas" },
 	[OPTION_CSV] = { "csv", 0, NULL, AT(csv), "fields follow RFC 4180" },
-	[OPTION_JSON_KEY] = { "json", 0, "KEY", AT(json_key),
-		"the item is this member of each line; a.b goes deeper" },
+	[OPTION_JSON_KEY] = { "json", 0, "KEY", AT(json_keys),
+		"the item is this member; a.b goes deeper; may be repeated" },
 	[OPTION_LOWER] = { "lower", 0, NULL, AT(lower),
 		"ASCII letters in the item become lower case" },
 	[OPTION_FOLD] = { "fold", 0, NULL, AT(fold),
@@ -45,14 +45,16 @@ static const struct known_option {
 	[OPTION_ENCODING] = { "encoding", 0, "NAME", AT(encoding),
 		"convert the input from this, such as windows-1252" },
 	[OPTION_INVERT] = { "invert-match", 'v', NULL, AT(invert),
-		"select the items that are certainly absent" },
+		"select the other items" },
 	[OPTION_COUNT] = { "count", 'c', NULL, AT(count), "print only how many were selected" },
 	[OPTION_ANSWERS] = { "answers", 0, NULL, AT(answers), "print 1 or 0 for each line" },
 	[OPTION_QUIET] = { "quiet", 'q', NULL, AT(quiet), "print nothing" },
+	[OPTION_DRY_RUN] = { "dry-run", 'n', NULL, AT(dry_run),
+		"remember nothing, and so need only read the filter" },
 	[OPTION_ALLOW_LOSS] = { "allow-loss", 0, NULL, AT(allow_loss),
 		"accept a filter whose p is above 1e-4" },
-	[OPTION_CREATE] = { "create", 0, NULL, AT(create),
-		"make the file if it is missing, as a filter that grows" },
+	[OPTION_CREATE] = { "create", 0, "[=WORDS]", AT(create),
+		"make a missing file, of fingerprints or by sizing words" },
 	[OPTION_FROM] = { "from", 0, "FILE", AT(from),
 		"take the sizing and the items of this snapshot" },
 	[OPTION_OWNER] = { "owner", 0, "USER", AT(owner),
@@ -76,6 +78,13 @@ struct grammar {
 	struct option longs[OPTION_IDS + 1];
 };
 
+static int has_arg(const struct known_option *option)
+{
+	if (!option->argument)
+		return no_argument;
+	return *option->argument == '[' ? optional_argument : required_argument;
+}
+
 /* @ordering is what starts getopt's letters. --json has an argument only where @takes says so. */
 static struct grammar grammar_for(const char *ordering, unsigned int takes)
 {
@@ -91,7 +100,7 @@ static struct grammar grammar_for(const char *ordering, unsigned int takes)
 			continue;
 		*next++ = (struct option){
 			.name = option->name,
-			.has_arg = option->argument ? required_argument : no_argument,
+			.has_arg = has_arg(option),
 			.val = FIRST_LONG + id,
 		};
 		if (option->letter)
@@ -129,17 +138,26 @@ const char *options_command(int argc, char **argv)
 	return optind < argc ? argv[optind] : NULL;
 }
 
+static void add_to_list(struct option_list *list, const struct known_option *option)
+{
+	if (list->count == ARRAY_SIZE(list->texts))
+		die("--%s may be given at most %u times", option->name, list->count);
+	list->texts[list->count++] = optarg;
+}
+
 static void store(struct options *options, const struct known_option *option)
 {
 	void *member = (char *)options + option->offset;
-	const char **text = member;
+	const char **text = member, *given = optarg ? optarg : "";
 
 	if (!option->argument)
 		*(bool *)member = true;
-	else if (*text && strcmp(*text, optarg))
-		die("--%s is given twice, as '%s' and as '%s'", option->name, *text, optarg);
+	else if (member == &options->json_keys)
+		add_to_list(member, option);
+	else if (*text && strcmp(*text, given))
+		die("--%s is given twice, as '%s' and as '%s'", option->name, *text, given);
 	else
-		*text = optarg;
+		*text = given;
 }
 
 struct options options_read(int argc, char **argv, const char *command, unsigned int takes)
@@ -193,7 +211,9 @@ void options_print(unsigned int takes)
 		if (!(takes & 1))
 			continue;
 		width = option->letter ? printf("  -%c, ", option->letter) : printf("%6s", "");
-		width += printf("--%s %s", option->name, option->argument ? option->argument : "");
+		width += printf("--%s%s%s", option->name,
+				has_arg(option) == required_argument ? " " : "",
+				option->argument ? option->argument : "");
 		printf("%*s%s\n", 26 - width, "", option->help);
 	}
 }

@@ -5,6 +5,14 @@
 
 #include <stdbool.h>
 
+#define MAX_COLUMNS	32
+
+/* The arguments of an option that may be given several times. */
+struct option_list {
+	unsigned int count;
+	const char *texts[MAX_COLUMNS];
+};
+
 /* A string is the option's argument as it was typed, or NULL if the option was not given. */
 struct options {
 	const char *filter;	/* -f: a name, or the path of a node; "" for the default filter */
@@ -14,14 +22,16 @@ struct options {
 	bool inputs;		/* -i: the arguments are files */
 	const char *keys;	/* -k */
 	const char *delimiter;	/* -d */
-	const char *json_key;	/* --json KEY */
+	struct option_list json_keys;	/* --json KEY */
 	const char *encoding;
 	bool csv, lower, fold;
 	bool zero;		/* -z */
 	bool invert;		/* -v */
 	bool count;		/* -c */
 	bool quiet;		/* -q */
-	bool answers, allow_loss, create;
+	bool dry_run;		/* -n */
+	bool answers, allow_loss;
+	const char *create;	/* its sizing words, which may be "" */
 
 	/* For the other commands. */
 	const char *from, *group, *mode, *owner;
@@ -39,8 +49,9 @@ enum option_id {
 	OPTION_FILTER, OPTION_FILE,
 	OPTION_INPUT, OPTION_NULL_DATA, OPTION_KEY, OPTION_DELIMITER, OPTION_CSV, OPTION_JSON_KEY,
 	OPTION_LOWER, OPTION_FOLD, OPTION_ENCODING,
-	OPTION_INVERT, OPTION_COUNT, OPTION_ANSWERS, OPTION_QUIET, OPTION_ALLOW_LOSS,
-	OPTION_CREATE, OPTION_FROM, OPTION_OWNER, OPTION_GROUP, OPTION_MODE, OPTION_BPF,
+	OPTION_INVERT, OPTION_COUNT, OPTION_ANSWERS, OPTION_QUIET, OPTION_DRY_RUN,
+	OPTION_ALLOW_LOSS, OPTION_CREATE,
+	OPTION_FROM, OPTION_OWNER, OPTION_GROUP, OPTION_MODE, OPTION_BPF,
 	OPTION_FORCE, OPTION_ALL, OPTION_JSON, OPTION_PROMETHEUS,
 	OPTION_HELP, OPTION_VERSION,
 	OPTION_IDS

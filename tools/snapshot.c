@@ -6,13 +6,9 @@
 #include <unistd.h>
 
 #include "commands.h"
+#include "input/snapshots.h"
 #include "report.h"
 #include "target.h"
-
-static const char *input_name(const char *path)
-{
-	return is_standard(path) ? "standard input" : path;
-}
 
 /* Whoever writes "save urls" means the filter of that name, not /dev/bloom and a file. */
 static struct target open_for(const char *command, const struct options *options,
@@ -76,10 +72,14 @@ int run_load(const struct options *options)
 static bool merge_one(const struct target *target, const char *path, unsigned int flags)
 {
 	struct kbloom *other = read_snapshot(path);
+	struct kbloom_stats stats;
 	int result;
 
 	if (!other)
 		return false;
+	/* A new file that is to gather parts takes their fold, as it would from a first add. */
+	if (!kbloom_stats(other, &stats) && stats.bits_set)
+		target_offer_fold(target, fold_in(&stats));
 	result = kbloom_merge(target->filter, other, flags);
 	if (result)
 		say("cannot merge %s: %s", input_name(path), target_error(target, result));
@@ -95,9 +95,10 @@ int run_merge(const struct options *options)
 
 	while (done < options->argc && merge_one(&target, options->argv[done], flags))
 		done++;
-	if (!target_close(&target))
+	/* With nothing merged, a file is left as it was, fold and all. */
+	if (!done || !target_close(&target))
 		return EXIT_TROUBLE;
-	if (done && done < options->argc)
+	if (done < options->argc)
 		say("the files before %s are merged; it and those after it are not",
 		    options->argv[done]);
 	return done == options->argc ? EXIT_SUCCESS : EXIT_TROUBLE;

@@ -84,10 +84,11 @@ static void print_prometheus(const struct kbloom_stats *stats, size_t count, con
 	size_t i;
 
 	check_utf8(file);
-	print_heading("info", "The filter's kind and hash; always 1.");
+	print_heading("info", "The filter's kind, hash and fold; always 1.");
 	for (i = 0; i < count; i++) {
 		print_series("info", &stats[i], file);
-		printf(",kind=\"%s\",hash=\"%s\"} 1\n", stats[i].kind, stats[i].hash);
+		printf(",kind=\"%s\",hash=\"%s\",fold=\"%s\"} 1\n", stats[i].kind, stats[i].hash,
+		       stats[i].fold);
 	}
 	for (size_t index = 0; kbloom_statistic(stats, index, &statistic); index++) {
 		if (!statistic.metric || (file && statistic.live_only))
@@ -155,7 +156,10 @@ static void print_sizing(const struct kbloom_stats *stats)
 	printf("sizing:   ");
 	if (has_bits(stats))
 		printf("m=%" PRIu64 " k=%u ", stats->m, stats->k);
-	printf("n=%" PRIu64 " p=%g hash=%s\n", stats->n, stats->p, stats->hash);
+	printf("n=%" PRIu64 " p=%g hash=%s", stats->n, stats->p, stats->hash);
+	if (fold_in(stats) != KBLOOM_FOLD_NONE)
+		printf(" fold=%s", stats->fold);
+	putchar('\n');
 	printf("kind:     %s, which %s delete\n", stats->kind, stats->can_delete ? "can" : "cannot");
 	if (stats->window)
 		printf("mode:     forgets items %" PRIu64 " to %.10g s after their last add\n",
@@ -212,6 +216,9 @@ static void print_summary(const struct kbloom_stats *stats, const char *file)
 	if (stats->bpf)
 		printf("bpf:      programs may change it; %" PRIu64 " changes refused\n",
 		       stats->refused);
+	if (stats->checkpoint)
+		printf("kept:     last saved %.0f s ago\n",
+		       floor(seconds_on(CLOCK_REALTIME) - stats->checkpoint));
 	print_if_outgrown(stats);
 }
 

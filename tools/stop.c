@@ -18,6 +18,8 @@ static int stopped;	/* an eventfd, which is readable from stop_input() on */
 
 void stop_init(void)
 {
+	if (stopped)
+		return;
 	stopped = eventfd(0, EFD_CLOEXEC);
 	if (stopped < 0)
 		die("cannot make an eventfd: %m");

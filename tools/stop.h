@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-/* Call this before any other function here. */
+/* Call this before any other function here. A second call does nothing. */
 void stop_init(void);
 
 /* From now on SIGHUP, SIGINT and SIGTERM end the input, and not the process. */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a command is about: a filter, live or in a file, its sizing words, and snapshots. */
 #include <errno.h>
-#include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -117,9 +116,21 @@ unsigned int wait_for_writer(const char *path, double since)
 	return 0;
 }
 
-/* Make an empty filter at @path, unless there is one. If several runs try at once, one wins. */
-static void create_missing(const char *path)
+/* The sizing for --create. It is of fingerprints, unless the @given words choose a rate or size. */
+static const char *words_to_create(const char *given)
 {
+	const char *words = given;
+
+	if (!kbloom_size(given, &(struct kbloom_stats){ }))
+		words = text_of("kind=fingerprint %s", given);
+	words_size("--create: ", words, true);
+	return words;
+}
+
+/* Make an empty filter at @path, unless there is one. If several runs try at once, one wins. */
+static void create_missing(const char *path, const char *given)
+{
+	const char *words = words_to_create(given);
 	struct kbloom *empty;
 	struct stat status;
 	int error;
@@ -127,7 +138,7 @@ static void create_missing(const char *path)
 	/* An empty file, as mktemp(1) makes, counts as missing. */
 	if (!stat(path, &status) && status.st_size)
 		return;
-	empty = kbloom_new("kind=fingerprint");
+	empty = kbloom_new(words);
 	error = empty ? kbloom_save(empty, path, KBLOOM_IF_EMPTY) : -errno;
 	if (error && error != -EEXIST)
 		die("%s", kbloom_error());
@@ -183,7 +194,7 @@ struct target target_open(const struct options *options, enum target_use use)
 	if (options->create && !options->file)
 		die("--create makes a file, and so needs -F");
 	if (options->create)
-		create_missing(options->file);
+		create_missing(options->file, options->create);
 	return options->file ? open_file(options->file, use) : target_open_live(options->filter);
 }
 
@@ -207,6 +218,28 @@ struct kbloom_stats target_stats(const struct target *target)
 
 	target_check(target, kbloom_stats(target->filter, &stats), "read the statistics of");
 	return stats;
+}
+
+static const char *const fold_names[] = {
+	[KBLOOM_FOLD_NONE] = "none",
+	[KBLOOM_FOLD_LOWER] = "lower",
+	[KBLOOM_FOLD_UNICODE] = "unicode",
+};
+
+enum kbloom_fold fold_in(const struct kbloom_stats *stats)
+{
+	for (enum kbloom_fold fold = 0; fold < ARRAY_SIZE(fold_names); fold++)
+		if (!strcmp(stats->fold, fold_names[fold]))
+			return fold;
+	die("the filter has a fold of a later release");
+}
+
+void target_offer_fold(const struct target *target, enum kbloom_fold fold)
+{
+	int error = target->is_file && fold ? kbloom_set_fold(target->filter, fold) : 0;
+
+	if (error != -EEXIST && error != -ENOTEMPTY && error != -EROFS)
+		target_check(target, error, "set the fold of");
 }
 
 void target_check(const struct target *target, int result, const char *verb)
@@ -281,46 +314,7 @@ void check_managed(int result, const char *verb, const char *name)
 	die("cannot %s %s: %s%s", verb, name, kbloom_error(), remedy);
 }
 
-/* ---- Snapshots that a command names ---- */
-
-bool is_standard(const char *path)
-{
-	return !strcmp(path, "-");
-}
-
-int try_open_snapshot(const char *path)
-{
-	int fd;
-
-	/* A read of a live filter's node would wait for answers, and never give a snapshot. */
-	if (filter_behind(path)) {
-		say("%s is a live filter, and not a snapshot; 'bloomctl save' makes one", path);
-		return -1;
-	}
-	fd = is_standard(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		say("cannot open %s: %m", path);
-	return fd;
-}
-
-int open_snapshot(const char *path)
-{
-	int fd = try_open_snapshot(path);
-
-	if (fd < 0)
-		exit(EXIT_TROUBLE);
-	return fd;
-}
-
-struct kbloom *read_snapshot(const char *path)
-{
-	bool standard = is_standard(path);
-	struct kbloom *filter = standard ? kbloom_read(STDIN_FILENO) : kbloom_open_file(path, 0);
-
-	if (!filter)
-		say("%s%s", standard ? "standard input: " : "", kbloom_error());
-	return filter;
-}
+/* ---- Snapshots ---- */
 
 static void show_progress(uint64_t done, uint64_t total)
 {

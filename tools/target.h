@@ -67,6 +67,12 @@ unsigned int wait_for_writer(const char *path, double since);
 /* Dies if the statistics cannot be read. */
 struct kbloom_stats target_stats(const struct target *target);
 
+/* The fold of the filter that has these @stats. */
+enum kbloom_fold fold_in(const struct kbloom_stats *stats);
+
+/* Give a file this @fold if it has none, and no items. Dies if that cannot be written. */
+void target_offer_fold(const struct target *target, enum kbloom_fold fold);
+
 /* Dies, with "cannot @verb", the target and the cause, if the library's @result is an error. */
 void target_check(const struct target *target, int result, const char *verb);
 
@@ -84,16 +90,6 @@ char *target_error(const struct target *target, int error);
 
 /* Dies, with the cause and its remedy, if creating or removing the live filter @name failed. */
 void check_managed(int result, const char *verb, const char *name);
-
-/* A snapshot's @path of "-" is standard input or output. */
-bool is_standard(const char *path);
-
-/* Both return a descriptor. If they fail, they say why; the first returns -1, the second dies. */
-int try_open_snapshot(const char *path);
-int open_snapshot(const char *path);
-
-/* Open the snapshot at @path as a filter. Returns NULL, having said why, if that fails. */
-struct kbloom *read_snapshot(const char *path);
 
 /* Show the progress of snapshots from now on. */
 void watch_snapshots(void);

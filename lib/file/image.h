@@ -47,6 +47,7 @@ struct kb_map {
  * @seq: the header's checksum, where it lies in the mapping, and as it was read
  * @canary: that of @map
  * @breaks: rises when a mapping is given up that may have shown wrong bytes
+ * @fold: that of its table
  * @next_look: when its owner is to catch up with the file, and to call kb_image_expect()
  * @filter: has no table before the first kb_image_read()
  * @map: that of its table, or NULL if that was read whole
@@ -62,6 +63,7 @@ struct kb_image {
 	struct bloom_seq seq;
 	const u64 *canary;
 	u32 breaks;
+	u8 fold;
 	u64 next_look;
 	struct bloom_filter filter;
 	struct kb_map *map;

@@ -165,11 +165,15 @@ int kb_reader_ask(struct kb_reader *reader, const void *item, u32 size)
 {
 	int result, tries = 0;
 	u32 breaks;
+	u8 fold;
 
 	do {
 		result = begin_reading(reader, &breaks);
 		if (result)
 			break;
+		fold = READ_ONCE(reader->image.fold);
+		if (unlikely(fold))
+			return kb_run_one(reader->handle, KBLOOM_ASK, item, size, fold);
 		result = bloom_filter_ask(&reader->image.filter, item, size);
 	} while (reads_again(reader, breaks, &tries, &result));
 	return result;
@@ -184,8 +188,7 @@ static void expect(struct kb_reader *reader, const struct kb_items *items)
 	}
 }
 
-/* @handle is for messages. */
-int kb_reader_ask_many(struct kb_reader *reader, struct kbloom *handle, struct kb_items *items)
+int kb_reader_ask_many(struct kb_reader *reader, struct kb_items *items)
 {
 	const struct kbloom_batch before = items->batch;
 	int refusal, err, tries = 0;
@@ -193,7 +196,8 @@ int kb_reader_ask_many(struct kb_reader *reader, struct kbloom *handle, struct k
 
 	do {
 		items->batch = before;
-		err = begin_reading(reader, &breaks);
+		err = begin_reading(reader, &breaks) ?:
+		      kb_match_fold(items, READ_ONCE(reader->image.fold));
 		if (err)
 			return err;
 		expect(reader, items);
@@ -204,7 +208,7 @@ int kb_reader_ask_many(struct kb_reader *reader, struct kbloom *handle, struct k
 		items->batch = before;
 		return err;
 	}
-	return refusal ? kb_refused(handle, KBLOOM_ASK, refusal) : 0;
+	return refusal ? kb_refused(reader->handle, KBLOOM_ASK, refusal) : 0;
 }
 
 /* ---- The filter as a whole ---- */

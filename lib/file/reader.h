@@ -13,6 +13,7 @@
  * @is_remote: the file cannot be shared
  * @writer_look: when the handle's writer is to look at the path again
  * @path: where the file is, whatever the working directory
+ * @handle: whose part it is
  */
 struct kb_reader {
 	struct kb_image image;
@@ -20,6 +21,7 @@ struct kb_reader {
 	bool is_remote;
 	u64 writer_look;
 	const char *path;
+	struct kbloom *handle;
 };
 
 /* The coarse clock is read with no system call, whatever the clock source. */
@@ -48,7 +50,7 @@ int kb_reader_follow(struct kb_reader *reader, bool now);
 void kb_reader_look_soon(struct kb_reader *reader);
 
 int kb_reader_ask(struct kb_reader *reader, const void *item, u32 size);
-int kb_reader_ask_many(struct kb_reader *reader, struct kbloom *handle, struct kb_items *items);
+int kb_reader_ask_many(struct kb_reader *reader, struct kb_items *items);
 int kb_reader_stats(struct kb_reader *reader, struct kbloom_stats *stats);
 int kb_reader_write(struct kb_reader *reader, struct kb_output *output);
 struct bloom_table *kb_reader_copy(struct kb_reader *reader, struct bloom_allocator *alloc);

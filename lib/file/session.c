@@ -628,3 +628,14 @@ int kb_session_seal(struct kb_session *session, bool sealed)
 	bloom_filter_seal(&session->image.filter, sealed);
 	return write_header(session, BLOOM_IN_USE);
 }
+
+/* The header is synced, or a power cut could leave folded items in a file that has no fold. */
+int kb_session_set_fold(struct kb_session *session, u32 fold)
+{
+	struct bloom_table *table = table_of(session);
+
+	table->sizing.fold = fold;
+	table->state->sizing.fold = fold;
+	session->image.fold = fold;
+	return write_header(session, BLOOM_IN_USE) ?: sync_all(session);
+}

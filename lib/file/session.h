@@ -47,6 +47,7 @@ int kb_session_result(struct kb_session *session);
 void kb_session_give_turn(struct kb_session *session);
 void kb_session_expect(struct kb_session *session, size_t items);
 int kb_session_seal(struct kb_session *session, bool sealed);
+int kb_session_set_fold(struct kb_session *session, u32 fold);
 
 bool kb_read_writers_state(int fd, struct bloom_header *header);
 u64 kb_read_changes(int fd, const struct bloom_header *header);

@@ -62,7 +62,7 @@ static int shared_run(struct kbloom *handle, struct kb_items *items)
 
 	/* During its turn, a thread asks the writer's image, which it is about to change. */
 	if (items->batch.op == KBLOOM_ASK && !kb_thread_turn_is_mine(&shared->writer.turn))
-		return kb_reader_ask_many(&shared->reader, handle, items);
+		return kb_reader_ask_many(&shared->reader, items);
 	return check_writable(shared) ?: kb_writer_run(&shared->writer, items);
 }
 
@@ -107,6 +107,13 @@ static int shared_seal(struct kbloom *handle, bool sealed)
 	struct shared *shared = shared_of(handle);
 
 	return check_writable(shared) ?: kb_writer_seal(&shared->writer, sealed);
+}
+
+static int shared_set_fold(struct kbloom *handle, u32 fold)
+{
+	struct shared *shared = shared_of(handle);
+
+	return check_writable(shared) ?: kb_writer_set_fold(&shared->writer, fold);
 }
 
 /* Open the *@exclusive writer that is to do a change, until end_replacing(). */
@@ -202,6 +209,7 @@ static const struct kb_ops shared_ops = {
 	.stats = shared_stats,
 	.clear = shared_clear,
 	.seal = shared_seal,
+	.set_fold = shared_set_fold,
 	.load = shared_load,
 	.merge = shared_merge,
 	.commit = shared_commit,
@@ -245,6 +253,7 @@ struct kbloom *kb_shared_open(const char *path, unsigned int flags)
 		.origin = whole,
 	};
 	kb_writer_init(&shared->writer, &shared->handle, &shared->reader, !(flags & KBLOOM_NOWAIT));
+	shared->reader.handle = &shared->handle;
 	err = kb_reader_open(&shared->reader, whole, shared->name);
 	if (err) {
 		free_shared(shared);

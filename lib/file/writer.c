@@ -275,12 +275,22 @@ static int begin_items(struct kb_writer *writer, int op)
 	return err ?: begin_change(writer, writer->waits);
 }
 
+/* The change has begun, and has found that the file has a fold. */
+static noinline int change_folded(struct kb_writer *writer, int op, const void *item, size_t size)
+{
+	u32 fold = writer->session.image.fold;
+
+	return end_change(writer, op, 0) ?: kb_run_one(writer->handle, op, item, size, fold);
+}
+
 int kb_writer_change(struct kb_writer *writer, int op, const void *item, size_t size)
 {
 	int result = begin_items(writer, op);
 
 	if (result)
 		return result;
+	if (unlikely(writer->session.image.fold))
+		return change_folded(writer, op, item, size);
 	kb_session_expect(&writer->session, 1);
 	result = bloom_filter_one(&writer->session.image.filter, bloom_op(op), item, size);
 	note_change(writer);
@@ -295,6 +305,8 @@ int kb_writer_run(struct kb_writer *writer, struct kb_items *items)
 
 	if (result)
 		return result;
+	if (kb_match_fold(items, session->image.fold))
+		return end_change(writer, op, 0) ?: KB_OTHER_FOLD;
 	if (op != KBLOOM_ASK && !session->image.map->swept)
 		kb_session_expect(session, kb_items_left(items));
 	result = kb_stream_items(&session->image.filter, items);
@@ -312,6 +324,23 @@ int kb_writer_seal(struct kb_writer *writer, bool sealed)
 	kb_session_seal(&writer->session, sealed);
 	note_change(writer);
 	return end_change(writer, KBLOOM_ADD, 0);
+}
+
+int kb_writer_set_fold(struct kb_writer *writer, u32 fold)
+{
+	struct kb_image *image = &writer->session.image;
+	int err = begin_change(writer, writer->waits);
+
+	if (err)
+		return err;
+	if (fold != image->fold) {
+		err = kb_check_new_fold(writer->handle, bloom_locked_table(&image->filter), fold);
+		if (!err) {
+			kb_session_set_fold(&writer->session, fold);
+			note_change(writer);
+		}
+	}
+	return end_change(writer, KBLOOM_ADD, 0) ?: err;
 }
 
 static bool is_outdated_and_sealed(struct kb_reader *reader)

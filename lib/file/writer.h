@@ -41,10 +41,11 @@ void kb_writer_init(struct kb_writer *writer, struct kbloom *handle, struct kb_r
 void kb_writer_exit(struct kb_writer *writer);
 void kb_writer_close(struct kb_writer *writer);
 
-/* These are the functions of struct kb_ops. The first four may return KB_DELEGATED. */
+/* These are the functions of struct kb_ops. The first five may return KB_DELEGATED. */
 int kb_writer_change(struct kb_writer *writer, int op, const void *item, size_t size);
 int kb_writer_run(struct kb_writer *writer, struct kb_items *items);
 int kb_writer_seal(struct kb_writer *writer, bool sealed);
+int kb_writer_set_fold(struct kb_writer *writer, u32 fold);
 int kb_writer_begin_turn(struct kb_writer *writer, bool wait, u64 *room);
 int kb_writer_end_turn(struct kb_writer *writer);
 int kb_writer_commit(struct kb_writer *writer);

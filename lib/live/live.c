@@ -60,6 +60,18 @@ static int run_some_text(struct kbloom *handle, struct kbloom_batch *batch)
 	return 0;
 }
 
+/* Returns the filter's fold, or an error. */
+static int fold_of(struct kbloom *handle)
+{
+	int fold = kb_mapping_fold(&live_of(handle)->mapping);
+
+	if (fold < 0)
+		return kb_fail_system(fold, "cannot read the statistics of %s", handle->name);
+	if (fold >= BLOOM_FOLDS)
+		return kb_fail(-EPROTONOSUPPORT, "%s has a fold of a later release", handle->name);
+	return fold;
+}
+
 static noinline int one_by_ioctl(struct kbloom *handle, int op, const void *item, size_t size)
 {
 	u8 answer = 0;
@@ -71,8 +83,10 @@ static noinline int one_by_ioctl(struct kbloom *handle, int op, const void *item
 		.answers = &answer,
 		.answers_size = 1,
 	};
-	int err;
+	int err, fold = fold_of(handle);
 
+	if (unlikely(fold))
+		return fold < 0 ? fold : kb_run_one(handle, op, item, size, fold);
 	/* A width of 0 means that a NUL ends each item, so the empty item is a NUL alone. */
 	if (!size) {
 		batch.text = "";
@@ -84,7 +98,7 @@ static noinline int one_by_ioctl(struct kbloom *handle, int op, const void *item
 
 static int live_ask(struct kbloom *handle, const void *item, u32 size)
 {
-	int result = kb_mapping_ask(&live_of(handle)->mapping, item, size);
+	int result = kb_mapping_ask(&live_of(handle)->mapping, item, size, BLOOM_FOLD_NONE);
 
 	return result == KB_UNMAPPED ? one_by_ioctl(handle, KBLOOM_ASK, item, size) : result;
 }
@@ -140,20 +154,6 @@ static int run_text(struct kbloom *handle, struct kbloom_batch *batch)
 	return err;
 }
 
-/* Put @count answers from @bits after those that @batch has. @bits must have a byte to spare. */
-static void append_answers(struct kbloom_batch *batch, const u8 *bits, size_t count)
-{
-	u8 *to = batch->answers + batch->done / 8;
-	unsigned int shift = batch->done % 8, pending = *to;
-	size_t i;
-
-	for (i = 0; i < DIV_ROUND_UP(shift + count, 8); i++) {
-		pending |= bits[i] << shift;
-		to[i] = pending;
-		pending >>= 8;
-	}
-}
-
 /* One call for the items of @column from @first on, which are @batch's next. It may stop short. */
 static int run_some_column(struct kbloom *handle, struct kbloom_batch *batch,
 			   const struct bloom_column *column, size_t first)
@@ -183,7 +183,7 @@ static int run_some_column(struct kbloom *handle, struct kbloom_batch *batch,
 	if (err)
 		return err;
 	if (unaligned)
-		append_answers(batch, bits, args.done);
+		kb_append_answers(batch, bits, args.done);
 	batch->done += args.done;
 	return 0;
 }
@@ -211,10 +211,31 @@ static int run_array(struct kbloom *handle, struct kb_items *items)
 	return err;
 }
 
+/* A single question that has been folded comes as a column. Returns false if it needs the ioctl. */
+static bool ask_folded(struct kbloom *handle, struct kb_items *items)
+{
+	const struct bloom_column *column = &items->column;
+	int answer;
+
+	if (!items->fold || items->form != KB_COLUMN || items->batch.op != KBLOOM_ASK ||
+	    items->count != 1 || !items->batch.answers_size || column->offsets[0] ||
+	    bloom_column_length(column, 0) != column->size || column->size > BLOOM_MAX_ITEM)
+		return false;
+	answer = kb_mapping_ask(&live_of(handle)->mapping, column->data, column->size, items->fold);
+	if (answer == KB_UNMAPPED)
+		return false;
+	items->batch.answers[0] = answer;
+	items->batch.done = 1;
+	return true;
+}
+
 static int live_run(struct kbloom *handle, struct kb_items *items)
 {
-	int err;
+	int fold = fold_of(handle);
+	int err = fold < 0 ? fold : kb_match_fold(items, fold);
 
+	if (err || ask_folded(handle, items))
+		return err;
 	if (items->form == KB_TEXT)
 		return run_text(handle, &items->batch);
 	err = check_abi(handle);
@@ -373,6 +394,12 @@ static int live_seal(struct kbloom *handle, bool sealed)
 	return manage(handle, sealed ? BLOOM_IOC_SEAL : BLOOM_IOC_UNSEAL, 0);
 }
 
+static int live_set_fold(struct kbloom *handle, u32 fold)
+{
+	return kb_fail(-EOPNOTSUPP, "%s is live, and gets its fold when it is made or loaded",
+		       handle->name);
+}
+
 static int live_load(struct kbloom *handle, int fd)
 {
 	return send_snapshot(fd_of(handle), BLOOM_IOC_LOAD, &(struct bloom_control_args){ }, fd);
@@ -429,6 +456,7 @@ static const struct kb_ops live_ops = {
 	.stats = live_stats,
 	.clear = live_clear,
 	.seal = live_seal,
+	.set_fold = live_set_fold,
 	.load = live_load,
 	.merge = live_merge,
 	.write = live_write,
@@ -508,6 +536,15 @@ int kbloom_allow_bpf(struct kbloom *filter, bool allowed)
 	if (errno == ENOMEM)
 		return kb_fail(-ENOMEM, BLOOM_NO_SPARE);
 	return kb_fail_system(-errno, "cannot let BPF programs change %s", filter->name);
+}
+
+int kbloom_set_checkpoint(struct kbloom *filter, uint64_t seconds)
+{
+	int err = check_live(filter) ?: check_abi(filter);
+
+	if (err || !ioctl(fd_of(filter), BLOOM_IOC_SET_CHECKPOINT, &seconds))
+		return err;
+	return kb_fail_system(-errno, "cannot note the checkpoint of %s", filter->name);
 }
 
 int kbloom_resize(struct kbloom *filter, const char *words)

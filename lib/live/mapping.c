@@ -2,6 +2,7 @@
 /* Asking a live filter through a mapping, by the protocol of struct bloom_layout. */
 #include <sys/ioctl.h>
 
+#include "../../filter/stats.h"
 #include "../../filter/view.h"
 #include "mapping.h"
 
@@ -43,11 +44,19 @@ static bool lay_out(struct kb_mapping *mapping, const struct bloom_layout *layou
 	return true;
 }
 
+static int read_fold(const struct kb_mapping *mapping)
+{
+	struct bloom_stats stats;
+
+	return ioctl(mapping->fd, BLOOM_IOC_STATS, &stats) ? -errno : bloom_stats_fold(&stats);
+}
+
 static void renew(struct kb_mapping *mapping)
 {
 	const u32 *counter = mapping->counter;
 	struct bloom_layout layout = { };
 	u32 generation;
+	int fold;
 
 	if (!counter)
 		counter = kb_memory_map(&mapping->memory, mapping->fd, sizeof(*counter));
@@ -64,48 +73,74 @@ static void renew(struct kb_mapping *mapping)
 		return;
 	if (!ioctl(mapping->fd, BLOOM_IOC_LAYOUT, &layout))
 		generation = layout.generation;
-	WRITE_ONCE(mapping->usable, layout.size && lay_out(mapping, &layout));
+	fold = read_fold(mapping);
+	WRITE_ONCE(mapping->fold, fold);
+	WRITE_ONCE(mapping->serves, layout.size && lay_out(mapping, &layout) ? fold : -1);
 	/* Pairs with try_table(): whoever sees this generation sees its table. */
 	smp_store_release(&mapping->generation, generation);
 	/* Pairs with try_table(): whoever sees the counter sees a generation to compare it with. */
 	smp_store_release(&mapping->counter, counter);
 }
 
-/* Returns an answer, KB_UNMAPPED, or -ESTALE if the table has to be renewed. */
-static __always_inline int try_table(struct kb_mapping *mapping, const void *item, u32 size)
+static __always_inline struct bloom_seq seq_of(struct kb_mapping *mapping)
 {
-	const struct bloom_table *table = &mapping->table;
 	struct bloom_seq seq;
-	int result = KB_UNMAPPED;
 
 	/* Pairs with renew(), which stores the counter last. */
 	seq.counter = smp_load_acquire(&mapping->counter);
 	/* Pairs with renew(), which stores the generation after its table. */
 	seq.value = smp_load_acquire(&mapping->generation);
+	return seq;
+}
+
+/* Returns an answer, KB_UNMAPPED, or -ESTALE if the table has to be renewed. */
+static __always_inline int try_table(struct kb_mapping *mapping, const void *item, u32 size,
+				     int fold)
+{
+	const struct bloom_table *table = &mapping->table;
+	struct bloom_seq seq = seq_of(mapping);
+	int result = KB_UNMAPPED;
+
 	if (unlikely(!seq.counter))
 		return -ESTALE;
-	if (likely(READ_ONCE(mapping->usable)))
+	if (likely(READ_ONCE(mapping->serves) == fold))
 		result = bloom_table_has(table, seq, bloom_hash(&table->sizing.key, item, size));
 	return bloom_is_stale(seq) ? -ESTALE : result;
 }
 
 /* While one thread renews the table, the others use the ioctl, and so nobody waits. */
-static noinline int renew_and_try(struct kb_mapping *mapping, const void *item, u32 size)
+static bool try_to_renew(struct kb_mapping *mapping)
 {
-	int result;
-
 	if (READ_ONCE(mapping->impossible) || !mutex_trylock(&mapping->lock))
-		return KB_UNMAPPED;
+		return false;
 	renew(mapping);
 	mutex_unlock(&mapping->lock);
-	result = try_table(mapping, item, size);
+	return true;
+}
+
+static noinline int renew_and_try(struct kb_mapping *mapping, const void *item, u32 size, int fold)
+{
+	int result = try_to_renew(mapping) ? try_table(mapping, item, size, fold) : KB_UNMAPPED;
+
 	return result == -ESTALE ? KB_UNMAPPED : result;
 }
 
-/* Returns 1, 0 or KB_UNMAPPED. */
-int kb_mapping_ask(struct kb_mapping *mapping, const void *item, u32 size)
+/* Returns 1, 0 or KB_UNMAPPED. The last also if the filter lacks the @fold that @item is for. */
+int kb_mapping_ask(struct kb_mapping *mapping, const void *item, u32 size, int fold)
 {
-	int result = try_table(mapping, item, size);
+	int result = try_table(mapping, item, size, fold);
 
-	return likely(result != -ESTALE) ? result : renew_and_try(mapping, item, size);
+	return likely(result != -ESTALE) ? result : renew_and_try(mapping, item, size, fold);
+}
+
+/* Returns the filter's fold, or a bare errno. Only a new generation costs a system call. */
+int kb_mapping_fold(struct kb_mapping *mapping)
+{
+	struct bloom_seq seq = seq_of(mapping);
+	int fold = READ_ONCE(mapping->fold);
+
+	if (likely(seq.counter && !bloom_is_stale(seq) && fold >= 0))
+		return fold;
+	try_to_renew(mapping);
+	return read_fold(mapping);
 }

@@ -12,7 +12,8 @@
  * struct kb_mapping - a live filter's layers, as this process sees them
  * @counter: the module's generation, in the first page; NULL until the first question
  * @generation: the one that @table describes. @table is rewritten only once @counter differs.
- * @usable: that generation can be asked through @table
+ * @fold: the filter's in that generation, or a negative errno if that could not be read
+ * @serves: that fold if the generation can be asked through @table, and otherwise -1
  * @impossible: not even the first page can be mapped
  * @table: leads to the mapped blocks
  * @state: for @table
@@ -23,7 +24,8 @@
 struct kb_mapping {
 	const u32 *counter;
 	u32 generation;
-	bool usable;
+	int fold;
+	int serves;
 	bool impossible;
 	struct bloom_table table;
 	struct bloom_state state;
@@ -34,6 +36,7 @@ struct kb_mapping {
 
 void kb_mapping_init(struct kb_mapping *mapping, int fd);
 void kb_mapping_destroy(struct kb_mapping *mapping);
-int kb_mapping_ask(struct kb_mapping *mapping, const void *item, u32 size);
+int kb_mapping_ask(struct kb_mapping *mapping, const void *item, u32 size, int fold);
+int kb_mapping_fold(struct kb_mapping *mapping);
 
 #endif /* KB_MAPPING_H */

@@ -27,4 +27,4 @@ $(OUT)/json.o: $(TOP)/tools/input/json.cpp
 $(OUT)/fuzz-lists: lists.c $(reader) $(library) $(OUT)/json.o $(wildcard $(TOP)/tools/*/*.h) \
 		   $(OUT)/module.a
 	$(CC) $(core_flags) $(tool_flags) -DKBLOOM_RELEASE='""' -fsanitize=fuzzer -o $@ \
-		$(filter %.c %.o,$^) $(module_link) -lsimdjson -lutf8proc -lstdc++
+		$(filter %.c %.o,$^) $(module_link) -lsimdjson -lstdc++

@@ -115,7 +115,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		{ .csv = true, .keys = "a", .delimiter = ";", .lower = true },
 		{ .keys = "2,1" },
 		{ .fold = true },
-		{ .json_key = "a.b" },
+		{ .json_keys = { 1, { "a.b" } } },
+		{ .json_keys = { 2, { "a", "b" } }, .fold = true },
+		{ .csv = true, .keys = "2-" },
+		{ .keys = "3-,1-2", .lower = true },
 	};
 	static struct syntax syntaxes[ARRAY_SIZE(options)];
 	struct kbloom_item whole, cut;

@@ -210,7 +210,7 @@ static const char *find_text(struct json *json, string_view *text)
 	if (written[0] == '"') {
 		if (!decode(json, written.data() + 1, text))
 			return "has a bad escape there, or half of a surrogate pair";
-		return text->empty() ? "has an empty string there" : nullptr;
+		return nullptr;
 	}
 	*text = trimmed(string_view(json->line + (written.data() - json->parsed.data()),
 				    written.size()));

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Making a record's key: picking its fields, unquoting, lowering or folding them, and joining them.
- * Functions here that return an int do so as keys_add() does. Those that take @from work on the
- * bytes of the keys from that offset to their end.
+ * Picking and unquoting the fields of a record's key, which the library then folds and joins.
+ * Functions here that return an int do so as keys_add() does.
  */
+#include <errno.h>
+
 #include "keys.h"
 #include "records.h"
 #include "report.h"
@@ -11,24 +12,25 @@
 
 /* No key of joined fields starts with this, as their backslashes are escaped. */
 #define LONE_FIELD	"\\\t"
-/* Unicode's own limit for real text is 30. */
-#define MAX_MARKS	256
 
 void keys_init(struct keys *keys, const struct syntax *syntax)
 {
 	*keys = (struct keys){ };
-	if (syntax->style != KEY_JSON)
-		return;
-	keys->json = HAS_JSON ? json_new(syntax->json_key) : NULL;
-	if (!keys->json)
-		die(HAS_JSON ? "there is no memory for --json" : "this bloomctl was built without --json");
+	for (unsigned int i = 0; i < syntax->json_keys->count; i++) {
+		keys->members[i] = HAS_JSON ? json_new(syntax->json_keys->texts[i]) : NULL;
+		if (!keys->members[i])
+			die(HAS_JSON ? "there is no memory for --json" :
+				       "this bloomctl was built without --json");
+	}
 }
 
 void keys_free(struct keys *keys)
 {
-	if (HAS_JSON)
-		json_free(keys->json);
-	free(keys->text.data);
+	for (unsigned int i = 0; HAS_JSON && i < MAX_COLUMNS; i++)
+		json_free(keys->members[i]);
+	free(keys->made.text);
+	free(keys->fields.data);
+	free(keys->unquoted.data);
 }
 
 static int has_none(struct keys *keys, const char *why)
@@ -37,45 +39,7 @@ static int has_none(struct keys *keys, const char *why)
 	return 0;
 }
 
-/* Room for @size more bytes, or NULL. A column's offsets have 32 bits. */
-static inline char *room_for(struct keys *keys, size_t size)
-{
-	if (size >= UINT32_MAX - keys->size || !buffer_reserve(&keys->text, keys->size + size + 1))
-		return NULL;
-	return (char *)keys->text.data + keys->size;
-}
-
-static struct kbloom_item tail(const struct keys *keys, size_t from)
-{
-	return (struct kbloom_item){ (char *)keys->text.data + from, keys->size - from };
-}
-
-static inline int append(struct keys *keys, struct kbloom_item text)
-{
-	char *out = room_for(keys, text.size);
-
-	if (!out)
-		return -1;
-	memcpy(out, text.data, text.size);
-	keys->size += text.size;
-	return 1;
-}
-
-/* Eight bytes at a time, on into the buffer's slack. That is worth an eighth of "claim --lower". */
-static void lower(struct keys *keys, size_t from)
-{
-	const uint64_t ones = UINT64_MAX / 255;
-	char *next = (char *)keys->text.data + from, *end = (char *)keys->text.data + keys->size;
-
-	for (uint64_t word, low; next < end; next += sizeof(word)) {
-		memcpy(&word, next, sizeof(word));
-		low = word & ones * 0x7f;
-		/* A byte's top bit says that it is at least 'A', at most 'Z', and ASCII. */
-		word |= ((low + ones * (0x80 - 'A')) & ~(low + ones * (0x7f - 'Z')) & ~word &
-			 ones * 0x80) >> 2;
-		memcpy(next, &word, sizeof(word));
-	}
-}
+/* ---- Picking the fields ---- */
 
 /* Whether @text is ASCII with no space at an end, as nearly all keys are. */
 static inline bool is_simple(struct kbloom_item text)
@@ -86,182 +50,170 @@ static inline bool is_simple(struct kbloom_item text)
 	       (start[0] > ' ' && start[text.size - 1] > ' ' && is_ascii(start, text.size));
 }
 
-static int fold(struct keys *keys, size_t from)
-{
-	struct kbloom_item text = tail(keys, from);
-	int result;
-
-	if (is_ascii(text.data, text.size)) {
-		text = text_trim(text);
-		memmove((char *)keys->text.data + from, text.data, text.size);
-		keys->size = from + text.size;
-		lower(keys, from);
-		return 1;
-	}
-	if (utf8_prefix(text.data, text.size) < text.size)
-		return has_none(keys, "is not UTF-8, as --fold needs; name its encoding with --encoding");
-	if (text.size > MAX_MARKS && text_most_marks(text) > MAX_MARKS)
-		return has_none(keys, "has too many accents on one letter for --fold");
-	if (!text_fold(&text))
-		return -1;
-	keys->size = from;
-	result = append(keys, text_trim(text));
-	free((void *)text.data);
-	return result;
-}
-
 static void note_doubts(struct keys *keys, struct kbloom_item text)
 {
 	if (utf8_prefix(text.data, text.size) < text.size)
 		keys->doubts |= 1 << DOUBT_ENCODING;
-	else if (text_trim(text).size < text.size)
+	else if (kbloom_trim(text.data, text.size).size < text.size)
 		keys->doubts |= 1 << DOUBT_SPACE;
 }
 
-static inline int add_field(struct keys *keys, const struct syntax *syntax,
-			    const struct field *field)
+static inline int pick(struct keys *keys, const struct syntax *syntax, struct kbloom_item text)
 {
-	size_t from = keys->size, size = field->end - field->start;
 	bool may_doubt = syntax->style == KEY_CSV || syntax->style == KEY_JSON;
-	struct kbloom_item text = { field->start, size };
-	bool simple = !(syntax->fold || may_doubt) || is_simple(text);
 
-	if (append(keys, text) < 0)
+	if (!buffer_reserve(&keys->fields, (keys->field_count + 1) * sizeof(text)))
 		return -1;
-	if (field->quoted && memchr(field->start, '"', size)) {
-		keys->size = from;
-		for (const char *in = field->start; in < field->end; in++) {
-			((char *)keys->text.data)[keys->size++] = *in;
-			/* Two quotes stand for one. */
-			if (*in == '"')
-				in++;
-		}
+	((struct kbloom_item *)keys->fields.data)[keys->field_count++] = text;
+	if (may_doubt && syntax->fold != KBLOOM_FOLD_UNICODE && !is_simple(text))
+		note_doubts(keys, text);
+	return 1;
+}
+
+static inline int pick_field(struct keys *keys, const struct syntax *syntax,
+			     struct kbloom_item record, const struct field *field)
+{
+	struct kbloom_item text = { field->start, field->end - field->start };
+	char *out;
+
+	if (!field->quoted || !memchr(text.data, '"', text.size))
+		return pick(keys, syntax, text);
+	if (!buffer_reserve(&keys->unquoted, record.size))
+		return -1;
+	out = (char *)keys->unquoted.data + (field->start - (const char *)record.data);
+	text = (struct kbloom_item){ out, 0 };
+	for (const char *in = field->start; in < field->end; in++) {
+		out[text.size++] = *in;
+		/* Two quotes stand for one. */
+		if (*in == '"')
+			in++;
 	}
-	if (!simple && syntax->fold)
-		return fold(keys, from);
-	if (!simple)
-		note_doubts(keys, tail(keys, from));
-	if (syntax->lower || syntax->fold)
-		lower(keys, from);
-	return 1;
+	return pick(keys, syntax, text);
 }
 
-/* Fields are joined by tabs. So that no two keys are alike, tabs and backslashes are escaped. */
-static int escape_and_end(struct keys *keys, size_t from)
+/* Pick the fields from @first to @last. @walk is past field *@number, and may start again. */
+static inline int pick_range(struct keys *keys, const struct syntax *syntax,
+			     struct kbloom_item record, struct walk *walk, unsigned int *number,
+			     unsigned int first, unsigned int last)
 {
-	size_t escapes = 0, in = keys->size;
-	char *text = keys->text.data;
+	struct field field;
 
-	for (size_t i = from; i < in; i++)
-		if (text[i] == '\t' || text[i] == '\\')
-			escapes++;
-	if (!room_for(keys, escapes + 1))
-		return -1;
-	text = keys->text.data;
-	keys->size += escapes + 1;
-	text[in + escapes] = '\t';
-	/* Work backwards: each byte moves up by the number of escapes up to it. */
-	while (escapes) {
-		char byte = text[--in];
-
-		text[in + escapes] = byte == '\t' ? 't' : byte;
-		if (byte == '\t' || byte == '\\')
-			text[in + --escapes] = '\\';
-	}
-	return 1;
-}
-
-/* With no -k, a row's only field is not escaped. If it has a tab, it must not pass for two. */
-static int mark_lone_field(struct keys *keys, size_t from)
-{
-	size_t size = keys->size - from, mark = strlen(LONE_FIELD);
-	char *text;
-
-	if (!memchr(tail(keys, from).data, '\t', size))
-		return 1;
-	if (!room_for(keys, mark))
-		return -1;
-	text = (char *)keys->text.data + from;
-	memmove(text + mark, text, size);
-	memcpy(text, LONE_FIELD, mark);
-	keys->size += mark;
-	return 1;
-}
-
-/* Walk from field *@number to the key's field @i, starting again if that lies before. */
-static inline bool walk_to_column(const struct syntax *syntax, struct kbloom_item record,
-				  struct walk *walk, unsigned int *number, unsigned int i,
-				  struct field *field)
-{
-	unsigned int wanted = syntax->columns.count ? syntax->columns.numbers[i] : i + 1;
-
-	if (wanted <= *number) {
+	if (first <= *number) {
 		*walk = walk_along(record);
 		*number = 0;
 	}
-	do {
-		if (!walk_on(syntax, walk, field))
-			return false;
-	} while (++*number < wanted);
-	return true;
+	while (*number < last && walk_on(syntax, walk, &field))
+		if (++*number >= first && pick_field(keys, syntax, record, &field) < 0)
+			return -1;
+	if (walk->bad_quote)
+		return has_none(keys, "has a quote out of place");
+	if (*number < (last == LAST_FIELD ? first : last))
+		return has_none(keys, "has too few fields");
+	return 1;
+}
+
+static int pick_columns(struct keys *keys, const struct syntax *syntax, struct kbloom_item record)
+{
+	static const struct columns all = { 1, { 1 }, { LAST_FIELD } };
+	const struct columns *columns = syntax->columns.count ? &syntax->columns : &all;
+	struct walk walk = walk_along(record);
+	unsigned int number = 0;
+	int result = 1;
+
+	for (unsigned int i = 0; result > 0 && i < columns->count; i++)
+		result = pick_range(keys, syntax, record, &walk, &number, columns->numbers[i],
+				    MAX(columns->numbers[i], columns->lasts[i]));
+	return result;
+}
+
+static int pick_members(struct keys *keys, const struct syntax *syntax, struct kbloom_item record)
+{
+	int result = 1;
+
+	for (unsigned int i = 0; HAS_JSON && result > 0 && i < syntax->json_keys->count; i++) {
+		struct kbloom_item text = record;
+
+		if (!json_member(keys->members[i], &text, &keys->why))
+			return -1;
+		result = keys->why ? 0 : pick(keys, syntax, text);
+	}
+	return result;
+}
+
+/* ---- Making the key ---- */
+
+static inline int make_key(struct keys *keys, enum kbloom_fold fold,
+			   const struct kbloom_item *fields, size_t count)
+{
+	switch (kbloom_make_key(&keys->made, fold, fields, count)) {
+	case 0:
+		return 1;
+	case -EILSEQ:
+		return has_none(keys, "is not UTF-8, as --fold needs; name its encoding with --encoding");
+	case -E2BIG:
+		return has_none(keys, "has too many accents on one letter for --fold");
+	default:
+		return -1;
+	}
+}
+
+/* A key's only field is not escaped. Where other rows may have more, it must not pass for two. */
+static bool needs_mark(const struct keys *keys, const struct syntax *syntax, size_t from)
+{
+	bool is_open = !syntax->columns.count || syntax->columns.lasts[0] == LAST_FIELD;
+
+	return is_open && keys->field_count == 1 &&
+	       memchr(keys->made.text + from, '\t', keys->made.size - from);
+}
+
+static int mark_lone_field(struct keys *keys, const struct syntax *syntax, size_t from)
+{
+	const struct kbloom_item mark = { LONE_FIELD, strlen(LONE_FIELD) };
+
+	keys->made.size = from;
+	if (make_key(keys, KBLOOM_FOLD_NONE, &mark, 1) < 0)
+		return -1;
+	return make_key(keys, syntax->fold, keys->fields.data, 1);
+}
+
+static const char *why_empty(const struct keys *keys, const struct syntax *syntax)
+{
+	const struct kbloom_item *fields = keys->fields.data;
+
+	if (syntax->style != KEY_JSON)
+		return "has an empty field there";
+	return fields->size ? "has only white space there" : "has an empty string there";
 }
 
 static int add_fields(struct keys *keys, const struct syntax *syntax, struct kbloom_item record)
 {
-	unsigned int number = 0, count = syntax->columns.count;
-	struct walk walk = walk_along(record);
-	bool has_text = false, is_last = false;
-	struct field field;
+	bool is_json = syntax->style == KEY_JSON;
+	size_t from = keys->made.size;
+	int result;
 
-	for (unsigned int i = 0; !is_last; i++) {
-		size_t from = keys->size;
-		int result;
-
-		if (!walk_to_column(syntax, record, &walk, &number, i, &field))
-			return has_none(keys, walk.bad_quote ? "has a quote out of place" :
-							       "has too few fields");
-		/* With no columns given, the key has all the fields of the record. */
-		is_last = count ? i + 1 == count : !walk.next;
-		result = add_field(keys, syntax, &field);
-		if (result <= 0)
-			return result;
-		if (keys->size > from)
-			has_text = true;
-		if (i || !is_last) {
-			if (escape_and_end(keys, from) < 0)
-				return -1;
-			/* No tab follows the last field. */
-			if (is_last)
-				keys->size--;
-		} else if (!count && mark_lone_field(keys, from) < 0) {
-			return -1;
-		}
-	}
-	if (!has_text)
-		return has_none(keys, "has an empty field there");
+	keys->field_count = 0;
+	result = is_json ? pick_members(keys, syntax, record) : pick_columns(keys, syntax, record);
+	if (result > 0)
+		result = make_key(keys, syntax->fold, keys->fields.data, keys->field_count);
+	if (result <= 0)
+		return result;
+	/* It has nothing but the tabs between its fields. */
+	if (keys->made.size - from < keys->field_count)
+		return has_none(keys, why_empty(keys, syntax));
+	if (!is_json && needs_mark(keys, syntax, from))
+		return mark_lone_field(keys, syntax, from);
 	return 1;
 }
 
 int keys_add(struct keys *keys, const struct syntax *syntax, struct kbloom_item record)
 {
-	size_t from = keys->size;
+	size_t from = keys->made.size;
 	int result;
 
-	if (HAS_JSON && syntax->style == KEY_JSON) {
-		if (!json_member(keys->json, &record, &keys->why))
-			return -1;
-		if (keys->why)
-			return 0;
-	}
-	if (syntax->style == KEY_JSON || syntax->style == KEY_WHOLE)
-		result = add_field(keys, syntax, &(struct field){
-			record.data, (const char *)record.data + record.size
-		});
-	else
-		result = add_fields(keys, syntax, record);
-	if (result > 0 && keys->size == from && syntax->style == KEY_JSON)
-		result = has_none(keys, "has only white space there");
+	if (syntax->style == KEY_WHOLE)
+		return make_key(keys, syntax->fold, &record, 1);
+	result = add_fields(keys, syntax, record);
 	if (result <= 0)
-		keys->size = from;
+		keys->made.size = from;
 	return result;
 }

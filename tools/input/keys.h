@@ -12,9 +12,11 @@ enum doubt { DOUBT_SPACE, DOUBT_ENCODING, DOUBTS };
 
 /* One thread's keys, side by side. */
 struct keys {
-	struct json *json;
-	struct buffer text;
-	size_t size;
+	struct kbloom_keys made;
+	struct json *members[MAX_COLUMNS];	/* a finder for each --json */
+	struct buffer fields;	/* those of the key that is being made, as struct kbloom_item */
+	size_t field_count;
+	struct buffer unquoted;	/* a field with quotes in it, at its offset in the record */
 	const char *why;	/* why the last record has no key, in words that follow "line 7" */
 	unsigned int doubts;	/* a bit for each enum doubt that came up; the caller clears it */
 };

@@ -4,10 +4,12 @@
 #define INPUT_SYNTAX_H
 
 #include <kbloom.h>
+#include <limits.h>
 
 #include "options.h"
 
-#define MAX_COLUMNS	32
+/* The end of a range that goes on to a record's last field. */
+#define LAST_FIELD	UINT_MAX
 
 enum key_style { KEY_WHOLE, KEY_BLANKS, KEY_DELIMITED, KEY_CSV, KEY_JSON };
 
@@ -15,6 +17,7 @@ enum key_style { KEY_WHOLE, KEY_BLANKS, KEY_DELIMITED, KEY_CSV, KEY_JSON };
 struct columns {
 	unsigned int count;
 	unsigned int numbers[MAX_COLUMNS];
+	unsigned int lasts[MAX_COLUMNS];	/* where the number starts a range; otherwise 0 */
 };
 
 struct syntax {
@@ -30,8 +33,9 @@ struct syntax {
 	struct columns columns;		/* a named one's number is 0 until the header is found */
 	const char *names[MAX_COLUMNS];
 	bool has_header;		/* some column is given by its name */
-	const char *json_key;
-	bool lower, fold;
+	const struct option_list *json_keys;
+	enum kbloom_fold fold;		/* what is done to the keys */
+	enum kbloom_fold filter_fold;	/* what the filter asks for: the same, or nothing */
 	const char *encoding;		/* or NULL */
 };
 
@@ -41,7 +45,7 @@ struct syntax syntax_of(const struct options *options);
 /* Each record is its own item, so the library can take the text as it stands. */
 static inline bool syntax_is_plain(const struct syntax *syntax)
 {
-	return syntax->style == KEY_WHOLE && !syntax->lower && !syntax->fold;
+	return syntax->style == KEY_WHOLE && syntax->fold == KBLOOM_FOLD_NONE;
 }
 
 #endif /* INPUT_SYNTAX_H */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Unicode, as far as keys need it. */
+/* Telling whether bytes are ASCII or UTF-8. */
 #ifndef INPUT_TEXT_H
 #define INPUT_TEXT_H
 
@@ -9,15 +9,6 @@
 
 /* How many of the bytes are UTF-8, from the first on. */
 size_t utf8_prefix(const char *text, size_t size);
-
-/* UTF-8 without the white space at its ends. */
-struct kbloom_item text_trim(struct kbloom_item text);
-
-/* The most accents and the like that follow one another in UTF-8. Folding sorts those, slowly. */
-size_t text_most_marks(struct kbloom_item text);
-
-/* Convert UTF-8 to its NFKC case-folded form, to be freed. Returns false for want of memory. */
-bool text_fold(struct kbloom_item *text);
 
 static inline bool is_ascii(const char *text, size_t size)
 {

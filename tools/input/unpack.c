@@ -274,23 +274,44 @@ static int find_more(struct source **top)
 	return 0;
 }
 
-int unpack_first(struct source **top, const char *encoding)
+/* Unwrap *@top as far as it goes, or until it has been converted from UTF-16 or UTF-32. */
+static int unwrap(struct source **top, bool *is_converted)
 {
 	const struct format *format;
 	int more = 1;
 
-	while (more > 0) {
+	*is_converted = false;
+	while (more > 0 && !*is_converted) {
 		if (find_format(*top, &format))
 			return -1;
 		if (!format)
-			return begin_text(top, encoding);
-		more = push(top, format);
-		if (format->open == open_encoded)
 			break;
+		more = push(top, format);
+		*is_converted = format->open == open_encoded;
 		if (more > 0 && (*top)->advance)
 			more = find_more(top);
 	}
 	return more;
+}
+
+int unpack_bytes(struct source **top)
+{
+	return unwrap(top, &(bool){ false });
+}
+
+int unpack_end(struct source **top)
+{
+	int more = find_more(top);
+
+	return more > 0 ? source_fail("it has more than one file in it") : more;
+}
+
+int unpack_first(struct source **top, const char *encoding)
+{
+	bool is_converted;
+	int more = unwrap(top, &is_converted);
+
+	return more > 0 && !is_converted ? begin_text(top, encoding) : more;
 }
 
 int unpack_next(struct source **top, const char *encoding)

@@ -13,6 +13,12 @@
 int unpack_first(struct source **top, const char *encoding);
 int unpack_next(struct source **top, const char *encoding);
 
+/* As unpack_first(), for one file that need not be text. */
+int unpack_bytes(struct source **top);
+
+/* That file has been read. Returns 0, or fails if it was damaged or anything follows it. */
+int unpack_end(struct source **top);
+
 /* Put on *@top only what converts it from @encoding to UTF-8. Returns 1, or fails. */
 int unpack_encoding(struct source **top, const char *encoding);
 

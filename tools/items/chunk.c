@@ -157,7 +157,7 @@ static int find_key(struct chunk *chunk, size_t i, struct kbloom_item content)
 	const struct syntax *syntax = chunk->syntax;
 	const struct raw_chunk *raw = &chunk->raw;
 	struct keys *keys = &chunk->keys;
-	size_t from = keys->size;
+	size_t from = keys->made.size;
 	int result = 0;
 
 	if (syntax->has_header && content.size == raw->header_size &&
@@ -175,7 +175,7 @@ static int find_key(struct chunk *chunk, size_t i, struct kbloom_item content)
 	if (result < 0)
 		return -1;
 	if (result > 0)
-		return keys->size > from || syntax->arguments ? RECORD_ITEM : RECORD_EMPTY;
+		return keys->made.size > from || syntax->arguments ? RECORD_ITEM : RECORD_EMPTY;
 	if (!chunk->keyless)
 		chunk->why_keyless = keys->why;
 	chunk->keyless++;
@@ -193,12 +193,12 @@ void chunk_split(struct chunk *chunk)
 	if (chunk->is_split || !chunk->raw.size)
 		return;
 	chunk->is_split = true;
-	chunk->keys.size = 0;
+	chunk->keys.made.size = 0;
 	find_records(chunk);
 	for (size_t i = 0; i < chunk->record_count; i++) {
 		struct kbloom_item content = record_content(syntax, text + starts[i],
 							    text + starts[i + 1] - 1);
-		size_t from = chunk->keys.size;
+		size_t from = chunk->keys.made.size;
 		int type = RECORD_ITEM;
 
 		if (!content.size && !syntax->arguments)
@@ -218,7 +218,7 @@ void chunk_split(struct chunk *chunk)
 			chunk->lengths[count] = content.size;
 		} else {
 			chunk->offsets[count] = from;
-			chunk->lengths[count] = chunk->keys.size - from;
+			chunk->lengths[count] = chunk->keys.made.size - from;
 		}
 		count++;
 	}
@@ -274,11 +274,26 @@ struct kbloom_column chunk_column(const struct chunk *chunk, size_t first, size_
 {
 	return (struct kbloom_column){
 		.data = chunk_item_text(chunk),
-		.size = syntax_is_plain(chunk->syntax) ? chunk->raw.size : chunk->keys.size,
+		.size = syntax_is_plain(chunk->syntax) ? chunk->raw.size : chunk->keys.made.size,
 		.offsets = chunk->offsets + first,
 		.lengths = chunk->lengths + first,
 		.count = count,
 	};
+}
+
+int chunk_run_column(const struct chunk *chunk, struct kbloom *filter, int op,
+		     const struct kbloom_column *column, unsigned char *answers, size_t *done)
+{
+	const struct syntax *syntax = chunk->syntax;
+	int error;
+
+	if (syntax_is_plain(syntax))
+		return kbloom_run_column(filter, op, column, answers, done);
+	error = kbloom_run_folded(filter, op, column, syntax->filter_fold, answers, done);
+	/* Another run may since have given the filter the very fold that these keys have. */
+	if (error == -ESTALE && !*done && syntax->fold != syntax->filter_fold)
+		error = kbloom_run_folded(filter, op, column, syntax->fold, answers, done);
+	return error;
 }
 
 int chunk_run_items(struct chunk *chunk, struct kbloom *filter, int op, size_t first, size_t count,
@@ -286,7 +301,7 @@ int chunk_run_items(struct chunk *chunk, struct kbloom *filter, int op, size_t f
 {
 	struct kbloom_column column = chunk_column(chunk, first, count);
 
-	return kbloom_run_column(filter, op, &column, answers, done);
+	return chunk_run_column(chunk, filter, op, &column, answers, done);
 }
 
 int chunk_run(struct chunk *chunk, struct kbloom *filter, int op, size_t *done)

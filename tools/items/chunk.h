@@ -77,6 +77,10 @@ int chunk_run(struct chunk *chunk, struct kbloom *filter, int op, size_t *done);
 /* The column of @count items, from number @first on, of a chunk that is split. */
 struct kbloom_column chunk_column(const struct chunk *chunk, size_t first, size_t count);
 
+/* Do @op on a @column of the chunk's items, as kbloom_run_column() would. */
+int chunk_run_column(const struct chunk *chunk, struct kbloom *filter, int op,
+		     const struct kbloom_column *column, unsigned char *answers, size_t *done);
+
 /* Do @op on @count of the items of a chunk that is split, as kbloom_run_items() would. */
 int chunk_run_items(struct chunk *chunk, struct kbloom *filter, int op, size_t first, size_t count,
 		    unsigned char *answers, size_t *done);
@@ -91,7 +95,7 @@ static inline const char *chunk_item_text(const struct chunk *chunk)
 {
 	if (syntax_is_plain(chunk->syntax))
 		return chunk->raw.text.data;
-	return chunk->keys.text.data;
+	return chunk->keys.made.text;
 }
 
 /* The position after the record that is @at. */

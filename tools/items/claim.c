@@ -183,7 +183,8 @@ static int do_round(struct worker *worker, struct round *round, struct position 
 	printed.lengths = new.lengths;
 	printed.count = selection->boundaries[selection->written].items;
 	worker->selected += printed.count;
-	error = kbloom_run_column(filter, KBLOOM_CLAIM, &printed, chunk->answers, &done);
+	worker->added += printed.count;
+	error = chunk_run_column(chunk, filter, KBLOOM_CLAIM, &printed, chunk->answers, &done);
 	if (round->room)
 		round->won_by_others = chunk_count_hits(chunk, done);
 	if (error == -ENOSPC && round->overflows) {

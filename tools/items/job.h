@@ -33,6 +33,7 @@ struct job {
 	bool counts_absent;	/* @selected counts the absent items, and not the present ones */
 	bool stops_at_first;	/* one selected item ends the job */
 	bool shows_progress;
+	bool is_dry_run;	/* a claim that only asks the filter */
 
 	uint64_t seed;		/* of the hashes that find repeats */
 	/* The number of the chunk that ends the job, or UINT64_MAX until that is known. */
@@ -47,6 +48,7 @@ struct job {
 	struct output output;
 	struct input_notes input_notes;
 	struct filter_notes filter_notes;
+	struct kbloom *scratch;	/* the items that a dry run has found new */
 	uint64_t selected;
 	uint64_t won_by_others;	/* printed lines that another caller claimed as a turn lapsed */
 	char *failure;		/* of the input, the filter or a claim's output */
@@ -64,9 +66,10 @@ struct worker {
 	struct chunk chunk;
 	struct selection selection;
 	char *refusal;		/* why the filter did not do all of the chunk */
-	size_t selected;	/* of the chunk's items. For a claim, those are the new ones. */
+	size_t selected;	/* of the chunk's items */
+	size_t added;		/* those that went into the filter, or would have */
 
-	/* For claim.c. */
+	/* For claims. */
 	struct buffer slots, repeats, new_items;
 };
 
@@ -87,6 +90,9 @@ void worker_refuse(struct worker *worker, int error);
 
 /* Do @op on the chunk's items. */
 void worker_run(struct worker *worker, int op);
+
+/* The filter has been asked for the chunk's items. Take those for present that came before. */
+void worker_rehearse_claims(struct worker *worker);
 
 /* Do the workers' job. */
 void pipeline_run(struct worker workers[WORKERS]);

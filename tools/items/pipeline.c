@@ -56,7 +56,7 @@ static void find_keys(struct worker *worker)
 		stop_at_binary(chunk);
 	if (job->selects != SELECT_NOTHING && !selection_reserve(&worker->selection, chunk))
 		worker_fail(worker);
-	if (!syntax_is_plain(&job->syntax))
+	if (!syntax_is_plain(&job->syntax) || job->is_dry_run)
 		chunk_split(chunk);
 	if (job->selects == SELECT_NEW && !claim_prepare(worker))
 		worker_fail(worker);
@@ -83,7 +83,7 @@ static void count(struct worker *worker)
 	input_notes_count(&job->input_notes, chunk, job->selects != SELECT_NOTHING);
 	job->selected += worker->selected;
 	if (job->op == KBLOOM_ADD || job->op == KBLOOM_CLAIM)
-		filter_notes_count(&job->filter_notes, worker->selected);
+		filter_notes_count(&job->filter_notes, worker->added);
 	if (job->stops_at_first && job->selected)
 		worker_end_job(worker);
 	else if (worker->refusal)
@@ -98,24 +98,39 @@ static void count(struct worker *worker)
 		progress("read", raw->bytes_read, raw->list.size);
 }
 
+/* Do all that has to be in the order of the input, but for the counting. */
+static void do_in_order(struct worker *worker)
+{
+	struct job *job = worker->job;
+
+	if (job->selects == SELECT_NEW) {
+		claim_chunk(worker);
+		return;
+	}
+	if (job->is_dry_run)
+		worker_rehearse_claims(worker);
+	else if (job->op != KBLOOM_ASK)
+		worker_run(worker, job->op);
+	if (job->op == KBLOOM_CLAIM)
+		selection_make(&worker->selection, &worker->chunk, job->selects);
+	if (!output_write(&job->output, &worker->selection))
+		worker_end_job(worker);
+}
+
 static void do_chunk(struct worker *worker)
 {
 	struct job *job = worker->job;
 
 	worker->selected = 0;
+	worker->added = 0;
 	find_keys(worker);
-	if (job->op == KBLOOM_ASK) {
+	if (job->op == KBLOOM_ASK || job->is_dry_run)
 		worker_run(worker, KBLOOM_ASK);
+	if (job->op == KBLOOM_ASK)
 		selection_make(&worker->selection, &worker->chunk, job->selects);
-	}
 	ticket_lock_acquire(&job->order, worker->number);
 	if (!worker_is_too_late(worker)) {
-		if (job->selects == SELECT_NEW)
-			claim_chunk(worker);
-		else if (job->op != KBLOOM_ASK)
-			worker_run(worker, job->op);
-		else if (!output_write(&job->output, &worker->selection))
-			worker_end_job(worker);
+		do_in_order(worker);
 		count(worker);
 	}
 	ticket_lock_release(&job->order);

@@ -73,8 +73,8 @@ static void copy_chosen(struct selection *selection, const struct chunk *chunk, 
 }
 
 /*
- * Select the records from @start up to @end whose answer is @wanted, and a header that is due.
- * Only a claim gives @new; it also passes on the records with no key. Returns where it stopped.
+ * Select records from @start up to @end, and a header that is due. Only SELECT_NEW gives @new.
+ * Returns where it stopped.
  *
  * Answers cannot be predicted, so no branch depends on one: each record is listed, and the count
  * then moves past it or does not. That saves 17% of "check" on a list that is half present.
@@ -82,8 +82,10 @@ static void copy_chosen(struct selection *selection, const struct chunk *chunk, 
  */
 static __always_inline struct position choose(struct selection *selection,
 					      const struct chunk *chunk, struct position start,
-					      size_t end, bool wanted, const struct new_items *new)
+					      size_t end, enum selects selects,
+					      const struct new_items *new)
 {
+	bool wanted = selects == SELECT_PRESENT;
 	uint32_t *chosen = selection->chosen.data;
 	size_t count = 0, new_count = 0;
 	struct position at = start;
@@ -106,7 +108,7 @@ static __always_inline struct position choose(struct selection *selection,
 		} else if (type == RECORD_HEADER) {
 			prints = !at.record && chunk->raw.prints_header;
 		} else {
-			prints = new && type == RECORD_KEYLESS;
+			prints = type == RECORD_KEYLESS && selects_keyless(selects);
 		}
 		chosen[count] = at.record;
 		count += prints;
@@ -118,7 +120,7 @@ static __always_inline struct position choose(struct selection *selection,
 struct position selection_make_new(struct selection *selection, const struct chunk *chunk,
 				   struct position start, size_t end, struct new_items new)
 {
-	return choose(selection, chunk, start, end, false, &new);
+	return choose(selection, chunk, start, end, SELECT_NEW, &new);
 }
 
 /* Plain lines that are all selected, or none of them, need not be taken apart. */
@@ -159,8 +161,7 @@ void selection_make(struct selection *selection, struct chunk *chunk, enum selec
 	if (selects == SELECT_ANSWERS)
 		select_answers(selection, chunk);
 	else
-		choose(selection, chunk, (struct position){ }, chunk->record_count,
-		       selects == SELECT_PRESENT, NULL);
+		choose(selection, chunk, (struct position){ }, chunk->record_count, selects, NULL);
 }
 
 size_t selection_reach(const struct selection *selection, size_t bytes)

@@ -5,7 +5,19 @@
 
 #include "chunk.h"
 
-enum selects { SELECT_NOTHING, SELECT_PRESENT, SELECT_ABSENT, SELECT_NEW, SELECT_ANSWERS };
+enum selects {
+	SELECT_NOTHING,
+	SELECT_PRESENT,
+	SELECT_ABSENT,
+	SELECT_ABSENT_OR_KEYLESS,
+	SELECT_NEW,		/* the same, and they are claimed once they are printed */
+	SELECT_ANSWERS,
+};
+
+static inline bool selects_keyless(enum selects selects)
+{
+	return selects == SELECT_NEW || selects == SELECT_ABSENT_OR_KEYLESS;
+}
 
 /* A boundary between two printed records, as the bytes and the items that come before it. */
 struct boundary {

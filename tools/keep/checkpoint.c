@@ -92,6 +92,15 @@ static const char *set_aside(struct checkpoint *checkpoint)
 	}
 }
 
+void note_checkpoint(const struct target *target, struct stamp snapshot)
+{
+	int error = kbloom_set_checkpoint(target->filter, snapshot.time / 1000000000);
+
+	/* After an upgrade, the old module stays loaded until the next boot. */
+	if (error != -ENOTTY)
+		target_check(target, error, "note the checkpoint of");
+}
+
 static void save(const struct kept *kept, const struct target *target, struct save_info info)
 {
 	struct checkpoint checkpoint = { kept, target, info };
@@ -109,6 +118,7 @@ static void save(const struct kept *kept, const struct target *target, struct sa
 	checkpoint.info.snapshots[0] = checkpoint.info.snapshots[1];
 	checkpoint.info.changes = changes;
 	save_info_write(kept, &checkpoint.info);
+	note_checkpoint(target, checkpoint.info.snapshots[0]);
 }
 
 void save_first_snapshot(const struct kept *kept, const struct target *target)

@@ -68,6 +68,9 @@ struct stamp stamp_of(const struct stat *status);
 bool stamp_fits(struct stamp stamp, const struct stat *status);
 bool save_info_has_snapshot(const struct save_info *info, const struct stat *status);
 
+/* Let the statistics of @target tell that it was last saved as this @snapshot. */
+void note_checkpoint(const struct target *target, struct stamp snapshot);
+
 /* Give a kept filter that has no snapshot its first one, which @target may then replace. */
 void save_first_snapshot(const struct kept *kept, const struct target *target);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Bringing a kept filter back, or making it the first time. */
 #include <errno.h>
+#include <fcntl.h>
 #include <glob.h>
 #include <math.h>
 #include <stdlib.h>
@@ -204,11 +205,11 @@ static void replace(const struct restore *restore, int fd)
 static void load(struct restore *restore)
 {
 	const struct kept *kept = &restore->kept;
-	int fd = open_snapshot(kept->snapshot);
+	int fd = open(kept->snapshot, O_RDONLY | O_CLOEXEC);
 	struct save_info info = { };
 	struct stat status;
 
-	if (fstat(fd, &status))
+	if (fd < 0 || fstat(fd, &status))
 		die("cannot read %s: %m", kept->snapshot);
 	wait_for_clock(kept->snapshot);
 	/* The load counts as one change, so a higher count later means items that are not saved. */
@@ -225,6 +226,7 @@ static void load(struct restore *restore)
 	info.filter_id = target_stats(&restore->live).id;
 	info.snapshots[0] = stamp_of(&status);
 	save_info_write(kept, &info);
+	note_checkpoint(&restore->live, info.snapshots[0]);
 }
 
 static void compare_words(const struct kept *kept, const char *words)

@@ -122,6 +122,10 @@ struct bloom_control_args {
 #define BLOOM_KIND_FINGERPRINT	1
 #define BLOOM_HASH_JHASH	0
 #define BLOOM_HASH_SIPHASH	1
+/* What programs do to items before the filter gets them. The module only keeps this word. */
+#define BLOOM_FOLD_NONE		0
+#define BLOOM_FOLD_LOWER	1
+#define BLOOM_FOLD_UNICODE	2
 #define BLOOM_NO_OWNER		0xffffffffU
 
 #define BLOOM_STATS_GROW	(1 << 0)
@@ -134,6 +138,9 @@ struct bloom_control_args {
 #define BLOOM_STATS_STRICT	(1 << 5)
 /* BPF programs may change it. */
 #define BLOOM_STATS_BPF		(1 << 6)
+/* These two bits hold its BLOOM_FOLD_ value. */
+#define BLOOM_STATS_FOLD_SHIFT	7
+#define BLOOM_STATS_FOLD_MASK	(3 << BLOOM_STATS_FOLD_SHIFT)
 
 /**
  * struct bloom_stats - a filter's statistics at one moment; see bloom(4)
@@ -165,7 +172,7 @@ struct bloom_control_args {
  * @abi: the module's %BLOOM_ABI, which is 0 up to release 0.3.0
  * @changes: rises with all that may change its items, and is never 0
  * @refused: changes from writers that cannot sleep which got EBUSY or EAGAIN
- * @reserved: zero
+ * @checkpoint: what %BLOOM_IOC_SET_CHECKPOINT was last given, or 0
  */
 struct bloom_stats {
 	char name[BLOOM_MAX_NAME + 8];
@@ -196,7 +203,7 @@ struct bloom_stats {
 	__u32 abi;
 	__aligned_u64 changes;
 	__aligned_u64 refused;
-	__u32 reserved[2];
+	__aligned_u64 checkpoint;
 };
 
 #define BLOOM_MAX_LAYERS	32
@@ -252,6 +259,8 @@ struct bloom_layout {
 #define BLOOM_IOC_SET_OWNER	_IOW(BLOOM_IOC_TYPE, 18, __u32)
 /* Takes 1 to let BPF programs change the filter, or 0. It needs CAP_SYS_ADMIN. */
 #define BLOOM_IOC_SET_BPF	_IOW(BLOOM_IOC_TYPE, 23, __u32)
+/* Takes the time of a kept filter's snapshot, in seconds since 1970. It needs CAP_SYS_ADMIN. */
+#define BLOOM_IOC_SET_CHECKPOINT _IOW(BLOOM_IOC_TYPE, 24, __u64)
 /*
  * Wait for the filter's turn, and take it for this thread: other writers then wait, for two
  * seconds at most. Gives the new items that claims are sure to get. It needs a writable file.
