@@ -44,7 +44,7 @@ class BuildWithLibrary(build_ext):  # type: ignore[misc]
 
 setup(
     # pyproject.toml has no form of this that both old and new releases of setuptools take.
-    license="GPL-2.0-only AND BSD-2-Clause AND ISC",
+    license="GPL-2.0-only AND BSD-2-Clause AND ISC AND MIT AND Unicode-DFS-2015",
     ext_modules=[
         Extension(
             "kbloom._native",

@@ -83,6 +83,15 @@ struct kbloom *kbloom_open(const char *name);
 struct kbloom *kbloom_open_file(const char *path, unsigned int flags);
 
 /**
+ * kbloom_ensure_file() - make an empty filter in a file, unless that is there and is not empty
+ * @path: the file. If several callers try at once, one makes it.
+ * @words: as for kbloom_new(). Unless they have p or m, the kind is fingerprint.
+ *
+ * Return: 0. Bad @words are -EINVAL even if the file is there.
+ */
+int kbloom_ensure_file(const char *path, const char *words);
+
+/**
  * kbloom_new() - make a private filter in memory
  * @words: sizing words, as in "n=1M p=1e-6"
  *

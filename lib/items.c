@@ -401,6 +401,9 @@ static int run(struct kbloom *filter, struct kb_items *items)
 	if (items->fields || items->batch.width > BLOOM_MAX_ITEM)
 		return find_fold(filter, items) ?: run_as_keys(filter, items);
 	err = run_ready(filter, items);
+	/* An empty text is ready for any fold, and may still be refused. */
+	if (err == KB_OTHER_FOLD && kb_is_finished(items))
+		err = run_ready(filter, items);
 	return err == KB_OTHER_FOLD ? run_as_keys(filter, items) : err;
 }
 

@@ -70,6 +70,14 @@ static void check_loss(const struct target *target, const struct kbloom_stats *s
 		    target->is_file ? "-F FILE" : "NAME", target->is_file ? "-F FILE" : "-f NAME");
 }
 
+/* A dry run meets no refusal. Past its room, a filter may drop more new lines than p allows. */
+static void check_room(const struct target *target, const struct kbloom_stats *stats)
+{
+	if (!stats->room && !stats->window && !stats->sealed)
+		die("%s is full, so claim would refuse new lines: make a filter with a larger n",
+		    target->name);
+}
+
 static enum selects selects_of(const struct options *options, int op)
 {
 	if (options->answers && (options->invert || options->count || options->quiet))
@@ -155,6 +163,8 @@ static int run_items(const struct options *options, int op)
 	stats = target_stats(&job.target);
 	if (op == KBLOOM_CLAIM && !options->allow_loss)
 		check_loss(&job.target, &stats);
+	if (job.is_dry_run)
+		check_room(&job.target, &stats);
 	/* Joining converts a file of an older version, which a refused delete must leave alone. */
 	if (changes_filter(&job) && (op != KBLOOM_DELETE || stats.can_delete))
 		target_join(&job.target);

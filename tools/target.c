@@ -116,35 +116,6 @@ unsigned int wait_for_writer(const char *path, double since)
 	return 0;
 }
 
-/* The sizing for --create. It is of fingerprints, unless the @given words choose a rate or size. */
-static const char *words_to_create(const char *given)
-{
-	const char *words = given;
-
-	if (!kbloom_size(given, &(struct kbloom_stats){ }))
-		words = text_of("kind=fingerprint %s", given);
-	words_size("--create: ", words, true);
-	return words;
-}
-
-/* Make an empty filter at @path, unless there is one. If several runs try at once, one wins. */
-static void create_missing(const char *path, const char *given)
-{
-	const char *words = words_to_create(given);
-	struct kbloom *empty;
-	struct stat status;
-	int error;
-
-	/* An empty file, as mktemp(1) makes, counts as missing. */
-	if (!stat(path, &status) && status.st_size)
-		return;
-	empty = kbloom_new(words);
-	error = empty ? kbloom_save(empty, path, KBLOOM_IF_EMPTY) : -errno;
-	if (error && error != -EEXIST)
-		die("%s", kbloom_error());
-	kbloom_close(empty);
-}
-
 static unsigned int flags_for(enum target_use use)
 {
 	switch (use) {
@@ -193,8 +164,8 @@ struct target target_open(const struct options *options, enum target_use use)
 {
 	if (options->create && !options->file)
 		die("--create makes a file, and so needs -F");
-	if (options->create)
-		create_missing(options->file, options->create);
+	if (options->create && kbloom_ensure_file(options->file, options->create))
+		die("%s", kbloom_error());
 	return options->file ? open_file(options->file, use) : target_open_live(options->filter);
 }
 

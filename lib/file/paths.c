@@ -158,3 +158,39 @@ int kbloom_save_if(struct kbloom *filter, const char *path,
 {
 	return save_locked(filter, path, KBLOOM_NOWAIT, (struct veto){ allows, data });
 }
+
+static int save_new(const char *path, const char *words)
+{
+	struct kbloom *empty;
+	struct stat status;
+	int err;
+
+	/* An empty file, as mktemp(1) makes, counts as missing. */
+	if (!stat(path, &status) && status.st_size)
+		return 0;
+	empty = kbloom_new(words);
+	if (!empty)
+		return -errno;
+	err = kbloom_save(empty, path, KBLOOM_IF_EMPTY);
+	kbloom_abandon(empty);
+	return err == -EEXIST ? 0 : err;
+}
+
+int kbloom_ensure_file(const char *path, const char *words)
+{
+	struct kbloom_stats stats;
+	int result = kbloom_size(words, &stats);
+	char *all;
+
+	if (result)
+		return result < 0 ? result : save_new(path, words);
+	if (asprintf(&all, "kind=fingerprint %s", words ? words : "") < 0)
+		return kb_no_memory();
+	result = kbloom_size(all, &stats);
+	if (!result)
+		result = kb_fail(-EINVAL, "kind=bloom needs p, the false-positive rate, or m");
+	if (result > 0)
+		result = save_new(path, all);
+	free(all);
+	return result;
+}

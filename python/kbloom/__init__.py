@@ -1,14 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0
 """Bloom filters in the kernel, in files and in memory.
 
-Items are bytes, str as UTF-8, or integers as their decimal text. They come singly, in iterables,
-or in the columns of Arrow, NumPy, pandas and Polars.
+Items are bytes, str as UTF-8, integers and UUIDs as their text, or tuples of those. They come
+singly, in iterables, or in the columns and frames of Arrow, NumPy, pandas and Polars.
 """
+import errno
 import logging
+import operator
 import os
 import time
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal, TypedDict, TypeVar, cast
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, cast, overload
 
 from kbloom import _columns, _exit, _items, _native
 from kbloom._columns import Items
@@ -21,6 +25,7 @@ __all__ = ["FileFilter", "Filter", "LiveFilter", "Stats", "open", "open_file"]
 __version__: str = _native.version
 
 _Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+_Reduced = tuple[Callable[[bytes], "Filter"], tuple[bytes]]
 _Self = TypeVar("_Self", bound="Filter")
 
 # Writers that only come and go keep each other waiting for less than this.
@@ -40,6 +45,7 @@ class _LiveStats(TypedDict, total=False):
     refused: int
     max_bytes: int
     used_bytes: int
+    checkpoint: int
 
 
 class Stats(_LiveStats):
@@ -47,6 +53,7 @@ class Stats(_LiveStats):
 
     kind: str
     hash: str
+    fold: str
     m: int
     k: int
     n: int
@@ -73,6 +80,15 @@ def _word(name: str, value: object) -> str:
     if word.split() != [word]:
         raise ValueError(f"{name}={value!r} has white space in it")
     return word
+
+
+def _words(words: Mapping[str, object]) -> str:
+    return " ".join(_word(name, value) for name, value in words.items() if value is not None)
+
+
+def _from_root(path: bytes) -> bytes:
+    """Unlike os.path.abspath(), this keeps what ".." means after a symbolic link."""
+    return path if os.path.isabs(path) else os.path.join(os.getcwdb(), path)
 
 
 def _with_lock(path: bytes, wait: bool, action: Callable[[bool], None]) -> None:
@@ -123,9 +139,20 @@ class Filter(_native.Handle):
         window: int | str | None = None,
         hash: Literal["jhash", "siphash"] | None = None,
         seed: int | None = None,
+        fold: Literal["none", "lower", "unicode"] | None = None,
     ) -> None:
-        words = dict(n=n, p=p, m=m, k=k, kind=kind, grow=grow, window=window, hash=hash, seed=seed)
-        self._new(" ".join(_word(*word) for word in words.items() if word[1] is not None))
+        if n is not None and p is None and m is None and kind is None:
+            p = 1e-6
+        self._new(_words(dict(n=n, p=p, m=m, k=k, kind=kind, grow=grow, window=window, hash=hash,
+                              seed=seed, fold=fold)))
+
+    def _do_key(self, op: str, key: tuple[object, ...]) -> bool:
+        """For the C part: do one key, which may have no null, and return whether it was seen."""
+        fields = tuple(x if isinstance(x, (bytes, str)) else _items.item(x) for x in key)
+        answers = bytearray() if op in "?@" else None
+        self._run(op, iter([fields]), answers)
+        # A claim answers whether it has won, and a question whether the key is there.
+        return answers == (b"\0" if op == "@" else b"\1")
 
     @staticmethod
     def from_bytes(snapshot: bytes) -> "Filter":
@@ -171,8 +198,31 @@ class Filter(_native.Handle):
         """
         return _columns.answer(self, "@", column, _mask_maker())
 
+    @overload
+    def claiming(self, items: list[Any]) -> AbstractContextManager[list[bool]]: ...
+
+    @overload
+    def claiming(self, items: Items) -> "AbstractContextManager[NDArray[numpy.bool_]]": ...
+
+    @contextmanager
+    def claiming(self, items: Items) -> Iterator[Any]:
+        """Give the mask that claim_column() would, or a list for a list, to a `with` block.
+
+        The new items are added only if the block ends without an exception.
+        """
+        convert = _list_of if isinstance(items, list) else _mask_maker()
+        stats = self._stats()
+        pending = self._pending(_words(dict(
+            kind="fingerprint", n=operator.length_hint(items) or None, hash=stats["hash"],
+            fold=stats["fold"])))
+        # Past its room, a filter may take more new items for old ones than p allows.
+        if not stats["room"]:
+            raise OSError(errno.ENOSPC, "the filter is full, and would refuse claims")
+        yield convert(_columns.rehearse(self, pending, items))
+        self._run_pending("+", pending, None)
+
     def merge(self, other: "Filter", *, force: bool = False) -> None:
-        """Add all items of a filter with the same sizing and seed; with force, even past p."""
+        """Add all items of a filter with the same sizing, fold and seed; with force, even past p."""
         self._merge(other, bool(force))
 
     def seal(self, sealed: bool = True) -> None:
@@ -214,13 +264,12 @@ class Filter(_native.Handle):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def __reduce__(self) -> tuple[Callable[[bytes], "Filter"], tuple[bytes]]:
-        # Workers that were each given a copy would all win the same claims.
-        if isinstance(self, (LiveFilter, FileFilter)):
-            raise TypeError(
-                "a shared filter cannot be pickled: open it in each process, or send its copy()"
-            )
+    def __reduce__(self) -> _Reduced:
         return Filter.from_bytes, (self.to_bytes(),)
+
+    def _check_open(self) -> None:
+        if self.closed:
+            raise ValueError("the filter is closed")
 
 
 Filter._adopt()
@@ -230,15 +279,30 @@ class LiveFilter(Filter):
     """A filter in the kernel, as open() gives it."""
 
     def __init__(self, name: _Path) -> None:
-        self._open(os.fsencode(name))
+        name = os.fsencode(name)
+        self._open(name)
+        self._name = _from_root(name) if b"/" in name else name
+
+    def __reduce__(self) -> _Reduced:
+        self._check_open()
+        return open, (self._name,)
 
 
 class FileFilter(Filter):
     """A filter in a file, as open_file() gives it."""
 
-    def __init__(self, path: _Path, *, write: bool | None, wait: bool) -> None:
-        self._path = name = os.fsencode(path)
+    def __init__(self, path: _Path, *, write: bool | None, wait: bool,
+                 create: bool | Mapping[str, object] = False) -> None:
+        name = os.fsencode(path)
+        self._path = _from_root(name)
+        self._write = write
         self._wait = wait
+        if isinstance(create, Mapping):
+            self._ensure_file(name, _words(create))
+        elif create is True:
+            self._ensure_file(name, "")
+        elif create is not False:
+            raise TypeError("create takes True, False or a dict of sizing words")
         if write:
             _with_lock(name, wait, lambda wait: self._open_file(name, 1, wait))
             _exit.writers.add(self)
@@ -250,6 +314,13 @@ class FileFilter(Filter):
         figures = self._stats().items()
         return cast(Stats, {k: v for k, v in figures if k not in _LiveStats.__annotations__})
 
+    def __reduce__(self) -> _Reduced:
+        self._check_open()
+        if self._write:
+            raise TypeError("a file that is open with write=True has one writer, and cannot be"
+                            " pickled: open it without, or send its copy()")
+        return partial(open_file, write=self._write, wait=self._wait), (self._path,)
+
     def _begin_writing(self) -> None:
         _with_lock(self._path, self._wait, self._join)
         _exit.writers.add(self)
@@ -260,10 +331,12 @@ def open(name: _Path = "") -> LiveFilter:
     return LiveFilter(name)
 
 
-def open_file(path: _Path, *, write: bool | None = None, wait: bool = True) -> FileFilter:
-    """Open a filter in a file, which must exist, and which any number of processes may share.
+def open_file(path: _Path, *, write: bool | None = None, wait: bool = True,
+              create: bool | Mapping[str, object] = False) -> FileFilter:
+    """Open a filter in a file, which any number of processes may share.
 
+    create=True makes a missing file, of fingerprints. A dict of sizing words there sizes it.
     write=True has it alone, and changes it in one step when it is closed. write=False refuses
     changes. With wait=False, having to wait for such a writer is a BlockingIOError.
     """
-    return FileFilter(path, write=write, wait=wait)
+    return FileFilter(path, write=write, wait=wait, create=create)

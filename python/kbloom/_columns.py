@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import Any, Protocol, TypeVar
 
-from kbloom._items import Item, refuse, refuse_frame
+from kbloom._items import Row, refuse
 from kbloom._native import Handle
 
 
@@ -20,7 +20,7 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self) -> object: ...
 
 
-Items = Iterable[Item | None] | ArrowArray | ArrowStream
+Items = Iterable[Row] | ArrowArray | ArrowStream
 _Answers = TypeVar("_Answers")
 
 # Polars exports objects as their addresses, and these integers in a format of its own.
@@ -47,6 +47,13 @@ def answer(handle: Handle, op: str, items: Items,
         raise
 
 
+def rehearse(handle: Handle, pending: object, items: Items) -> bytearray:
+    """Return what claims would answer, and leave the items that they would win in pending."""
+    answers = bytearray()
+    _run(handle, pending, items, answers)
+    return answers
+
+
 def _tell_progress(error: BaseException, default: int) -> int:
     """Return how many rows were done before the error, and note that on it.
 
@@ -64,19 +71,27 @@ def _is(value: object, module: str, *classes: str) -> bool:
     return found is not None and any(isinstance(value, getattr(found, c, ())) for c in classes)
 
 
-def _run(handle: Handle, op: str, rows: Any, answers: bytearray | None) -> None:
+def _is_frame(rows: object) -> bool:
+    sort = type(rows)
+    return hasattr(sort, "columns") and hasattr(sort, "dtypes") and not hasattr(sort, "dtype")
+
+
+def _run(handle: Handle, op: object, rows: Any, answers: bytearray | None) -> None:
     if type(rows) in (list, tuple):
         return handle._run(op, iter(rows), answers)
     if isinstance(rows, (str, bytes, bytearray, memoryview)):
         raise TypeError("this takes a column or an iterable of items, not one item")
-    sort = type(rows)
-    if hasattr(sort, "columns") and hasattr(sort, "dtypes") and not hasattr(sort, "dtype"):
-        refuse_frame()
+    if _is(rows, "pandas", "DataFrame"):
+        fields = [_from_pandas(column) for _, column in rows.items()]
+        return _run_fields(handle, op, fields, answers)
     if _is(rows, "pandas", "Series", "Index") or _is(rows, "pandas.api.extensions",
                                                      "ExtensionArray"):
         rows = _from_pandas(rows)
     if _is(rows, "numpy", "ndarray"):
         _run_numpy(handle, op, rows, answers)
+    elif _is(rows, "polars", "DataFrame") and any(
+            _is(dtype, "polars", *_NOT_IN_ARROW) for dtype in rows.dtypes):
+        handle._run(op, rows.iter_rows(), answers)
     elif _is(rows, "polars", "Series") and _is(rows.dtype, "polars", *_NOT_IN_ARROW):
         handle._run(op, iter(rows), answers)
     elif hasattr(rows, "__arrow_c_array__"):
@@ -86,6 +101,13 @@ def _run(handle: Handle, op: str, rows: Any, answers: bytearray | None) -> None:
     elif _is(rows, "pyarrow", "Array", "ChunkedArray"):
         # pyarrow has capsules for arrays from release 14, and for chunked ones from 16.
         handle._run_pyarrow(op, getattr(rows, "chunks", [rows]), answers)
+    elif _is(rows, "pyarrow", "Table", "RecordBatch"):
+        batches = rows.to_batches() if hasattr(rows, "to_batches") else [rows]
+        handle._run_pyarrow(op, batches, answers)
+    elif _is_frame(rows):
+        # Iterating over a frame would give the names of its columns.
+        raise TypeError(f"the rows of a {type(rows).__name__} cannot be read:"
+                        " give a frame of Polars, pandas or Arrow that is in memory")
     else:
         handle._run(op, iter(rows), answers)
 
@@ -119,21 +141,52 @@ def _from_pandas(column: Any) -> Any:
     return iter(array)
 
 
-def _run_numpy(handle: Handle, op: str, array: Any, answers: bytearray | None) -> None:
+def _describe(array: Any) -> object:
+    """Return how the C part finds the values of a NumPy array, or None if they are objects."""
     numpy, dtype = sys.modules["numpy"], array.dtype
-    if array.ndim > 1 or dtype.names:
-        refuse_frame()
-    masked = _is(array, "numpy.ma", "MaskedArray")
+    if array.ndim != 1:
+        raise TypeError(f"this takes a column or a frame, not an array of {array.ndim} dimensions")
     # An empty array is not refused for its type, as numpy.array([]) has floats.
     if dtype.kind in "OUT" or not len(array):
-        return handle._run(op, iter(array.tolist() if masked else array), answers)
+        return None
     # Other packages' types, such as bfloat16, have the kind V too, but are not plain bytes.
-    if dtype.kind not in "iuS" and dtype.type is not numpy.void:
+    if dtype.names or (dtype.kind not in "iuS" and dtype.type is not numpy.void):
         refuse(str(dtype), dtype.kind)
     validity = None
-    if masked:
+    if _is(array, "numpy.ma", "MaskedArray"):
         validity = numpy.packbits(~numpy.ma.getmaskarray(array), bitorder="little").tobytes()
     # The buffer protocol is not in the stable ABI of Python 3.10.
     address = array.__array_interface__["data"][0]
-    handle._run_numpy(op, (address, len(array), array.strides[0], dtype.kind, dtype.itemsize,
-                           not dtype.isnative, validity), answers)
+    return (address, len(array), array.strides[0], dtype.kind, dtype.itemsize,
+            not dtype.isnative, validity)
+
+
+def _objects(column: Any) -> Any:
+    """Return an iterator over what _from_pandas() has given, with None for a null."""
+    if _is(column, "pyarrow", "Array", "ChunkedArray"):
+        return iter(column.to_pylist())
+    if _is(column, "numpy", "ndarray") and column.dtype.kind not in "OUT":
+        return iter(column.tolist())
+    return iter(column.tolist() if _is(column, "numpy.ma", "MaskedArray") else column)
+
+
+def _run_numpy(handle: Handle, op: object, array: Any, answers: bytearray | None) -> None:
+    if array.dtype.names:
+        _run_fields(handle, op, [array[name] for name in array.dtype.names], answers)
+    elif described := _describe(array):
+        handle._run_numpy(op, [described], answers)
+    else:
+        handle._run(op, _objects(array), answers)
+
+
+def _run_fields(handle: Handle, op: object, fields: list[Any], answers: bytearray | None) -> None:
+    """Do the keys whose fields lie in these arrays of NumPy's or Arrow's, or iterators."""
+    described = [_describe(field) if _is(field, "numpy", "ndarray") else None for field in fields]
+    if all(described):
+        return handle._run_numpy(op, described, answers)
+    in_arrow = [_is(field, "pyarrow", "Array", "ChunkedArray") for field in fields]
+    if any(in_arrow) and all(arrow or (numbers and field.dtype.kind in "iu" and field.dtype.isnative)
+                             for field, arrow, numbers in zip(fields, in_arrow, described)):
+        names = [str(number) for number in range(len(fields))]
+        return _run(handle, op, sys.modules["pyarrow"].table(fields, names), answers)
+    handle._run(op, zip(*map(_objects, fields)), answers)

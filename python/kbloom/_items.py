@@ -7,9 +7,14 @@ import math
 import operator
 import sys
 from numbers import Integral
-from typing import NoReturn, SupportsIndex
+from typing import TYPE_CHECKING, NoReturn, SupportsIndex, Union
 
-Item = bytes | str | SupportsIndex
+if TYPE_CHECKING:
+    from uuid import UUID
+
+Field = Union[bytes, str, SupportsIndex, "UUID"]
+Item = Union[Field, tuple[Field, ...]]
+Row = Union[Field, tuple[Union[Field, None], ...], None]
 
 _FLOAT = "a float has no one text: cast to integers (with nulls in pandas, 'Int64') or to strings"
 _BOOL = "a bool is usually a mask, given in place of the column: if not, cast it to an integer"
@@ -19,16 +24,10 @@ _OTHER = "convert it to one of those first"
 def refuse(what: str, kind: str = "") -> NoReturn:
     """Raise TypeError for a type that is no item. `kind` is NumPy's letter for that type."""
     advice = {"f": _FLOAT, "b": _BOOL}.get(kind, _OTHER)
-    raise TypeError(f"an item is bytes, str or an integer, not {what}; {advice}")
-
-
-def refuse_frame() -> NoReturn:
-    raise TypeError('this takes one column, not a whole frame: pick one, as in frame["url"]')
+    raise TypeError(f"an item is bytes, str, an integer or a UUID, not {what}; {advice}")
 
 
 def refuse_arrow(format: str) -> NoReturn:
-    if format == "+s":
-        refuse_frame()
     if format in ("e", "f", "g"):
         refuse("float", "f")
     if format == "b":
@@ -38,13 +37,16 @@ def refuse_arrow(format: str) -> NoReturn:
 
 
 def refuse_extension(name: str) -> NoReturn:
-    raise TypeError(f"an item is bytes, str or an integer, not Arrow's extension type {name!r};"
+    raise TypeError(f"the values of Arrow's extension type {name!r} have no text here;"
                     " cast it to strings where it is made, or to its storage type to use that")
 
 
 def item(value: object) -> bytes:
     if isinstance(value, Integral) and not isinstance(value, bool):
         return b"%d" % operator.index(value)
+    # Whoever has a UUID has imported that module.
+    if isinstance(value, getattr(sys.modules.get("uuid"), "UUID", ())):
+        return str(value).encode()
     name = type(value).__name__
     if name.startswith("float"):
         refuse(name, "f")

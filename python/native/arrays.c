@@ -24,9 +24,8 @@ static enum layout layout_of(int kind)
 }
 
 /* @array is a tuple that _columns.py has made. Its caller keeps the memory alive. */
-static int read_numpy(struct job *job, PyObject *array)
+static int describe_numpy(PyObject *array, struct column *column)
 {
-	struct column column = { };
 	unsigned long long address;
 	Py_ssize_t rows, stride, width;
 	PyObject *validity;
@@ -35,15 +34,45 @@ static int read_numpy(struct job *job, PyObject *array)
 	if (!PyArg_ParseTuple(array, "KnnCnpO", &address, &rows, &stride, &kind, &width, &swapped,
 			      &validity))
 		return -1;
-	column.layout = layout_of(kind);
-	column.rows = rows;
-	column.values = (const char *)(uintptr_t)address;
-	column.width = width;
-	column.stride = stride;
-	column.swapped = swapped;
+	*column = (struct column){
+		.layout = layout_of(kind),
+		.rows = rows,
+		.values = (const char *)(uintptr_t)address,
+		.width = width,
+		.stride = stride,
+		.swapped = swapped,
+	};
 	if (validity != Py_None)
-		column.validity = (const uint8_t *)PyBytes_AsString(validity);
-	return PyErr_Occurred() ? -1 : job_run_column(job, &column);
+		column->validity = (const uint8_t *)PyBytes_AsString(validity);
+	return PyErr_Occurred() ? -1 : 0;
+}
+
+/* @arrays is a list of such tuples, one for each field of the key. */
+static int read_numpy(struct job *job, PyObject *arrays)
+{
+	Py_ssize_t count = PyList_Size(arrays);
+	struct column *fields;
+	int failed = 0;
+
+	if (count < 0 || job_check_width(count))
+		return -1;
+	fields = PyMem_Calloc(count, sizeof(*fields));
+	if (!fields) {
+		PyErr_NoMemory();
+		return -1;
+	}
+	for (Py_ssize_t i = 0; i < count && !failed; i++) {
+		failed = describe_numpy(PyList_GetItem(arrays, i), &fields[i]);
+		if (i)
+			fields[i - 1].next_field = &fields[i];
+	}
+	if (!failed) {
+		struct column keys = { FIELDS, fields->rows, .width = count, .fields = fields };
+
+		failed = job_run_column(job, count > 1 ? &keys : fields);
+	}
+	PyMem_Free(fields);
+	return failed;
 }
 
 PyObject *object_run_numpy(struct object *self, PyObject *args)
@@ -81,6 +110,13 @@ struct arrow_chunk {
 	struct column column;
 	const void *data;
 	int64_t data_size;
+};
+
+/* What reads the arrays of one schema. */
+struct arrow_reader {
+	struct arrow_chunk values;
+	struct arrow_chunk dictionary;
+	struct arrow_reader *fields;	/* of a struct, for PyMem_Free(); otherwise NULL */
 };
 
 static const struct {
@@ -147,33 +183,79 @@ static bool holds_text(const struct arrow_schema *schema)
 	return !strcmp(format, "u") || !strcmp(format, "U") || !strcmp(format, "vu");
 }
 
-/* An extension's integers or bytes are a code for its values, and would be other items. */
+static bool holds_uuids(const struct arrow_schema *schema)
+{
+	static const char wanted[] = "arrow.uuid";
+	struct kbloom_item name = extension_of(schema);
+
+	return name.size == strlen(wanted) && !memcmp(name.data, wanted, name.size) &&
+	       !strcmp(schema->format, "w:16");
+}
+
+/* Any other extension's integers or bytes are a code for its values, and would be other items. */
 static int check_extension(struct job *job, const struct arrow_schema *schema)
 {
 	struct kbloom_item name = extension_of(schema);
 
-	if (!name.data || holds_text(schema))
+	if (!name.data || holds_text(schema) || holds_uuids(schema))
 		return 0;
 	Py_DecRef(PyObject_CallMethod(&job->self->base, "_refuse_extension", "N",
 				      PyUnicode_DecodeUTF8(name.data, name.size, "replace")));
 	return -1;
 }
 
-/* The second of @chunks is for a dictionary. */
-static int read_schema(struct job *job, const struct arrow_schema *schema,
-		       struct arrow_chunk chunks[2])
+static int read_type(struct job *job, const struct arrow_schema *schema, struct column *column)
+{
+	if (check_extension(job, schema) || read_format(job, schema->format, column))
+		return -1;
+	if (holds_uuids(schema))
+		column->layout = UUIDS;
+	return 0;
+}
+
+/* For a column that is no struct. */
+static int read_field(struct job *job, const struct arrow_schema *schema,
+		      struct arrow_reader *reader)
 {
 	const struct arrow_schema *items = schema->dictionary;
 
-	if (check_extension(job, schema) || read_format(job, schema->format, &chunks[0].column))
+	if (read_type(job, schema, &reader->values.column))
 		return -1;
 	if (!items)
 		return 0;
-	if (check_extension(job, items))
+	reader->values.column.dictionary = &reader->dictionary.column;
+	if (items->dictionary)
+		return read_format(job, "a dictionary of dictionaries", &reader->dictionary.column);
+	return read_type(job, items, &reader->dictionary.column);
+}
+
+/* Even after a failure, the caller frees @reader->fields. A frame comes as a struct. */
+static int read_schema(struct job *job, const struct arrow_schema *schema,
+		       struct arrow_reader *reader)
+{
+	struct column *keys = &reader->values.column;
+	const struct column **link = &keys->fields;
+
+	reader->fields = NULL;
+	if (strcmp(schema->format, "+s"))
+		return read_field(job, schema, reader);
+	if (check_extension(job, schema) || job_check_width(schema->n_children))
 		return -1;
-	chunks[0].column.dictionary = &chunks[1].column;
-	return read_format(job, items->dictionary ? "a dictionary of dictionaries" : items->format,
-			   &chunks[1].column);
+	reader->fields = PyMem_Calloc(schema->n_children, sizeof(*reader->fields));
+	if (!reader->fields) {
+		PyErr_NoMemory();
+		return -1;
+	}
+	*keys = (struct column){ FIELDS, .width = schema->n_children };
+	for (size_t i = 0; i < keys->width; i++) {
+		struct column *field = &reader->fields[i].values.column;
+
+		if (read_field(job, schema->children[i], &reader->fields[i]))
+			return -1;
+		*link = field;
+		link = &field->next_field;
+	}
+	return 0;
 }
 
 /* Arrow may give NULL for a buffer that holds no bytes. */
@@ -192,6 +274,8 @@ static void point_at(struct arrow_chunk *chunk, const struct arrow_array *array)
 		return;
 	column->validity = array->null_count ? array->buffers[0] : NULL;
 	column->first_bit = array->offset;
+	if (column->layout == FIELDS)
+		return;
 	column->values = buffer_of(array, 1) + array->offset * column->width;
 	column->stride = column->width;
 	if (column->layout == OFFSETS) {
@@ -206,12 +290,29 @@ static void point_at(struct arrow_chunk *chunk, const struct arrow_array *array)
 	}
 }
 
-static int run_array(struct job *job, struct arrow_chunk chunks[2], const struct arrow_array *array)
+static void point_reader_at(struct arrow_reader *reader, const struct arrow_array *array)
 {
-	point_at(&chunks[0], array);
-	if (chunks[0].column.dictionary)
-		point_at(&chunks[1], array->dictionary);
-	return job_run_column(job, &chunks[0].column);
+	point_at(&reader->values, array);
+	if (reader->values.column.dictionary)
+		point_at(&reader->dictionary, array->dictionary);
+	for (size_t i = 0; reader->fields && i < reader->values.column.width; i++)
+		point_reader_at(&reader->fields[i], array->children[i]);
+}
+
+static int run_array(struct job *job, struct arrow_reader *reader, const struct arrow_array *array)
+{
+	point_reader_at(reader, array);
+	return job_run_column(job, &reader->values.column);
+}
+
+static int run_lone_array(struct job *job, const struct arrow_schema *schema,
+			  const struct arrow_array *array)
+{
+	struct arrow_reader reader;
+	int failed = read_schema(job, schema, &reader) ?: run_array(job, &reader, array);
+
+	PyMem_Free(reader.fields);
+	return failed;
 }
 
 static int raise_used(void)
@@ -226,7 +327,6 @@ static int read_arrow(struct job *job, PyObject *capsules)
 	PyObject *first, *second;
 	struct arrow_schema *schema;
 	struct arrow_array *array;
-	struct arrow_chunk chunks[2];
 
 	if (!PyArg_ParseTuple(capsules, "OO", &first, &second))
 		return -1;
@@ -236,7 +336,7 @@ static int read_arrow(struct job *job, PyObject *capsules)
 		return -1;
 	if (!schema->release || !array->release)
 		return raise_used();
-	return read_schema(job, schema, chunks) ?: run_array(job, chunks, array);
+	return run_lone_array(job, schema, array);
 }
 
 PyObject *object_run_arrow(struct object *self, PyObject *args)
@@ -248,7 +348,6 @@ static int read_pyarrow_array(struct job *job, PyObject *source)
 {
 	struct arrow_schema schema;
 	struct arrow_array array;
-	struct arrow_chunk chunks[2];
 	PyObject *result;
 	int failed;
 
@@ -257,7 +356,7 @@ static int read_pyarrow_array(struct job *job, PyObject *source)
 	if (!result)
 		return -1;
 	Py_DecRef(result);
-	failed = read_schema(job, &schema, chunks) ?: run_array(job, chunks, &array);
+	failed = run_lone_array(job, &schema, &array);
 	array.release(&array);
 	schema.release(&schema);
 	return failed;
@@ -296,7 +395,7 @@ static int read_stream(struct job *job, PyObject *capsule)
 	struct arrow_stream *stream = PyCapsule_GetPointer(capsule, "arrow_array_stream");
 	struct arrow_schema schema;
 	struct arrow_array array;
-	struct arrow_chunk chunks[2];
+	struct arrow_reader reader;
 	int failed;
 
 	if (!stream)
@@ -306,15 +405,16 @@ static int read_stream(struct job *job, PyObject *capsule)
 	/* A producer may wait for threads of its own that need the GIL. */
 	if (check_stream(stream, without_gil(stream->get_schema(stream, &schema))))
 		return -1;
-	failed = read_schema(job, &schema, chunks);
+	failed = read_schema(job, &schema, &reader);
 	schema.release(&schema);
 	while (!failed) {
 		failed = check_stream(stream, without_gil(stream->get_next(stream, &array)));
 		if (failed || !array.release)
 			break;
-		failed = run_array(job, chunks, &array);
+		failed = run_array(job, &reader, &array);
 		array.release(&array);
 	}
+	PyMem_Free(reader.fields);
 	return failed;
 }
 

@@ -2,15 +2,63 @@
 /* Hands a batch to the library, and its answers back to their rows. */
 #include "batch.h"
 
+#include <stdlib.h>
+
+/* Returns false for want of memory. Either way, the caller frees @batch->text. */
+bool batch_init(struct batch *batch)
+{
+	batch->room = BATCH_BYTES;
+	batch->text = malloc(batch->room + BATCH_SLACK);
+	batch_clear(batch);
+	return batch->text;
+}
+
 void batch_clear(struct batch *batch)
 {
 	batch->rows = 0;
+	batch->width = 1;
 	batch->count = 0;
 	batch->done = 0;
 	batch->data = batch->text;
-	batch->size = sizeof(batch->text);
+	batch->size = batch->room + BATCH_SLACK;
 	batch->used = 0;
 	batch->last.data = NULL;
+}
+
+/* Enlarge the text, and make an item like any other of @batch->last. This fails as batch_init(). */
+bool batch_copy_last(struct batch *batch)
+{
+	struct kbloom_item item = batch->last;
+	uint64_t room = (uint64_t)batch->used + item.size;
+	/* Offsets have 32 bits. */
+	char *text = room < UINT32_MAX - BATCH_SLACK ? realloc(batch->text, room + BATCH_SLACK) : NULL;
+
+	if (!text)
+		return false;
+	batch->text = text;
+	batch->room = room;
+	batch->data = text;
+	batch->size = room + BATCH_SLACK;
+	batch->last.data = NULL;
+	batch->rows--;
+	batch_add_copy(batch, item, item.size);
+	return true;
+}
+
+/* As in 6ba7b810-9dad-11d1-80b4-00c04fd430c8. */
+void batch_add_uuid(struct batch *batch, const unsigned char bytes[UUID_BYTES])
+{
+	static const char digits[] = "0123456789abcdef";
+	char *out = batch->text + batch->used;
+
+	for (int i = 0; i < UUID_BYTES; i++) {
+		if (i == 4 || i == 6 || i == 8 || i == 10)
+			*out++ = '-';
+		*out++ = digits[bytes[i] >> 4];
+		*out++ = digits[bytes[i] & 15];
+	}
+	batch_add_at(batch, batch->used, UUID_TEXT);
+	batch->used += UUID_TEXT;
 }
 
 static bool is_done(const struct batch *batch)
@@ -34,6 +82,7 @@ int batch_run(struct batch *batch, struct kbloom *filter, int op, char *answers)
 	unsigned char seen[BATCH_ROWS / 8], *bits = answers ? seen : NULL;
 	/* The library's bit says "seen". A claim is won if the item was not. */
 	const bool wanted = op != KBLOOM_CLAIM;
+	const size_t width = batch->width;
 	int err = 0;
 
 	while (!err && !is_done(batch)) {
@@ -48,16 +97,16 @@ int batch_run(struct batch *batch, struct kbloom *filter, int op, char *answers)
 		size_t done;
 
 		if (rest.count)
-			err = kbloom_run_column(filter, op, &rest, bits, &done);
+			err = kbloom_run_keys(filter, op, &rest, width, bits, &done);
 		else
 			err = kbloom_run_items(filter, op, &batch->last, 1, bits, &done);
-		batch->done += done;
+		batch->done += done * width;
 		if (!answers)
 			continue;
 		for (size_t i = 0, count = done; i < count; i++) {
 			bool was_seen = seen[i / 8] >> i % 8 & 1;
 
-			answers[row_of[i]] = was_seen == wanted;
+			answers[row_of[i * width]] = was_seen == wanted;
 		}
 	}
 	return err;

@@ -111,6 +111,8 @@ static inline bool add_row(struct batch *batch, const struct column *column, enu
 	} else if (layout == SIGNED || layout == UNSIGNED) {
 		batch_add_integer(batch, integer_at(column, row, layout == SIGNED),
 				  layout == SIGNED);
+	} else if (layout == UUIDS) {
+		batch_add_uuid(batch, (const unsigned char *)value);
 	} else {
 		while (layout == PADDED && size && !value[size - 1])
 			size--;
@@ -127,28 +129,67 @@ static inline void fill(struct batch *batch, const struct column *column, enum l
 		row++;
 }
 
+static inline bool add_by_dictionary(struct batch *batch, const struct column *column,
+				     const struct column *items, size_t row)
+{
+	uint64_t index = integer_at(column, row, column->layout == SIGNED);
+
+	if (!is_null(column, SIGNED, row))
+		return index < items->rows && add_row(batch, items, items->layout, index, false);
+	batch_add_null(batch);
+	return true;
+}
+
 static void fill_by_dictionary(struct batch *batch, struct column column, size_t row)
 {
 	const struct column items = *column.dictionary;
 
-	for (; row < column.rows && !batch_is_full(batch); row++) {
-		uint64_t index = integer_at(&column, row, column.layout == SIGNED);
+	while (row < column.rows && !batch_is_full(batch) &&
+	       add_by_dictionary(batch, &column, &items, row))
+		row++;
+}
 
-		if (is_null(&column, SIGNED, row))
-			batch_add_null(batch);
-		else if (index >= items.rows || !add_row(batch, &items, items.layout, index, false))
-			break;
+static inline bool add_field(struct batch *batch, const struct column *field, size_t row)
+{
+	if (row >= field->rows)
+		return false;
+	if (field->dictionary)
+		return add_by_dictionary(batch, field, field->dictionary, row);
+	return add_row(batch, field, field->layout, row, false);
+}
+
+/* Returns as column_fill(). */
+static bool fill_with_keys(struct batch *batch, const struct column *column, size_t row)
+{
+	for (; row < column->rows && batch_takes_key(batch, column->width); row++) {
+		const struct column *field = is_null(column, FIELDS, row) ? NULL : column->fields;
+		struct key_start start = batch_begin_key(batch, column->width);
+
+		for (; field; field = field->next_field) {
+			bool is_valid = add_field(batch, field, column->first_bit + row);
+
+			if (!is_valid || (batch->last.data && !batch_copy_last(batch))) {
+				batch_drop_key(batch, start);
+				return !is_valid || batch->rows;
+			}
+		}
+		batch_end_key(batch, start);
 	}
+	return true;
 }
 
 /*
  * Fill an empty @batch with the rows from @first on. It stops before one that is invalid.
+ * Returns false if there is no memory even for the first.
+ *
  * Flattening gives each common layout a loop of its own, without the tests for the others.
  * That saves a tenth of the time for a column of integers.
  */
 __attribute__((flatten))
-void column_fill(const struct column *column, size_t first, struct batch *batch)
+bool column_fill(const struct column *column, size_t first, struct batch *batch)
 {
+	if (column->layout == FIELDS)
+		return fill_with_keys(batch, column, first);
 	if (column->dictionary)
 		fill_by_dictionary(batch, *column, first);
 	else if (column->layout == OFFSETS)
@@ -159,4 +200,5 @@ void column_fill(const struct column *column, size_t first, struct batch *batch)
 		fill(batch, column, SIGNED, first);
 	else
 		fill(batch, column, column->layout, first);
+	return true;
 }

@@ -12,6 +12,8 @@ enum layout {
 	UNSIGNED,	/* an unsigned integer, or such an index */
 	FIXED,		/* the item */
 	PADDED,		/* the item, and then NULs */
+	UUIDS,		/* the bytes of a UUID, whose text is the item */
+	FIELDS,		/* nothing: the row is a key, whose fields are in other columns */
 	OFFSETS,	/* where the item starts in buffers[0]. The next row's value is its end. */
 	VIEWS,		/* Arrow's view: a short item, or its place in one of the buffers */
 };
@@ -25,11 +27,13 @@ enum layout {
  * @stride: from one to the next, in bytes
  * @swapped: integers have the other byte order
  * @validity: a bit for each row, which is 0 for a null; or NULL
- * @first_bit: the number of the first row's bit in @validity
+ * @first_bit: the number of the first row's bit in @validity, and of its row in @fields
  * @buffers: where items lie, for %OFFSETS and %VIEWS
  * @sizes: the size of each
  * @buffer_count: how many there are
  * @dictionary: the items, if the values are indexes; or NULL
+ * @fields: for %FIELDS, the first of @width columns
+ * @next_field: the one after this among such columns, or NULL
  */
 struct column {
 	enum layout layout;
@@ -44,9 +48,11 @@ struct column {
 	const int64_t *sizes;
 	size_t buffer_count;
 	const struct column *dictionary;
+	const struct column *fields;
+	const struct column *next_field;
 };
 
 uint64_t column_integer(const struct column *column, size_t row);
-void column_fill(const struct column *column, size_t first, struct batch *batch);
+bool column_fill(const struct column *column, size_t first, struct batch *batch);
 
 #endif

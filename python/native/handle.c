@@ -16,7 +16,7 @@ PyObject *raise_error(int err)
 
 	if (!sentence)
 		return NULL;
-	if (err == -EINVAL || err == -ERANGE)
+	if (err == -EINVAL || err == -ERANGE || err == -EILSEQ || err == -E2BIG)
 		error = PyObject_CallFunction(PyExc_ValueError, "N", sentence);
 	else
 		error = PyObject_CallFunction(PyExc_OSError, "iN", -err, sentence);

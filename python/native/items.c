@@ -88,6 +88,32 @@ static inline int do_item(struct object *self, op_t op, struct kbloom_item item)
 	return -1;
 }
 
+static int character_of(op_t op)
+{
+	if (op == kbloom_ask)
+		return KBLOOM_ASK;
+	if (op == kbloom_add)
+		return KBLOOM_ADD;
+	return op == kbloom_claim ? KBLOOM_CLAIM : KBLOOM_DELETE;
+}
+
+/* Returns as do_item(). A key of several fields goes as a batch of one row. */
+static int do_tuple(struct object *self, op_t op, PyObject *tuple)
+{
+	PyObject *name = PyUnicode_InternFromString("_do_key");
+	PyObject *character = name ? PyUnicode_FromOrdinal(character_of(op)) : NULL;
+	PyObject *seen = NULL;
+	int answer;
+
+	if (character)
+		seen = PyObject_CallMethodObjArgs(&self->base, name, character, tuple, NULL);
+	answer = seen ? PyObject_IsTrue(seen) : -1;
+	Py_DecRef(seen);
+	Py_DecRef(character);
+	Py_DecRef(name);
+	return answer;
+}
+
 static int do_other(struct object *self, op_t op, PyObject *value)
 {
 	struct kbloom_item item;
@@ -98,6 +124,8 @@ static int do_other(struct object *self, op_t op, PyObject *value)
 
 	if (is_small_integer(value, &bits))
 		return do_item(self, op, decimal(room, bits, true));
+	if (PyTuple_Check(value))
+		return do_tuple(self, op, value);
 	text = convert(self, value, false);
 	answer = text && is_text(text, &item) ? do_item(self, op, item) : -1;
 	Py_DecRef(text);
@@ -138,53 +166,118 @@ PyObject *object_discard(struct object *self, PyObject *item)
 }
 
 /*
- * Add the iterator's next row to the batch. Returns false at the end, or with an exception.
- * *@row keeps that row alive until the next call, as a long item is not copied.
+ * Add the item or the null that *@value is. Returns false with an exception.
+ * *@value may be replaced by its item, and has to stay alive, as a long item is not copied.
  */
-static bool add_next(struct job *job, PyObject *iterator, PyObject **row)
+static inline bool add_value(struct job *job, PyObject **value)
 {
 	struct batch *batch = &job->batch;
 	struct kbloom_item item;
 	uint64_t bits;
 
-	Py_DecRef(*row);
-	*row = PyIter_Next(iterator);
-	while (*row) {
-		PyObject *other = *row;
+	while (*value) {
+		PyObject *other = *value;
 
-		if (is_text(*row, &item)) {
+		if (is_text(*value, &item)) {
 			if (item.data)
 				batch_add_copy(batch, item, item.size);
 			return item.data;
 		}
-		if (is_small_integer(*row, &bits)) {
+		if (is_small_integer(*value, &bits)) {
 			batch_add_integer(batch, bits, true);
 			return true;
 		}
-		if (*row == Py_None) {
+		if (*value == Py_None) {
 			batch_add_null(batch);
 			return true;
 		}
-		*row = convert(job->self, other, true);
+		*value = convert(job->self, other, true);
 		Py_DecRef(other);
 	}
 	return false;
 }
 
+/* Returns false with an exception, and has then added nothing. */
+static bool add_tuple(struct job *job, PyObject *tuple)
+{
+	struct batch *batch = &job->batch;
+	struct key_start start = batch_begin_key(batch, Py_SIZE(tuple));
+	bool added = true;
+
+	for (Py_ssize_t i = 0; added && i < Py_SIZE(tuple); i++) {
+		PyObject *field = Py_NewRef(PyTuple_GetItem(tuple, i));
+
+		added = add_value(job, &field);
+		if (added && batch->last.data && !batch_copy_last(batch)) {
+			PyErr_NoMemory();
+			added = false;
+		}
+		Py_DecRef(field);
+	}
+	if (added)
+		batch_end_key(batch, start);
+	else
+		batch_drop_key(batch, start);
+	return added;
+}
+
+static inline bool is_tuple(PyObject *value)
+{
+	/* As in is_text(), the exact types spare a call. */
+	if (PyUnicode_CheckExact(value) || PyBytes_CheckExact(value) || PyLong_CheckExact(value))
+		return false;
+	return PyTuple_Check(value);
+}
+
+/**
+ * struct rows - an iterator of rows
+ * @iterator: gives them
+ * @row: the latest, or NULL
+ * @is_waiting: @row did not suit the last batch, and is to start the next
+ */
+struct rows {
+	PyObject *iterator;
+	PyObject *row;
+	bool is_waiting;
+};
+
+/* Add the next row to the batch, or leave it waiting. Returns false at the end, or on an error. */
+static bool add_next(struct job *job, struct rows *rows)
+{
+	struct batch *batch = &job->batch;
+
+	if (!rows->is_waiting) {
+		Py_DecRef(rows->row);
+		rows->row = PyIter_Next(rows->iterator);
+		if (!rows->row)
+			return false;
+	}
+	if (!is_tuple(rows->row)) {
+		rows->is_waiting = batch->width > 1 && rows->row != Py_None;
+		return rows->is_waiting || add_value(job, &rows->row);
+	}
+	if (job_check_width(Py_SIZE(rows->row)))
+		return false;
+	rows->is_waiting = !batch_takes_key(batch, Py_SIZE(rows->row));
+	return rows->is_waiting || add_tuple(job, rows->row);
+}
+
 /* As with set.update(), the items before a bad one are done, and then its exception is raised. */
 static int read_iterator(struct job *job, PyObject *iterator)
 {
-	PyObject *type = NULL, *value, *traceback, *row = NULL;
+	PyObject *type = NULL, *value, *traceback;
+	struct rows rows = { iterator };
 	bool more = true;
 	int failed = 0;
 
 	while (more && !failed) {
-		while (more && !batch_is_full(&job->batch))
-			more = add_next(job, iterator, &row);
+		do
+			more = add_next(job, &rows);
+		while (more && !rows.is_waiting && !batch_is_full(&job->batch));
 		PyErr_Fetch(&type, &value, &traceback);
 		failed = job_run_batch(job);
 	}
-	Py_DecRef(row);
+	Py_DecRef(rows.row);
 	if (!failed) {
 		PyErr_Restore(type, value, traceback);
 		return type ? -1 : 0;

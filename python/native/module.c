@@ -2,6 +2,7 @@
 /* kbloom._native: opening a filter, what is done to it as a whole, and the tables for Python. */
 #include "arrays.h"
 #include "items.h"
+#include "job.h"
 
 static PyObject *none_unless(int failed)
 {
@@ -53,6 +54,19 @@ static PyObject *object_open_file(struct object *self, PyObject *args)
 		return NULL;
 	/* An exclusive writer works on a copy in memory. The others map the file. */
 	return none_unless(!exclusive && sigbus_init(&self->handle->sigbus));
+}
+
+static PyObject *object_ensure_file(struct object *self, PyObject *args)
+{
+	const char *path, *words;
+	int err;
+
+	if (!PyArg_ParseTuple(args, "ys", &path, &words))
+		return NULL;
+	err = waiting(kbloom_ensure_file(path, words));
+	if (err && !PyErr_Occurred())
+		raise_error(err);
+	return none_unless(err);
 }
 
 static int join_writers(struct kbloom *filter, bool wait)
@@ -226,6 +240,7 @@ static PyMethodDef methods[] = {
 	PRIVATE(new, METH_O),
 	PRIVATE(open, METH_O),
 	PRIVATE(open_file, METH_VARARGS),
+	PRIVATE(ensure_file, METH_VARARGS),
 	PRIVATE(join, METH_O),
 	PRIVATE(from_bytes, METH_O),
 	PRIVATE(run, METH_VARARGS),
@@ -233,6 +248,8 @@ static PyMethodDef methods[] = {
 	PRIVATE(run_arrow, METH_VARARGS),
 	PRIVATE(run_pyarrow, METH_VARARGS),
 	PRIVATE(run_stream, METH_VARARGS),
+	PRIVATE(pending, METH_O),
+	PRIVATE(run_pending, METH_VARARGS),
 	PRIVATE(save, METH_VARARGS),
 	PRIVATE(merge, METH_METHOD | METH_FASTCALL | METH_KEYWORDS),
 	PRIVATE(seal, METH_O),
