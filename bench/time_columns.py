@@ -48,6 +48,11 @@ def anti_join(rows: polars.DataFrame, known: polars.DataFrame) -> int:
     return len(rows.filter(~seen.contains_column(rows["key"])))
 
 
+def claim_later(column: polars.Series) -> int:
+    with empty().claiming(column) as new:
+        return int(numpy.count_nonzero(new))
+
+
 def race(setup: str, keys: str, work: str, doors: dict[str, Callable[[], float]]) -> None:
     """Each door returns the number of rows that it keeps."""
     best, kept = dict.fromkeys(doors, float("inf")), []
@@ -65,7 +70,17 @@ def race(setup: str, keys: str, work: str, doors: dict[str, Callable[[], float]]
 def race_claims(setup: str, keys: str, column: polars.Series) -> None:
     race(setup, keys, "claim", {
         "column": lambda: int(numpy.count_nonzero(empty().claim_column(column))),
+        "claiming": lambda: claim_later(column),
         "polars": lambda: int(column.is_first_distinct().sum()),
+    })
+
+
+def race_keys(keys: str, column: polars.Series) -> None:
+    """A string and an integer make each key, and repeat together."""
+    frame = column.to_frame().with_columns(number=polars.col("key").hash(1) % 10**6)
+    race("keys", keys, "claim", {
+        "column": lambda: int(numpy.count_nonzero(empty().claim_column(frame))),
+        "polars": lambda: int(frame.to_struct().is_first_distinct().sum()),
     })
 
 
@@ -73,6 +88,7 @@ def race_strings(path: Path) -> None:
     values = strings(path, ROWS * 6 // 5)
     rows, known = rows_of(values).to_frame(), rows_of(values[ROWS * 2 // 5:]).to_frame()
     race_claims("strings", path.name, rows["key"])
+    race_keys(path.name, rows["key"])
     race("strings", path.name, "anti-join", {
         "column": lambda: anti_join(rows, known),
         "polars": lambda: len(rows.join(known, on="key", how="anti")),

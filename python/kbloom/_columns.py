@@ -6,6 +6,7 @@ Whoever has a library's column has imported that library, so it is looked for in
 import sys
 from collections.abc import Callable, Iterable
 from importlib import import_module
+from itertools import compress
 from typing import Any, Protocol, TypeVar
 
 from kbloom._items import Row, refuse
@@ -179,14 +180,22 @@ def _run_numpy(handle: Handle, op: object, array: Any, answers: bytearray | None
         handle._run(op, _objects(array), answers)
 
 
+def _suits_arrow(field: Any) -> bool:
+    if _is(field, "numpy", "ndarray"):
+        return bool(field.dtype.kind in "iu" and field.dtype.isnative)
+    return _is(field, "pyarrow", "Array", "ChunkedArray")
+
+
 def _run_fields(handle: Handle, op: object, fields: list[Any], answers: bytearray | None) -> None:
     """Do the keys whose fields lie in these arrays of NumPy's or Arrow's, or iterators."""
     described = [_describe(field) if _is(field, "numpy", "ndarray") else None for field in fields]
     if all(described):
         return handle._run_numpy(op, described, answers)
     in_arrow = [_is(field, "pyarrow", "Array", "ChunkedArray") for field in fields]
-    if any(in_arrow) and all(arrow or (numbers and field.dtype.kind in "iu" and field.dtype.isnative)
-                             for field, arrow, numbers in zip(fields, in_arrow, described)):
+    if any(in_arrow) and all(map(_suits_arrow, fields)):
         names = [str(number) for number in range(len(fields))]
         return _run(handle, op, sys.modules["pyarrow"].table(fields, names), answers)
+    # As objects, the stored values of an extension type could pass for items.
+    for field in compress(fields, in_arrow):
+        _run(handle, "?", field[:0], bytearray())
     handle._run(op, zip(*map(_objects, fields)), answers)
