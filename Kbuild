@@ -11,6 +11,7 @@ ifndef CONFIG_CPU_BIG_ENDIAN
 bloom-$(CONFIG_ARM64) += filter/simd/arm64.o filter/simd/neon.o
 endif
 bloom-$(BLOOM_KUNIT) += $(call objects_in,tests/*_kunit.c)
+bloom-$(BLOOM_BENCH) += bench/kernel/calls.o
 
 ccflags-y := -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 

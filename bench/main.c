@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "keys.h"
+#include "maps.h"
 #include "preempt.h"
 #include "race.h"
 #include "storage.h"
@@ -17,6 +18,8 @@ int main(int argc, char **argv)
 		race(argv[2], argv[3], argv + 4, argc - 4);
 	else if (argc == 6 && !strcmp(argv[1], "print"))
 		keys_print(argv[2], argv[3], atol(argv[4]), atol(argv[5]));
+	else if (argc == 3 && !strcmp(argv[1], "maps"))
+		time_maps(argv[2]);
 	else if (argc == 2 && !strcmp(argv[1], "preempt"))
 		time_preemption();
 	else if (argc == 2 && !strcmp(argv[1], "irqs"))
@@ -28,6 +31,7 @@ int main(int argc, char **argv)
 	else
 		errx(2, "usage: bench race SETUP 'DOOR:WORK|...' KEY-FILE...\n"
 			"       bench print KEY-FILE plain|halved|fields|json LINES DISTINCT\n"
+			"       bench maps bloom-map|lru-map\n"
 			"       bench preempt|irqs|load|bytes");
 	return 0;
 }

@@ -52,12 +52,17 @@ def native(name: str, title: str, setups: Names, works: Names, ours: Names, peer
     return Row(name, title, source, False, setups, works, ours, peers)
 
 
+def kernel(name: str, title: str, works: Names, ours: Names, peer: str) -> Row:
+    return Row(name, title, f"bench maps {peer}", True, ("n=*",), works, ours, (peer,))
+
+
 def target(row: Row, must: float, goal: float | None, none_under: float | None = None) -> Row:
     return row._replace(must=must, goal=goal, none_under=none_under)
 
 
 WRITE = ("write",)
 WRITE_FP = ("write.fp",)
+KFUNC = ("kfunc",)
 TOOL = ("bloomctl", "bloomctl.fp")
 COLUMNS = "with_frames time_columns.py"
 
@@ -129,10 +134,23 @@ ROWS = [
     native("irqs", "microseconds with interrupts off, at most",
            ("*",), ("irqs",), ("process",), (), "bench irqs"),
 
+    target(kernel("kfunc-present", "from kernel code: a question, present / BPF's Bloom map",
+                  ("ask-present",), KFUNC, "bloom-map"), 1.8, 3),
+    target(kernel("kfunc-absent", "the same, absent", ("ask-absent",), KFUNC, "bloom-map"), 1.1, 2),
+    target(kernel("kfunc-add", "the same, an add", ("add-new",), KFUNC, "bloom-map"), 1.5, 2),
+    kernel("kfunc-fp", "all three, fingerprints at 1e-9",
+           ("add-new",) + ASKS, ("kfunc.fp",), "bloom-map"),
+    target(kernel("kfunc-new", "a claim, new / an update of BPF's LRU hash map",
+                  ("claim-new",), KFUNC, "lru-map"), 4, 8),
+    target(kernel("kfunc-seen", "a claim, seen / a lookup in that map",
+                  ("claim-present",), KFUNC, "lru-map"), 1.2, 2),
+    kernel("kfunc-seen-fp", "the same, fingerprints at 1e-9",
+           ("claim-present",), ("kfunc.fp",), "lru-map"),
+
     target(live("ask-live", "one question through the library, live / libbloom",
-                LOOSE, ASKS, ("live-single",), LIBBLOOM), 2, 3),
+                LOOSE, ASKS, ("live-single",), LIBBLOOM), 1.8, 3),
     target(native("ask-file", "one question through the library, file / libbloom",
-                  LOOSE, ASKS, ("file-single",), LIBBLOOM), 2, 3),
+                  LOOSE, ASKS, ("file-single",), LIBBLOOM), 1.5, 3),
     native("ask-fp", "the same, fingerprints / libbloom, same rate",
            STRICT, ASKS, ("file-single.fp",), LIBBLOOM),
     native("single", "one call of any sort, in memory / libbloom",

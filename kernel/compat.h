@@ -6,6 +6,7 @@
 #ifndef BLOOM_KERNEL_COMPAT_H
 #define BLOOM_KERNEL_COMPAT_H
 
+#include <linux/btf.h>
 #include <linux/highmem.h>
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
@@ -55,6 +56,11 @@ static inline ssize_t iov_iter_get_pages2(struct iov_iter *iter, struct page **p
 #define vm_flags_clear(area, flags)	((area)->vm_flags &= ~(flags))
 #endif
 
+/* 6.3 */
+#ifndef __bpf_kfunc
+#define __bpf_kfunc			__used noinline
+#endif
+
 /* 6.13 */
 #ifndef HAVE_hrtimer_setup
 #define hrtimer_setup(timer, callback, clock, mode) ({	\
@@ -67,12 +73,7 @@ static inline ssize_t iov_iter_get_pages2(struct iov_iter *iter, struct page **p
 /* 6.0. A kernel without this way to declare a kfunc gets none. */
 #if defined(CONFIG_DEBUG_INFO_BTF_MODULES) && defined(HAVE_BTF_ID_FLAGS)
 #define CONFIG_BLOOM_BPF		1
-#include <linux/btf.h>
 #include <linux/btf_ids.h>
-/* 6.3 */
-#ifndef __bpf_kfunc
-#define __bpf_kfunc			__used noinline
-#endif
 /* 6.9 */
 #ifndef BTF_KFUNCS_START
 #define BTF_KFUNCS_START		BTF_SET8_START

@@ -86,7 +86,6 @@ int bloom_delete_atomic(struct bloom_filter *filter, const void *item, size_t si
 }
 EXPORT_SYMBOL_GPL(bloom_delete_atomic);
 
-#if IS_ENABLED(CONFIG_BLOOM_BPF)
 /* A program holds no filter, so one can be removed, or made again, while it is attached. */
 static int do_by_name(u8 op, const char *name, u32 name_size, const void *item, u32 size)
 {
@@ -128,6 +127,7 @@ __bpf_kfunc int bpf_bloom_delete(const char *name, u32 name__sz, const void *ite
 	return do_by_name(BLOOM_OP_DELETE, name, name__sz, item, item__sz);
 }
 
+#if IS_ENABLED(CONFIG_BLOOM_BPF)
 BTF_KFUNCS_START(bloom_kfunc_ids)
 BTF_ID_FLAGS(func, bpf_bloom_ask)
 BTF_ID_FLAGS(func, bpf_bloom_add)

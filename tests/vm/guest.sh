@@ -23,7 +23,7 @@ build_module() {
 	(
 		cd "$top"
 		make -s -f packaging/install.mk list-source
-		printf '%s\n' tests/*.[ch] tests/client/*
+		printf '%s\n' tests/*.[ch] tests/client/* bench/kernel/*
 	) | sort >"$dir/sources"
 	# A file that has left the checkout must not be found here.
 	(cd "$dir" && find . -name '*.[ch]' ! -name '*.mod.c' -printf '%P\n' | sort |
@@ -182,7 +182,7 @@ boot() {
 	printf '%s\n' "$4" >"$root/command"
 	(cd "$root" && find . | cpio -o -H newc -R 0:0 --quiet) >"$root.cpio"
 	case $1,${cpu:-} in
-	uml,*) in_uml | cat ;;
+	uml,* | timed,*) in_uml | cat ;;
 	*,bochs) (in_bochs "$pc $options") ;;
 	arm64,*) (qemu qemu-system-aarch64 -machine virt -cpu cortex-a57 -device virtio-serial-device \
 		-device virtconsole,chardev=port -initrd "$root.cpio" \

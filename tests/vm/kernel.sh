@@ -7,6 +7,7 @@
 #   6.1, 6.12  Debian 12's
 #   debug      6.12 with KUnit and the sanitizers
 #   uml        the newest kernel, as User-Mode Linux
+#   timed      the same, with BPF's maps and x86's own barriers, for the benchmark
 #   newest     the newest kernel's x86 headers, with no image
 #   rt         Debian's stock 6.1 with PREEMPT_RT
 #   kcsan      6.12 with the data race detector
@@ -114,7 +115,7 @@ clang)
 	need clang:clang
 	options=newest built bookworm linux-source-6.12 ''
 	;;
-uml) built trixie-backports linux-source linux ;;
+uml | timed) built trixie-backports linux-source linux ;;
 newest) built trixie-backports linux-source '' ;;
 own) own ;;
 source) source_of trixie-backports linux-source ;;

@@ -143,6 +143,7 @@ options_of() {
 	# Debian 11 built it with gcc-10, which Debian 12 lacks.
 	5.10) echo CC=gcc ;;
 	uml) echo ARCH=um PAHOLE=none ;;
+	timed) echo ARCH=um PAHOLE=none "KCFLAGS=-include$top/bench/kernel/x86.h" ;;
 	newest) echo PAHOLE=none ;;
 	arm64) echo ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- ;;
 	i386) echo ARCH=i386 ;;
