@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Making a key: folding its fields, and joining them. Functions that take @from work on the bytes
- * of the keys from that offset to their end.
- */
+/* Making a key: folding its fields, and joining them. */
 #include <kbloom.h>
 #include <utf8proc.h>
 
 #include "error.h"
 #include "keys.h"
 
-/* A word is read and written whole, also where it reaches past the last key. */
+/* A word is written whole, also where it reaches past the last key. */
 #define SLACK		sizeof(u64)
 #define ONES		(U64_MAX / 255)
 #define TOP_BITS	(ONES * 0x80)
@@ -65,33 +62,66 @@ static inline int append(struct kbloom_keys *keys, struct kbloom_item text)
 	return 0;
 }
 
-/* The eight bytes from @at on, with zeros in place of any past the last key. */
-static inline u64 word_at(const struct kbloom_keys *keys, size_t at)
-{
-	u64 word = get_unaligned_le64(keys->text + at);
-	size_t left = keys->size - at;
+/* ---- Copying, eight bytes at a time ---- */
 
-	return left < sizeof(word) ? word & ~(U64_MAX << 8 * left) : word;
+/* What some bytes have among them. Each member is 0, or has the top bits of some bytes set. */
+struct contents {
+	u64 non_ascii;
+	u64 to_escape;
+};
+
+static inline u64 find_byte(u64 word, u8 byte)
+{
+	u64 differences = word ^ ONES * byte;
+
+	return (differences - ONES) & ~differences & TOP_BITS;
 }
 
-/* ---- Folding ---- */
-
-/* Lower the ASCII letters, eight at a time. Returns whether all bytes are ASCII. */
-static inline bool lower(struct kbloom_keys *keys, size_t from)
+static inline u64 lower(u64 word)
 {
-	u64 all = 0;
-	size_t at;
+	u64 low = word & ~TOP_BITS;
+	/* A byte's top bit says that it is at least 'A', at most 'Z', and ASCII. */
+	u64 capitals = (low + ONES * (0x80 - 'A')) & ~(low + ONES * (0x7f - 'Z')) & ~word;
 
-	for (at = from; at < keys->size; at += sizeof(u64)) {
-		u64 word = word_at(keys, at), low = word & ~TOP_BITS;
-		/* A byte's top bit says that it is at least 'A', at most 'Z', and ASCII. */
-		u64 capitals = (low + ONES * (0x80 - 'A')) & ~(low + ONES * (0x7f - 'Z')) & ~word;
+	return word | (capitals & TOP_BITS) >> 2;
+}
 
-		put_unaligned_le64(word | (capitals & TOP_BITS) >> 2, keys->text + at);
-		all |= word;
+/* The 1 to 7 bytes at @from, and then zeros. The reads overlap, and none goes past the end. */
+static inline u64 short_word(const u8 *from, size_t size)
+{
+	size_t middle = size / 2, last = size - 1;
+
+	if (size >= sizeof(u32))
+		return get_unaligned_le32(from) |
+		       (u64)get_unaligned_le32(from + size - 4) << 8 * (size - 4);
+	return from[0] | from[middle] << 8 * middle | from[last] << 8 * last;
+}
+
+static __always_inline void put_word(char *to, u64 word, bool lowers, struct contents *contents)
+{
+	contents->non_ascii |= word & TOP_BITS;
+	contents->to_escape |= find_byte(word, '\t') | find_byte(word, '\\');
+	put_unaligned_le64(lowers ? lower(word) : word, to);
+}
+
+/* It looks at the bytes on their way, as reading them back would wait for the stores. */
+static __always_inline struct contents copy(char *to, struct kbloom_item text, bool lowers)
+{
+	struct contents contents = { };
+	size_t at, last = text.size - sizeof(u64);
+
+	if (text.size < sizeof(u64)) {
+		if (text.size)
+			put_word(to, short_word(text.data, text.size), lowers, &contents);
+		return contents;
 	}
-	return !(all & TOP_BITS);
+	for (at = 0; at < last; at += sizeof(u64))
+		put_word(to + at, get_unaligned_le64(text.data + at), lowers, &contents);
+	put_word(to + last, get_unaligned_le64(text.data + last), lowers, &contents);
+	return contents;
 }
+
+/* ---- Unicode ---- */
 
 /* The size of the character at @at if it is white space, and otherwise 0. */
 static size_t space_at(const u8 *at, const u8 *end)
@@ -171,55 +201,9 @@ static noinline int append_casefolded(struct kbloom_keys *keys, struct kbloom_it
 	return err;
 }
 
-static inline int append_folded(struct kbloom_keys *keys, enum kbloom_fold fold,
-				struct kbloom_item field)
-{
-	size_t from = keys->size;
-	int err = append(keys, field);
-	bool is_ascii;
-
-	if (err || fold == KBLOOM_FOLD_NONE || !field.size)
-		return err;
-	is_ascii = lower(keys, from);
-	if (fold == KBLOOM_FOLD_LOWER)
-		return 0;
-	if (!is_ascii) {
-		keys->size = from;
-		return append_casefolded(keys, field);
-	}
-	/* Of ASCII, Unicode's folding only lowers the letters. */
-	if (keys->text[from] <= ' ' || keys->text[keys->size - 1] <= ' ') {
-		struct kbloom_item trimmed = kbloom_trim(keys->text + from, field.size);
-
-		memmove(keys->text + from, trimmed.data, trimmed.size);
-		keys->size = from + trimmed.size;
-	}
-	return 0;
-}
-
 /* ---- Joining ---- */
 
-static inline bool has_byte(u64 word, u8 byte)
-{
-	u64 differences = word ^ ONES * byte;
-
-	return (differences - ONES) & ~differences & TOP_BITS;
-}
-
-static inline bool needs_escapes(const struct kbloom_keys *keys, size_t from)
-{
-	size_t at;
-
-	for (at = from; at < keys->size; at += sizeof(u64)) {
-		u64 word = word_at(keys, at);
-
-		if (has_byte(word, '\t') || has_byte(word, '\\'))
-			return true;
-	}
-	return false;
-}
-
-/* So that no two keys are alike, a field's own tabs and backslashes are escaped. */
+/* So that no two keys are alike, escape the tabs and backslashes from offset @from on. */
 static noinline int escape(struct kbloom_keys *keys, size_t from)
 {
 	size_t i, escapes = 0, in = keys->size;
@@ -243,17 +227,45 @@ static noinline int escape(struct kbloom_keys *keys, size_t from)
 	return 0;
 }
 
-static inline int append_joined(struct kbloom_keys *keys, enum kbloom_fold fold,
-				const struct kbloom_item *fields, size_t count)
+static inline bool may_need_trim(struct kbloom_item text)
+{
+	const u8 *bytes = text.data;
+
+	return text.size && (bytes[0] <= ' ' || bytes[text.size - 1] <= ' ');
+}
+
+static __always_inline int append_field(struct kbloom_keys *keys, enum kbloom_fold fold,
+					struct kbloom_item field, bool escapes)
+{
+	struct kbloom_item kept = field;
+	struct contents contents;
+	size_t from = keys->size;
+	int err = reserve(keys, field.size);
+
+	if (err)
+		return err;
+	/* Of ASCII, Unicode's folding only drops the spaces at the ends, and lowers the letters. */
+	if (fold == KBLOOM_FOLD_UNICODE && may_need_trim(field))
+		kept = kbloom_trim(field.data, field.size);
+	contents = copy(keys->text + from, kept, fold != KBLOOM_FOLD_NONE);
+	if (fold == KBLOOM_FOLD_UNICODE && contents.non_ascii) {
+		err = append_casefolded(keys, field);
+		/* A backslash may have come of a character that was none. */
+		contents.to_escape = TOP_BITS;
+	} else {
+		keys->size += kept.size;
+	}
+	return !err && escapes && contents.to_escape ? escape(keys, from) : err;
+}
+
+static int append_joined(struct kbloom_keys *keys, enum kbloom_fold fold,
+			 const struct kbloom_item *fields, size_t count)
 {
 	size_t i;
 
 	for (i = 0; i < count; i++) {
-		size_t from = keys->size;
-		int err = append_folded(keys, fold, fields[i]);
+		int err = append_field(keys, fold, fields[i], true);
 
-		if (!err && count > 1 && needs_escapes(keys, from))
-			err = escape(keys, from);
 		if (err)
 			return err;
 		if (i + 1 < count)
@@ -266,8 +278,16 @@ int kbloom_make_key(struct kbloom_keys *keys, enum kbloom_fold fold,
 		    const struct kbloom_item *fields, size_t count)
 {
 	size_t from = keys->size;
-	int err = kb_check_fold(fold) ?: append_joined(keys, fold, fields, count);
+	int err = kb_check_fold(fold);
 
+	if (err)
+		return err;
+	if (count != 1)
+		err = append_joined(keys, fold, fields, count);
+	else if (fold == KBLOOM_FOLD_NONE)
+		err = append(keys, *fields);
+	else
+		err = append_field(keys, fold, *fields, false);
 	if (err)
 		keys->size = from;
 	return err;

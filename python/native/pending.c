@@ -5,6 +5,9 @@
 
 #include <sys/mman.h>
 
+/* A mapping of whole huge pages keeps them when it moves. */
+#define HUGE_PAGE	(2 << 20)
+
 /* The copies of one batch. The bytes of its items follow their lengths. */
 struct copy {
 	size_t width;
@@ -20,26 +23,34 @@ static size_t copy_size(size_t count, size_t bytes)
 	return size + -size % _Alignof(struct copy);
 }
 
+static bool enlarge(struct pending *pending, size_t needed)
+{
+	size_t size = 2 * needed + -(2 * needed) % HUGE_PAGE;
+	void *copies;
+
+	if (needed > SIZE_MAX / 4)
+		return false;
+	if (pending->copies)
+		copies = mremap(pending->copies, pending->size, size, MREMAP_MAYMOVE);
+	else
+		copies = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (copies == MAP_FAILED)
+		return false;
+	/* A few rows are not worth a huge page. */
+	if (size > HUGE_PAGE)
+		madvise(copies, size, MADV_HUGEPAGE);
+	pending->copies = copies;
+	pending->size = size;
+	return true;
+}
+
 /* Returns room for a copy of @size bytes, or NULL. */
 static struct copy *reserve(struct pending *pending, size_t size)
 {
 	size_t needed = pending->used + size + SHORT_ITEM;
-	void *copies;
 
-	if (needed > pending->size) {
-		if (needed > SIZE_MAX / 2)
-			return NULL;
-		if (pending->copies)
-			copies = mremap(pending->copies, pending->size, 2 * needed, MREMAP_MAYMOVE);
-		else
-			copies = mmap(NULL, 2 * needed, PROT_READ | PROT_WRITE,
-				      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-		if (copies == MAP_FAILED)
-			return NULL;
-		pending->copies = copies;
-		pending->size = 2 * needed;
-		madvise(copies, pending->size, MADV_HUGEPAGE);
-	}
+	if (needed > pending->size && !enlarge(pending, needed))
+		return NULL;
 	return (struct copy *)(pending->copies + pending->used);
 }
 

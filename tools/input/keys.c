@@ -58,7 +58,8 @@ static void note_doubts(struct keys *keys, struct kbloom_item text)
 		keys->doubts |= 1 << DOUBT_SPACE;
 }
 
-static inline int pick(struct keys *keys, const struct syntax *syntax, struct kbloom_item text)
+static __always_inline int pick(struct keys *keys, const struct syntax *syntax,
+				struct kbloom_item text)
 {
 	bool may_doubt = syntax->style == KEY_CSV || syntax->style == KEY_JSON;
 

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Setting up a job and its workers, ending it early, and running a chunk through the filter. */
 #include <errno.h>
-#include <inttypes.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -27,24 +25,9 @@ void ticket_lock_release(struct ticket_lock *lock)
 	pthread_cond_broadcast(&lock->moved);
 }
 
-/* It forgets as the filter does, so that a run that never ends prints what claims would. */
-static struct kbloom *new_scratch(const struct kbloom_stats *stats)
-{
-	char words[128];
-	struct kbloom *scratch;
-	int size = snprintf(words, sizeof(words), "kind=fingerprint hash=%s", stats->hash);
-
-	if (stats->window)
-		snprintf(words + size, sizeof(words) - size, " n=%" PRIu64 " window=%" PRIu64,
-			 stats->first_n, stats->window);
-	scratch = kbloom_new(words);
-	if (!scratch)
-		die("cannot keep track of this run's items: %s", kbloom_error());
-	return scratch;
-}
-
 void job_init(struct job *job, const struct options *options, const struct kbloom_stats *stats)
 {
+	job->stats = *stats;
 	job->last = UINT64_MAX;
 	job->input_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	job->order = (struct ticket_lock)TICKET_LOCK_INIT;
@@ -56,10 +39,8 @@ void job_init(struct job *job, const struct options *options, const struct kbloo
 	job->reader.leaves_unfinished = job->op == KBLOOM_CLAIM || job->op == KBLOOM_DELETE;
 	if (job->selects == SELECT_NEW && getentropy(&job->seed, sizeof(job->seed)))
 		die("cannot get a random seed: %m");
-	if (job->is_dry_run)
-		job->scratch = new_scratch(stats);
 	/* A reader that has left must not keep what was claimed from being committed. */
-	else if (job->op == KBLOOM_CLAIM)
+	if (job->op == KBLOOM_CLAIM && !job->is_dry_run)
 		signal(SIGPIPE, SIG_IGN);
 }
 
@@ -142,7 +123,7 @@ static int ask_overflow(struct worker *worker, size_t *done)
 	return error;
 }
 
-static void count_answers(struct worker *worker, size_t done)
+void worker_count_answers(struct worker *worker, size_t done)
 {
 	size_t hits = chunk_count_hits(&worker->chunk, done);
 
@@ -165,51 +146,9 @@ void worker_run(struct worker *worker, int op)
 		error = ask_overflow(worker, &done);
 	worker->added = done;
 	if (op == KBLOOM_ASK || op == KBLOOM_CLAIM)
-		count_answers(worker, done);
+		worker_count_answers(worker, done);
 	if (error) {
 		worker_refuse(worker, error);
 		chunk_cut_at_item(chunk, done);
 	}
-}
-
-void worker_rehearse_claims(struct worker *worker)
-{
-	struct kbloom *scratch = worker->job->scratch;
-	struct chunk *chunk = &worker->chunk;
-	size_t count = chunk->item_count, done;
-	struct kbloom_column absent = chunk_column(chunk, 0, 0);
-	uint32_t *offsets, *lengths, *numbers;
-	unsigned char *repeats;
-	int error;
-
-	if (!buffer_reserve(&worker->new_items, 3 * (count + 1) * sizeof(uint32_t)) ||
-	    !buffer_reserve(&worker->repeats, count / 8 + 1)) {
-		worker_fail(worker);
-		count_answers(worker, 0);
-		return;
-	}
-	offsets = worker->new_items.data;
-	lengths = offsets + count + 1;
-	numbers = lengths + count + 1;
-	repeats = worker->repeats.data;
-	/* Each item is listed, and the count then moves past it or does not. */
-	for (size_t i = 0; i < count; i++) {
-		offsets[absent.count] = chunk->offsets[i];
-		lengths[absent.count] = chunk->lengths[i];
-		numbers[absent.count] = i;
-		absent.count += !chunk_answer(chunk, i);
-	}
-	absent.offsets = offsets;
-	absent.lengths = lengths;
-	error = kbloom_run_column(scratch, KBLOOM_CLAIM, &absent, repeats, &done);
-	for (size_t i = 0; i < done; i++)
-		chunk->answers[numbers[i] / 8] |= (repeats[i / 8] >> i % 8 & 1) << numbers[i] % 8;
-	/* As with a real claim, a full window passes the rest on. */
-	if (error && !(error == -ENOSPC && has_window(scratch))) {
-		free(worker->refusal);
-		worker->refusal = text_of("cannot keep track of this run's items: %s", kbloom_error());
-		worker_end_job(worker);
-		chunk_cut_at_item(chunk, numbers[done]);
-	}
-	count_answers(worker, chunk->item_count);
 }

@@ -35,6 +35,7 @@ struct job {
 	bool shows_progress;
 	bool is_dry_run;	/* a claim that only asks the filter */
 
+	struct kbloom_stats stats;	/* the filter's, at the start */
 	uint64_t seed;		/* of the hashes that find repeats */
 	/* The number of the chunk that ends the job, or UINT64_MAX until that is known. */
 	atomic_ullong last;
@@ -69,7 +70,7 @@ struct worker {
 	size_t selected;	/* of the chunk's items */
 	size_t added;		/* those that went into the filter, or would have */
 
-	/* For claims. */
+	/* For claim.c and dry_run.c. */
 	struct buffer slots, repeats, new_items;
 };
 
@@ -91,8 +92,8 @@ void worker_refuse(struct worker *worker, int error);
 /* Do @op on the chunk's items. */
 void worker_run(struct worker *worker, int op);
 
-/* The filter has been asked for the chunk's items. Take those for present that came before. */
-void worker_rehearse_claims(struct worker *worker);
+/* Count what is selected and added, by the answers for the first @done items. */
+void worker_count_answers(struct worker *worker, size_t done);
 
 /* Do the workers' job. */
 void pipeline_run(struct worker workers[WORKERS]);

@@ -13,6 +13,7 @@
 #include <sched.h>
 
 #include "claim.h"
+#include "dry_run.h"
 #include "input/unpack.h"
 
 #define STACK_SIZE	(1 << 20)
@@ -108,7 +109,7 @@ static void do_in_order(struct worker *worker)
 		return;
 	}
 	if (job->is_dry_run)
-		worker_rehearse_claims(worker);
+		dry_run_chunk(worker);
 	else if (job->op != KBLOOM_ASK)
 		worker_run(worker, job->op);
 	if (job->op == KBLOOM_CLAIM)
