@@ -215,6 +215,8 @@ class Filter(_native.Handle):
         pending = self._pending(_words(dict(
             kind="fingerprint", n=operator.length_hint(items) or None, hash=stats["hash"],
             fold=stats["fold"])))
+        if stats["sealed"]:
+            raise OSError(errno.EROFS, "the filter is sealed")
         # Past its room, a filter may take more new items for old ones than p allows.
         if not stats["room"]:
             raise OSError(errno.ENOSPC, "the filter is full, and would refuse claims")

@@ -171,8 +171,8 @@ static void free_pending(PyObject *capsule)
 	PyMem_Free(pending);
 }
 
-/* A batch with no items fails as the first add would, so no work is done in vain. */
-static int check_takes_adds(struct object *self)
+/* Even a batch with no items needs write permission. Without that, work would be done in vain. */
+static int check_writable(struct object *self)
 {
 	struct kbloom_batch none = { .op = KBLOOM_ADD, .separator = '\n', .text = "" };
 	struct handle *handle = handle_get_to_change(self);
@@ -187,7 +187,7 @@ PyObject *object_pending(struct object *self, PyObject *words)
 	PyObject *capsule;
 	const char *text;
 
-	if (!PyArg_Parse(words, "s", &text) || check_takes_adds(self))
+	if (!PyArg_Parse(words, "s", &text) || check_writable(self))
 		return NULL;
 	pending = PyMem_Calloc(1, sizeof(*pending));
 	if (!pending)

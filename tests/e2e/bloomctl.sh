@@ -341,3 +341,27 @@ test_leaves_the_old_file_whole() {
 	cmp old file
 	is 'disk file old' ls
 }
+
+test_folds_for_a_live_filter_and_takes_packed_snapshots() {
+	insmod /bloom.ko fold=lower n=1000 p=1e-9
+	bloomctl add Ann
+	is ANN bloomctl check ANN
+	exits 2 'has fold=lower' bloomctl check --fold Ann
+	is 'Bo' bloomctl claim -n ANN Bo BO
+	is 'ANN BO' bloomctl claim -v ANN Bo BO
+	bloomctl save - | gzip >packed
+	bloomctl create copy --from packed
+	is 'lower ANN' eval 'stat_of copy fold; bloomctl check -f copy ANN'
+	bloomctl merge -f copy packed
+	bloomctl add -f copy Cy
+	head -c -4 packed >short
+	exits 2 'gzip data is cut short' bloomctl load -f copy short
+	is CY bloomctl check -f copy CY
+	bloomctl load -f copy packed
+	exits 1 '^$' bloomctl check -f copy CY
+
+	# Only a file gets its fold from the first add.
+	bloomctl create plain n=1000 p=1e-9
+	bloomctl add -f plain --lower Ann
+	is 'none ann' eval 'stat_of plain fold; bloomctl check -f plain Ann ann'
+}

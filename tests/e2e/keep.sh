@@ -433,3 +433,31 @@ test_carries_on_from_snapshots_of_version_1() {
 		is 2000 bloomctl check -F $state/$name.bloom -c < <(seq 2000)
 	done
 }
+
+test_tells_the_time_of_its_last_good_checkpoint() {
+	local saved
+
+	begin
+	is 0 stat_of '' checkpoint
+	keep urls 'n=1k p=1e-6 fold=lower' Ann
+	saved=$(stat -c %Y $state/urls.bloom)
+	is "$saved" stat_of urls checkpoint
+	as one bloomctl stats --all --prometheus >got
+	grep -qx "bloom_checkpoint_timestamp_seconds{device=\"bloom-urls\"} $saved" got
+	grep -q 'bloom_info{device="bloom-urls",.*fold="lower"} 1' got
+
+	touch -d '2001-01-01 00:00:00' $state/urls.bloom
+	saved=$(stat -c %Y $state/urls.bloom)
+	restart
+	bloomctl restore urls
+	is "$saved lower" eval 'stat_of urls checkpoint; stat_of urls fold'
+	is ANN bloomctl check -f urls ANN
+	bloomctl checkpoint urls
+	(($(stat_of urls checkpoint) > saved))
+
+	saved=$(stat_of urls checkpoint)
+	sleep 1
+	touch $state/urls.bloom
+	exits 2 'left as it is' bloomctl checkpoint urls
+	is "$saved" stat_of urls checkpoint
+}

@@ -788,11 +788,11 @@ test_takes_no_sizing_word_for_an_item() {
 
 	seq 3 >list
 	for word in window=1h n=1,000 'n=1M p=1e-9' kind=bloom; do
-		exits 2 "such as '$word'.*bloomctl create -F f.*after '--'" \
+		exits 2 "as in --create='n=1M $word'.*after '--'" \
 			bloomctl claim -F f --create "$word" <list
 	done
-	exits 2 "such as 'seed=1'" bloomctl add seed=1 -F f --create -- item
-	exits 2 "such as 'p=1e-9'" bloomctl add -F f --create p=1e-9 -i list
+	exits 2 "If 'seed=1' is an item" bloomctl add seed=1 -F f --create -- item
+	exits 2 "If 'p=1e-9' is an item" bloomctl add -F f --create p=1e-9 -i list
 	[[ ! -e f ]]
 	is 'id=7 window=1h -x' bloomctl claim -F f id=7 --create -- window=1h -x
 	is n=5 bloomctl claim -F f n=5

@@ -36,7 +36,7 @@ installs() {
 		awk '/NEEDED/ && !/ld-linux/ { print \$2 }'"
 	grep -q '^License: GPL-2.0-only' env/lib/*/site-packages/kbloom-*/METADATA
 	cmp "$top/COPYING" env/lib/*/site-packages/kbloom/COPYING
-	grep -q libsodium env/lib/*/site-packages/kbloom/NOTICE
+	grep -q 'libsodium.*utf8proc' env/lib/*/site-packages/kbloom/NOTICE
 	is "$PWD/env $(<"$top/VERSION") True False" env/bin/python -c 'if True:
 		import kbloom
 		f = kbloom.Filter(n=10, p=1e-9)
@@ -58,6 +58,11 @@ test_in_interpreters() {
 test_columns() {
 	need_micromamba
 	interpreter=$(frames_python) unit arrays frames
+}
+
+test_one_key_at_every_door() {
+	need_micromamba
+	interpreter=$(frames_python) unit doors
 }
 
 test_pandas_without_pyarrow() {
@@ -132,8 +137,9 @@ test_manual_on_columns() {
 	PATH=${interpreter%/*}:$PATH run_page "$top/docs/python.md" frames
 }
 
-test_crawler() {
-	unit crawling
+test_scrapy() {
+	need python3-scrapy:/usr/lib/python3/dist-packages/scrapy
+	dev='' unit crawling
 }
 
 test_password() {

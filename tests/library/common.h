@@ -62,6 +62,7 @@ long singly(struct kbloom *filter, int op, uint64_t first, uint64_t count);
 long together(struct kbloom *filter, int op, uint64_t first, uint64_t count);
 
 void check_batches(struct kbloom *filter);
+void check_folding(struct kbloom *filter);
 void check_reference(struct kbloom *(*make)(const char *words));
 long process_figure(const char *file, const char *name);
 int calls_in_asking(struct kbloom *filter, uint64_t count);

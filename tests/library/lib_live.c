@@ -456,3 +456,37 @@ TEST(a_full_disk_leaves_the_old_file)
 	CHECK(S_ISLNK(inode_of("link").st_mode) && entries_in("small") == 1);
 	EQUAL(umount2("small", MNT_DETACH), 0);
 }
+
+TEST(every_call_folds_and_the_device_does_not)
+{
+	struct kbloom *filter = live("a", "n=1k kind=fingerprint fold=unicode");
+	struct kbloom_stats stats;
+	int fd = open("/dev/bloom-a", O_RDWR);
+
+	check_folding(filter);
+	PUT(fd, "?Cy\n?cy\n");
+	GOT(fd, "0\n1\n");
+	CHECK(!kbloom_find("a", &stats) && !strcmp(stats.fold, "unicode"));
+	REFUSED(kbloom_set_fold(filter, KBLOOM_FOLD_LOWER), EOPNOTSUPP, "is live");
+	check_folding(live("b", "n=1k kind=fingerprint fold=unicode hash=siphash"));
+}
+
+TEST(a_handle_follows_the_fold_of_a_load)
+{
+	struct kbloom *filter = live("a", "n=1k p=1e-9"), *other = opened(kbloom_open("a"));
+
+	CHECK(!kbloom_add(filter, "A", 1) && !kbloom_ask(filter, "a", 1));
+	make_file("lower", "n=1k p=1e-9 fold=lower", 100);
+	EQUAL(kbloom_load(other, open("lower", O_RDONLY)), 0);
+	CHECK(!kbloom_add(filter, "\xff" "B", 2) && kbloom_ask(filter, "\xff" "b", 2) == 1);
+	EQUAL(calls_in_asking(filter, 100), 0);
+
+	/* One who may only write cannot map the filter, and still folds. */
+	EQUAL(chmod("/dev/bloom-a", 0602), 0);
+	BY_CHILD(become(NOBODY); EQUAL(kbloom_add(opened(kbloom_open("a")), "\xff" "C", 2), 0);
+		 REFUSED(kbloom_set_checkpoint(filter, 1), EPERM, "checkpoint"));
+	EQUAL(kbloom_ask(filter, "\xff" "c", 2), 1);
+
+	EQUAL(kbloom_resize(other, "n=1k p=1e-9"), 0);
+	CHECK(!kbloom_add(filter, "D", 1) && !kbloom_ask(filter, "d", 1));
+}

@@ -101,7 +101,12 @@ class NumPy(ColumnTest):
         self.refuses("float.*cast", np.zeros(3), np.zeros(3, "f2"))
         self.refuses("bool.*mask", np.zeros(3, bool))
         self.refuses("datetime.*convert", np.zeros(3, "M8[s]"))
-        self.refuses("whole frame", np.zeros((2, 2), int), np.zeros(2, "i4,i4"))
+        self.refuses("2 dimensions", np.zeros((2, 2), int))
+        self.refuses("float.*cast", np.zeros(2, "i4,f4"))
+
+    def test_a_record_is_a_key(self):
+        records = np.array([(1, b"a"), (-2, b""), (1, b"a")], ">i4,S3")
+        self.check(records, ["1\ta", "-2\t", "1\ta"])
 
     def test_another_packages_type_is_not_taken_for_bytes(self):
         from numpy._core._rational_tests import rational
@@ -180,11 +185,12 @@ class Pandas(ColumnTest):
 
     def test_values_that_are_stored_as_codes_are_refused(self):
         periods, intervals = pd.period_range("2020", "2021", freq="Y"), pd.interval_range(0, 2)
-        for values in periods, intervals, pd.to_timedelta([5]), [uuid.UUID(int=5)]:
-            self.refuses("an item is", pd.Series(values), pd.Series(values, dtype="category"))
+        for values in periods, intervals, pd.to_timedelta([5]):
+            self.refuses("an item is|no text", pd.Series(values),
+                         pd.Series(values, dtype="category"))
 
     def test_a_category_is_not_converted_to_the_type_of_the_others(self):
-        for odd in np.True_, uuid.UUID(int=5), np.timedelta64(5, "s"):
+        for odd in np.True_, np.timedelta64(5, "s"):
             column = pd.Categorical.from_codes([0], pd.Index([odd, np.int8(3)], dtype=object))
             self.refuses(type(odd).__name__, column)
             column = pd.Categorical.from_codes([1], pd.Index([7, odd], dtype=object))
@@ -198,6 +204,25 @@ class Pandas(ColumnTest):
         self.refuses("float.*Int64", pd.Series([1, None]), pd.Series([1], dtype="Float64"),
                      pd.Series([1.5], dtype="category"))
         self.refuses("bool.*mask", pd.Series([True]), pd.Series([True], dtype="boolean"))
-        self.refuses("convert", pd.date_range("2020", periods=2), pd.period_range("2020", "2021"),
-                     pd.MultiIndex.from_tuples([("a", "b")]))
-        self.refuses("whole frame", pd.DataFrame({"url": ["a"]}))
+        self.refuses("convert", pd.date_range("2020", periods=2), pd.period_range("2020", "2021"))
+        self.refuses("float.*Int64", pd.DataFrame({"url": ["a"], "id": [np.nan]}))
+        self.refuses("1 to 4096 fields", pd.DataFrame(index=[0]))
+
+    def test_a_row_of_a_frame_is_a_key(self):
+        frame = pd.DataFrame({"a": pd.array([1, None, 1, 2], "Int8"), "b": [5, 6, 5, 2**40]})
+        keys = ["1\t5", None, "1\t5", f"2\t{2**40}"]
+        self.check(frame, keys)
+        self.check(frame[["b"]], [5, 6, 5, 2**40])
+        for dtype in object, "string", "category":
+            texts = frame.assign(b=frame["b"].astype(str).astype(dtype))
+            self.check(texts, keys)
+            self.check(texts[::-1].set_axis(["a", "a"], axis=1), keys[::-1])
+        self.check(pd.MultiIndex.from_tuples([("a", "b")]), ["a\tb"])
+        self.check(pd.Series([uuid.UUID(int=5), None]), [str(uuid.UUID(int=5)), None])
+
+    def test_claiming_gives_a_mask(self):
+        frame = pd.DataFrame({"a": [1, 1, 2], "b": [3, 3, 3]})
+        for rows in frame, iter([7, 7, 8]):
+            with self.f.claiming(rows) as new:
+                np.testing.assert_array_equal(new, np.array([True, False, True]), strict=True)
+        self.assertEqual(self.f.contains_many(["1\t3", (2, 3), 7, 8]), [True] * 4)

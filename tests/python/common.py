@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import subprocess
 import sys
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import kbloom
@@ -58,7 +59,9 @@ class AnyFilter(AnyColumn):
         for call in f.add, f.claim, f.__contains__, lambda item: f.update([item]):
             self.assertRaisesRegex(TypeError, "not float; .*cast", call, 1.0)
             self.assertRaisesRegex(TypeError, "not bool; .*mask", call, True)
-            self.assertRaisesRegex(TypeError, "not tuple; convert", call, ("a",))
+            self.assertRaisesRegex(TypeError, "not tuple; convert", call, (("a",), "b"))
+            self.assertRaisesRegex(TypeError, "not list; convert", call, ["a"])
+            self.assertRaisesRegex(TypeError, "1 to 4096 fields", call, ())
             self.assertRaises(UnicodeEncodeError, call, "\udcff")
         for call in f.update, f.claim_many, f.contains_many, f.discard_many:
             for item in "abc", b"abc", bytearray(b"abc"), memoryview(b"abc"):
@@ -66,6 +69,74 @@ class AnyFilter(AnyColumn):
             self.assertRaises(TypeError, call, None)
         self.assertRaises(TypeError, f.__contains__, None)
         self.assertEqual((len(f), bool(f)), (0, True))
+
+    def test_a_tuple_is_a_key(self):
+        f = self.make(n=100, kind="fingerprint")
+        self.assertEqual([f.claim(("a\tb", 7, b"\\")), f.claim("a\\tb\t7\t\\\\")], [True, False])
+        f.add(("a\tb",))
+        self.assertEqual(["a\tb" in f, ("b", "a") in f, ("a\tb", 7, "\\") in f], [1, 0, 1])
+        f.discard(("a\tb", "7", "\\"))
+        self.assertEqual(len(f), 1)
+        self.assertRaises(TypeError, f.add, ("a", None))
+        rows = [(1, 2), None, "1\t2", (1, None), (1, 2, 3), 5, (5,), (float("nan"),), ("1", b"2")]
+        self.assertEqual(f.claim_many(rows), [1, 1, 0, 1, 1, 1, 0, 1, 0])
+        self.assertEqual(f.contains_many(rows), [1, 0, 1, 0, 1, 1, 1, 0, 1])
+        with self.assertRaises(TypeError) as caught:
+            f.claim_many([("x", "y"), ("z", 0.5)])
+        self.assertEqual((caught.exception.answers, "z" in f), ([True], False))
+
+    def test_many_keys_and_long_ones(self):
+        f = self.make(n=20000, kind="fingerprint")
+        long = "x" * MIB
+        rows = [(i % 5000, "a" * (i % 5000 % 300), "") for i in range(9000)]
+        rows[7:7] = [(long, 1, long), (long, None, long)]
+        self.assertEqual(f.claim_many(rows), [True] * 5002 + [False] * 4000)
+        self.assertTrue(f"{long}\t1\t{long}" in f and "301\ta\t" in f)
+
+    def test_a_uuid_is_its_text(self):
+        f, text = self.make(n=100), "6ba7b810-9dad-11d1-80b4-00c04fd430c8"
+        f.add(uuid.UUID(text))
+        f.update([(uuid.UUID(text), 1)])
+        self.assertEqual(f.contains_many([text, text + "\t1", uuid.UUID(int=1)]), [1, 1, 0])
+
+    def test_a_fold_holds_for_every_call(self):
+        f = self.make(n=100, kind="fingerprint", fold="unicode")
+        f.add(" Straße")
+        self.assertEqual((f.stats()["fold"], "STRASSE" in f, b"strasse" in f), ("unicode", 1, 1))
+        self.assertEqual(f.claim_many(["É", "e\u0301", ("", "A"), (" ", "a "), "a"]),
+                         [True, False, True, False, True])
+        with f.claiming(["New", "NEW", "é"]) as new:
+            self.assertEqual(new, [True, False, False])
+        self.assertIn("nEW", f.copy())
+        with self.assertRaisesRegex(ValueError, "not UTF-8") as caught:
+            f.update(["b", b"\xff", "c"])
+        self.assertEqual((caught.exception.done, "B" in f, "c" in f), (1, True, False))
+
+    def test_claiming_adds_only_after_success(self):
+        f = self.make(n=20000, kind="fingerprint")
+        f.add("old")
+        long = "x" * (2 * MIB)
+        rows = ["a", "old", None, "a", ("a", 1), long, "a\t1", long, *range(9000), 8999]
+        wanted = [True, False, True, False, True, True, False, False] + [True] * 9000 + [False]
+        with self.assertRaises(KeyboardInterrupt), f.claiming(rows) as new:
+            self.assertEqual(new, wanted)
+            raise KeyboardInterrupt
+        self.assertEqual(len(f), 1)
+        given = rows.copy()
+        with f.claiming(given) as new:
+            self.assertEqual((new, len(f)), (wanted, 1))
+            given[0] = "changed"
+            # Another worker gives an item back, and this one must not take it for done.
+            f.discard("old")
+        self.assertEqual(f.contains_many(rows), [row not in ("old", None) for row in rows])
+        self.assertNotIn("changed", f)
+
+    def test_claiming_refuses_before_the_work(self):
+        full, sealed = self.make(n=100, p=1e-9, grow=False), self.make(n=100, fold="lower")
+        self.assertRaises(OSError, full.update, range(1000))
+        sealed.seal()
+        for f, cause in (full, "full"), (sealed, "sealed"):
+            self.assertRaisesRegex(OSError, cause, f.claiming(["a"]).__enter__)
 
     def test_batches_agree_with_single_calls(self):
         for words in dict(p=1e-9), dict(kind="fingerprint"), dict(p=1e-9, hash="siphash"):

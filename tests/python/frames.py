@@ -2,6 +2,7 @@
 """The columns of pyarrow, Polars and DuckDB, beside each library's own exact answer."""
 import datetime
 import gc
+import uuid
 from unittest import mock
 
 import duckdb
@@ -47,21 +48,50 @@ class Arrow(ColumnTest):
         self.refuses("nested.*convert", pa.array([["a"]]))
 
     def test_extension_types(self):
-        uuids = pa.array([bytes(16)], pa.uuid())
         periods = pa.array(pandas.period_range("2020", "2021", freq="Y"))
-        for array in uuids, periods, pa.array([1], pa.int8()).cast(pa.bool8()):
+        for array in periods, pa.array([1], pa.int8()).cast(pa.bool8()):
             chunked = pa.chunked_array([array])
-            self.refuses(array.type.extension_name, array, chunked,
-                         pandas.arrays.ArrowExtensionArray(chunked),
-                         pa.DictionaryArray.from_arrays([0], array))
-        self.check(uuids.cast(uuids.type.storage_type), [bytes(16)])
+            in_pandas = pandas.arrays.ArrowExtensionArray(chunked)
+            self.refuses(array.type.extension_name, array, chunked, in_pandas,
+                         pa.DictionaryArray.from_arrays([0], array), pa.table({"a": array}),
+                         pandas.DataFrame({"a": in_pandas, "b": b"x"}))
         self.check(pa.array(["[5]", None], pa.json_()), ["[5]", None])
 
-    def test_frames_are_refused(self):
-        table = pa.table({"url": ["a"]})
-        self.refuses("whole frame.*url", table, table.to_batches()[0], table.to_reader(),
-                     pl.DataFrame(table), pl.LazyFrame(table), table.to_pandas(),
-                     duckdb.sql("select 'a' url"))
+    def test_a_uuid_is_its_text(self):
+        stored = self.rows([self.chance.randbytes(16) for _ in range(5000)])
+        texts = [data and str(uuid.UUID(bytes=data)) for data in stored]
+        uuids = pa.array(stored, pa.uuid())
+        self.check(uuids[3:], texts[3:])
+        self.check(pandas.arrays.ArrowExtensionArray(uuids), texts)
+        self.check(pa.DictionaryArray.from_arrays([5, 2], uuids), [texts[5], texts[2]])
+        self.check(pa.table([uuids, uuids], ["a", "b"]), [x and f"{x}\t{x}" for x in texts])
+        self.check(uuids.cast(uuids.type.storage_type), stored)
+
+    def test_a_row_of_a_frame_is_a_key(self):
+        texts, numbers = self.strings(), self.integers("int64")
+        texts[5] = "x" * (3 << 20)
+        keys = [None if None in row else "%s\t%d" % row for row in zip(texts, numbers)]
+        table = pa.table([pa.array(texts).dictionary_encode(), pa.array(numbers)], ["a", "b"])
+        pieces = pa.concat_tables([table[3:4000], table[4000:]])
+        for frame in pieces, table.to_batches()[0][3:], pl.DataFrame(pieces):
+            self.check(frame, keys[3:])
+        self.check(table.select(["a"]), texts)
+        nulls = pa.array([i % 5 == 0 for i in range(len(keys))])
+        struct = pa.StructArray.from_arrays([pa.array(texts), pa.array(numbers)], ["a", "b"],
+                                            mask=nulls)
+        self.check(struct[7:], [key if i % 5 else None for i, key in enumerate(keys)][7:])
+        self.check(duckdb.sql("select 'a', 5"), ["a\t5"])
+        self.check(pl.DataFrame({"a": pl.Series([2**70], dtype=pl.Int128), "b": [1]}),
+                   [f"{2**70}\t1"])
+        self.f.clear()
+        self.refuses("LazyFrame cannot be read", pl.LazyFrame(table))
+        self.refuses("nested", pa.table({"a": struct}))
+        self.refuses("float", pa.table({"a": [1], "b": [1.0]}))
+
+    def test_claiming_reads_a_stream_once(self):
+        with self.f.claiming(pa.table({"a": [1, 1, 2], "b": list("xxy")}).to_reader()) as new:
+            self.assertEqual((new.tolist(), len(self.f)), ([True, False, True], 0))
+        self.assertEqual(self.f.contains_many([(1, "x"), (2, "y")]), [True, True])
 
     def test_memory_is_given_back(self):
         gc.collect()
@@ -126,13 +156,13 @@ class OldArrow(ColumnTest):
         rows = self.integers("int64")
         gc.collect()
         before = pa.total_allocated_bytes()
-        whole, uuids = pa.array(rows), pa.array([bytes(16)], pa.uuid())
+        whole, flags = pa.array(rows), pa.array([1], pa.int8()).cast(pa.bool8())
         with self.old_pyarrow():
             self.check(ArrayWithoutCapsules(whole[5:]), rows[5:])
             self.check(ChunksWithoutCapsules(whole[:7], whole[:0], whole[7:]), rows)
             self.check(ChunksWithoutCapsules(), [])
-            self.refuses("arrow.uuid", ChunksWithoutCapsules(uuids))
-        del whole, uuids
+            self.refuses("arrow.bool8", ChunksWithoutCapsules(flags))
+        del whole, flags
         gc.collect()
         self.assertEqual(pa.total_allocated_bytes(), before)
 

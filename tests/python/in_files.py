@@ -389,8 +389,35 @@ class InFiles(AnyFilter, unittest.TestCase):
             count = claimed.result()
             self.assertEqual(on_disk(*numbers(count + 1)), [True] * count + [False])
 
-    def test_is_not_pickled(self):
-        self.assertRaisesRegex(TypeError, "copy", pickle.dumps, kbloom.open_file("f"))
+    def test_is_pickled_as_its_path(self):
+        f, reader = kbloom.open_file("f"), kbloom.open_file("f", write=False)
+        os.mkdir("elsewhere")
+        os.chdir("elsewhere")
+        twin, twin_reader = pickle.loads(pickle.dumps([f, reader]))
+        os.chdir("..")
+        self.assertEqual([twin.claim("a"), f.claim("a"), "a" in twin_reader], [1, 0, 1])
+        self.assertRaisesRegex(OSError, "questions only", twin_reader.add, "b")
+        self.assertRaisesRegex(OSError, "questions only", reader.claiming(["b"]).__enter__)
+        twin.close()
+        f.close()
+        self.assertRaisesRegex(ValueError, "closed", pickle.dumps, f)
+        with kbloom.open_file("f", write=True) as alone:
+            self.assertRaisesRegex(TypeError, "copy", pickle.dumps, alone)
+
+    def test_is_created_as_by_the_tool(self):
+        for name, create, option in [("a", True, "--create"),
+                                     ("b", dict(n="5k", fold="lower"), "--create=n=5k fold=lower"),
+                                     ("c", dict(n=5000, p=1e-7), "--create=n=5k p=1e-7")]:
+            bloomctl("add", "-F", f"{name}.tool", option, "x")
+            with kbloom.open_file(name, create=create) as f:
+                f.add("x")
+            ours = kbloom.open_file(name, create=dict(n=1)).stats()
+            theirs = kbloom.open_file(f"{name}.tool").stats()
+            for word in "kind", "n", "p", "m", "fold", "items":
+                self.assertEqual(ours[word], theirs[word])
+        self.assertRaisesRegex(ValueError, "size", kbloom.open_file, "d", create=dict(size=1))
+        self.assertRaises(TypeError, kbloom.open_file, "d", create="n=1M")
+        self.assertRaises(FileNotFoundError, kbloom.open_file, "d")
 
     @unittest.skipIf(sys.version_info >= (3, 12), "these objects are immortal")
     def test_none_true_and_false_keep_their_counts(self):
@@ -408,11 +435,15 @@ class InFiles(AnyFilter, unittest.TestCase):
             _new=new,
             _open=lambda: self.assertRaises(OSError, kbloom.open, "./missing"),
             _open_file=lambda: kbloom.open_file("f"),
+            _ensure_file=lambda: f._ensure_file(b"f", ""),
+            _pending=lambda: f._pending("n=1"),
+            _run_pending=lambda: f._run_pending("+", f._pending("n=1"), None),
             _join=lambda: joined._join(True),
             _from_bytes=f.copy,
             _adopt=kbloom.Filter._adopt,
-            _run=lambda: (f.update(["a", None]), f.contains_many([1, 2**70]), f.claim_many(["a"])),
-            _run_numpy=lambda: f._run_numpy("+", (0, 0, 1, "i", 1, False, None), None),
+            _run=lambda: (f.update(["a", None, (1, None)]), f.contains_many([1, 2**70]),
+                          f.claim_many(["a"])),
+            _run_numpy=lambda: f._run_numpy("+", [(0, 0, 1, "i", 1, False, None)], None),
             _run_arrow=lambda: f.claim_many(column),
             _run_pyarrow=lambda: f._run_pyarrow("+", [], None),
             _run_stream=lambda: self.assertRaises(ValueError, f._run_stream, "+", None, None),
@@ -420,7 +451,7 @@ class InFiles(AnyFilter, unittest.TestCase):
             _merge=lambda: f.merge(new()),
             _seal=lambda: (f.seal(), f.seal(False)),
             _stats=f.stats,
-            __contains__=lambda: ("a" in f, "b" in f),
+            __contains__=lambda: ("a" in f, "b" in f, ("a", 1) in f),
             add=lambda: f.add("a"),
             claim=lambda: (new().claim("a"), f.claim("a")),
             discard=lambda: f.discard("a"),

@@ -56,5 +56,7 @@ class InKernel(AnyFilter, unittest.TestCase):
         self.assertEqual(sum(map(int, os.read(reader, 100).split())), 3000)
         self.assertTrue(all(x in f for x in numbers(3000)))
 
-    def test_is_not_pickled(self):
-        self.assertRaisesRegex(TypeError, "copy", pickle.dumps, kbloom.open())
+    def test_is_pickled_as_its_name(self):
+        f = self.make(n=100)
+        twin = pickle.loads(pickle.dumps(f))
+        self.assertEqual([twin.claim("a"), f.claim("a")], [True, False])

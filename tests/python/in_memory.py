@@ -75,3 +75,8 @@ class InMemory(AnyFilter, unittest.TestCase):
             work()
         self.assertEqual(counts(), before)
         self.assertLess(tracemalloc.get_traced_memory()[0], 20000)
+
+    def test_n_alone_has_the_rate_of_no_words(self):
+        sizings = dict(), dict(n=1000), dict(n=1000, window=60), dict(n=1000, kind="bloom")
+        self.assertEqual([kbloom.Filter(**words).stats()["p"] for words in sizings],
+                         [1e-6, 1e-6, 1e-6, 0.01])
