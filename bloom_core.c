@@ -46,57 +46,82 @@ void bloom_core_prepare(struct bloom_layer *layer, u32 index)
 	}
 }
 
-/*
- * A bit for each word of @block that lacks its bit of @pattern.
- *
- * This goes from the last word to the first. Each step rotates that word's position into the
- * low byte, and doubles the result to make room for the word's bit. That takes a question 18%
- * fewer instructions than shifting both by the word's number does.
- */
-static __always_inline u32 words_lacking(const __le64 *block, struct bloom_pattern pattern)
+/* Double @bits, and add the bit of @word that the low six bits of @position number. */
+static __always_inline u32 shift_in_bit(u32 bits, u64 word, u64 position)
 {
+#ifdef CONFIG_X86_64
+	/* GCC needs three instructions for these two. Worth 8% of a question. */
+	asm("bt %2, %1; adc %0, %0" : "+r" (bits) : "r" (word), "r" (position) : "cc");
+	return bits;
+#else
+	return 2 * bits + (word >> position % 64 & 1);
+#endif
+}
+
+/* Whether the item's block for @probe has all of its bits. No branch depends on a bit. */
+static __always_inline bool probe_has(const struct bloom_layer *layer,
+				      const struct bloom_probe *probe, u64 hash)
+{
+	struct bloom_pattern pattern = bloom_locate(layer, probe, hash);
+	const __le64 *block = bloom_layer_block(layer, pattern.block);
 	u64 positions = pattern.positions;
-	u32 words = 0;
+	u32 set = 0;
 	int word;
 
 #pragma GCC unroll 8
 	for (word = BLOOM_BLOCK_WORDS - 1; word >= 0; word--) {
+		/* This brings the word's position into the low byte. */
 		positions = ror64(positions, 56);
 		/* Keeps the positions in one register, where GCC would copy them. Worth 5%. */
 		OPTIMIZER_HIDE_VAR(positions);
-		words += words + (le64_to_cpu(READ_ONCE(block[word])) >> positions % 64 & 1);
+		set = shift_in_bit(set, le64_to_cpu(READ_ONCE(block[word])), positions);
 	}
-	return pattern.words & ~words;
+	return !(pattern.words & ~set);
 }
 
-/* Set the bits of @pattern in @block. Returns how many were not set before. */
-static __always_inline u32 set_bits(__le64 *block, struct bloom_pattern pattern)
+/* Set the item's bits for @probe. Returns how many were not set before. */
+static __always_inline u32 probe_set(struct bloom_layer *layer, const struct bloom_probe *probe,
+				     u64 hash)
 {
-	u32 word, lacking = words_lacking(block, pattern);
+	struct bloom_pattern pattern = bloom_locate(layer, probe, hash);
+	__le64 *block = bloom_layer_block(layer, pattern.block);
+	u32 words, changed = 0;
 
-	if (!lacking)
-		return 0;
-#pragma GCC unroll 8
-	for (word = 0; word < BLOOM_BLOCK_WORDS; word++) {
-		u32 position = (pattern.positions >> 8 * word) % 64;
-		u64 bit = (u64)(lacking >> word & 1) << position;
+	for (words = pattern.words; words; words &= words - 1) {
+		u32 word = __ffs64(words);
+		u64 old = le64_to_cpu(block[word]);
+		u64 new = old | BIT_ULL((pattern.positions >> 8 * word) % 64);
 
-		WRITE_ONCE(block[word], block[word] | cpu_to_le64(bit));
+		WRITE_ONCE(block[word], cpu_to_le64(new));
+		changed += new > old;
 	}
-	return hweight16(lacking);
+	return changed;
 }
 
-bool bloom_core_has(const struct bloom_layer *layer, u64 hash)
+noinline bool bloom_core_has(const struct bloom_layer *layer, u64 hash)
 {
 	const struct bloom_probe *probe;
 
-	for_each_probe(probe, layer) {
-		struct bloom_pattern pattern = bloom_locate(layer, probe, hash);
-
-		if (words_lacking(bloom_layer_block(layer, pattern.block), pattern))
+	for_each_probe(probe, layer)
+		if (!probe_has(layer, probe, hash))
 			return false;
-	}
 	return true;
+}
+
+static noinline struct bloom_look look_with_probes(const struct bloom_layer *layer, u64 hash)
+{
+	return (struct bloom_look){ hash, bloom_core_has(layer, hash) };
+}
+
+/* Up to k=8, which is a rate of 0.5%, there is one probe, and a question has no loop or call. */
+struct bloom_look bloom_core_look(const struct bloom_layer *layer, u64 seed, const void *item,
+				  u32 size)
+{
+	u64 hash = bloom_jhash(item, size, seed);
+
+	if (layer->shape.k > BLOOM_BLOCK_WORDS)
+		return look_with_probes(layer, hash);
+	return (struct bloom_look){ hash, probe_has(layer, layer->probes, hash) };
 }
 
 /* Returns 1 if all the bits were set already. That makes an add a claim too. */
@@ -105,11 +130,8 @@ int bloom_core_add(struct bloom_layer *layer, u64 hash)
 	const struct bloom_probe *probe;
 	u32 changed = 0;
 
-	for_each_probe(probe, layer) {
-		struct bloom_pattern pattern = bloom_locate(layer, probe, hash);
-
-		changed += set_bits(bloom_layer_block(layer, pattern.block), pattern);
-	}
+	for_each_probe(probe, layer)
+		changed += probe_set(layer, probe, hash);
 	bloom_layer_add_load(layer, changed);
 	return !changed;
 }

@@ -102,9 +102,12 @@ static void run_work(const struct contest *contest, const char *work, char op, c
 	for (int round = 0; round < ROUNDS; round++, first += contest->piece) {
 		for (size_t i = 0; i < contest->count; i++) {
 			const struct contender *contender = &contest->contenders[i];
-			double took = call(contest, contender, contender->map < 0 ? op : maps_op,
-					   first, contest->piece, &hits);
+			double took;
 
+			/* The others have pushed a small filter out of the caches. */
+			call(contest, contender, KBLOOM_ASK, ABSENT - LOAD_STEP, LOAD_STEP, &hits);
+			took = call(contest, contender, contender->map < 0 ? op : maps_op, first,
+				    contest->piece, &hits);
 			if (present ? hits != contest->piece : hits > contest->piece / 10)
 				errx(1, "%s: %s found %u of %u items", work, contender->door, hits,
 				     contest->piece);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "ballast.h"
+#include "include/uapi/linux/bloom.h"
 #include "stores.h"
 #include "stream.h"
 #include "tests/userspace/module.h"
@@ -80,6 +81,26 @@ static struct timing run_lines(void *stream, const struct work *work)
 	return stream_run(stream, work, STREAM_LINE);
 }
 
+static struct timing run_ioctls(void *stream, const struct work *work)
+{
+	double start = seconds();
+	const char *line, *end;
+	size_t hits = 0;
+
+	for_each_line(line, end, work) {
+		uint8_t answer = 0;
+		struct bloom_batch_args args = {
+			.items = (uintptr_t)line, .items_size = end - line, .width = end - line,
+			.answers = (uintptr_t)&answer, .answers_size = 1, .op = work->op,
+		};
+
+		if (module_ioctl(((struct stream *)stream)->module, BLOOM_IOC_BATCH, &args))
+			errx(1, "an ioctl has failed");
+		hits += answer;
+	}
+	return (struct timing){ start, seconds(), hits };
+}
+
 static const struct store vector = { open_vector, fill, add, NULL, describe, close_module };
 static const struct store portable = { open_portable, fill, add, NULL, describe, close_module };
 static const struct store for_bpf = { open_for_bpf, fill, add, NULL, describe, close_module };
@@ -89,6 +110,7 @@ const struct door process_doors[] = {
 	{ "bpf", &for_bpf, run_all, true },
 	{ "4KiB", &vector, run_4k, true },
 	{ "line", &vector, run_lines, true },
+	{ "lone", &vector, run_ioctls },
 	{ "portable", &portable, run_all, true },
 	{ }
 };

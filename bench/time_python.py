@@ -1,6 +1,10 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""time_python.py KEY-FILE...: time the Python package beside a set; print results as bench does."""
+"""time_python.py KEY-FILE...: time the Python package, and print results as bench does.
+
+Its peers are a set, and abloom if that can be imported, or has been installed in $ABLOOM.
+"""
+import importlib.util
 import os
 import sys
 import time
@@ -26,6 +30,11 @@ def ask_each(held: Any, items: Items) -> int:
     return hits
 
 
+def add_each(held: Any, items: Items) -> None:
+    for item in items:
+        held.add(item)
+
+
 def bloom() -> kbloom.Filter:
     return kbloom.Filter(n=ITEMS, p=0.01)
 
@@ -34,7 +43,7 @@ def fingerprints() -> kbloom.Filter:
     return kbloom.Filter(n=ITEMS, kind="fingerprint")
 
 
-# What each door makes, and how it asks. Only the batch doors are timed adding.
+# What each door makes, and how it asks.
 DOORS: dict[str, tuple[Callable[[], Any], Method]] = {
     "in": (bloom, ask_each),
     "in.fp": (fingerprints, ask_each),
@@ -44,6 +53,12 @@ DOORS: dict[str, tuple[Callable[[], Any], Method]] = {
     "set-batch": (set, lambda held, items: list(map(held.__contains__, items))),
 }
 
+sys.path += filter(None, [os.environ.get("ABLOOM")])
+if importlib.util.find_spec("abloom"):
+    abloom = importlib.import_module("abloom")
+    # Otherwise it uses Python's own hash, which differs in each process.
+    DOORS["abloom"] = (lambda: abloom.BloomFilter(ITEMS, 0.01, serializable=True), ask_each)
+
 
 def time_door(door: str, setup: str, present: bytes, absent: bytes) -> dict[str, float]:
     """A bytes object keeps its hash, which spares a set that work if the object is reused."""
@@ -52,8 +67,11 @@ def time_door(door: str, setup: str, present: bytes, absent: bytes) -> dict[str,
     if setup == "reused":
         make().update(items)
     start = time.perf_counter()
-    held.update(items)
-    times = {"add-new": time.perf_counter() - start} if "batch" in door else {}
+    if "batch" in door:
+        held.update(items)
+    else:
+        add_each(held, items)
+    times = {"add-new": time.perf_counter() - start}
     for work, text in ("ask-present", present), ("ask-absent", absent):
         items = text.split(b"\n")
         ask(held, items)

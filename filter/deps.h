@@ -60,6 +60,9 @@
 
 /* Single items use no vectors: kernel_fpu_begin() costs more than one, and XDP cannot call it. */
 #define BLOOM_STAGES_FOR_ONE		false
+
+/* Memory is given back only once no reader is in it. */
+#define BLOOM_HAS_RCU			true
 #else
 #include "../shim/shim.h"
 #endif /* __KERNEL__ */

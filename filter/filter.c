@@ -10,7 +10,7 @@
  * A filter in the kernel may also take writers that cannot sleep. Those have
  * a spinlock in place of the mutex, which the mutex's holder then takes too.
  */
-#include "filter.h"
+#include "item.h"
 #include "update.h"
 
 /* Batches for which a writer expects others, once it has met one at the lock. */
@@ -61,13 +61,6 @@ static __always_inline int end_read(const struct read *read, int result)
 	return bloom_is_stale(read->seq) ? -ESTALE : result;
 }
 
-/* A claim of an item that is there changes nothing, and so needs no lock. */
-static __always_inline bool may_just_ask(const struct read *read, u8 op)
-{
-	return op == BLOOM_OP_CLAIM && READ_ONCE(read->state->takes_claims) &&
-	       !bloom_state_refusal(read->state, read->kind, op);
-}
-
 static void layers_changed(struct bloom_filter *filter)
 {
 	lockdep_assert_held(&filter->lock);
@@ -114,7 +107,7 @@ void bloom_filter_log_if_full(struct bloom_filter *filter)
 }
 
 /* Tell mappings and the log what the write has changed, and unlock. Returns its @result. */
-static int end_write(struct bloom_filter *filter, const struct write *write, int result)
+static __always_inline int end_write(struct bloom_filter *filter, const struct write *write, int result)
 {
 	const struct bloom_table *table = write->table;
 
@@ -199,11 +192,24 @@ static __always_inline int apply(struct bloom_filter *filter, u8 op, u64 hash)
 
 	if (unlikely(filter->atomic))
 		return apply_beside_atomic(filter, op, hash);
+	if (likely(bloom_table_is_ready(table, op)))
+		return bloom_table_store(table, hash);
 	return bloom_table_apply(table, op, hash, bloom_table_now(table));
 }
 
-static noinline int write_one(struct bloom_filter *filter, u8 op, const void *item, size_t size,
-			      struct bloom_key key, u64 hash)
+int bloom_filter_ask_again(struct bloom_filter *filter, const void *item, u32 size)
+{
+	int result;
+
+	do
+		result = bloom_filter_try_ask(filter, item, size);
+	while (result == -ESTALE);
+	return result;
+}
+
+/* The second half of bloom_filter_one(). Returns as that does. */
+int bloom_filter_write(struct bloom_filter *filter, u8 op, const void *item, size_t size,
+		       struct bloom_hashed *hashed)
 {
 	struct write write;
 	int result;
@@ -214,93 +220,12 @@ static noinline int write_one(struct bloom_filter *filter, u8 op, const void *it
 	if (result)
 		return result;
 	write = begin_write(filter);
-	if (!bloom_key_equal(&key, &write.table->sizing.key))
-		hash = bloom_hash(&write.table->sizing.key, item, size);
-	result = bloom_state_refusal(write.table->state, write.table->kind, op) ?:
-		 apply(filter, op, hash);
-	if (result > 0 && !(op & BLOOM_ANSWERS))
-		result = 0;
-	return end_write(filter, &write, result);
-}
-
-static __always_inline int fetch(struct bloom_filter *filter, u64 hash)
-{
-	/* Whoever sees NULL here also sees what was done to the blocks before. */
-	int (*check)(struct bloom_filter *filter, u64 hash) = smp_load_acquire(&filter->fetch);
-
-	return unlikely(check) ? check(filter, hash) : 0;
-}
-
-/*
- * bloom_filter_one() for a question, and an item that is not too long. It works in any
- * context. It does without begin_read(), whose copies would cost it a tenth of its speed.
- */
-int bloom_filter_ask(struct bloom_filter *filter, const void *item, u32 size)
-{
-	const struct bloom_state *state;
-	struct bloom_seq seq;
-	int result;
-
-	rcu_read_lock();
-	do {
-		const struct bloom_table *table;
-		u64 hash;
-
-		seq = bloom_filter_seq(filter);
-		table = rcu_dereference(filter->table);
-		hash = bloom_hash(&table->sizing.key, item, size);
-		result = fetch(filter, hash) ?: bloom_table_has(table, seq, hash);
-		state = table->state;
-	} while (bloom_is_stale(seq));
-	if (unlikely(READ_ONCE(state->suspended)))
-		result = -ENOMEDIUM;
-	rcu_read_unlock();
-	return result;
-}
-
-/*
- * Begin a write of one item, in any context: give its @hash, and the @key of that. Returns 1 for
- * a claim that need go no further, as the item is there; 0; or an error of the filter's fetch().
- */
-static __always_inline int foresee(struct bloom_filter *filter, u8 op, const void *item, u32 size,
-				   struct bloom_key *key, u64 *hash)
-{
-	struct read read = begin_read(filter);
-	int result;
-
-	*key = read.key;
-	*hash = bloom_hash(key, item, size);
-	result = fetch(filter, *hash);
-	if (!result && may_just_ask(&read, op))
-		result = bloom_table_has(read.table, read.seq, *hash);
-	result = end_read(&read, result);
-	return result == -ESTALE ? 0 : result;
-}
-
-int bloom_filter_foresee(struct bloom_filter *filter, u8 op, const void *item, u32 size,
-			 struct bloom_key *key, u64 *hash)
-{
-	return foresee(filter, op, item, size, key, hash);
-}
-
-/*
- * Do one item. Returns its answer, which is 0 if it has none, or else -EMSGSIZE, -ENOSPC,
- * an error of bloom_state_refusal() or await(), or -EINTR if the caller is killed.
- */
-int bloom_filter_one(struct bloom_filter *filter, u8 op, const void *item, size_t size)
-{
-	struct bloom_key key;
-	int result;
-	u64 hash;
-
-	if (size > BLOOM_MAX_ITEM)
-		return -EMSGSIZE;
-	if (op == BLOOM_OP_ASK)
-		return bloom_filter_ask(filter, item, size);
-	result = foresee(filter, op, item, size, &key, &hash);
-	if (result)
-		return result;
-	return write_one(filter, op, item, size, key, hash);
+	if (unlikely(!bloom_key_equal(&hashed->key, &write.table->sizing.key)))
+		hashed->hash = bloom_hash(&write.table->sizing.key, item, size);
+	result = bloom_filter_fetch(filter, hashed->hash) ?:
+		 bloom_state_refusal(write.table->state, write.table->kind, op) ?:
+		 apply(filter, op, hashed->hash);
+	return end_write(filter, &write, bloom_answer(op, result));
 }
 
 /* After an error, @span is cut to the items that can be answered. */
@@ -308,9 +233,9 @@ static int fetch_all(struct bloom_filter *filter, struct bloom_span *span)
 {
 	u32 i;
 
-	/* Pairs as in fetch(). */
+	/* Pairs as in bloom_filter_fetch(). */
 	for (i = 0; i < span->count && smp_load_acquire(&filter->fetch); i++) {
-		int err = fetch(filter, bloom_span_hash(span, i));
+		int err = bloom_filter_fetch(filter, bloom_span_hash(span, i));
 
 		if (err) {
 			span->count = i;
@@ -357,7 +282,7 @@ static int read_batch(const struct read *read, struct bloom_batch *batch)
 			bloom_view_ask(&view, span);
 		return err;
 	}
-	if (batch->repeats && !span->ops && may_just_ask(read, span->op)) {
+	if (batch->repeats && !span->ops && bloom_state_spares_seen(read->state, span->op)) {
 		bloom_view_ask(&view, span);
 		if (all_present(span))
 			return 0;

@@ -54,10 +54,6 @@ struct bloom_filter {
 void bloom_filter_init(struct bloom_filter *filter, const char *name, struct bloom_table *table);
 void bloom_filter_destroy(struct bloom_filter *filter);
 
-int bloom_filter_one(struct bloom_filter *filter, u8 op, const void *item, size_t size);
-int bloom_filter_ask(struct bloom_filter *filter, const void *item, u32 size);
-int bloom_filter_foresee(struct bloom_filter *filter, u8 op, const void *item, u32 size,
-			 struct bloom_key *key, u64 *hash);
 int bloom_filter_run(struct bloom_filter *filter, struct bloom_batch *batch);
 int bloom_filter_admit(struct bloom_filter *filter, u8 op);
 u64 bloom_filter_room(struct bloom_filter *filter);
@@ -83,6 +79,14 @@ static inline struct bloom_seq bloom_filter_seq(const struct bloom_filter *filte
 {
 	/* Pairs with retire(). */
 	return (struct bloom_seq){ &filter->retired, smp_load_acquire(&filter->retired) };
+}
+
+static __always_inline int bloom_filter_fetch(struct bloom_filter *filter, u64 hash)
+{
+	/* Whoever sees NULL here also sees what was done to the blocks before. */
+	int (*fetch)(struct bloom_filter *filter, u64 hash) = smp_load_acquire(&filter->fetch);
+
+	return unlikely(fetch) ? fetch(filter, hash) : 0;
 }
 
 #endif /* BLOOM_FILTER_H */

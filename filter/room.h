@@ -31,31 +31,13 @@ static inline struct bloom_layer *bloom_open_layer(const struct bloom_table *tab
 	return (struct bloom_layer *)&table->layers[min(index, table->count - 1)];
 }
 
-/* Whether the open layer has room for an item within the @limit on its load. */
-static inline bool bloom_has_room(const struct bloom_table *table, u64 limit)
+/* After a write to the @open layer: tell those who take no lock whether it takes another claim. */
+static inline void bloom_state_note_room(struct bloom_state *state, const struct bloom_layer *open)
 {
-	const struct bloom_layer *open = bloom_open_layer(table);
+	bool takes = bloom_layer_load(open) + open->shape.k <= state->claim_limit;
 
-	return bloom_layer_load(open) + open->shape.k <= limit;
-}
-
-/* With no window: whether bloom_table_make_room() would find room for @op, and do nothing. */
-static inline bool bloom_table_is_ready(const struct bloom_table *table, u8 op)
-{
-	const struct bloom_state *state = table->state;
-
-	return state->open != BLOOM_NO_LAYER && !state->why_full &&
-	       bloom_has_room(table, op & BLOOM_CLAIMS ? min(state->limit, state->claim_limit) :
-							 state->limit);
-}
-
-/* After a write: tell those who take no lock whether the next claim would be refused. */
-static inline void bloom_table_note_room(struct bloom_table *table)
-{
-	bool takes = bloom_has_room(table, table->state->claim_limit);
-
-	if (unlikely(takes != table->state->takes_claims))
-		WRITE_ONCE(table->state->takes_claims, takes);
+	if (unlikely(takes != state->takes_claims))
+		WRITE_ONCE(state->takes_claims, takes);
 }
 
 int bloom_table_make_room(struct bloom_table *table, u64 now, u8 op, struct bloom_room *room);

@@ -3,6 +3,7 @@
  * From columns and from text to operations. Text is taken a chunk at a time, and its
  * whole lines are done. A long chunk goes through in batches, and a short one line by line.
  */
+#include "item.h"
 #include "stream.h"
 
 /* Less text than this does not repay the setting up of a batch. */

@@ -161,6 +161,16 @@ static __always_inline int bloom_state_refusal(const struct bloom_state *state,
 	return (op & BLOOM_WRITES) && READ_ONCE(state->sealed) ? -EROFS : 0;
 }
 
+/* Whether @op is sure to leave an item that is there as it is, and so needs no lock for that. */
+static __always_inline bool bloom_state_spares_seen(const struct bloom_state *state, u8 op)
+{
+	/* In a window, an add renews the item. */
+	if (op != BLOOM_OP_CLAIM && (op != BLOOM_OP_ADD || state->sizing.window))
+		return false;
+	return READ_ONCE(state->takes_claims) && !READ_ONCE(state->sealed) &&
+	       !READ_ONCE(state->suspended);
+}
+
 static inline void bloom_state_next_generation(struct bloom_state *state)
 {
 	WRITE_ONCE(state->generation, state->generation + 1);

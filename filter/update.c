@@ -163,33 +163,17 @@ int bloom_table_apply_within(struct bloom_table *table, const struct bloom_room 
 	view = bloom_table_view(table, now);
 	result = update_one(&view, op, hash);
 	if (result >= 0)
-		bloom_table_note_room(table);
+		bloom_state_note_room(table->state, bloom_open_layer(table));
 	return result;
-}
-
-static noinline int admit_and_update(struct bloom_table *table, u8 op, u64 hash, u64 now)
-{
-	struct bloom_room room;
-
-	return bloom_table_make_room(table, now, op, &room) ?:
-	       bloom_table_apply_within(table, &room, op, hash, now);
 }
 
 /* Do one item. Returns whether it was there, -ENOSPC, or an error of bloom_table_make_room(). */
 int bloom_table_apply(struct bloom_table *table, u8 op, u64 hash, u64 now)
 {
-	int result;
+	struct bloom_room room;
 
-	/* Only with one layer, and room in that, is there nothing to decide. */
-	if (table->count != 1 || !(op & BLOOM_ADDS) || !bloom_table_is_ready(table, op))
-		return admit_and_update(table, op, hash, now);
-	bloom_table_touch(table, table->layers, BLOOM_OP_ADD, hash);
-	result = table->kind->add(table->layers, hash);
-	if (!result)
-		bloom_state_changed(table->state);
-	if (result >= 0)
-		bloom_table_note_room(table);
-	return result;
+	return bloom_table_make_room(table, now, op, &room) ?:
+	       bloom_table_apply_within(table, &room, op, hash, now);
 }
 
 /* Cut @span to the items that are sure to have @room. */
@@ -221,7 +205,7 @@ int bloom_table_update(struct bloom_table *table, struct bloom_span *span, u64 n
 		some = update_span(&view, &next);
 		if (!some || some < next.count)
 			err = -ENOSPC;
-		bloom_table_note_room(table);
+		bloom_state_note_room(table->state, bloom_open_layer(table));
 	}
 	span->count = done;
 	return err;

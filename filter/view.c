@@ -40,11 +40,14 @@ u32 bloom_view_find(const struct bloom_view *view, u32 skip, u64 hash)
 	return 0;
 }
 
-bool bloom_layers_have(const struct bloom_table *table, struct bloom_seq seq, u64 hash)
+/* bloom_table_look() for any table. */
+struct bloom_look bloom_layers_look(const struct bloom_table *table, struct bloom_seq seq,
+				    const void *item, u32 size)
 {
 	struct bloom_view view = bloom_lockless_view(table, seq);
+	u64 hash = bloom_hash(&table->sizing.key, item, size);
 
-	return bloom_view_find(&view, BLOOM_NO_LAYER, hash);
+	return (struct bloom_look){ hash, bloom_view_find(&view, BLOOM_NO_LAYER, hash) != 0 };
 }
 
 /* The depth of each item of @span. Each layer is asked only for those that are still sought. */

@@ -21,6 +21,8 @@ struct bloom_seq {
 
 static inline bool bloom_is_stale(struct bloom_seq seq)
 {
+	if (BLOOM_HAS_RCU)
+		return false;
 	/* What has been read so far comes before the counter that vouches for it. */
 	smp_rmb();
 	return unlikely(READ_ONCE(*seq.counter) != seq.value);
@@ -111,21 +113,34 @@ u64 bloom_view_rate(const struct bloom_view *view, u32 skip);
 void bloom_view_ask(const struct bloom_view *view, const struct bloom_span *span);
 struct bloom_aim bloom_view_aim(const struct bloom_view *view);
 void bloom_view_prefetch(const struct bloom_view *view, const struct bloom_span *span);
-bool bloom_layers_have(const struct bloom_table *table, struct bloom_seq seq, u64 hash);
+struct bloom_look bloom_layers_look(const struct bloom_table *table, struct bloom_seq seq,
+				    const void *item, u32 size);
 
-/* One question. The answer counts only if @seq is not stale afterwards. */
-static __always_inline bool bloom_table_has(const struct bloom_table *table,
-					    struct bloom_seq seq, u64 hash)
+static __always_inline struct bloom_look bloom_copy_look(const struct bloom_table *table,
+							 struct bloom_seq seq, const void *item,
+							 u32 size)
 {
-	const struct bloom_kind *kind;
-	struct bloom_layer layer;
+	const struct bloom_kind *kind = table->kind;
+	struct bloom_layer layer = table->layers[0];
 
+	if (bloom_is_stale(seq))
+		return (struct bloom_look){ };
+	return kind->look(&layer, table->sizing.key.seed, item, size);
+}
+
+/* One question. What it gives counts only if @seq is not stale afterwards. */
+static __always_inline struct bloom_look bloom_table_look(const struct bloom_table *table,
+							  struct bloom_seq seq, const void *item,
+							  u32 size)
+{
 	/* Pairs with set_count(). */
-	if (smp_load_acquire(&table->count) != 1)
-		return bloom_layers_have(table, seq, hash);
-	kind = table->kind;
-	layer = table->layers[0];
-	return !bloom_is_stale(seq) && kind->has(&layer, hash);
+	u32 count = smp_load_acquire(&table->count);
+
+	if (unlikely(count != 1 || table->sizing.key.hash != BLOOM_HASH_JHASH))
+		return bloom_layers_look(table, seq, item, size);
+	if (!BLOOM_HAS_RCU)
+		return bloom_copy_look(table, seq, item, size);
+	return table->kind->look(table->layers, table->sizing.key.seed, item, size);
 }
 
 #endif /* BLOOM_VIEW_H */

@@ -150,30 +150,40 @@ static bool should_wake(struct bloom_atomic *atomic, const struct bloom_table *t
 	return true;
 }
 
-static int write_locked(struct bloom_device *device, struct bloom_table *table, u8 op, u64 hash)
+/* Where there is more to do than a store. */
+static noinline int decide_and_write(struct bloom_device *device, struct bloom_table *table, u8 op,
+				     u64 hash)
 {
 	struct bloom_atomic *atomic = &device->atomic;
-	u64 changes = atomic64_read(&table->state->changes), now = read_clock(atomic, table);
-	int result = bloom_state_refusal(table->state, table->kind, op);
+	u64 now = read_clock(atomic, table);
 	struct bloom_room room;
 
-	if (result)
-		return result;
 	if (op & BLOOM_DELETES)
 		atomic->upsets++;
 	/* Room is made only once: a second try might find the spare, and hide it from mappings. */
-	if (table->sizing.window || !bloom_table_is_ready(table, op))
-		result = make_room(device, table, now, op, &room) ?:
-			 bloom_table_apply_within(table, &room, op, hash, now);
+	return make_room(device, table, now, op, &room) ?:
+	       bloom_table_apply_within(table, &room, op, hash, now);
+}
+
+static __always_inline int write_locked(struct bloom_device *device, struct bloom_table *table,
+					u8 op, u64 hash)
+{
+	u64 changes = atomic64_read(&table->state->changes);
+	int result = bloom_state_refusal(table->state, table->kind, op);
+
+	if (unlikely(result))
+		return result;
+	if (likely(bloom_table_is_ready(table, op)))
+		result = bloom_table_store(table, hash);
 	else
-		result = bloom_table_apply(table, op, hash, now);
+		result = decide_and_write(device, table, op, hash);
 	if (atomic64_read(&table->state->changes) != changes)
-		WRITE_ONCE(atomic->writes, atomic->writes + 1);
+		WRITE_ONCE(device->atomic.writes, device->atomic.writes + 1);
 	return result;
 }
 
-/* Under RCU. Returns whether the item was there, an error, or -ESTALE if @key has been replaced. */
-static int write_hash(struct bloom_device *device, u8 op, const struct bloom_key *key, u64 hash)
+/* Under RCU. Returns whether the item was there, an error, or -ESTALE if the key is another now. */
+static int write_hash(struct bloom_device *device, u8 op, const struct bloom_hashed *hashed)
 {
 	struct bloom_filter *filter = &device->filter;
 	struct bloom_atomic *atomic = &device->atomic;
@@ -188,12 +198,12 @@ static int write_hash(struct bloom_device *device, u8 op, const struct bloom_key
 		result = -EPERM;
 	} else if (filter->is_paused) {
 		result = -EBUSY;
-	} else if (!bloom_key_equal(key, &table->sizing.key)) {
+	} else if (!bloom_key_equal(&hashed->key, &table->sizing.key)) {
 		result = -ESTALE;
 	} else {
 		bool was_full = table->state->why_full;
 
-		result = write_locked(device, table, op, hash);
+		result = write_locked(device, table, op, hashed->hash);
 		wakes = should_wake(atomic, table, was_full);
 	}
 	unlock(atomic);
@@ -202,18 +212,22 @@ static int write_hash(struct bloom_device *device, u8 op, const struct bloom_key
 	return result;
 }
 
-static int write_item(struct bloom_device *device, u8 op, const void *item, u32 size)
+static __always_inline int write_item(struct bloom_device *device, u8 op, const void *item,
+				      u32 size)
 {
-	struct bloom_filter *filter = &device->filter;
-	u8 first_op = op;
-	struct bloom_key key;
-	u64 hash;
+	struct bloom_hashed hashed;
 
-	/* Only in a window does an add of an item that is there change anything. */
-	if (op == BLOOM_OP_ADD && !rcu_dereference(filter->table)->sizing.window)
-		first_op = BLOOM_OP_CLAIM;
-	return bloom_filter_foresee(filter, first_op, item, size, &key, &hash) ?:
-	       write_hash(device, op, &key, hash);
+	if (bloom_filter_has_seen(&device->filter, op, item, size, &hashed))
+		return 1;
+	return write_hash(device, op, &hashed);
+}
+
+/* A load has come between the hash and the lock. A second one would be bad luck indeed. */
+static noinline int write_again(struct bloom_device *device, u8 op, const void *item, u32 size)
+{
+	int result = write_item(device, op, item, size);
+
+	return result == -ESTALE ? -EAGAIN : result;
 }
 
 /* Add, claim or delete one item, in any context. bloom.h has the results. */
@@ -227,18 +241,14 @@ int bloom_atomic_write(struct bloom_device *device, u8 op, const void *item, siz
 		return -EMSGSIZE;
 	rcu_read_lock();
 	result = write_item(device, op, item, size);
-	/* A load has come between the hash and the lock. A second one would be bad luck indeed. */
 	if (unlikely(result == -ESTALE))
-		result = write_item(device, op, item, size);
+		result = write_again(device, op, item, size);
 	rcu_read_unlock();
-	if (result == -ESTALE)
-		result = -EAGAIN;
-	if (result > 0 && !(op & BLOOM_ANSWERS))
-		result = 0;
-	if (result >= 0)
+	result = bloom_answer(op, result);
+	if (likely(result >= 0))
 		bloom_device_count_one(device, op, result);
 	else if (result == -EBUSY || result == -EAGAIN)
-		bloom_device_count_refusal(device);
+		this_cpu_inc(device->shares->refused);
 	return result;
 }
 

@@ -2,16 +2,10 @@
 /* A device: a filter that lives in the kernel, with a name, a node and counts of its traffic. */
 #include <linux/cred.h>
 #include <linux/percpu.h>
-#include <asm/local64.h>
 
 #include "../filter/stats.h"
 #include "device.h"
 #include "memory.h"
-
-/* One CPU's share of a filter's traffic. A question may interrupt another. */
-struct bloom_share {
-	local64_t adds, queries, hits, deletes, refused;
-};
 
 static void layers_changed(struct bloom_filter *filter)
 {
@@ -32,8 +26,7 @@ struct bloom_device *bloom_device_create(const char *name, struct bloom_table *t
 	if (!device->map)
 		goto free_shares;
 	strscpy(device->name, name, sizeof(device->name));
-	snprintf(device->path, sizeof(device->path), "/dev/bloom%s%s", *name ? "-" : "",
-		 device->name);
+	snprintf(device->path, sizeof(device->path), "/dev/bloom%s%s", *name ? "-" : "", name);
 	bloom_filter_init(&device->filter, device->path, table);
 	device->filter.layers_changed = layers_changed;
 	bloom_map_show(device->map, table);
@@ -74,38 +67,11 @@ void bloom_device_release(struct bloom_device *device)
 /* Move @traffic into the device's counts. */
 void bloom_device_count(struct bloom_device *device, struct bloom_traffic *traffic)
 {
-	struct bloom_share *share = get_cpu_ptr(device->shares);
-
-	local64_add(traffic->adds, &share->adds);
-	local64_add(traffic->queries, &share->queries);
-	local64_add(traffic->hits, &share->hits);
-	local64_add(traffic->deletes, &share->deletes);
-	put_cpu_ptr(device->shares);
+	this_cpu_add(device->shares->adds, traffic->adds);
+	this_cpu_add(device->shares->answers[0], traffic->queries - traffic->hits);
+	this_cpu_add(device->shares->answers[1], traffic->hits);
+	this_cpu_add(device->shares->deletes, traffic->deletes);
 	*traffic = (struct bloom_traffic){ };
-}
-
-void bloom_device_count_one(struct bloom_device *device, u8 op, int answer)
-{
-	struct bloom_traffic traffic = { };
-
-	bloom_traffic_count(&traffic, op, 1, answer);
-	bloom_device_count(device, &traffic);
-}
-
-void bloom_device_count_refusal(struct bloom_device *device)
-{
-	local64_add(1, &get_cpu_ptr(device->shares)->refused);
-	put_cpu_ptr(device->shares);
-}
-
-/* bloom_filter_one(), counted. */
-int bloom_device_one(struct bloom_device *device, u8 op, const void *item, size_t size)
-{
-	int result = bloom_filter_one(&device->filter, op, item, size);
-
-	if (result >= 0)
-		bloom_device_count_one(device, op, result);
-	return result;
 }
 
 void bloom_device_stats(struct bloom_device *device, struct bloom_stats *stats)
@@ -129,11 +95,12 @@ void bloom_device_stats(struct bloom_device *device, struct bloom_stats *stats)
 		stats->owner = from_kuid_munged(current_user_ns(), owner);
 	for_each_possible_cpu(cpu) {
 		struct bloom_share *share = per_cpu_ptr(device->shares, cpu);
+		u64 hits = READ_ONCE(share->answers[1]);
 
-		stats->adds += local64_read(&share->adds);
-		stats->queries += local64_read(&share->queries);
-		stats->hits += local64_read(&share->hits);
-		stats->deletes += local64_read(&share->deletes);
-		stats->refused += local64_read(&share->refused);
+		stats->adds += READ_ONCE(share->adds);
+		stats->queries += READ_ONCE(share->answers[0]) + hits;
+		stats->hits += hits;
+		stats->deletes += READ_ONCE(share->deletes);
+		stats->refused += READ_ONCE(share->refused);
 	}
 }

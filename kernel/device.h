@@ -6,13 +6,22 @@
 #include <linux/fs.h>
 #include <linux/irq_work.h>
 #include <linux/miscdevice.h>
+#include <linux/percpu.h>
 #include <linux/spinlock.h>
 #include <linux/uidgid.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
-#include "../filter/filter.h"
+#include "../filter/item.h"
 #include "map.h"
+
+/* One CPU's share of a device's counts. */
+struct bloom_share {
+	u64 adds;
+	u64 answers[2];		/* questions and claims, by their answer */
+	u64 deletes;
+	u64 refused;
+};
 
 /* Under the filter's lock; see turn.c. */
 struct bloom_turn {
@@ -64,7 +73,7 @@ struct bloom_atomic {
  * @saved: woken when a save ends
  * @id: as in &struct bloom_stats
  * @owner: may manage it; or INVALID_UID
- * @name: empty for the default filter
+ * @name: empty for the default filter. Zeros follow it, so that it can be compared by words.
  * @path: of its node
  */
 struct bloom_device {
@@ -94,9 +103,28 @@ void bloom_device_destroy(struct bloom_device *device);
 bool bloom_device_hold(struct bloom_device *device);
 void bloom_device_release(struct bloom_device *device);
 void bloom_device_count(struct bloom_device *device, struct bloom_traffic *traffic);
-void bloom_device_count_one(struct bloom_device *device, u8 op, int answer);
-void bloom_device_count_refusal(struct bloom_device *device);
-int bloom_device_one(struct bloom_device *device, u8 op, const void *item, size_t size);
 void bloom_device_stats(struct bloom_device *device, struct bloom_stats *stats);
+
+/* bloom_traffic_count() for one item that has been done, in any context. */
+static __always_inline void bloom_device_count_one(struct bloom_device *device, u8 op, int answer)
+{
+	if (op & BLOOM_ANSWERS)
+		this_cpu_inc(device->shares->answers[answer]);
+	if ((op & BLOOM_ADDS) && !answer)
+		this_cpu_inc(device->shares->adds);
+	if (op & BLOOM_DELETES)
+		this_cpu_inc(device->shares->deletes);
+}
+
+/* bloom_filter_one(), counted. */
+static __always_inline int bloom_device_one(struct bloom_device *device, u8 op, const void *item,
+					    size_t size)
+{
+	int result = bloom_filter_one(&device->filter, op, item, size);
+
+	if (likely(result >= 0))
+		bloom_device_count_one(device, op, result);
+	return result;
+}
 
 #endif /* BLOOM_KERNEL_DEVICE_H */

@@ -6,6 +6,7 @@
 #include "../bloom.h"
 #include "atomic.h"
 #include "compat.h"
+#include "names.h"
 #include "registry.h"
 #include "turn.h"
 
@@ -37,34 +38,21 @@ bool bloom_ask(struct bloom_filter *filter, const void *item, size_t size)
 }
 EXPORT_SYMBOL_GPL(bloom_ask);
 
-static int write_item(struct bloom_filter *filter, u8 op, const void *item, size_t size)
-{
-	struct bloom_device *device = bloom_device_of(filter);
-	int result = bloom_device_one(device, op, item, size);
-	struct bloom_waiter waiter = { };
-
-	while (result == BLOOM_OUT_OF_TURN)
-		result = bloom_turn_await(device, &waiter, TASK_KILLABLE) ?:
-			 bloom_device_one(device, op, item, size);
-	bloom_turn_dequeue(device, &waiter);
-	return result;
-}
-
 int bloom_add(struct bloom_filter *filter, const void *item, size_t size)
 {
-	return write_item(filter, BLOOM_OP_ADD, item, size);
+	return bloom_turn_do_one(bloom_device_of(filter), BLOOM_OP_ADD, item, size);
 }
 EXPORT_SYMBOL_GPL(bloom_add);
 
 int bloom_claim(struct bloom_filter *filter, const void *item, size_t size)
 {
-	return write_item(filter, BLOOM_OP_CLAIM, item, size);
+	return bloom_turn_do_one(bloom_device_of(filter), BLOOM_OP_CLAIM, item, size);
 }
 EXPORT_SYMBOL_GPL(bloom_claim);
 
 int bloom_delete(struct bloom_filter *filter, const void *item, size_t size)
 {
-	return write_item(filter, BLOOM_OP_DELETE, item, size);
+	return bloom_turn_do_one(bloom_device_of(filter), BLOOM_OP_DELETE, item, size);
 }
 EXPORT_SYMBOL_GPL(bloom_delete);
 
@@ -87,7 +75,8 @@ int bloom_delete_atomic(struct bloom_filter *filter, const void *item, size_t si
 EXPORT_SYMBOL_GPL(bloom_delete_atomic);
 
 /* A program holds no filter, so one can be removed, or made again, while it is attached. */
-static int do_by_name(u8 op, const char *name, u32 name_size, const void *item, u32 size)
+static __always_inline int do_by_name(u8 op, const char *name, u32 name_size, const void *item,
+				      u32 size)
 {
 	struct bloom_device *device;
 	int result;
@@ -96,7 +85,9 @@ static int do_by_name(u8 op, const char *name, u32 name_size, const void *item, 
 	if (!name || !item)
 		return -EINVAL;
 	rcu_read_lock();
-	device = bloom_registry_find(name, strnlen(name, name_size));
+	device = bloom_registry_find_short(name, name_size);
+	if (unlikely(!device))
+		device = bloom_registry_find(name, name_size);
 	if (!device)
 		result = -ENOENT;
 	else if (op == BLOOM_OP_ASK)

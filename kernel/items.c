@@ -14,6 +14,8 @@
 /* From this many bytes on, it pays to pin the caller's pages and read them directly. */
 #define PAGES_FROM	SZ_16K
 #define CACHE_LINE	64
+/* A batch of one item up to this size needs no stream, and so no allocation. */
+#define LONE_BYTES	256
 
 /*
  * Copy up to @size bytes straight from the caller's pages, in the pass that marks
@@ -171,14 +173,57 @@ static int run_items(struct bloom_stream *stream, struct bloom_answers *answers,
 	return err == -EAGAIN ? -ENOBUFS : err;
 }
 
+/* This and the next fill in what is done, and return why that is not all. */
+static int run_batch(struct bloom_device *device, struct bloom_format format,
+		     struct bloom_batch_args *args, int *lost)
+{
+	struct bloom_answers answers;
+	struct bloom_stream stream;
+	struct iov_iter from, to;
+	int err;
+
+	iov_iter_ubuf(&from, ITER_SOURCE, u64_to_user_ptr(args->items), args->items_size);
+	iov_iter_ubuf(&to, ITER_DEST, u64_to_user_ptr(args->answers), args->answers_size);
+	bloom_answers_init(&answers, 0);
+	bloom_stream_init(&stream, &device->filter, &answers.sink, format);
+	err = run_items(&stream, &answers, &from, &to, lost);
+	args->done = stream.items;
+	args->done_size = args->items_size - iov_iter_count(&from) - stream.held;
+	bloom_stream_destroy(&stream);
+	bloom_answers_destroy(&answers);
+	return err;
+}
+
+/* The library's single changes come this way. */
+static noinline int run_lone_item(struct bloom_device *device, u8 op, struct bloom_batch_args *args,
+				  int *lost)
+{
+	u8 __user *answer = u64_to_user_ptr(args->answers);
+	u8 item[LONE_BYTES];
+	int result;
+
+	if (copy_from_user(item, u64_to_user_ptr(args->items), args->width))
+		return -EFAULT;
+	if ((op & BLOOM_ANSWERS) && !args->answers_size)
+		return -ENOBUFS;
+	/* A claim cannot be repeated, so the room for its answer is tried first. */
+	if ((op & BLOOM_ANSWERS) && put_user(0, answer))
+		return -EFAULT;
+	result = bloom_turn_do_one(device, op, item, args->width);
+	if (result < 0)
+		return result;
+	if (result && put_user(1, answer))
+		*lost = -EFAULT;
+	args->done = 1;
+	args->done_size = args->width;
+	return 0;
+}
+
 int bloom_ioctl_batch(struct bloom_device *device, fmode_t mode,
 		      struct bloom_batch_args __user *user)
 {
 	struct bloom_batch_args args;
-	struct bloom_answers answers;
 	struct bloom_format format;
-	struct bloom_stream stream;
-	struct iov_iter from, to;
 	int err, lost = 0;
 
 	if (copy_from_user(&args, user, sizeof(args)) ||
@@ -196,17 +241,13 @@ int bloom_ioctl_batch(struct bloom_device *device, fmode_t mode,
 	if (!bloom_is_user_range(args.items, args.items_size) ||
 	    !bloom_is_user_range(args.answers, args.answers_size))
 		return -EFAULT;
-	iov_iter_ubuf(&from, ITER_SOURCE, u64_to_user_ptr(args.items), args.items_size);
-	iov_iter_ubuf(&to, ITER_DEST, u64_to_user_ptr(args.answers), args.answers_size);
 
-	bloom_answers_init(&answers, 0);
-	bloom_stream_init(&stream, &device->filter, &answers.sink, format);
-	err = run_items(&stream, &answers, &from, &to, &lost);
-	args.done = stream.items;
-	args.done_size = args.items_size - iov_iter_count(&from) - stream.held;
-	bloom_stream_destroy(&stream);
-	bloom_answers_destroy(&answers);
-
+	args.done = 0;
+	args.done_size = 0;
+	if (args.width && args.width == args.items_size && args.width <= LONE_BYTES)
+		err = run_lone_item(device, format.op, &args, &lost);
+	else
+		err = run_batch(device, format, &args, &lost);
 	if (lost || put_user(args.done, &user->done) || put_user(args.done_size, &user->done_size))
 		return -EFAULT;
 	return args.done_size ? 0 : err;

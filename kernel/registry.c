@@ -2,8 +2,6 @@
 /* Devices by name, each with its node. */
 #include <linux/cdev.h>
 #include <linux/device.h>
-#include <linux/hashtable.h>
-#include <linux/jhash.h>
 #include <linux/random.h>
 #include <linux/slab.h>
 
@@ -11,6 +9,7 @@
 #include "../filter/words.h"
 #include "atomic.h"
 #include "mailbox.h"
+#include "names.h"
 #include "registry.h"
 
 /*
@@ -104,8 +103,7 @@ static void remove_node(struct miscdevice *node)
 		device_unregister(node->this_device);
 }
 
-/* Read under RCU, as a packet may ask for a name. */
-static DEFINE_HASHTABLE(devices, 6);
+DEFINE_HASHTABLE(bloom_devices, BLOOM_REGISTRY_BITS);
 static unsigned int device_count;
 /*
  * Held to change the table and its count. misc_register() takes the misc core's lock under it.
@@ -113,16 +111,18 @@ static unsigned int device_count;
  */
 static DEFINE_MUTEX(devices_lock);
 
-/* Under RCU or devices_lock. @name need not end with a NUL. */
-struct bloom_device *bloom_registry_find(const char *name, size_t length)
+/* Under RCU or devices_lock. @name ends with a NUL, or after @size bytes. */
+struct bloom_device *bloom_registry_find(const char *name, size_t size)
 {
+	size_t length = strnlen(name, size);
+	struct bloom_name_start start = bloom_name_start(name, length);
 	struct bloom_device *device;
 
 	if (length > BLOOM_MAX_NAME)
 		return NULL;
-	hash_for_each_possible_rcu(devices, device, link, jhash(name, length, 0),
+	hash_for_each_possible_rcu(bloom_devices, device, link, bloom_name_hash(start),
 				   lockdep_is_held(&devices_lock))
-		if (strlen(device->name) == length && !memcmp(device->name, name, length))
+		if (!device->name[length] && !memcmp(device->name, name, length))
 			return device;
 	return NULL;
 }
@@ -137,7 +137,7 @@ static struct bloom_device *find_by_number(dev_t number)
 	struct bloom_device *device;
 	int bucket;
 
-	hash_for_each(devices, bucket, device, link)
+	hash_for_each(bloom_devices, bucket, device, link)
 		if (device->misc.this_device->devt == number)
 			return device;
 	return NULL;
@@ -195,6 +195,7 @@ static void announce(struct bloom_device *device)
 
 static int publish(struct bloom_device *device, struct bloom_why *why)
 {
+	struct bloom_name_start start = bloom_name_start(device->name, sizeof(device->name));
 	int err;
 
 	mutex_lock(&devices_lock);
@@ -206,7 +207,7 @@ static int publish(struct bloom_device *device, struct bloom_why *why)
 		bloom_refuse(why, err, "%s could not be registered", device->path);
 		goto unlock;
 	}
-	hash_add_rcu(devices, &device->link, jhash(device->name, strlen(device->name), 0));
+	hash_add_rcu(bloom_devices, &device->link, bloom_name_hash(start));
 	device_count++;
 	announce(device);
 unlock:
@@ -270,7 +271,7 @@ void bloom_registry_exit(void)
 	int bucket;
 
 	mutex_lock(&devices_lock);
-	hash_for_each_safe(devices, bucket, next, device, link)
+	hash_for_each_safe(bloom_devices, bucket, next, device, link)
 		destroy(device);
 	mutex_unlock(&devices_lock);
 }

@@ -12,7 +12,7 @@ void bloom_registry_exit(void);
 int bloom_registry_check_name(const char *name, struct bloom_why *why);
 struct bloom_device *bloom_registry_add(const char *name, struct bloom_table *table,
 					struct bloom_why *why);
-struct bloom_device *bloom_registry_find(const char *name, size_t length);
+struct bloom_device *bloom_registry_find(const char *name, size_t size);
 struct bloom_device *bloom_registry_open(struct inode *inode, struct file *file);
 int bloom_registry_remove(const char *name, struct bloom_why *why);
 

@@ -25,6 +25,23 @@ static inline void bloom_turn_dequeue(struct bloom_device *device, struct bloom_
 		__bloom_turn_dequeue(device, waiter);
 }
 
+/* bloom_device_one(), which waits while another thread has the turn. */
+static inline int bloom_turn_do_one(struct bloom_device *device, u8 op, const void *item,
+				    size_t size)
+{
+	struct bloom_waiter waiter = { };
+	int result;
+
+	do {
+		result = bloom_device_one(device, op, item, size);
+		if (likely(result != BLOOM_OUT_OF_TURN))
+			break;
+		result = bloom_turn_await(device, &waiter, TASK_KILLABLE);
+	} while (!result);
+	bloom_turn_dequeue(device, &waiter);
+	return result;
+}
+
 bool bloom_turn_is_anothers(struct bloom_device *device);
 bool bloom_turn_waits_for_me(struct bloom_device *device, const struct task_struct *task);
 

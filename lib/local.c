@@ -3,6 +3,7 @@
  * Handles whose filter is in this process's memory. A private one has nothing else.
  * An exclusive writer also holds the lock of a file, and replaces that at each commit.
  */
+#include "../filter/item.h"
 #include "../filter/stats.h"
 #include "error.h"
 #include "file/inode.h"

@@ -70,6 +70,7 @@ typedef long long s64;
 #define kernel_fpu_begin()		((void)0)
 #define kernel_fpu_end()		((void)0)
 #define BLOOM_STAGES_FOR_ONE		true
+#define BLOOM_HAS_RCU			false
 
 /* ---- Numbers ---- */
 

@@ -11,6 +11,12 @@ static bool has_by_stages(const struct bloom_layer *layer, u64 hash)
 	return bloom_backend->stages->test_one(layer, hash);
 }
 
+static struct bloom_look look_by_stages(const struct bloom_layer *layer, u64 seed, const void *item,
+					u32 size)
+{
+	return bloom_backend->stages->look_at_bits(layer, seed, item, size);
+}
+
 static int add_by_stages(struct bloom_layer *layer, u64 hash)
 {
 	u32 changed = bloom_backend->stages->set_one(layer, hash);
@@ -107,6 +113,7 @@ const struct bloom_kind bloom_kind_bloom = {
 	.limit = bloom_shape_limit,
 	.prepare = bloom_core_prepare,
 	.has = BLOOM_STAGES_FOR_ONE ? has_by_stages : bloom_core_has,
+	.look = BLOOM_STAGES_FOR_ONE ? look_by_stages : bloom_core_look,
 	.add = BLOOM_STAGES_FOR_ONE ? add_by_stages : bloom_core_add,
 	.walk = bloom_core_walk,
 	.ask = bloom_bits_ask,

@@ -47,6 +47,8 @@ static __always_inline struct bloom_pattern bloom_locate(const struct bloom_laye
 
 void bloom_core_prepare(struct bloom_layer *layer, u32 index);
 bool bloom_core_has(const struct bloom_layer *layer, u64 hash);
+struct bloom_look bloom_core_look(const struct bloom_layer *layer, u64 seed, const void *item,
+				  u32 size);
 int bloom_core_add(struct bloom_layer *layer, u64 hash);
 int bloom_core_walk(const struct bloom_layer *layer, u64 hash, u8 op,
 		    struct bloom_visitor *visitor);

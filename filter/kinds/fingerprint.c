@@ -124,6 +124,16 @@ static bool has_by_stages(const struct bloom_layer *layer, u64 hash)
 	return bloom_backend->stages->ask_one(layer, hash);
 }
 
+static struct bloom_look look(const struct bloom_layer *layer, u64 seed, const void *item, u32 size)
+{
+	u64 hash;
+
+	if (BLOOM_STAGES_FOR_ONE)
+		return bloom_backend->stages->look_in_buckets(layer, seed, item, size);
+	hash = bloom_jhash(item, size, seed);
+	return (struct bloom_look){ hash, find(from_home(layer, hash)) };
+}
+
 /* Returns 1 if the item was there already, 0 if it is new, or -ENOSPC. */
 int bloom_fingerprint_add(struct bloom_layer *layer, u64 hash)
 {
@@ -454,6 +464,7 @@ const struct bloom_kind bloom_kind_fingerprint = {
 	.limit = bloom_fingerprint_limit,
 	.prepare = prepare,
 	.has = BLOOM_STAGES_FOR_ONE ? has_by_stages : bloom_fingerprint_has,
+	.look = look,
 	.add = bloom_fingerprint_add,
 	.remove = bloom_fingerprint_remove,
 	.walk = walk_for,

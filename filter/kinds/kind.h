@@ -3,6 +3,7 @@
 #ifndef BLOOM_KINDS_KIND_H
 #define BLOOM_KINDS_KIND_H
 
+#include "../hash.h"
 #include "../span.h"
 
 #define BLOOM_BLOCK_BYTES	64
@@ -105,6 +106,15 @@ static inline void bloom_layer_add_load(struct bloom_layer *layer, s64 change)
 	atomic64_set(&layer->record->load, bloom_layer_load(layer) + change);
 }
 
+/* What a look for one item gives. This is small enough to be returned in registers. */
+struct bloom_look {
+	u64 hash;
+	int found;		/* 1 or 0 */
+};
+
+typedef struct bloom_look bloom_look_t(const struct bloom_layer *layer, u64 seed, const void *item,
+				       u32 size);
+
 /* A callback for the blocks that an operation touches; see @walk in &struct bloom_kind. */
 struct bloom_visitor {
 	int (*visit)(struct bloom_visitor *visitor, u32 block);
@@ -123,7 +133,8 @@ struct bloom_visitor {
  * @rate: the false-positive rate at a load
  * @limit: the most load that keeps within @rate
  * @prepare: fill in the probes of a layer that is its table's @index-th
- * @has: ask for one item
+ * @has: ask for one item, by its hash
+ * @look: bloom_jhash() and @has in one straight run, for the short way
  * @ask: answer for each item of a span
  * @walk: give @visitor each block that the operation @op on one item would read or change,
  *	before reading it. The visitor's first error ends that, and is returned.
@@ -154,6 +165,7 @@ struct bloom_kind {
 	/* Reading, which takes no lock, and stays within the blocks whatever they hold */
 	void (*prepare)(struct bloom_layer *layer, u32 index);
 	bool (*has)(const struct bloom_layer *layer, u64 hash);
+	bloom_look_t *look;
 	void (*ask)(const struct bloom_layer *layer, const struct bloom_span *span);
 	int (*walk)(const struct bloom_layer *layer, u64 hash, u8 op,
 		    struct bloom_visitor *visitor);

@@ -44,6 +44,8 @@ struct bloom_stages {
 	bool (*test_one)(const struct bloom_layer *layer, u64 hash);
 	u32 (*set_one)(const struct bloom_layer *layer, u64 hash);
 	bool (*ask_one)(const struct bloom_layer *layer, u64 hash);
+	bloom_look_t *look_at_bits;
+	bloom_look_t *look_in_buckets;
 };
 
 /**

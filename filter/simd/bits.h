@@ -182,22 +182,35 @@ static u32 prefetch_probe(const struct bloom_layer *layer, u32 probe, const stru
 	return 0;
 }
 
-/* bloom_core_has() with vectors. */
-static bool test_one(const struct bloom_layer *layer, u64 hash)
+static __always_inline bool test_one_probe(const struct bloom_layer *layer,
+					   const struct bloom_probe *probe, u64 hash)
 {
-	const struct bloom_probe *probe = layer->probes;
-	/* Each probe covers up to eight of the k bits, so this counts the probes too. */
-	s32 left = layer->shape.k;
-	bool has;
+	struct bloom_pattern pattern = bloom_locate(layer, probe, hash);
+	__le64 positions = pattern.packed;
 
-	do {
-		struct bloom_pattern pattern = bloom_locate(layer, probe++, hash);
-		__le64 positions = pattern.packed;
+	return block_has(bloom_layer_block(layer, pattern.block), &positions);
+}
 
-		has = block_has(bloom_layer_block(layer, pattern.block), &positions);
-		left -= BLOOM_BLOCK_WORDS;
-	} while (left > 0 && has);
-	return has;
+/* bloom_core_has() with vectors. */
+static noinline bool test_one(const struct bloom_layer *layer, u64 hash)
+{
+	const struct bloom_probe *probe;
+
+	for_each_probe(probe, layer)
+		if (!test_one_probe(layer, probe, hash))
+			return false;
+	return true;
+}
+
+/* bloom_core_look() with vectors. */
+static struct bloom_look look_at_bits(const struct bloom_layer *layer, u64 seed, const void *item,
+				      u32 size)
+{
+	u64 hash = bloom_jhash(item, size, seed);
+
+	if (layer->shape.k > BLOOM_BLOCK_WORDS)
+		return (struct bloom_look){ hash, test_one(layer, hash) };
+	return (struct bloom_look){ hash, test_one_probe(layer, layer->probes, hash) };
 }
 
 /* Set the bits of one item. Returns how many were not set before. */

@@ -46,12 +46,20 @@ static __always_inline bool ask_home(const struct bloom_bucket *home, u64 hash, 
 	return found;
 }
 
-static bool ask_one(const struct bloom_layer *layer, u64 hash)
+static __always_inline bool ask_one(const struct bloom_layer *layer, u64 hash)
 {
 	u32 home = bloom_shape_pick(layer->shape, hash);
 	bool elsewhere, found = ask_home(bloom_layer_block(layer, home), hash, &elsewhere);
 
 	return elsewhere ? bloom_fingerprint_has(layer, hash) : found;
+}
+
+static struct bloom_look look_in_buckets(const struct bloom_layer *layer, u64 seed,
+					 const void *item, u32 size)
+{
+	u64 hash = bloom_jhash(item, size, seed);
+
+	return (struct bloom_look){ hash, ask_one(layer, hash) };
 }
 
 /*

@@ -105,4 +105,6 @@ const struct bloom_stages STAGES = {
 	.test_one = test_one,
 	.set_one = set_one,
 	.ask_one = ask_one,
+	.look_at_bits = look_at_bits,
+	.look_in_buckets = look_in_buckets,
 };

@@ -6,6 +6,7 @@
  * changed, or if a look at the path is due. After it, the reader makes sure that the file was
  * not cut or overwritten meanwhile, and otherwise asks again.
  */
+#include "../../filter/item.h"
 #include "../../filter/stats.h"
 #include "../error.h"
 #include "../items.h"
@@ -161,7 +162,7 @@ static __always_inline bool reads_again(struct kb_reader *reader, u32 breaks, in
 	return false;
 }
 
-int kb_reader_ask(struct kb_reader *reader, const void *item, u32 size)
+static noinline int follow_and_ask(struct kb_reader *reader, const void *item, u32 size)
 {
 	int result, tries = 0;
 	u32 breaks;
@@ -172,6 +173,24 @@ int kb_reader_ask(struct kb_reader *reader, const void *item, u32 size)
 			break;
 		result = bloom_filter_ask(&reader->image.filter, item, size);
 	} while (reads_again(reader, breaks, &tries, &result));
+	return result;
+}
+
+/* Nearly always the image is up to date, and a look afterwards is enough to tell that. */
+int kb_reader_ask(struct kb_reader *reader, const void *item, u32 size)
+{
+	struct kb_image *image = &reader->image;
+	u32 breaks;
+	int result;
+
+	if (unlikely(kb_coarse_now() >= READ_ONCE(image->next_look) || kb_image_is_stale(image)))
+		return follow_and_ask(reader, item, size);
+	/* Pairs with publish(): with a new count comes the new table. */
+	breaks = smp_load_acquire(&image->breaks);
+	result = bloom_filter_try_ask(&image->filter, item, size);
+	if (unlikely(result == -ESTALE || kb_image_was_cut(image) || kb_image_is_stale(image) ||
+		     breaks != READ_ONCE(image->breaks)))
+		return follow_and_ask(reader, item, size);
 	return result;
 }
 

@@ -582,6 +582,12 @@ static bool is_overwritten(const struct kb_session *session)
 	       kb_image_was_cut(&session->image) || READ_ONCE(session->image.memory.faults);
 }
 
+/* Whether what has just been read, with no turn, was the filter that the writers have now. */
+bool kb_session_is_current(const struct kb_session *session)
+{
+	return !kb_image_is_stale(&session->image) && !is_overwritten(session) && !session->broken;
+}
+
 /* Returns 0 with the turn. After anything but -EINTR and -EDEADLK, the session has to end. */
 int kb_session_take_turn(struct kb_session *session)
 {

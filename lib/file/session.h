@@ -48,6 +48,7 @@ void kb_session_give_turn(struct kb_session *session);
 void kb_session_expect(struct kb_session *session, size_t items);
 int kb_session_seal(struct kb_session *session, bool sealed);
 
+bool kb_session_is_current(const struct kb_session *session);
 bool kb_read_writers_state(int fd, struct bloom_header *header);
 u64 kb_read_changes(int fd, const struct bloom_header *header);
 

@@ -6,6 +6,7 @@
  * next change begins another. Where a file cannot be shared, an exclusive writer takes the
  * handle over instead.
  */
+#include "../../filter/item.h"
 #include "../error.h"
 #include "../items.h"
 #include "../local.h"
@@ -168,6 +169,11 @@ static noinline int begin_session(struct kb_writer *writer, bool wait)
 	return 0;
 }
 
+static bool is_look_due(const struct kb_writer *writer)
+{
+	return unlikely(kb_coarse_now() >= READ_ONCE(writer->reader->writer_look));
+}
+
 static noinline int look_at_path(struct kb_writer *writer)
 {
 	WRITE_ONCE(writer->reader->writer_look, kb_coarse_now() + KB_LOOK_NS);
@@ -181,7 +187,7 @@ static int try_turn(struct kb_writer *writer, bool wait)
 
 	if (result)
 		return result;
-	if (unlikely(kb_coarse_now() >= READ_ONCE(writer->reader->writer_look)))
+	if (is_look_due(writer))
 		result = look_at_path(writer);
 	result = result ?: kb_session_take_turn(&writer->session);
 	if (unlikely(result) && result != -EINTR && result != -EDEADLK)
@@ -275,14 +281,38 @@ static int begin_items(struct kb_writer *writer, int op)
 	return err ?: begin_change(writer, writer->waits);
 }
 
+/* As bloom_filter_has_seen(). This waits for nobody, and writes nothing that other writers read. */
+static bool has_seen(struct kb_writer *writer, u8 op, const void *item, u32 size,
+		     struct bloom_hashed *hashed)
+{
+	struct kb_session *session = &writer->session;
+	bool seen;
+
+	if (!mutex_trylock(&writer->turn.lock))
+		return false;
+	seen = writer->joined && !is_look_due(writer) &&
+	       bloom_filter_has_seen(&session->image.filter, op, item, size, hashed) &&
+	       kb_session_is_current(session);
+	/* A commit has to answer for an item that another writer has only put in the cache. */
+	if (seen)
+		note_change(writer);
+	mutex_unlock(&writer->turn.lock);
+	return seen;
+}
+
 int kb_writer_change(struct kb_writer *writer, int op, const void *item, size_t size)
 {
-	int result = begin_items(writer, op);
+	struct bloom_hashed hashed = BLOOM_NOT_HASHED;
+	int result;
 
+	if (has_seen(writer, bloom_op(op), item, size, &hashed))
+		return bloom_answer(bloom_op(op), 1);
+	result = begin_items(writer, op);
 	if (result)
 		return result;
 	kb_session_expect(&writer->session, 1);
-	result = bloom_filter_one(&writer->session.image.filter, bloom_op(op), item, size);
+	result = bloom_filter_write(&writer->session.image.filter, bloom_op(op), item, size,
+				    &hashed);
 	note_change(writer);
 	return end_change(writer, op, result);
 }

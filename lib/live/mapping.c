@@ -85,7 +85,7 @@ static __always_inline int try_table(struct kb_mapping *mapping, const void *ite
 	if (unlikely(!seq.counter))
 		return -ESTALE;
 	if (likely(READ_ONCE(mapping->usable)))
-		result = bloom_table_has(table, seq, bloom_hash(&table->sizing.key, item, size));
+		result = bloom_table_look(table, seq, item, size).found;
 	return bloom_is_stale(seq) ? -ESTALE : result;
 }
 

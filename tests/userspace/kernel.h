@@ -18,7 +18,7 @@
 
 typedef unsigned int fmode_t, gfp_t, kuid_t;
 typedef void *poll_table;
-typedef atomic64_t atomic_t, local64_t, wait_queue_head_t, spinlock_t, raw_spinlock_t;
+typedef atomic64_t atomic_t, wait_queue_head_t, spinlock_t, raw_spinlock_t;
 
 #define IS_ENABLED(option)		0
 /* kernel/compat.h must leave these to this file. */
@@ -40,8 +40,10 @@ typedef atomic64_t atomic_t, local64_t, wait_queue_head_t, spinlock_t, raw_spinl
 #define cpu_to_le64(value)		((__le64)(value))
 
 /* Sharing. A lock that is free costs what the kernel's does, and one that is not is a bug. */
+#undef BLOOM_HAS_RCU
 #undef rcu_read_lock
 #undef rcu_read_unlock
+#define BLOOM_HAS_RCU			true
 #define mutex_trylock(lock)		__sync_bool_compare_and_swap((int *)(lock), 0, 1)
 #define mutex_lock(lock)		assert(mutex_trylock(lock))
 #define mutex_unlock(lock)		assert(__sync_bool_compare_and_swap((int *)(lock), 1, 0))
@@ -51,17 +53,15 @@ typedef atomic64_t atomic_t, local64_t, wait_queue_head_t, spinlock_t, raw_spinl
 #define alloc_percpu(type)		calloc(1, sizeof(type))
 #define free_percpu			free
 #define per_cpu_ptr(pointer, cpu)	(pointer)
-#define get_cpu_ptr(pointer)		(pointer)
-#define put_cpu_ptr			NOTHING
 #define for_each_possible_cpu(cpu)	for ((cpu) = 0; (cpu) < 1; (cpu)++)
-#define local64_add(amount, at)		((at)->value += (amount))
-#define local64_read			atomic64_read
+#define this_cpu_add(count, step)	((count) += (step))
+#define this_cpu_inc(count)		this_cpu_add(count, 1)
 #define atomic_inc_unless_negative(at)	(++(at)->value)
 #define atomic_dec_return_release(at)	(--(at)->value)
 #define atomic_set			atomic64_set
 #define atomic_xchg(at, new)		__atomic_exchange_n(&(at)->value, new, __ATOMIC_SEQ_CST)
 #define atomic_read_acquire		atomic64_read
-#define atomic64_add			local64_add
+#define atomic64_add(amount, at)	((at)->value += (amount))
 #define atomic64_sub(amount, at)	((at)->value -= (amount))
 #define DEFINE_SPINLOCK(name)		spinlock_t name __attribute__((__unused__))
 #define spin_lock			NOTHING
