@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Setting up a job and its workers, ending it early, and running a chunk through the filter. */
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "job.h"
@@ -25,6 +27,7 @@ void ticket_lock_release(struct ticket_lock *lock)
 
 void job_init(struct job *job, const struct options *options, const struct kbloom_stats *stats)
 {
+	job->stats = *stats;
 	job->last = UINT64_MAX;
 	job->input_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	job->order = (struct ticket_lock)TICKET_LOCK_INIT;
@@ -36,11 +39,15 @@ void job_init(struct job *job, const struct options *options, const struct kbloo
 	job->reader.leaves_unfinished = job->op == KBLOOM_CLAIM || job->op == KBLOOM_DELETE;
 	if (job->selects == SELECT_NEW && getentropy(&job->seed, sizeof(job->seed)))
 		die("cannot get a random seed: %m");
+	/* A reader that has left must not keep what was claimed from being committed. */
+	if (job->op == KBLOOM_CLAIM && !job->is_dry_run)
+		signal(SIGPIPE, SIG_IGN);
 }
 
 void job_free(struct job *job)
 {
 	reader_free(&job->reader);
+	kbloom_close(job->scratch);
 	free(job->failure);
 }
 
@@ -97,20 +104,31 @@ static bool has_window(struct kbloom *filter)
 	return !kbloom_stats(filter, &stats) && stats.window;
 }
 
-/* A full window has refused to claim the item @first, so only ask for that and the rest. */
-static int count_overflow(struct worker *worker, size_t first)
+/* A full window has refused to claim the item *@done, so only ask for that and the rest. */
+static int ask_overflow(struct worker *worker, size_t *done)
 {
 	struct chunk *chunk = &worker->chunk;
-	size_t done, absent;
+	/* Answers start at a whole byte, so a few items are asked again, and keep their answers. */
+	size_t first = *done - *done % 8, asked;
+	unsigned char *answers = chunk->answers + first / 8, claimed = ~(~0U << *done % 8);
+	unsigned char old = *answers;
 	int error;
 
 	chunk_split(chunk);
 	error = chunk_run_items(chunk, worker->job->target.filter, KBLOOM_ASK, first,
-				chunk->item_count - first, chunk->answers, &done);
-	absent = done - chunk_count_hits(chunk, done);
-	worker->selected += absent;
-	worker->job->filter_notes.has_overflowed = absent > 0;
+				chunk->item_count - first, answers, &asked);
+	*answers = (old & claimed) | (*answers & ~claimed);
+	*done = MAX(*done, first + asked);
+	worker->job->filter_notes.has_overflowed = true;
 	return error;
+}
+
+void worker_count_answers(struct worker *worker, size_t done)
+{
+	size_t hits = chunk_count_hits(&worker->chunk, done);
+
+	worker->added = done - hits;
+	worker->selected = worker->job->counts_absent ? done - hits : hits;
 }
 
 void worker_run(struct worker *worker, int op)
@@ -124,14 +142,11 @@ void worker_run(struct worker *worker, int op)
 	stop_allow_ticks(true);
 	error = chunk_run(chunk, filter, op, &done);
 	stop_allow_ticks(false);
-	worker->selected = done;
-	if (op == KBLOOM_ASK || op == KBLOOM_CLAIM) {
-		size_t hits = chunk_count_hits(chunk, done);
-
-		worker->selected = worker->job->counts_absent ? done - hits : hits;
-	}
 	if (error == -ENOSPC && op == KBLOOM_CLAIM && has_window(filter))
-		error = count_overflow(worker, done);
+		error = ask_overflow(worker, &done);
+	worker->added = done;
+	if (op == KBLOOM_ASK || op == KBLOOM_CLAIM)
+		worker_count_answers(worker, done);
 	if (error) {
 		worker_refuse(worker, error);
 		chunk_cut_at_item(chunk, done);
