@@ -6,7 +6,6 @@ singly, in iterables, or in the columns and frames of Arrow, NumPy, pandas and P
 """
 import errno
 import logging
-import operator
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -213,7 +212,7 @@ class Filter(_native.Handle):
         convert = _list_of if isinstance(items, list) else _mask_maker()
         stats = self._stats()
         pending = self._pending(_words(dict(
-            kind="fingerprint", n=operator.length_hint(items) or None, hash=stats["hash"],
+            kind="fingerprint", n=_columns.count(items) or None, hash=stats["hash"],
             fold=stats["fold"])))
         if stats["sealed"]:
             raise OSError(errno.EROFS, "the filter is sealed")

@@ -3,6 +3,7 @@
 
 Whoever has a library's column has imported that library, so it is looked for in sys.modules.
 """
+import operator
 import sys
 from collections.abc import Callable, Iterable
 from importlib import import_module
@@ -53,6 +54,13 @@ def rehearse(handle: Handle, pending: object, items: Items) -> bytearray:
     answers = bytearray()
     _run(handle, pending, items, answers)
     return answers
+
+
+def count(items: Items) -> int:
+    """Return the number of rows, or 0 if that is not at hand. DuckDB's len() would run a query."""
+    library = type(items).__module__.partition(".")[0]
+    is_in_memory = library in ("builtins", "numpy", "pandas", "polars", "pyarrow")
+    return operator.length_hint(items) if is_in_memory else 0
 
 
 def _tell_progress(error: BaseException, default: int) -> int:

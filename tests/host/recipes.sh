@@ -10,7 +10,7 @@ block() {
 	awk -v language="$1" -v heading="## $2" -v wanted="$3" '
 		/^## / { inside = $0 == heading }
 		/^```/ { printing = inside && $0 == "```" language && ++block == wanted; next }
-		printing' "$top/docs/recipes.md" | sed -E 's/n=([0-9]+)M/n=\1k/'
+		printing' "$top/docs/recipes.md" | sed -E 's/n=("?[0-9]+)M/n=\1k/'
 }
 
 # recipe HEADING [NUMBER]: run that section's first block of commands, or another.
@@ -53,17 +53,43 @@ test_logs() {
 	seq 60000 | cmp - unique.log
 }
 
+# The stand-in for curl fails at one URL, and at another kills the loop that runs it.
+test_each_new_item() {
+	local heading='Process each new item'
+
+	{ seq 20 && seq 20; } >urls.txt
+	# shellcheck disable=SC2016
+	stand_in curl 'case $4 in 3) exit 22 ;; 12) kill -9 $PPID ;; *) echo "$4" >>fetched ;; esac'
+	recipe "$heading" 2>/dev/null
+	is '1 2 4 5 6 7 8 9 10 11' bloomctl check -F done.bloom < <(seq 20)
+	# shellcheck disable=SC2016
+	stand_in curl 'echo "$4" >>fetched'
+	recipe "$heading"
+	sort -n fetched | cmp - <(seq 20)
+
+	cat - <(block python "$heading" 1) >job.py <<-END
+		import itertools, kbloom, sys
+		batches = [["20", "21", "21"], ["22", "23"]]
+		def process(items):
+		    print(*items)
+		    assert sys.argv[1] not in items
+	END
+	export PYTHONPATH=$top/build/programs/python PYTHONDONTWRITEBYTECODE=1
+	is '21 22 23 1' eval '/usr/bin/python3 job.py 23 2>/dev/null || echo $?'
+	is ' 22 23' /usr/bin/python3 job.py none
+}
+
 test_json_events() {
 	local day heading='JSON events over several days' format='{"event":{"id":"e%.0f"},"ok":true}'
 
 	need zstd:zstd
-	recipe "$heading"
+	bloomctl create -F events.bloom n=100k kind=fingerprint
 	export day
 	for day in 1 2 3; do
 		seq -f "$format" $((day * 100000 - 105000)) $((day * 100000)) | zstd >events-$day.jsonl.zst
 		# The filter fits within this limit, and a day's events do not.
-		exits 2 'File too large' eval "(ulimit -f 3400; recipe '$heading' 2)"
-		recipe "$heading" 2
+		exits 2 'File too large' eval "(ulimit -f 3400; recipe '$heading')"
+		recipe "$heading"
 	done
 	seq -f "$format" -5000 300000 | cmp - <(cat new-{1,2,3}.jsonl)
 }
@@ -85,22 +111,21 @@ test_daily_parquet() {
 	need_micromamba
 	python=$(frames_python)
 	export PYTHONPATH=$top/build/programs/python PYTHONDONTWRITEBYTECODE=1
-	recipe "$heading"
 	block python "$heading" 1 >keep_new.py
 	"$python" -c 'if True:
 		import polars as pl
-		for day in range(5, 23):
+		for day in range(5, 17):
 			urls = [f"u{i}" for i in range(day * 1000 - 500, day * 1000 + 1000)]
 			pl.DataFrame({"url": urls * 2 + [None]}).write_parquet(f"visits-{day}.parquet")'
-	for day in {5..22}; do
+	for day in {5..16}; do
 		exits 137 '' "$python" "$top/tests/python/kill.py" "$day" keep_new.py "$day"
 		"$python" keep_new.py "$day"
 	done
 	"$python" -c 'if True:
 		import polars as pl
-		urls = pl.read_parquet([f"new-{day}.parquet" for day in range(5, 23)])["url"]
+		urls = pl.read_parquet([f"new-{day}.parquet" for day in range(5, 17)])["url"]
 		print(urls.null_count(), *urls.drop_nulls(), sep="\n")' >got
-	{ echo 18 && seq -f u%.0f 4500 22999; } | cmp - got
+	{ echo 12 && seq -f u%.0f 4500 16999; } | cmp - got
 }
 
 # await_alert LINE: it comes to the file "got".
@@ -172,6 +197,21 @@ test_breach_list_in_parts() {
 	is 3000 bloomctl check -F breached.bloom -d: -k1 --lower -c < <(breach_list 1 5000)
 }
 
+test_shipping_a_days_additions() {
+	local day heading="Shipping a day's additions"
+
+	need zstd:zstd
+	sh -ec "$(grep -oP 'by `\Kbloomctl create -F all[^`]*' "$top/docs/recipes.md" | sed s/100M/100k/)"
+	export day
+	for day in 1 2; do
+		seq ${day}00 ${day}99 >new-$day.txt
+		recipe "$heading"
+		recipe "$heading" 2
+	done
+	is 200 bloomctl check -F all.bloom -c < <(seq 1000)
+	(($(stat -c %s day-2.bloom.zst) * 100 < $(stat -c %s all.bloom)))
+}
+
 test_the_helps_examples_fit_together() {
 	local digest
 
@@ -203,12 +243,21 @@ test_the_man_pages_examples() {
 }
 
 test_the_sizes_that_the_manual_states() {
-	local words size p bits k lines rows=0
+	local words size p bits k lines rows=0 recipes=0
 
-	words=$(grep -om1 'n=900M p=[0-9.]*' "$top/docs/recipes.md")
-	size=$(grep -oP 'The file takes \K[^,]*' "$top/docs/recipes.md")
-	# shellcheck disable=SC2086
-	[[ $(bloomctl size $words) == *" $size,"* ]]
+	# Each recipe's file is what the words of its --create make, and a 512th more for checksums.
+	while IFS='|' read -r size words; do
+		[[ $words == *p=* ]] || words+=' kind=fingerprint'
+		# shellcheck disable=SC2086
+		bloomctl size $words | awk -v number="${size% *}" -v unit="${size#* }," '
+			/^memory:/ { exit !($3 == unit && $2 <= number && number < $2 * 1.003) }' ||
+			fail "$words does not take $size"
+		((++recipes))
+	done < <(tr '\n' ' ' <"$top/docs/recipes.md" | sed 's/## /\n/g' | sed -nE "
+		s/dict\(n=\"(\w+)\"\)/n=\1/; s/create=(n=\w+)/create='\1'/
+		s/.*create='([^']*)'.*The file takes (\S+ .iB).*/\2|\1/p
+		s/.*The file takes (\S+ .iB).*/\1|/p")
+	is 10 echo "$recipes"
 
 	while IFS='| ' read -r _ p bits k lines; do
 		size=$(bloomctl size n=1M p="$p")

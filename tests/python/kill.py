@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-"""kill.py STEP SCRIPT ARG...: run the script, but die before that step, or amid an update()."""
+"""kill.py STEP SCRIPT ARG...: run the script, but die before that step, or amid a claim's adds."""
+import contextlib
 import os
 import runpy
 import signal
@@ -21,11 +22,14 @@ def trace(frame, event, arg):
     return trace
 
 
-def update_half(self, column, update=kbloom.Filter.update):
-    update(self, column[:len(column) // 2])
-    os.kill(os.getpid(), signal.SIGKILL)
+@contextlib.contextmanager
+def claiming_some(self, column, claiming=kbloom.Filter.claiming):
+    with claiming(self, column) as new:
+        yield new
+        self.update(column[:len(column) // 3])
+        os.kill(os.getpid(), signal.SIGKILL)
 
 
-kbloom.Filter.update = update_half
+kbloom.Filter.claiming = claiming_some
 sys.settrace(trace)
 runpy.run_path(sys.argv[0])

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Opening the snapshots that a command names. A plain file is read where it lies. Anything else
- * is unpacked by a thread, which sends it through a socket.
+ * is unpacked by a thread, which sends it through a pipe.
  */
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,7 +22,7 @@
 struct sender {
 	const char *path;
 	struct source *source;
-	int socket;
+	int pipe;
 	char piece[PIECE_SIZE];
 };
 
@@ -43,10 +43,10 @@ static void close_all(struct source *source)
 }
 
 /* Returns false if the reader has left. It has then said why. */
-static bool send_all(int socket, const char *bytes, size_t size)
+static bool send_all(int pipe, const char *bytes, size_t size)
 {
 	while (size) {
-		ssize_t sent = send(socket, bytes, size, MSG_NOSIGNAL);
+		ssize_t sent = write(pipe, bytes, size);
 
 		if (sent < 0 && errno != EINTR)
 			return false;
@@ -69,14 +69,14 @@ static int send_source(struct sender *sender)
 	ssize_t got;
 
 	while ((got = source_read(sender->source, piece + held, PIECE_SIZE - held)) > 0) {
-		if (!send_all(sender->socket, piece, held + got - 1))
+		if (!send_all(sender->pipe, piece, held + got - 1))
 			return 0;
 		piece[0] = piece[held + got - 1];
 		held = 1;
 	}
 	if (got < 0 || unpack_end(&sender->source) < 0)
 		return -1;
-	send_all(sender->socket, piece, held);
+	send_all(sender->pipe, piece, held);
 	return 0;
 }
 
@@ -87,28 +87,31 @@ static void *run_sender(void *data)
 	if (send_source(sender))
 		say("%s: %s", input_name(sender->path), source_failure());
 	close_all(sender->source);
-	close(sender->socket);
+	close(sender->pipe);
 	free(sender);
 	return NULL;
 }
 
-/* Takes over @source. Returns the socket to read it from. */
+/* Takes over @source. Returns the pipe to read it from. */
 static int start_sender(const char *path, struct source *source)
 {
 	struct sender *sender = malloc(sizeof(*sender));
 	pthread_t thread;
-	int sockets[2];
+	int ends[2];
 
-	if (!sender || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
+	if (!sender || pipe2(ends, O_CLOEXEC))
 		die("cannot read %s: %m", input_name(path));
 	sender->path = path;
 	sender->source = source;
-	sender->socket = sockets[1];
+	sender->pipe = ends[1];
+	fcntl(ends[1], F_SETPIPE_SZ, 4 * PIECE_SIZE);
+	/* The reader leaves early if it refuses the snapshot. */
+	signal(SIGPIPE, SIG_IGN);
 	errno = pthread_create(&thread, NULL, run_sender, sender);
 	if (errno)
 		die("cannot read %s: %m", input_name(path));
 	pthread_detach(thread);
-	return sockets[0];
+	return ends[0];
 }
 
 static bool is_regular(int fd)
