@@ -154,19 +154,19 @@ int bloom_filter_admit(struct bloom_filter *filter, u8 op)
 	return end_write(filter, &write, err);
 }
 
-/* The new items that claims are sure to be given, once the filter has grown if it must. */
-u64 bloom_filter_room(struct bloom_filter *filter)
+/* The new items that are sure to be taken, once the filter has grown if it must. */
+struct bloom_room bloom_filter_room(struct bloom_filter *filter)
 {
 	struct bloom_room room = { };
 	struct write write;
 
 	if (mutex_lock_killable(&filter->lock))
-		return 0;
+		return room;
 	write = begin_write(filter);
 	if (!bloom_state_refusal(write.table->state, write.table->kind, BLOOM_OP_CLAIM))
 		make_room(filter, BLOOM_OP_CLAIM, &room);
 	end_write(filter, &write, 0);
-	return room.claims;
+	return room;
 }
 
 static __always_inline int await(struct bloom_filter *filter)
@@ -303,8 +303,9 @@ static int lock_for_batch(struct bloom_filter *filter, struct bloom_batch *batch
 	return mutex_lock_killable(&filter->lock) ? -EINTR : 0;
 }
 
-static int write_batch(struct bloom_filter *filter, struct bloom_batch *batch,
-		       const struct bloom_key *key)
+/* Do @batch by its hashes. It fails with -ESTALE if @key, which made them, is not the filter's. */
+int bloom_filter_write_batch(struct bloom_filter *filter, struct bloom_batch *batch,
+			     const struct bloom_key *key)
 {
 	struct bloom_span *span = &batch->span;
 	struct write write;
@@ -352,7 +353,7 @@ int bloom_filter_run(struct bloom_filter *filter, struct bloom_batch *batch)
 		err = bloom_key_equal(&key, &read.key) ? read_batch(&read, batch) : -ESTALE;
 		err = end_read(&read, err);
 		if (err == -EINPROGRESS)
-			err = write_batch(filter, batch, &key);
+			err = bloom_filter_write_batch(filter, batch, &key);
 	} while (err == -ESTALE);
 	return err ?: unfetched;
 }

@@ -55,8 +55,10 @@ void bloom_filter_init(struct bloom_filter *filter, const char *name, struct blo
 void bloom_filter_destroy(struct bloom_filter *filter);
 
 int bloom_filter_run(struct bloom_filter *filter, struct bloom_batch *batch);
+int bloom_filter_write_batch(struct bloom_filter *filter, struct bloom_batch *batch,
+			     const struct bloom_key *key);
 int bloom_filter_admit(struct bloom_filter *filter, u8 op);
-u64 bloom_filter_room(struct bloom_filter *filter);
+struct bloom_room bloom_filter_room(struct bloom_filter *filter);
 void bloom_filter_log_if_full(struct bloom_filter *filter);
 
 int bloom_filter_set_atomic(struct bloom_filter *filter, const struct bloom_atomic_ops *ops);

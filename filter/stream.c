@@ -110,6 +110,21 @@ static int reserve_one(struct bloom_stream *stream, u8 op)
 	return room < 0 ? room : -EAGAIN;
 }
 
+static noinline int hash_line(struct bloom_stream *stream, struct bloom_item line)
+{
+	struct bloom_hashes *hashes = stream->hashes;
+	u64 hash;
+
+	if (hashes->count == hashes->capacity)
+		return -EAGAIN;
+	hash = bloom_hash(&hashes->key, line.data, line.size);
+	hashes->high[hashes->count] = upper_32_bits(hash);
+	hashes->low[hashes->count] = lower_32_bits(hash);
+	hashes->count++;
+	stream->items++;
+	return 0;
+}
+
 static __always_inline int run_line(struct bloom_stream *stream, const u8 *text, u32 size)
 {
 	struct bloom_item line = { text, size };
@@ -117,6 +132,8 @@ static __always_inline int run_line(struct bloom_stream *stream, const u8 *text,
 
 	if (op <= 0)
 		return op;
+	if (unlikely(stream->hashes))
+		return hash_line(stream, line);
 	result = reserve_one(stream, op);
 	if (result)
 		return result;
@@ -168,6 +185,8 @@ static int reserve_many(struct bloom_stream *stream, const struct bloom_span *sp
 {
 	int i, room;
 
+	if (stream->hashes)
+		return min(span->count, stream->hashes->capacity - stream->hashes->count);
 	if (!(span->op & BLOOM_ANSWERS))
 		return span->count;
 	room = stream->sink->reserve(stream->sink, span->count);
@@ -183,11 +202,22 @@ static int reserve_many(struct bloom_stream *stream, const struct bloom_span *sp
 	return i;
 }
 
+static void hash_batch(struct bloom_batch *batch, struct bloom_hashes *hashes)
+{
+	const struct bloom_span *span = &batch->span;
+
+	batch->aim = (struct bloom_aim){ };
+	bloom_batch_hash(batch, &hashes->key);
+	memcpy(hashes->high + hashes->count, span->high, span->count * sizeof(*span->high));
+	memcpy(hashes->low + hashes->count, span->low, span->count * sizeof(*span->low));
+	hashes->count += span->count;
+}
+
 /* Do the batch. An error, which is -EAGAIN if the sink is full, cuts it to what was done. */
 static int run_batch(struct bloom_stream *stream)
 {
 	struct bloom_span *span = &stream->batch->span;
-	int refusal, fitting, err;
+	int refusal = 0, fitting, err;
 	u32 answers, next;
 
 	if (!span->count)
@@ -201,7 +231,10 @@ static int run_batch(struct bloom_stream *stream)
 	span->count = fitting;
 	/* Hashing overwrites the entries after the last item. bloom_batch_cut() needs the first. */
 	next = stream->batch->start[fitting];
-	refusal = bloom_filter_run(stream->filter, stream->batch);
+	if (stream->hashes)
+		hash_batch(stream->batch, stream->hashes);
+	else
+		refusal = bloom_filter_run(stream->filter, stream->batch);
 	stream->batch->start[fitting] = next;
 	answers = bloom_run_stage(span->backend, tally, span, &stream->traffic);
 	if (answers)
@@ -288,8 +321,8 @@ static noinline int check_unfinished(struct bloom_stream *stream, u32 line, u32 
 	struct bloom_item start = { stream->text + line, end - line };
 	int op = bloom_line_foresee(&stream->format, start);
 
-	if (op <= 0)
-		return op;
+	if (op <= 0 || stream->hashes)
+		return min(op, 0);
 	return bloom_filter_admit(stream->filter, op) ?: reserve_one(stream, op);
 }
 

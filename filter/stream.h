@@ -43,9 +43,18 @@ static inline void bloom_pack_answers(u8 *bits, size_t mask, size_t at, const u8
 	}
 }
 
+/* The hashes of items that are to be added later, in halves as a span has them. */
+struct bloom_hashes {
+	struct bloom_key key;
+	u32 *high, *low;
+	u32 count;
+	u32 capacity;
+};
+
 /**
  * struct bloom_stream - one writer's input
  * @filter: where its items go
+ * @hashes: NULL, or what takes them in its place. Once that is full, items get -EAGAIN.
  * @sink: where their answers go
  * @format: how its text divides
  * @held: @text starts with this much of an unfinished line. Set it to 0 to drop that.
@@ -59,6 +68,7 @@ static inline void bloom_pack_answers(u8 *bits, size_t mask, size_t at, const u8
  */
 struct bloom_stream {
 	struct bloom_filter *filter;
+	struct bloom_hashes *hashes;
 	struct bloom_sink *sink;
 	struct bloom_format format;
 	u32 held;

@@ -187,7 +187,7 @@ int bloom_turn_begin(struct bloom_device *device, const struct file *file, u64 _
 	mutex_unlock(&device->filter.lock);
 	if (err)
 		return err;
-	items = bloom_filter_room(&device->filter);
+	items = bloom_filter_room(&device->filter).claims;
 	err = put_user(items, room);
 	if (err)
 		bloom_turn_end(device, file);

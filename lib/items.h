@@ -5,7 +5,7 @@
 
 #include <kbloom.h>
 
-#include "../filter/filter.h"
+#include "../filter/stream.h"
 #include "handle.h"
 
 /* An array's items are copied this many at a time, so that the copies stay in the cache. */
@@ -35,5 +35,7 @@ int kb_run_one(struct kbloom *filter, int op, const void *item, size_t size, u32
 /* These are in streams.c. */
 struct bloom_column kb_gather(const struct kb_items *items, struct kb_gathered *to);
 int kb_stream_items(struct bloom_filter *filter, struct kb_items *items);
+int kb_hash_items(struct bloom_hashes *hashes, struct kb_items *items);
+bool kb_add_hashes(struct bloom_filter *filter, const struct bloom_hashes *hashes);
 
 #endif /* KB_ITEMS_H */

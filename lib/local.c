@@ -137,7 +137,7 @@ static int local_begin_turn(struct kbloom *handle, bool wait, u64 *room)
 		kb_thread_turn_keep(&local->turn);
 		set_await(&local->filter, await_turn);
 	}
-	*room = bloom_filter_room(&local->filter);
+	*room = bloom_filter_room(&local->filter).claims;
 	return 0;
 }
 

@@ -59,6 +59,7 @@ static struct bloom_stream *own_stream(struct bloom_filter *filter, struct bloom
 		}
 	}
 	stream->filter = filter;
+	stream->hashes = NULL;
 	stream->sink = sink;
 	stream->format = format;
 	stream->items = 0;
@@ -143,6 +144,15 @@ static int stream_array(struct bloom_stream *stream, struct kb_items *items)
 	return err;
 }
 
+static int stream_items(struct bloom_stream *stream, struct kb_items *items)
+{
+	if (items->form == KB_TEXT)
+		return stream_text(stream, &items->batch);
+	if (items->form == KB_COLUMN)
+		return stream_column(stream, items);
+	return stream_array(stream, items);
+}
+
 /* Do the rest of @items to a @filter in this process. Fails with a bare errno. */
 int kb_stream_items(struct bloom_filter *filter, struct kb_items *items)
 {
@@ -155,15 +165,45 @@ int kb_stream_items(struct bloom_filter *filter, struct kb_items *items)
 	};
 	struct bloom_format format = { bloom_op(batch->op) };
 	struct bloom_stream *stream = own_stream(filter, &answers.sink, format);
+	int err = stream ? stream_items(stream, items) : -ENOMEM;
+
+	return err == -EAGAIN ? -ENOBUFS : err;
+}
+
+/* Move on through @items, and only hash them, until @hashes is full. Fails with a bare errno. */
+int kb_hash_items(struct bloom_hashes *hashes, struct kb_items *items)
+{
+	struct bloom_stream *stream = own_stream(NULL, NULL, (struct bloom_format){ BLOOM_OP_ADD });
 	int err;
 
 	if (!stream)
 		return -ENOMEM;
-	if (items->form == KB_TEXT)
-		err = stream_text(stream, batch);
-	else if (items->form == KB_COLUMN)
-		err = stream_column(stream, items);
-	else
-		err = stream_array(stream, items);
-	return err == -EAGAIN ? -ENOBUFS : err;
+	stream->hashes = hashes;
+	err = stream_items(stream, items);
+	return err == -EAGAIN ? 0 : err;
+}
+
+/*
+ * Add the items that this thread has just hashed. Returns false if they have to be added the usual
+ * way after all, which can tell where and why that fails. Adding some of them twice does no harm.
+ */
+bool kb_add_hashes(struct bloom_filter *filter, const struct bloom_hashes *hashes)
+{
+	struct bloom_stream *stream = pthread_getspecific(key);
+	struct bloom_batch *batch = stream->batch;
+	u32 done, count;
+
+	if (!batch || filter->fetch || bloom_filter_room(filter).adds < hashes->count)
+		return false;
+	for (done = 0; done < hashes->count; done += count) {
+		count = min(hashes->count - done, batch->capacity);
+		memcpy(batch->span.high, hashes->high + done, count * sizeof(*hashes->high));
+		memcpy(batch->span.low, hashes->low + done, count * sizeof(*hashes->low));
+		batch->span.count = count;
+		batch->span.op = BLOOM_OP_ADD;
+		batch->span.ops = NULL;
+		if (bloom_filter_write_batch(filter, batch, &hashes->key))
+			return false;
+	}
+	return true;
 }

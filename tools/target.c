@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a command is about: a filter, live or in a file, its sizing words, and snapshots. */
 #include <errno.h>
+#include <inttypes.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,11 +10,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "input/estimate.h"
 #include "report.h"
 #include "target.h"
 
 /* Writers that only come and go keep each other waiting for less than this. */
 #define QUIET_SECONDS	1
+/* Lines may all be repeats, so --create takes at most 108 MB for them before it knows. */
+#define MOST_FIRST_N	16000000
 
 /* ---- Live filters in the system ---- */
 
@@ -160,12 +164,26 @@ struct target target_open_live(const char *filter)
 	return (struct target){ handle, node_of(filter) };
 }
 
+/* With no sizing words, the first layer suits the input. */
+static void create_missing(const struct options *options)
+{
+	char *words;
+
+	if (*options->create)
+		words = text_of("%s", options->create);
+	else
+		words = text_of("n=%" PRIu64, estimate_items(options, MOST_FIRST_N));
+	if (kbloom_ensure_file(options->file, words))
+		die("%s", kbloom_error());
+	free(words);
+}
+
 struct target target_open(const struct options *options, enum target_use use)
 {
 	if (options->create && !options->file)
 		die("--create makes a file, and so needs -F");
-	if (options->create && kbloom_ensure_file(options->file, options->create))
-		die("%s", kbloom_error());
+	if (options->create)
+		create_missing(options);
 	return options->file ? open_file(options->file, use) : target_open_live(options->filter);
 }
 

@@ -16,6 +16,7 @@
  */
 #include <kbloom.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 
 #include "../error.h"
 #include "disk.h"
@@ -25,6 +26,10 @@
 
 /* After so many items for each part, all parts are marked, and batches take the vector path. */
 #define ITEMS_A_PART	2
+/* From Linux 5.14 on. An older kernel refuses it, and pages then come one by one. */
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE	23
+#endif
 #define COMMON_FORM	(0xb4000000 | sizeof(struct common))
 
 /* The part after the header. It is all zeros while the file is at rest. */
@@ -186,10 +191,23 @@ static void touch(struct bloom_allocator *alloc, const struct bloom_layer *layer
 		table->kind->walk(layer, hash, op, &marker.visitor);
 }
 
-void kb_session_expect(struct kb_session *session, size_t items)
+/* Make all pages writable in one call. A fault for each would take most of a bulk writer's time. */
+static void populate(const struct kb_map *map)
+{
+	madvise(map->base, map->header.tail_offset, MADV_NORMAL);
+	madvise(map->base, map->header.tail_offset, MADV_POPULATE_WRITE);
+}
+
+/* So many @items are coming, which may be @written. */
+void kb_session_expect(struct kb_session *session, size_t items, bool written)
 {
 	u32 layer;
 
+	/* These alone will change two pages in five, and more are likely to follow. */
+	if (unlikely(items > session->image.map->parts / 2) && written && !session->is_bulk) {
+		session->is_bulk = true;
+		populate(session->image.map);
+	}
 	if (likely(!kb_image_expect(&session->image, items, ITEMS_A_PART)))
 		return;
 	for (layer = 0; layer < table_of(session)->count; layer++)
@@ -243,6 +261,8 @@ static void *add_layer(struct bloom_allocator *alloc, struct bloom_shape shape)
 	header->offsets[index] = start;
 	header->sums[index] = start + blocks;
 	header->tail_offset = start + size;
+	if (session->is_bulk)
+		populate(map);
 	for (part = 0; part < bloom_shape_parts(shape); part++)
 		kb_map_sums(map, index)[part] = kb_map_mark(map, index, part);
 	return map->base + start;

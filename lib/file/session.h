@@ -15,6 +15,7 @@
  * @run: that of the writers whom it has joined
  * @identity: the file's, for its header
  * @err: of the work in this turn, which has been explained
+ * @is_bulk: it has had a batch that is large for its file
  * @has_left: it is ending, and no longer minds where the file is
  * @broken: the state is in doubt, so the session has to end without giving the turn back
  *
@@ -29,6 +30,7 @@ struct kb_session {
 	u64 run;
 	u64 identity;
 	int err;
+	bool is_bulk;
 	bool has_left;
 	bool broken;
 };
@@ -45,7 +47,7 @@ void kb_session_end(struct kb_session *session);
 int kb_session_take_turn(struct kb_session *session);
 int kb_session_result(struct kb_session *session);
 void kb_session_give_turn(struct kb_session *session);
-void kb_session_expect(struct kb_session *session, size_t items);
+void kb_session_expect(struct kb_session *session, size_t items, bool written);
 int kb_session_seal(struct kb_session *session, bool sealed);
 int kb_session_set_fold(struct kb_session *session, u32 fold);
 

@@ -15,6 +15,9 @@
 #include "locks.h"
 #include "writer.h"
 
+/* The most adds that are hashed before one turn. */
+#define AHEAD_ITEMS	SZ_32K
+
 static const char *name_of(const struct kb_writer *writer)
 {
 	return writer->handle->name;
@@ -320,29 +323,68 @@ int kb_writer_change(struct kb_writer *writer, int op, const void *item, size_t 
 		return result;
 	if (unlikely(writer->session.image.fold))
 		return change_folded(writer, op, item, size);
-	kb_session_expect(&writer->session, 1);
+	kb_session_expect(&writer->session, 1, true);
 	result = bloom_filter_write(&writer->session.image.filter, bloom_op(op), item, size,
 				    &hashed);
 	note_change(writer);
 	return end_change(writer, op, result);
 }
 
-/* It takes questions too, from the thread that has the turn. */
-int kb_writer_run(struct kb_writer *writer, struct kb_items *items)
+/* Adds that have been hashed before their turn, so that other writers could go on meanwhile. */
+struct ahead {
+	struct bloom_hashes hashes;
+	struct kbloom_batch batch;	/* as it will be once they are done */
+	u32 high[AHEAD_ITEMS], low[AHEAD_ITEMS];
+};
+
+/* The next of @items, to be freed; or NULL if hashing them ahead would not pay. */
+static struct ahead *hash_ahead(struct kb_writer *writer, struct kb_items items)
+{
+	const struct bloom_table *table = rcu_dereference(writer->reader->image.filter.table);
+	struct ahead *ahead;
+
+	if (items.batch.op != KBLOOM_ADD || !READ_ONCE(writer->is_swept) || has_turn(writer))
+		return NULL;
+	ahead = malloc(sizeof(*ahead));
+	if (!ahead)
+		return NULL;
+	ahead->hashes = (struct bloom_hashes){
+		table->sizing.key, ahead->high, ahead->low, .capacity = AHEAD_ITEMS,
+	};
+	/* An item that stops this will be the first of the next call, and get its error there. */
+	kb_hash_items(&ahead->hashes, &items);
+	ahead->batch = items.batch;
+	return ahead;
+}
+
+static int run_with_turn(struct kb_writer *writer, struct kb_items *items, struct ahead *ahead)
 {
 	struct kb_session *session = &writer->session;
-	int op = items->batch.op, result = begin_items(writer, op);
+	struct bloom_filter *filter = &session->image.filter;
+	int op = items->batch.op, result = 0;
 
-	if (result)
-		return result;
 	if (kb_match_fold(items, session->image.fold))
 		return end_change(writer, op, 0) ?: KB_OTHER_FOLD;
-	if (op != KBLOOM_ASK && !session->image.map->swept)
-		kb_session_expect(session, kb_items_left(items));
-	result = kb_stream_items(&session->image.filter, items);
+	if (!session->image.map->swept || !session->is_bulk)
+		kb_session_expect(session, kb_items_left(items), op != KBLOOM_ASK);
+	WRITE_ONCE(writer->is_swept, !filter->fetch);
+	if (ahead && ahead->hashes.count && kb_add_hashes(filter, &ahead->hashes))
+		items->batch = ahead->batch;
+	else
+		result = kb_stream_items(filter, items);
 	if (op != KBLOOM_ASK)
 		note_change(writer);
 	return end_change(writer, op, result);
+}
+
+/* It takes questions too, from the thread that has the turn. */
+int kb_writer_run(struct kb_writer *writer, struct kb_items *items)
+{
+	struct ahead *ahead = hash_ahead(writer, *items);
+	int result = begin_items(writer, items->batch.op) ?: run_with_turn(writer, items, ahead);
+
+	free(ahead);
+	return result;
 }
 
 int kb_writer_seal(struct kb_writer *writer, bool sealed)
@@ -390,7 +432,7 @@ int kb_writer_begin_turn(struct kb_writer *writer, bool wait, u64 *room)
 	result = begin_change(writer, wait && writer->waits);
 	if (result)
 		return result;
-	*room = bloom_filter_room(&writer->session.image.filter);
+	*room = bloom_filter_room(&writer->session.image.filter).claims;
 	result = kb_session_result(&writer->session);
 	if (has_turn(writer))
 		return result;

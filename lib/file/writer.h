@@ -16,6 +16,7 @@
  * @session: the present one, if @joined
  * @changed: it has ever written to the file in place
  * @uncommitted: it has done so in this session, since the last commit
+ * @is_swept: at its last batch, the session had checked all parts
  * @commits: held for a commit
  * @joined: changes under both locks
  * @lost: 0, or why changes have not reached the disk: -ESTALE, or the disk's own error
@@ -29,6 +30,7 @@ struct kb_writer {
 	struct kb_session session;
 	bool changed;
 	bool uncommitted;
+	bool is_swept;
 
 	struct mutex commits;	/* for @joined and @lost */
 	bool joined;

@@ -30,6 +30,7 @@ void job_init(struct job *job, const struct options *options, const struct kbloo
 	job->stats = *stats;
 	job->last = UINT64_MAX;
 	job->input_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	job->admission = (struct ticket_lock)TICKET_LOCK_INIT;
 	job->order = (struct ticket_lock)TICKET_LOCK_INIT;
 	job->output = output_open(job->selects == SELECT_NEW, job->syntax.ending);
 	job->filter_notes = filter_notes_start(&job->target, stats, job->op, job->syntax.unit);

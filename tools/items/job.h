@@ -44,6 +44,9 @@ struct job {
 	struct reader reader;
 	uint64_t chunks;
 
+	struct ticket_lock admission;	/* of adds that do not wait for the chunk before them */
+	uint64_t lines_admitted;
+
 	/* This lock guards all the members below it. */
 	struct ticket_lock order;
 	struct output output;
@@ -66,6 +69,7 @@ struct worker {
 	uint64_t number;	/* of its chunk, in the input's order */
 	struct chunk chunk;
 	struct selection selection;
+	bool has_run;		/* the chunk was added before its place in the order came */
 	char *refusal;		/* why the filter did not do all of the chunk */
 	size_t selected;	/* of the chunk's items */
 	size_t added;		/* those that went into the filter, or would have */

@@ -8,7 +8,8 @@
  *	read -> find the keys -> filter -> select -> write -> count
  *
  * Reading is under a mutex, and numbers the chunks. A ticket lock has them change the filter, print
- * and be counted in the order of those numbers. All else overlaps, questions too.
+ * and be counted in the order of those numbers. All else overlaps: questions too, and adds
+ * while the filter is sure to have room for them.
  */
 #include <sched.h>
 
@@ -110,12 +111,26 @@ static void do_in_order(struct worker *worker)
 	}
 	if (job->is_dry_run)
 		dry_run_chunk(worker);
-	else if (job->op != KBLOOM_ASK)
+	else if (job->op != KBLOOM_ASK && !worker->has_run)
 		worker_run(worker, job->op);
 	if (job->op == KBLOOM_CLAIM)
 		selection_make(&worker->selection, &worker->chunk, job->selects);
 	if (!output_write(&job->output, &worker->selection))
 		worker_end_job(worker);
+}
+
+/* Whether the chunk may be added now, beside the one before it. A refusal has to come in order. */
+static bool may_add_early(struct worker *worker)
+{
+	struct job *job = worker->job;
+	bool may;
+
+	ticket_lock_acquire(&job->admission, worker->number);
+	job->lines_admitted += worker->chunk.lines;
+	may = !worker_is_too_late(worker) &&
+	      (job->stats.grow || !job->stats.strict || job->lines_admitted <= job->stats.room);
+	ticket_lock_release(&job->admission);
+	return may;
 }
 
 static void do_chunk(struct worker *worker)
@@ -129,6 +144,9 @@ static void do_chunk(struct worker *worker)
 		worker_run(worker, KBLOOM_ASK);
 	if (job->op == KBLOOM_ASK)
 		selection_make(&worker->selection, &worker->chunk, job->selects);
+	worker->has_run = job->op == KBLOOM_ADD && may_add_early(worker);
+	if (worker->has_run)
+		worker_run(worker, KBLOOM_ADD);
 	ticket_lock_acquire(&job->order, worker->number);
 	if (!worker_is_too_late(worker)) {
 		do_in_order(worker);
