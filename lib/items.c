@@ -274,6 +274,11 @@ struct some_keys {
 	struct kbloom_item fields[];
 };
 
+static size_t width_of(const struct kb_items *items)
+{
+	return items->fields ? items->fields : 1;
+}
+
 static int find_fields(struct kbloom *filter, const struct kb_items *items, size_t width,
 		       struct kbloom_item *fields)
 {
@@ -295,7 +300,7 @@ static int find_fields(struct kbloom *filter, const struct kb_items *items, size
 static int add_key(struct kbloom *filter, struct kb_items *items, struct some_keys *some)
 {
 	struct kbloom_batch *batch = &items->batch;
-	size_t size = 0, width = items->fields ? items->fields : 1;
+	size_t size = 0, width = width_of(items);
 	int err = 0;
 
 	if (items->form == KB_COLUMN) {
@@ -361,7 +366,8 @@ static int run_some_keys(struct kbloom *filter, struct kb_items *items, struct s
 /* Do the rest of @items by their keys, for a filter that was last seen to have their fold. */
 static int run_as_keys(struct kbloom *filter, struct kb_items *items)
 {
-	struct some_keys *some = malloc(sizeof(*some) + (items->fields + 1) * sizeof(*some->fields));
+	size_t width = width_of(items);
+	struct some_keys *some = malloc(sizeof(*some) + width * sizeof(*some->fields));
 	int err = 0, refolds = 0;
 
 	if (!some)
@@ -469,7 +475,7 @@ int kbloom_run_keys(struct kbloom *filter, int op, const struct kbloom_column *f
 
 	*done = 0;
 	if (!width || fields->count % width)
-		return kb_fail(-EINVAL, "%zu fields are not keys of %zu each", fields->count, width);
+		return kb_fail(-EINVAL, "%zu fields make no keys of %zu", fields->count, width);
 	items.count /= width;
 	items.fields = width > 1 ? width : 0;
 	return run_counted(run, filter, op, &items, answers, done);

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "commands.h"
-#include "items/job.h"
+#include "items/dry_run.h"
 #include "stop.h"
 
 #define MAX_CLAIM_P		1e-4
@@ -163,8 +163,10 @@ static int run_items(const struct options *options, int op)
 	stats = target_stats(&job.target);
 	if (op == KBLOOM_CLAIM && !options->allow_loss)
 		check_loss(&job.target, &stats);
-	if (job.is_dry_run)
+	if (job.is_dry_run) {
 		check_room(&job.target, &stats);
+		job.scratch = dry_run_scratch(options, &stats);
+	}
 	/* Joining converts a file of an older version, which a refused delete must leave alone. */
 	if (changes_filter(&job) && (op != KBLOOM_DELETE || stats.can_delete))
 		target_join(&job.target);

@@ -223,7 +223,7 @@ class Filter(_native.Handle):
         self._run_pending("+", pending, None)
 
     def merge(self, other: "Filter", *, force: bool = False) -> None:
-        """Add all items of a filter with the same sizing, fold and seed; with force, even past p."""
+        """Add all items of a filter of the same sizing, fold and seed; with force, even past p."""
         self._merge(other, bool(force))
 
     def seal(self, sealed: bool = True) -> None:

@@ -24,7 +24,7 @@ def _open(settings: BaseSettings) -> kbloom.Filter:
         raise ValueError("set KBLOOM_FILE or KBLOOM_FILTER, not both")
     if not directory and (path or name):
         raise ValueError("a filter that outlives the crawl needs JOBDIR too: without that, a"
-                         " stopped crawl loses its queue, and the filter takes those pages for done")
+                         " stopped crawl loses its queue, whose pages then count as done")
     if not directory:
         return kbloom.Filter(kind="fingerprint")
     if name:

@@ -30,9 +30,12 @@ bool batch_copy_last(struct batch *batch)
 {
 	struct kbloom_item item = batch->last;
 	uint64_t room = (uint64_t)batch->used + item.size;
-	/* Offsets have 32 bits. */
-	char *text = room < UINT32_MAX - BATCH_SLACK ? realloc(batch->text, room + BATCH_SLACK) : NULL;
+	char *text;
 
+	/* Offsets have 32 bits. */
+	if (room >= UINT32_MAX - BATCH_SLACK)
+		return false;
+	text = realloc(batch->text, room + BATCH_SLACK);
 	if (!text)
 		return false;
 	batch->text = text;

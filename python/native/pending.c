@@ -33,7 +33,8 @@ static bool enlarge(struct pending *pending, size_t needed)
 	if (pending->copies)
 		copies = mremap(pending->copies, pending->size, size, MREMAP_MAYMOVE);
 	else
-		copies = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		copies = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			      -1, 0);
 	if (copies == MAP_FAILED)
 		return false;
 	/* A few rows are not worth a huge page. */
@@ -93,9 +94,9 @@ static int keep_rows(struct pending *pending, const struct batch *batch, const c
 
 static int keep_last(struct pending *pending, struct kbloom_item item)
 {
-	struct copy *copy = item.size < UINT32_MAX ? reserve(pending, copy_size(1, item.size)) : NULL;
+	struct copy *copy = reserve(pending, copy_size(1, item.size));
 
-	if (!copy)
+	if (!copy || item.size >= UINT32_MAX)
 		return NO_MEMORY;
 	*copy = (struct copy){ 1, 1, item.size };
 	copy->lengths[0] = item.size;

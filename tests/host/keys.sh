@@ -199,14 +199,14 @@ test_takes_packed_snapshots() {
 	tar -czf plain.tgz plain
 	for packed in plain.{gz,zst,zip,tgz}; do
 		rm -f f g
-		is "$packed: whole, version 4" bloomctl verify $packed
-		bloomctl create -F f --from $packed
+		is "$packed: whole, version 4" bloomctl verify "$packed"
+		bloomctl create -F f --from "$packed"
 		cmp f plain
 		bloomctl clear -F f
-		bloomctl load -F f - < <(cat $packed)
+		bloomctl load -F f - < <(cat "$packed")
 		is 1000 bloomctl check -F f -c < <(seq 2000)
 		bloomctl create -F g n=100k p=1e-9 seed=1
-		bloomctl merge -F g $packed $packed
+		bloomctl merge -F g "$packed" "$packed"
 		is 1000 bloomctl check -F g -c < <(seq 2000)
 	done
 

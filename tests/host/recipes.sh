@@ -201,7 +201,7 @@ test_shipping_a_days_additions() {
 	local day heading="Shipping a day's additions"
 
 	need zstd:zstd
-	sh -ec "$(grep -oP 'by `\Kbloomctl create -F all[^`]*' "$top/docs/recipes.md" | sed s/100M/100k/)"
+	sh -ec "$(grep -oP 'bloomctl create -F all[\w. =]*' "$top/docs/recipes.md" | sed s/100M/100k/)"
 	export day
 	for day in 1 2; do
 		seq ${day}00 ${day}99 >new-$day.txt

@@ -67,7 +67,8 @@ TEST(every_byte_is_lowered_and_escaped_at_every_length)
 				wanted[length++] = byte == '\t' ? 't' : byte;
 			}
 			wanted[length++] = '\t';
-			check_key(KBLOOM_FOLD_LOWER, fields, 2, (struct kbloom_item){ wanted, length });
+			check_key(KBLOOM_FOLD_LOWER, fields, 2,
+				  (struct kbloom_item){ wanted, length });
 			free(field);
 		}
 	}

@@ -477,14 +477,14 @@ TEST(a_handle_follows_the_fold_of_a_load)
 	CHECK(!kbloom_add(filter, "A", 1) && !kbloom_ask(filter, "a", 1));
 	make_file("lower", "n=1k p=1e-9 fold=lower", 100);
 	EQUAL(kbloom_load(other, open("lower", O_RDONLY)), 0);
-	CHECK(!kbloom_add(filter, "\xff" "B", 2) && kbloom_ask(filter, "\xff" "b", 2) == 1);
+	CHECK(!kbloom_add(filter, "\377B", 2) && kbloom_ask(filter, "\377b", 2) == 1);
 	EQUAL(calls_in_asking(filter, 100), 0);
 
 	/* One who may only write cannot map the filter, and still folds. */
 	EQUAL(chmod("/dev/bloom-a", 0602), 0);
-	BY_CHILD(become(NOBODY); EQUAL(kbloom_add(opened(kbloom_open("a")), "\xff" "C", 2), 0);
+	BY_CHILD(become(NOBODY); EQUAL(kbloom_add(opened(kbloom_open("a")), "\377C", 2), 0);
 		 REFUSED(kbloom_set_checkpoint(filter, 1), EPERM, "checkpoint"));
-	EQUAL(kbloom_ask(filter, "\xff" "c", 2), 1);
+	EQUAL(kbloom_ask(filter, "\377c", 2), 1);
 
 	EQUAL(kbloom_resize(other, "n=1k p=1e-9"), 0);
 	CHECK(!kbloom_add(filter, "D", 1) && !kbloom_ask(filter, "d", 1));

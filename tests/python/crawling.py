@@ -10,6 +10,7 @@ import time
 import unittest
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from subprocess import PIPE
 
 import kbloom
 
@@ -53,7 +54,7 @@ class Crawling(unittest.TestCase):
         url = f"http://127.0.0.1:{self.site.server_port}/start{page}"
         options = [f"--set={name}={value}" for name, value in settings.items()]
         command = [sys.executable, "-m", "scrapy", "runspider", SPIDER, f"-astart={url}", *options]
-        spider = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        spider = subprocess.Popen(command, stdout=PIPE, stderr=PIPE, text=True)
         self.addCleanup(spider.kill)
         return spider
 

@@ -72,7 +72,8 @@ static unsigned int field_number(const char *digits)
 	unsigned long number = strtoul(digits, NULL, 10);
 
 	if (!number || number > INT_MAX)
-		die("-k: there is no field %.*s; the first is 1", (int)strspn(digits, DIGITS), digits);
+		die("-k: there is no field %.*s; the first is 1", (int)strspn(digits, DIGITS),
+		    digits);
 	return number;
 }
 

@@ -5,24 +5,15 @@
  */
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/param.h>
 
 #include "dry_run.h"
+#include "input/estimate.h"
 
-/* The scratch filter's first n lies between these, and it grows from there. */
-#define LEAST_ITEMS	1000000
-#define MOST_ITEMS	64000000
-
-/* The list's lines, if all are like those of its first @chunk. Growth would take twice as long. */
-static uint64_t expected_items(const struct chunk *chunk)
-{
-	uint64_t lines = chunk->raw.list.size / (chunk->raw.size / chunk->lines);
-
-	return MIN(MAX(lines, LEAST_ITEMS), MOST_ITEMS);
-}
+/* Lines may all be repeats, so at most 430 MB are taken for them beforehand. */
+#define MOST_FIRST_N	64000000
 
 /* It forgets as the filter does, so that a run that never ends prints what claims would. */
-static struct kbloom *new_scratch(const struct kbloom_stats *stats, const struct chunk *chunk)
+struct kbloom *dry_run_scratch(const struct options *options, const struct kbloom_stats *stats)
 {
 	struct kbloom *scratch;
 	char *words;
@@ -32,8 +23,10 @@ static struct kbloom *new_scratch(const struct kbloom_stats *stats, const struct
 				stats->hash, stats->first_n, stats->window);
 	else
 		words = text_of("kind=fingerprint hash=%s n=%" PRIu64, stats->hash,
-				expected_items(chunk));
+				estimate_items(options, MOST_FIRST_N));
 	scratch = kbloom_new(words);
+	if (!scratch)
+		die("cannot keep track of this run's items: %s", kbloom_error());
 	free(words);
 	return scratch;
 }
@@ -77,17 +70,12 @@ static void claim_absent(struct worker *worker)
 void dry_run_chunk(struct worker *worker)
 {
 	struct chunk *chunk = &worker->chunk;
-	struct job *job = worker->job;
 	size_t count = chunk->item_count;
 
 	if (!count)
 		return;
-	if (!job->scratch)
-		job->scratch = new_scratch(&job->stats, chunk);
-	if (!job->scratch)
-		give_up(worker, 0);
-	else if (!buffer_reserve(&worker->new_items, 3 * count * sizeof(uint32_t)) ||
-		 !buffer_reserve(&worker->repeats, count / 8 + 1))
+	if (!buffer_reserve(&worker->new_items, 3 * count * sizeof(uint32_t)) ||
+	    !buffer_reserve(&worker->repeats, count / 8 + 1))
 		worker_fail(worker);
 	else
 		claim_absent(worker);

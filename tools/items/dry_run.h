@@ -5,7 +5,10 @@
 
 #include "job.h"
 
-/* The chunk is split, and has the filter's answers. Make those the answers that claims would get. */
+/* The job's scratch filter, for the filter that has these @stats. Dies if it fails. */
+struct kbloom *dry_run_scratch(const struct options *options, const struct kbloom_stats *stats);
+
+/* The chunk is split, and has the filter's answers. Change them to what claims would get. */
 void dry_run_chunk(struct worker *worker);
 
 #endif /* ITEMS_DRY_RUN_H */
