@@ -16,8 +16,6 @@
 
 /* Writers that only come and go keep each other waiting for less than this. */
 #define QUIET_SECONDS	1
-/* Lines may all be repeats, so --create takes at most 108 MB for them before it knows. */
-#define MOST_FIRST_N	16000000
 
 /* ---- Live filters in the system ---- */
 
@@ -172,7 +170,7 @@ static void create_missing(const struct options *options)
 	if (*options->create)
 		words = text_of("%s", options->create);
 	else
-		words = text_of("n=%" PRIu64, estimate_items(options, MOST_FIRST_N));
+		words = text_of("n=%" PRIu64, estimate_items(options));
 	if (kbloom_ensure_file(options->file, words))
 		die("%s", kbloom_error());
 	free(words);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * How many lines the input has, told before it is read. A filter that grows twice on the way takes
- * twice as long as one that starts large enough. Only regular files have a size to go by.
+ * How large a filter the input calls for, told before it is read. One that starts small and grows
+ * three times takes twice as long. Only regular files have a size to go by.
  */
 #include <fcntl.h>
 #include <kbloom.h>
@@ -13,6 +13,8 @@
 #include "estimate.h"
 
 #define MILLION		1000000
+/* The lines may all be the same, so at most 108 MB is spent on a guess. */
+#define MOST_ITEMS	(16 * MILLION)
 #define SAMPLE_SIZE	(64 << 10)
 
 /* The lines of the rest of @fd, if all are like the first ones. A packed file seems to have few. */
@@ -48,12 +50,13 @@ static uint64_t lines_at(const char *path, char separator)
 	return lines;
 }
 
-uint64_t estimate_items(const struct options *options, uint64_t most)
+uint64_t estimate_items(const struct options *options)
 {
 	char separator = options->zero ? '\0' : '\n';
 	uint64_t lines = options->argc ? 0 : lines_at("-", separator);
 
-	for (int i = 0; options->inputs && i < options->argc && lines < most; i++)
+	for (int i = 0; options->inputs && i < options->argc && lines < 2 * MOST_ITEMS; i++)
 		lines += lines_at(options->argv[i], separator);
-	return MIN(MAX((lines + MILLION / 2) / MILLION, 1) * MILLION, most);
+	/* If no line is a repeat, the second layer has room for the other half. */
+	return MIN(roundup(lines / 2 + 1, MILLION), MOST_ITEMS);
 }

@@ -330,18 +330,17 @@ int chunk_run(struct chunk *chunk, struct kbloom *filter, int op, size_t *done)
 	return error;
 }
 
-size_t chunk_count_hits(const struct chunk *chunk, size_t count)
+size_t count_hits(const unsigned char *answers, size_t count)
 {
 	size_t hits = 0, i;
 
 	for (i = 0; i + 64 <= count; i += 64) {
 		uint64_t word;
 
-		memcpy(&word, chunk->answers + i / 8, sizeof(word));
+		memcpy(&word, answers + i / 8, sizeof(word));
 		hits += __builtin_popcountll(word);
 	}
 	for (; i < count; i++)
-		if (chunk_answer(chunk, i))
-			hits++;
+		hits += answers[i / 8] >> i % 8 & 1;
 	return hits;
 }

@@ -112,7 +112,12 @@ static inline bool chunk_answer(const struct chunk *chunk, size_t item)
 	return chunk->answers[item / 8] >> item % 8 & 1;
 }
 
-/* How many of the first @count answers are "present". */
-size_t chunk_count_hits(const struct chunk *chunk, size_t count);
+static inline void chunk_set_answer(struct chunk *chunk, size_t item)
+{
+	chunk->answers[item / 8] |= 1 << item % 8;
+}
+
+/* How many of the first @count @answers are "present". */
+size_t count_hits(const unsigned char *answers, size_t count);
 
 #endif /* ITEMS_CHUNK_H */

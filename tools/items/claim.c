@@ -2,8 +2,10 @@
 /*
  * Claims that print first, and remember after, so that nothing that stops us loses a line.
  *
- * A chunk is done in rounds. Each waits until the output can take some records, takes the
- * filter's turn, asks for their items, writes the new ones, and only then adds those.
+ * A chunk's items are first asked with no turn, beside the other worker. Those that have been
+ * seen, and repeats within the chunk, are done with. The rest is done in rounds. Each waits until
+ * the output can take some records, takes the filter's turn, asks for their items again, writes
+ * the new ones, and only then adds those.
  *
  * The output may block all the same, as when a record is more than a pipe holds, and its reader
  * may be waiting for the turn. So after a second the round ends, even within a record. The rest
@@ -24,43 +26,55 @@
  * predicted. Two slots for each item would make "claim" 2 to 3% slower.
  */
 #define SLOTS_PER_ITEM	8
+#define SLOTS_AHEAD	16
 
 /*
- * Mark each item that is the same as an earlier one of the chunk. The filter cannot tell those,
+ * Answer 1 for each absent item that is the same as an earlier one. The filter cannot tell those,
  * as it is asked before it has any of a round's items. Returns false for want of memory.
  */
 static bool find_repeats(struct worker *worker)
 {
-	const struct chunk *chunk = &worker->chunk;
-	size_t count = chunk->item_count, mask = 1;
-	const char *text = chunk_item_text(chunk);
+	const struct absent *absent = &worker->absent;
+	const char *text = chunk_item_text(&worker->chunk);
+	size_t count = absent->count, mask = 1;
 	uint64_t *hashes;
 	uint32_t *slots;
-	bool *repeats;
 
 	while (mask < SLOTS_PER_ITEM * count)
 		mask = 2 * mask + 1;
-	if (!buffer_reserve(&worker->slots,
-			    count * sizeof(*hashes) + (mask + 1) * sizeof(*slots)) ||
-	    !buffer_reserve(&worker->repeats, count + 1))
+	if (!buffer_reserve(&worker->slots, count * sizeof(*hashes) + (mask + 1) * sizeof(*slots)))
 		return false;
 	hashes = worker->slots.data;
-	/* A slot holds 0, or 1 more than the number of an item. */
+	/* A slot holds 0, or 1 more than the number of an entry. */
 	slots = memset(hashes + count, 0, (mask + 1) * sizeof(*slots));
-	repeats = worker->repeats.data;
 	/* Only hashes are compared: a chunk has too few items for two to collide by chance. */
 	for (size_t i = 0; i < count; i++)
-		hashes[i] = XXH3_64bits_withSeed(text + chunk->offsets[i], chunk->lengths[i],
+		hashes[i] = XXH3_64bits_withSeed(text + absent->offsets[i], absent->lengths[i],
 						 worker->job->seed);
 	for (size_t i = 0; i < count; i++) {
 		size_t slot = hashes[i] & mask;
 
+		__builtin_prefetch(&slots[hashes[MIN(i + SLOTS_AHEAD, count - 1)] & mask]);
 		while (slots[slot] && hashes[slots[slot] - 1] != hashes[i])
 			slot = (slot + 1) & mask;
-		repeats[i] = slots[slot];
+		if (slots[slot])
+			chunk_set_answer(&worker->chunk, absent->numbers[i]);
 		slots[slot] = i + 1;
 	}
 	return true;
+}
+
+static void ask_with_no_turn(struct worker *worker)
+{
+	struct chunk *chunk = &worker->chunk;
+	size_t done;
+
+	/* A round will meet the same error, in its place in the order. */
+	if (chunk_run_items(chunk, worker->job->target.filter, KBLOOM_ASK, 0, chunk->item_count,
+			    chunk->answers, &done))
+		memset(chunk->answers, 0, chunk->item_count / 8 + 1);
+	/* One item is left to the round, as a sealed filter has to refuse even an old one. */
+	chunk->answers[0] &= ~1;
 }
 
 bool claim_prepare(struct worker *worker)
@@ -68,7 +82,11 @@ bool claim_prepare(struct worker *worker)
 	struct chunk *chunk = &worker->chunk;
 
 	chunk_split(chunk);
-	return find_repeats(worker) &&
+	worker->absent.count = 0;
+	if (!chunk->record_count)
+		return true;
+	ask_with_no_turn(worker);
+	return absent_list(&worker->absent, chunk) && find_repeats(worker) &&
 	       buffer_reserve(&worker->new_items, 2 * (chunk->item_count + 1) * sizeof(uint32_t));
 }
 
@@ -92,14 +110,12 @@ static struct position reach(const struct chunk *chunk, struct position start, s
  */
 static int explain_no_room(struct worker *worker, size_t item)
 {
-	struct chunk *chunk = &worker->chunk;
+	unsigned char answer = 0;
 	size_t done;
-	int error = chunk_run_items(chunk, worker->job->target.filter, KBLOOM_CLAIM, item, 1,
-				    chunk->answers, &done);
+	int error = chunk_run_items(&worker->chunk, worker->job->target.filter, KBLOOM_CLAIM, item,
+				    1, &answer, &done);
 
-	if (error)
-		return error;
-	return chunk_answer(chunk, 0);
+	return error ? error : answer & 1;
 }
 
 /* The position of @record, which is not before @start. */
@@ -119,30 +135,55 @@ struct round {
 	size_t won_by_others;	/* printed items that another caller had claimed meanwhile */
 };
 
-/* Get the answers for the items from @first on. Returns 0 or the filter's error. */
+/* The first entry of @absent whose item is not before number @item. */
+static size_t entry_from(const struct absent *absent, size_t item)
+{
+	size_t low = 0, high = absent->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (absent->numbers[middle] < item)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Ask again for those of the items from @first up to @end that were absent. */
+static int ask_again(struct worker *worker, size_t first, size_t end)
+{
+	const struct absent *absent = &worker->absent;
+	size_t entry = entry_from(absent, first), done;
+	struct kbloom_column column = absent_column(absent, &worker->chunk, entry,
+						    entry_from(absent, end) - entry);
+	int error = chunk_run_column(&worker->chunk, worker->job->target.filter, KBLOOM_ASK,
+				     &column, absent->answers, &done);
+
+	absent_pass_answers(absent, &worker->chunk, entry, done);
+	return error;
+}
+
+/* Bring the answers for the items from @first on up to date. Returns 0 or the filter's error. */
 static int ask(struct worker *worker, struct round *round, size_t first)
 {
-	struct kbloom *filter = worker->job->target.filter;
-	size_t count = round->end.item - first, done;
-	struct chunk *chunk = &worker->chunk;
 	struct kbloom_stats stats;
 	bool is_closed = false;
 
-	if (!round->room && !kbloom_stats(filter, &stats)) {
+	if (!round->room && !kbloom_stats(worker->job->target.filter, &stats)) {
 		is_closed = stats.sealed || stats.suspended;
 		round->overflows = stats.window && !is_closed;
 	}
 	if (round->resumes || round->overflows)
 		round->room = UINT64_MAX;
-	if (!is_closed && !round->resumes)
-		return chunk_run_items(chunk, filter, KBLOOM_ASK, first, count, chunk->answers,
-				       &done);
 	/*
-	 * Take every item for new. A sealed or suspended filter refuses to claim even an old one,
+	 * Here the items stay new. A sealed or suspended filter refuses to claim even an old one,
 	 * and a record that is partly written has to be ended, whoever has claimed it since.
 	 */
-	memset(chunk->answers, 0, count / 8 + 1);
-	return 0;
+	if (is_closed || round->resumes)
+		return 0;
+	return ask_again(worker, first, round->end.item);
 }
 
 /* The caller has the turn. Moves *@at past what is done, and returns 0 or the filter's error. */
@@ -155,7 +196,6 @@ static int do_round(struct worker *worker, struct round *round, struct position 
 	struct kbloom_column printed = chunk_column(chunk, 0, 0);
 	uint32_t *offsets = worker->new_items.data;
 	struct new_items new = {
-		.repeats = worker->repeats.data,
 		.offsets = offsets,
 		.lengths = offsets + chunk->item_count + 1,
 	};
@@ -172,7 +212,6 @@ static int do_round(struct worker *worker, struct round *round, struct position 
 		if (error)
 			return MIN(error, 0);
 		/* Room has come after all, and the item is ours. */
-		chunk->answers[0] = 0;
 		new.room = 1;
 		stop = selection_make_new(selection, chunk, *at, at->record + 1, new);
 	}
@@ -184,9 +223,10 @@ static int do_round(struct worker *worker, struct round *round, struct position 
 	printed.count = selection->boundaries[selection->written].items;
 	worker->selected += printed.count;
 	worker->added += printed.count;
-	error = chunk_run_column(chunk, filter, KBLOOM_CLAIM, &printed, chunk->answers, &done);
+	error = chunk_run_column(chunk, filter, KBLOOM_CLAIM, &printed, worker->absent.answers,
+				 &done);
 	if (round->room)
-		round->won_by_others = chunk_count_hits(chunk, done);
+		round->won_by_others = count_hits(worker->absent.answers, done);
 	if (error == -ENOSPC && round->overflows) {
 		worker->job->filter_notes.has_overflowed = true;
 		error = 0;

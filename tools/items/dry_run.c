@@ -5,25 +5,13 @@
  */
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/param.h>
 
 #include "dry_run.h"
 
-/* The scratch filter's first n lies between these, and it grows from there. */
-#define LEAST_ITEMS	1000000
-#define MOST_ITEMS	64000000
-
-/* The list's lines, if all are like those of its first @chunk. Growth would take twice as long. */
-static uint64_t expected_items(const struct chunk *chunk)
-{
-	uint64_t lines = chunk->raw.list.size / (chunk->raw.size / chunk->lines);
-
-	return MIN(MAX(lines, LEAST_ITEMS), MOST_ITEMS);
-}
-
 /* It forgets as the filter does, so that a run that never ends prints what claims would. */
-static struct kbloom *new_scratch(const struct kbloom_stats *stats, const struct chunk *chunk)
+static struct kbloom *new_scratch(const struct job *job)
 {
+	const struct kbloom_stats *stats = &job->stats;
 	struct kbloom *scratch;
 	char *words;
 
@@ -31,8 +19,7 @@ static struct kbloom *new_scratch(const struct kbloom_stats *stats, const struct
 		words = text_of("kind=fingerprint hash=%s n=%" PRIu64 " window=%" PRIu64,
 				stats->hash, stats->first_n, stats->window);
 	else
-		words = text_of("kind=fingerprint hash=%s n=%" PRIu64, stats->hash,
-				expected_items(chunk));
+		words = text_of("kind=fingerprint hash=%s n=%" PRIu64, stats->hash, job->scratch_n);
 	scratch = kbloom_new(words);
 	free(words);
 	return scratch;
@@ -49,45 +36,30 @@ static void give_up(struct worker *worker, size_t item)
 
 static void claim_absent(struct worker *worker)
 {
-	struct chunk *chunk = &worker->chunk;
-	size_t count = chunk->item_count, done;
-	struct kbloom_column absent = chunk_column(chunk, 0, 0);
-	uint32_t *offsets = worker->new_items.data, *lengths = offsets + count;
-	uint32_t *numbers = lengths + count;
-	unsigned char *repeats = worker->repeats.data;
-	int error;
+	const struct absent *absent = &worker->absent;
+	struct kbloom_column column = absent_column(absent, &worker->chunk, 0, absent->count);
+	size_t done;
+	int error = kbloom_run_column(worker->job->scratch, KBLOOM_CLAIM, &column, absent->answers,
+				      &done);
 
-	/* As in choose(), each item is listed, and the count then moves past it or does not. */
-	for (size_t i = 0; i < count; i++) {
-		offsets[absent.count] = chunk->offsets[i];
-		lengths[absent.count] = chunk->lengths[i];
-		numbers[absent.count] = i;
-		absent.count += !chunk_answer(chunk, i);
-	}
-	absent.offsets = offsets;
-	absent.lengths = lengths;
-	error = kbloom_run_column(worker->job->scratch, KBLOOM_CLAIM, &absent, repeats, &done);
-	for (size_t i = 0; i < done; i++)
-		chunk->answers[numbers[i] / 8] |= (repeats[i / 8] >> i % 8 & 1) << numbers[i] % 8;
+	absent_pass_answers(absent, &worker->chunk, 0, done);
 	/* As with a real claim, a full window passes the rest on. */
 	if (error && !(error == -ENOSPC && worker->job->stats.window))
-		give_up(worker, numbers[done]);
+		give_up(worker, absent->numbers[done]);
 }
 
 void dry_run_chunk(struct worker *worker)
 {
 	struct chunk *chunk = &worker->chunk;
 	struct job *job = worker->job;
-	size_t count = chunk->item_count;
 
-	if (!count)
+	if (!chunk->item_count)
 		return;
 	if (!job->scratch)
-		job->scratch = new_scratch(&job->stats, chunk);
+		job->scratch = new_scratch(job);
 	if (!job->scratch)
 		give_up(worker, 0);
-	else if (!buffer_reserve(&worker->new_items, 3 * count * sizeof(uint32_t)) ||
-		 !buffer_reserve(&worker->repeats, count / 8 + 1))
+	else if (!absent_list(&worker->absent, chunk))
 		worker_fail(worker);
 	else
 		claim_absent(worker);

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "input/estimate.h"
 #include "job.h"
 #include "stop.h"
 
@@ -28,6 +29,8 @@ void ticket_lock_release(struct ticket_lock *lock)
 void job_init(struct job *job, const struct options *options, const struct kbloom_stats *stats)
 {
 	job->stats = *stats;
+	if (job->is_dry_run)
+		job->scratch_n = estimate_items(options);
 	job->last = UINT64_MAX;
 	job->input_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	job->admission = (struct ticket_lock)TICKET_LOCK_INIT;
@@ -64,7 +67,7 @@ void worker_free(struct worker *worker)
 	chunk_free(&worker->chunk);
 	selection_free(&worker->selection);
 	free(worker->slots.data);
-	free(worker->repeats.data);
+	free(worker->absent.buffer.data);
 	free(worker->new_items.data);
 	free(worker->refusal);
 }
@@ -126,7 +129,7 @@ static int ask_overflow(struct worker *worker, size_t *done)
 
 void worker_count_answers(struct worker *worker, size_t done)
 {
-	size_t hits = chunk_count_hits(&worker->chunk, done);
+	size_t hits = count_hits(worker->chunk.answers, done);
 
 	worker->added = done - hits;
 	worker->selected = worker->job->counts_absent ? done - hits : hits;

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "absent.h"
 #include "notes.h"
 #include "output.h"
 
@@ -35,6 +36,7 @@ struct job {
 	bool shows_progress;
 	bool is_dry_run;	/* a claim that only asks the filter */
 
+	uint64_t scratch_n;	/* for a dry run */
 	struct kbloom_stats stats;	/* the filter's, at the start */
 	uint64_t seed;		/* of the hashes that find repeats */
 	/* The number of the chunk that ends the job, or UINT64_MAX until that is known. */
@@ -75,7 +77,8 @@ struct worker {
 	size_t added;		/* those that went into the filter, or would have */
 
 	/* For claim.c and dry_run.c. */
-	struct buffer slots, repeats, new_items;
+	struct absent absent;
+	struct buffer slots, new_items;
 };
 
 void worker_init(struct worker *worker, struct job *job);

@@ -95,9 +95,8 @@ static __always_inline struct position choose(struct selection *selection,
 		bool prints;
 
 		if (type == RECORD_ITEM) {
-			prints = chunk_answer(chunk, at.item - start.item) == wanted;
+			prints = chunk_answer(chunk, at.item) == wanted;
 			if (new) {
-				prints &= !new->repeats[at.item];
 				if (new_count + prints > new->room)
 					break;
 				new->offsets[new_count] = chunk->offsets[at.item];
@@ -127,7 +126,7 @@ struct position selection_make_new(struct selection *selection, const struct chu
 static bool select_whole(struct selection *selection, const struct chunk *chunk,
 			 enum selects selects)
 {
-	size_t hits = chunk_count_hits(chunk, chunk->item_count);
+	size_t hits = count_hits(chunk->answers, chunk->item_count);
 	size_t selected = selects == SELECT_PRESENT ? hits : chunk->item_count - hits;
 
 	if (selects == SELECT_ANSWERS || !syntax_is_plain(chunk->syntax))

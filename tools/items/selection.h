@@ -43,14 +43,13 @@ void selection_make(struct selection *selection, struct chunk *chunk, enum selec
 
 /* The items that a claim selects, and will add once their records are printed. */
 struct new_items {
-	const bool *repeats;	/* for each item of the chunk, whether an earlier one is the same */
 	uint64_t room;		/* the most that may be selected */
 	uint32_t *offsets, *lengths;	/* these get the items, with one spare entry after them */
 };
 
 /*
  * Select for a claim, from @start up to the record @end, or up to the first new item for which
- * there is no room. The chunk's answers begin with @start's item. Returns where it stopped.
+ * there is no room. Returns where it stopped.
  */
 struct position selection_make_new(struct selection *selection, const struct chunk *chunk,
 				   struct position start, size_t end, struct new_items new);
