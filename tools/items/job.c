@@ -122,8 +122,9 @@ static int ask_overflow(struct worker *worker, size_t *done)
 	error = chunk_run_items(chunk, worker->job->target.filter, KBLOOM_ASK, first,
 				chunk->item_count - first, answers, &asked);
 	*answers = (old & claimed) | (*answers & ~claimed);
-	*done = MAX(*done, first + asked);
-	worker->job->filter_notes.has_overflowed = true;
+	for (; *done < first + asked; ++*done)
+		if (!chunk_answer(chunk, *done))
+			worker->job->filter_notes.has_overflowed = true;
 	return error;
 }
 
