@@ -4,7 +4,7 @@
 #include <linux/timer.h>
 
 #include "../bloom.h"
-#include "../filter/filter.h"
+#include "../filter/item.h"
 #include "../kernel/registry.h"
 #include "kunit.h"
 
@@ -83,6 +83,69 @@ static void denies_nothing_while_suspended(struct kunit *test)
 	remove(test, filter);
 }
 
+/* The answer for "a", from a name of exactly @size bytes, so that KASAN sees a read past it. */
+static int ask_by_name(struct kunit *test, const char *name, u32 size)
+{
+	char *copy = kunit_kmalloc(test, size, GFP_KERNEL);
+
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, copy);
+	memcpy(copy, name, size);
+	return bpf_bloom_ask(copy, size, "a", 1);
+}
+
+/* Each name is the start of the next, and every other length has a filter. */
+static void programs_find_a_name_however_it_ends(struct kunit *test)
+{
+	static const char longest[] = "abcdefghijklmnopqrstuvwxyz0123456";
+	struct bloom_why why;
+	char name[48];
+	u32 length;
+
+	for (length = 2; length <= BLOOM_MAX_NAME; length += 2) {
+		struct bloom_device *device;
+
+		strscpy(name, longest, length + 1);
+		device = bloom_registry_add(name, test_table(test, "n=10 p=1e-9", 0), &why);
+		KUNIT_ASSERT_NOT_ERR_OR_NULL(test, device);
+		if (length % 4)
+			KUNIT_EXPECT_EQ(test, bloom_add(&device->filter, "a", 1), 0);
+	}
+	for (length = 1; length <= BLOOM_MAX_NAME + 1; length++) {
+		int wanted = length % 2 ? -ENOENT : length % 4 != 0;
+
+		memset(name, 0, sizeof(name));
+		memcpy(name, longest, length);
+		KUNIT_EXPECT_EQ(test, ask_by_name(test, name, length), wanted);
+		KUNIT_EXPECT_EQ(test, ask_by_name(test, name, length + 1), wanted);
+		KUNIT_EXPECT_EQ(test, ask_by_name(test, name, sizeof(name)), wanted);
+		name[length + 1] = 'x';
+		KUNIT_EXPECT_EQ(test, ask_by_name(test, name, sizeof(name)), wanted);
+		name[length + 1] = 0;
+		bloom_registry_remove(name, &why);
+	}
+}
+
+static void a_seen_item_takes_no_lock(struct kunit *test)
+{
+	struct bloom_filter *filter = create(test, "n=10 p=1e-9");
+	struct bloom_hashed hashed;
+
+	KUNIT_EXPECT_EQ(test, bloom_add(filter, "a", 1), 0);
+	KUNIT_EXPECT_TRUE(test, bloom_filter_has_seen(filter, BLOOM_OP_ADD, "a", 1, &hashed));
+	KUNIT_EXPECT_TRUE(test, bloom_filter_has_seen(filter, BLOOM_OP_CLAIM, "a", 1, &hashed));
+	KUNIT_EXPECT_FALSE(test, bloom_filter_has_seen(filter, BLOOM_OP_CLAIM, "b", 1, &hashed));
+	KUNIT_EXPECT_FALSE(test, bloom_filter_has_seen(filter, BLOOM_OP_DELETE, "a", 1, &hashed));
+	bloom_filter_seal(filter, true);
+	KUNIT_EXPECT_EQ(test, bloom_add(filter, "a", 1), -EROFS);
+	remove(test, filter);
+
+	/* Here an add has to renew the item. */
+	filter = create(test, "n=10 p=1e-9 window=1h");
+	KUNIT_EXPECT_EQ(test, bloom_add(filter, "a", 1), 0);
+	KUNIT_EXPECT_FALSE(test, bloom_filter_has_seen(filter, BLOOM_OP_ADD, "a", 1, &hashed));
+	remove(test, filter);
+}
+
 struct question {
 	struct timer_list timer;
 	struct completion done;
@@ -124,6 +187,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(refuses_as_the_device_does),
 	KUNIT_CASE(deletes),
 	KUNIT_CASE(denies_nothing_while_suspended),
+	KUNIT_CASE(programs_find_a_name_however_it_ends),
+	KUNIT_CASE(a_seen_item_takes_no_lock),
 	KUNIT_CASE(asks_from_a_softirq),
 	{ }
 };

@@ -367,12 +367,7 @@ static u32 taken_slots(const struct bloom_bucket *bucket)
 
 static u64 bloom_fingerprint_count(const void *blocks, u32 count)
 {
-	const struct bloom_bucket *bucket = blocks;
-	u64 load = 0;
-
-	while (count--)
-		load += hweight16(taken_slots(bucket++));
-	return load;
+	return bloom_run_stage(bloom_backend, count_taken, blocks, count);
 }
 
 /* Run merge_entry() on each slot of @theirs that is taken. */

@@ -40,6 +40,7 @@ struct bloom_stages {
 	u32 (*set_aside)(const struct bloom_span *sought, u8 *depths, u8 depth);
 	u32 (*tally)(const struct bloom_span *span, struct bloom_traffic *traffic);
 	u32 (*count_ones)(const void *bytes, u32 size);
+	u32 (*count_taken)(const void *buckets, u32 count);
 	/* For one item, with no bloom_run_stage(), where BLOOM_STAGES_FOR_ONE allows that. */
 	bool (*test_one)(const struct bloom_layer *layer, u64 hash);
 	u32 (*set_one)(const struct bloom_layer *layer, u64 hash);

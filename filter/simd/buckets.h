@@ -179,3 +179,14 @@ static u32 update_buckets(struct bloom_layer *layer, const struct bloom_span *sp
 	/* An add is a claim whose answer nobody reads. */
 	return update_homes(layer, *span, BLOOM_OP_CLAIM);
 }
+
+/* The slots of @count @buckets that hold a fingerprint. */
+static u32 count_taken(const void *buckets, u32 count)
+{
+	const struct bloom_bucket *bucket = buckets;
+	u32 i, free = 0;
+
+	for (i = 0; i < count; i++)
+		free += ones_in(slots_tagged(bucket + i, 0));
+	return count * BLOOM_SLOTS - free;
+}

@@ -102,6 +102,7 @@ const struct bloom_stages STAGES = {
 	.set_aside = set_aside,
 	.tally = tally,
 	.count_ones = count_ones,
+	.count_taken = count_taken,
 	.test_one = test_one,
 	.set_one = set_one,
 	.ask_one = ask_one,

@@ -172,16 +172,24 @@ static noinline int begin_session(struct kb_writer *writer, bool wait)
 	return 0;
 }
 
-static bool is_look_due(const struct kb_writer *writer)
-{
-	return unlikely(kb_coarse_now() >= READ_ONCE(writer->reader->writer_look));
-}
-
 static noinline int look_at_path(struct kb_writer *writer)
 {
+	int result;
+
 	WRITE_ONCE(writer->reader->writer_look, kb_coarse_now() + KB_LOOK_NS);
 	kbloom_catch_faults();
-	return kb_check_path(writer->session.locks, path_of(writer), name_of(writer));
+	result = kb_check_path(writer->session.locks, path_of(writer), name_of(writer));
+	/* The next look is to find the same. */
+	if (result)
+		WRITE_ONCE(writer->reader->writer_look, 0);
+	return result;
+}
+
+static int check_path(struct kb_writer *writer)
+{
+	if (likely(kb_coarse_now() < READ_ONCE(writer->reader->writer_look)))
+		return 0;
+	return look_at_path(writer);
 }
 
 static int try_turn(struct kb_writer *writer, bool wait)
@@ -190,9 +198,7 @@ static int try_turn(struct kb_writer *writer, bool wait)
 
 	if (result)
 		return result;
-	if (is_look_due(writer))
-		result = look_at_path(writer);
-	result = result ?: kb_session_take_turn(&writer->session);
+	result = check_path(writer) ?: kb_session_take_turn(&writer->session);
 	if (unlikely(result) && result != -EINTR && result != -EDEADLK)
 		end_session(writer, true);
 	return result;
@@ -293,7 +299,7 @@ static bool has_seen(struct kb_writer *writer, u8 op, const void *item, u32 size
 
 	if (!mutex_trylock(&writer->turn.lock))
 		return false;
-	seen = writer->joined && !session->image.fold && !is_look_due(writer) &&
+	seen = writer->joined && !session->image.fold && !check_path(writer) &&
 	       bloom_filter_has_seen(&session->image.filter, op, item, size, hashed) &&
 	       kb_session_is_current(session);
 	/* A commit has to answer for an item that another writer has only put in the cache. */

@@ -42,6 +42,28 @@ TEST(stops_where_the_answers_end)
 	ASK("?7\n?8\n", "1\n0\n");
 }
 
+TEST(a_lone_item_is_done_only_if_its_answer_has_room)
+{
+	struct bloom_batch_args args = BATCH("lone", .op = '@', .width = 4), lacking = args;
+	int fd = duplex("n=100 p=1e-9");
+
+	lacking.answers_size = 0;
+	FAILS(run(fd, lacking), ENOBUFS);
+	lacking = args;
+	lacking.answers = 1;
+	FAILS(run(fd, lacking), EFAULT);
+	lacking = args;
+	lacking.items = 1;
+	FAILS(run(fd, lacking), EFAULT);
+	for (int seen = 0; seen < 2; seen++) {
+		bits[0] = 0xff;
+		EQUAL(ioctl(fd, BLOOM_IOC_BATCH, &args), 0);
+		CHECK(args.done == 1 && args.done_size == 4 && bits[0] == seen);
+	}
+	CHECK(statistic("adds") == 1 && statistic("queries") == 2 && statistic("hits") == 1);
+	FAILS(run(fd, BATCH("lone", .op = '-', .width = 4)), EOPNOTSUPP);
+}
+
 /* Where BPF is allowed, the older layers are searched once for a whole batch. */
 TEST(sees_its_own_claims_in_a_layer_that_it_has_filled)
 {

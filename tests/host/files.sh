@@ -101,6 +101,31 @@ claim_at_once() {
 	is 2000 stat_of "$1" items
 }
 
+test_creates_a_file_for_half_the_lines_of_its_input() {
+	seq 1000001 4000000 >list
+	bloomctl add -F redirected --create <list
+	bloomctl add -F named --create -i list list
+	head -n 99 list | bloomctl add -F piped --create
+	bloomctl add -F worded --create=n=1k <list
+	is 2000000 stat_of redirected first_n
+	is 3000000 stat_of named first_n
+	is 1000000 stat_of piped first_n
+	is 1000 stat_of worded first_n
+	is 3000000 bloomctl check -c -F redirected <list
+}
+
+# Two workers add at once, but not past a refusal.
+test_adds_nothing_after_the_line_that_is_refused() {
+	local room
+
+	bloomctl create -F f n=1M kind=fingerprint grow=0
+	room=$(stat_of f room)
+	seq 1200000 >list
+	exits 2 "line $((room + 1)) and the rest were not done" bloomctl add -F f <list
+	is "$room" bloomctl check -c -F f <list
+	is "$room" bloomctl check -c -F f < <(head -n "$room" list)
+}
+
 test_creates_one_file_for_several_at_once() {
 	seq 2000 >list
 	for _ in {1..5}; do

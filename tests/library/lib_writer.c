@@ -418,3 +418,60 @@ TEST(one_of_many_creators_wins)
 	EQUAL(entries_in("."), 2);
 	kbloom_close(filter);
 }
+
+TEST(a_seen_item_waits_for_no_turn)
+{
+	struct kbloom *file;
+	pid_t holder;
+	int status;
+
+	make_file("f", "kind=fingerprint n=5000 seed=1", 100);
+	file = share("f");
+	EQUAL(singly(file, KBLOOM_CLAIM, 100, 1), 0);
+	holder = IN_CHILD(EQUAL(kbloom_begin_turn(share("f"), 0, NULL), 0); raise(SIGSTOP));
+	CHECK(waitpid(holder, &status, WUNTRACED) == holder && WIFSTOPPED(status));
+	fail_after(10);
+	let_handles_look();
+	EQUAL(singly(file, KBLOOM_CLAIM, 0, 101), 101);
+	EQUAL(singly(file, KBLOOM_ADD, 0, 101), 0);
+	kill(holder, SIGKILL);
+	status_of(holder);
+
+	/* What another handle has done since is heeded. */
+	EQUAL(singly(share("f"), KBLOOM_DELETE, 0, 1), 0);
+	EQUAL(singly(file, KBLOOM_CLAIM, 0, 2), 1);
+	EQUAL(kbloom_clear(share("f")), 0);
+	EQUAL(singly(file, KBLOOM_CLAIM, 0, 2), 0);
+	EQUAL(kbloom_seal(share("f"), true), 0);
+	REFUSED(singly(file, KBLOOM_ADD, 0, 1), EROFS, "sealed");
+}
+
+/* After its first large batch, a writer hashes its adds before it takes the turn. */
+TEST(adds_that_are_hashed_ahead_heed_a_new_seed_and_a_full_filter)
+{
+	static uint64_t numbers[50000];
+	struct kbloom_batch batch = {
+		.op = KBLOOM_ADD, .width = sizeof(*numbers), .text = numbers,
+		.size = sizeof(numbers),
+	};
+	struct kbloom *file;
+	uint64_t room;
+
+	make_file("f", "kind=fingerprint n=100k grow=0 seed=1", 0);
+	make_file("other", "kind=fingerprint n=100k grow=0 seed=2", 0);
+	file = share("f");
+	EQUAL(together(file, KBLOOM_ADD, 0, 1000), 0);
+	EQUAL(together(file, KBLOOM_ADD, 1000, 70000), 0);
+	EQUAL(found_in("f", 0, 71000), 71000);
+
+	EQUAL(kbloom_load(share("f"), open("other", O_RDONLY)), 0);
+	EQUAL(together(file, KBLOOM_ADD, 0, 70000), 0);
+	EQUAL(found_in("f", 0, 71000), 70000);
+
+	room = stats_of(file).room;
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		numbers[i] = 70000 + i;
+	REFUSED(kbloom_run(file, &batch), ENOSPC, "is full");
+	EQUAL(batch.done, room);
+	EQUAL(found_in("f", 70000, ARRAY_SIZE(numbers)), room);
+}
