@@ -51,19 +51,36 @@ static int read_fold(const struct kb_mapping *mapping)
 	return ioctl(mapping->fd, BLOOM_IOC_STATS, &stats) ? -errno : bloom_stats_fold(&stats);
 }
 
+/* Returns the first page, having noted the present fold; or NULL. */
+static const u32 *renew_fold(struct kb_mapping *mapping)
+{
+	const u32 *page = mapping->first_page;
+	u32 generation;
+
+	if (!page)
+		page = kb_memory_map(&mapping->memory, mapping->fd, sizeof(*page));
+	if (!page) {
+		WRITE_ONCE(mapping->impossible, true);
+		return NULL;
+	}
+	/* Before the ioctl, as in renew(). */
+	generation = smp_load_acquire(page);
+	WRITE_ONCE(mapping->fold, read_fold(mapping));
+	/* Pairs with kb_mapping_fold(). */
+	smp_store_release(&mapping->fold_generation, generation);
+	/* Pairs with kb_mapping_fold(). */
+	smp_store_release(&mapping->first_page, page);
+	return page;
+}
+
 static void renew(struct kb_mapping *mapping)
 {
-	const u32 *counter = mapping->counter;
+	const u32 *counter = renew_fold(mapping);
 	struct bloom_layout layout = { };
 	u32 generation;
-	int fold;
 
 	if (!counter)
-		counter = kb_memory_map(&mapping->memory, mapping->fd, sizeof(*counter));
-	if (!counter) {
-		WRITE_ONCE(mapping->impossible, true);
 		return;
-	}
 	/*
 	 * If the ioctl fails, it is tried again only in another generation. So read the
 	 * generation before the ioctl, or a change between the two would be missed.
@@ -73,24 +90,13 @@ static void renew(struct kb_mapping *mapping)
 		return;
 	if (!ioctl(mapping->fd, BLOOM_IOC_LAYOUT, &layout))
 		generation = layout.generation;
-	fold = read_fold(mapping);
-	WRITE_ONCE(mapping->fold, fold);
-	WRITE_ONCE(mapping->serves, layout.size && lay_out(mapping, &layout) ? fold : -1);
+	/* The fold is read after the layout, so it cannot be that of an older table. */
+	WRITE_ONCE(mapping->serves,
+		   layout.size && lay_out(mapping, &layout) ? read_fold(mapping) : -1);
 	/* Pairs with try_table(): whoever sees this generation sees its table. */
 	smp_store_release(&mapping->generation, generation);
 	/* Pairs with try_table(): whoever sees the counter sees a generation to compare it with. */
 	smp_store_release(&mapping->counter, counter);
-}
-
-static __always_inline struct bloom_seq seq_of(struct kb_mapping *mapping)
-{
-	struct bloom_seq seq;
-
-	/* Pairs with renew(), which stores the counter last. */
-	seq.counter = smp_load_acquire(&mapping->counter);
-	/* Pairs with renew(), which stores the generation after its table. */
-	seq.value = smp_load_acquire(&mapping->generation);
-	return seq;
 }
 
 /* Returns an answer, KB_UNMAPPED, or -ESTALE if the table has to be renewed. */
@@ -98,9 +104,13 @@ static __always_inline int try_table(struct kb_mapping *mapping, const void *ite
 				     int fold)
 {
 	const struct bloom_table *table = &mapping->table;
-	struct bloom_seq seq = seq_of(mapping);
+	struct bloom_seq seq;
 	int result = KB_UNMAPPED;
 
+	/* Pairs with renew(), which stores the counter last. */
+	seq.counter = smp_load_acquire(&mapping->counter);
+	/* Pairs with renew(), which stores the generation after its table. */
+	seq.value = smp_load_acquire(&mapping->generation);
 	if (unlikely(!seq.counter))
 		return -ESTALE;
 	if (likely(READ_ONCE(mapping->serves) == fold))
@@ -109,19 +119,20 @@ static __always_inline int try_table(struct kb_mapping *mapping, const void *ite
 }
 
 /* While one thread renews the table, the others use the ioctl, and so nobody waits. */
-static bool try_to_renew(struct kb_mapping *mapping)
+static bool try_lock(struct kb_mapping *mapping)
 {
-	if (READ_ONCE(mapping->impossible) || !mutex_trylock(&mapping->lock))
-		return false;
-	renew(mapping);
-	mutex_unlock(&mapping->lock);
-	return true;
+	return !READ_ONCE(mapping->impossible) && mutex_trylock(&mapping->lock);
 }
 
 static noinline int renew_and_try(struct kb_mapping *mapping, const void *item, u32 size, int fold)
 {
-	int result = try_to_renew(mapping) ? try_table(mapping, item, size, fold) : KB_UNMAPPED;
+	int result;
 
+	if (!try_lock(mapping))
+		return KB_UNMAPPED;
+	renew(mapping);
+	mutex_unlock(&mapping->lock);
+	result = try_table(mapping, item, size, fold);
 	return result == -ESTALE ? KB_UNMAPPED : result;
 }
 
@@ -136,11 +147,17 @@ int kb_mapping_ask(struct kb_mapping *mapping, const void *item, u32 size, int f
 /* Returns the filter's fold, or a bare errno. Only a new generation costs a system call. */
 int kb_mapping_fold(struct kb_mapping *mapping)
 {
-	struct bloom_seq seq = seq_of(mapping);
-	int fold = READ_ONCE(mapping->fold);
+	struct bloom_seq seq;
 
-	if (likely(seq.counter && !bloom_is_stale(seq) && fold >= 0))
-		return fold;
-	try_to_renew(mapping);
+	/* Pairs with renew_fold(), which stores the page last. */
+	seq.counter = smp_load_acquire(&mapping->first_page);
+	/* Pairs with renew_fold(), which stores the generation after its fold. */
+	seq.value = smp_load_acquire(&mapping->fold_generation);
+	if (likely(seq.counter && !bloom_is_stale(seq)))
+		return READ_ONCE(mapping->fold);
+	if (try_lock(mapping)) {
+		renew_fold(mapping);
+		mutex_unlock(&mapping->lock);
+	}
 	return read_fold(mapping);
 }

@@ -12,8 +12,10 @@
  * struct kb_mapping - a live filter's layers, as this process sees them
  * @counter: the module's generation, in the first page; NULL until the first question
  * @generation: the one that @table describes. @table is rewritten only once @counter differs.
- * @fold: the filter's in that generation, or a negative errno if that could not be read
- * @serves: that fold if the generation can be asked through @table, and otherwise -1
+ * @serves: the filter's fold if that generation can be asked through @table, and otherwise -1
+ * @first_page: the same as @counter, but set once the fold is needed, which maps no layer
+ * @fold_generation: the one in which @fold was read
+ * @fold: the filter's, or the errno of reading that
  * @impossible: not even the first page can be mapped
  * @table: leads to the mapped blocks
  * @state: for @table
@@ -24,8 +26,10 @@
 struct kb_mapping {
 	const u32 *counter;
 	u32 generation;
-	int fold;
 	int serves;
+	const u32 *first_page;
+	u32 fold_generation;
+	int fold;
 	bool impossible;
 	struct bloom_table table;
 	struct bloom_state state;

@@ -17,7 +17,7 @@ test_first_contact() {
 	begin
 	each_shell 1 'echo "?foo" >/dev/bloom; cat /dev/bloom; :'
 	each_shell '1 0' 'exec 3<>/dev/bloom; printf "?foo\n?bar\n" >&3; head -n2 <&3'
-	is 35 eval 'grep . /sys/module/bloom/parameters/* | wc -l'
+	is 37 eval 'grep . /sys/module/bloom/parameters/* | wc -l'
 }
 
 test_the_path_suits_the_cpu_unless_one_is_asked_for() {

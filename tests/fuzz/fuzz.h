@@ -3,7 +3,7 @@
 #ifndef FUZZ_H
 #define FUZZ_H
 
-#include "filter/filter.h"
+#include "filter/item.h"
 #include "module.h"
 
 #define MAX_TEXT	(3 << 20)

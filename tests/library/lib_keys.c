@@ -92,6 +92,7 @@ TEST(fields_are_folded_before_they_are_joined)
 		E2BIG, "accents");
 	REFUSED(kbloom_make_key(&keys, 3, fields, 1), EINVAL, "not a fold");
 	EQUAL(keys.size, 0);
+	free(marks);
 	free(keys.text);
 }
 
@@ -137,6 +138,9 @@ static void check_long_items(struct kbloom *filter)
 	blanks[5] = 'Y';
 	EQUAL(kbloom_add(filter, blanks, size), 0);
 	EQUAL(has_key(filter, KBLOOM_FOLD_UNICODE, "y"), 1);
+	free(blanks);
+	free(small);
+	free(capitals);
 }
 
 /* @filter is empty, and has kind=fingerprint and fold=unicode. */
@@ -252,7 +256,8 @@ TEST(a_snapshot_keeps_its_fold_and_merges_only_with_its_like)
 	EQUAL(add(lower, "Ann"), 0);
 	REFUSED(kbloom_merge(plain, lower, KBLOOM_FORCE), EINVAL, "fold is not");
 	REFUSED(kbloom_merge(lower, plain, KBLOOM_FORCE), EINVAL, "fold is not");
-	EQUAL(kbloom_load(plain, pipe_of(bytes_of(lower))), 0);
+	EQUAL(kbloom_save(lower, "lower", 0), 0);
+	EQUAL(kbloom_load(plain, open("lower", O_RDONLY)), 0);
 	CHECK(ask(plain, "ANN") == 1 && !kbloom_merge(plain, lower, 0));
 	copy_sample("v4-fixed", "old");
 	old = opened(kbloom_open_file("old", 0));

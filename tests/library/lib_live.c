@@ -113,6 +113,8 @@ TEST(a_question_makes_no_system_call)
 
 		CONTEXT("%s", sizings[i]);
 		EQUAL(together(filter, KBLOOM_ADD, 0, 2000), 0);
+		/* A batch needs only the first page, which tells that the fold is the same. */
+		EQUAL(mappings(), 1);
 		EQUAL(singly(filter, KBLOOM_ASK, 1000, 2000), 1000);
 		EQUAL(stats_of(filter).queries, secret ? 2000 : 0);
 		EQUAL(calls_in_asking(filter, 200), secret ? 200 : 0);
