@@ -487,9 +487,13 @@ int bloom_filter_replace(struct bloom_filter *filter, struct bloom_table *table)
 	return err;
 }
 
-static int check_unsealed(struct bloom_filter *filter, struct bloom_why *why)
+static int check_changeable(struct bloom_filter *filter, struct bloom_why *why)
 {
-	if (!bloom_locked_table(filter)->state->sealed)
+	const struct bloom_table *table = bloom_locked_table(filter);
+
+	if (bloom_kind_is_static(table->kind))
+		return bloom_refuse(why, -EROFS, BLOOM_IS_STATIC, filter->name);
+	if (!table->state->sealed)
 		return 0;
 	return bloom_refuse(why, -EROFS, "%s is sealed", filter->name);
 }
@@ -503,7 +507,7 @@ int bloom_filter_clear(struct bloom_filter *filter, struct bloom_why *why)
 
 	mutex_lock(&filter->lock);
 	table = bloom_locked_table(filter);
-	err = check_unsealed(filter, why);
+	err = check_changeable(filter, why);
 	if (!err && refcount_read(&table->users) > 1)
 		err = bloom_refuse(why, -EBUSY, "%s is being saved", filter->name);
 	if (!err) {
@@ -543,7 +547,7 @@ int bloom_filter_merge(struct bloom_filter *filter, const struct bloom_table *ot
 
 	mutex_lock(&filter->lock);
 	table = bloom_locked_table(filter);
-	err = check_unsealed(filter, why);
+	err = check_changeable(filter, why);
 	if (err) {
 		mutex_unlock(&filter->lock);
 		return err;

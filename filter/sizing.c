@@ -2,11 +2,10 @@
 /* Reading a filter's sizing words, such as n=1M, and deriving those that were not given. */
 #include "sizing.h"
 
-#define DEFAULT_N	1000000
-
 const struct bloom_kind *const bloom_kinds[BLOOM_KINDS] = {
 	[BLOOM_KIND_BLOOM] = &bloom_kind_bloom,
 	[BLOOM_KIND_FINGERPRINT] = &bloom_kind_fingerprint,
+	[BLOOM_KIND_STATIC] = &bloom_kind_static,
 };
 
 const char *const bloom_fold_names[BLOOM_FOLDS] = {
@@ -43,7 +42,7 @@ int bloom_sizing_fit(struct bloom_sizing *sizing, struct bloom_why *why)
 	struct bloom_decimal p;
 
 	if (!bloom_sizing_has(sizing, BLOOM_WORD_N))
-		sizing->n = DEFAULT_N;
+		sizing->n = BLOOM_DEFAULT_N;
 	if (!bloom_kinds[sizing->kind]->fit(&shape, sizing->n, rate))
 		return bloom_refuse(why, -ENOMEM,
 				    "n=%llu at p=%s%s needs more than one layer can hold",
@@ -101,7 +100,7 @@ static int parse_kind(const char *text, u32 *kind, struct bloom_why *why)
 	for (*kind = 0; *kind < BLOOM_KINDS; ++*kind)
 		if (!strcmp(text, bloom_kinds[*kind]->name))
 			return 0;
-	return bloom_refuse(why, -EINVAL, "kind=%.40s is neither bloom nor fingerprint", text);
+	return bloom_refuse(why, -EINVAL, "kind=%.40s is not bloom, fingerprint or static", text);
 }
 
 static int parse_fold(const char *text, u8 *fold, struct bloom_why *why)

@@ -8,10 +8,11 @@
 #include "kinds/kind.h"
 #include "words.h"
 
+#define BLOOM_DEFAULT_N		1000000
 /* The highest rate at which a filter takes claims if nobody has chosen its p. */
 #define BLOOM_SAFE_P		(BLOOM_CERTAIN / 1000000)
 
-#define BLOOM_KINDS		2
+#define BLOOM_KINDS		3
 
 /* By their BLOOM_KIND_ values. */
 extern const struct bloom_kind *const bloom_kinds[BLOOM_KINDS];

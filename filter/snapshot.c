@@ -277,7 +277,8 @@ static const char *invalid_layer(const struct bloom_header *header, u32 index)
 {
 	const struct bloom_record *layer = &header->state.layers[index];
 	const struct bloom_sizing *sizing = &header->state.sizing;
-	const char *invalid = bloom_kinds[sizing->kind]->invalid(sizing, layer->shape);
+	const struct bloom_kind *kind = bloom_kinds[sizing->kind];
+	const char *invalid = kind->invalid(sizing, layer->shape);
 	u64 latest = index, epoch = atomic64_read(&layer->epoch);
 	u64 bits = bloom_shape_bits(layer->shape);
 	u32 i, epoch_index = epoch;	/* of the layer that this epoch belongs in */
@@ -290,7 +291,7 @@ static const char *invalid_layer(const struct bloom_header *header, u32 index)
 	}
 	if (sizing->window && layer->shape.blocks != header->state.layers[0].shape.blocks)
 		return "size";
-	if (!layer->n || layer->n > bits)
+	if ((!layer->n && !bloom_kind_is_static(kind)) || layer->n > bits)
 		return "n";
 	if (epoch_index != index || epoch > latest)
 		return "epoch";
@@ -317,7 +318,8 @@ static const char *invalid_field(const struct bloom_header *header, u32 flags)
 		known |= BLOOM_UNMARKED;
 	if (sizing->key.hash >= BLOOM_HASHES)
 		return "hash";
-	if (sizing->kind >= (header->version > 1 ? BLOOM_KINDS : 1))
+	if (sizing->kind >= BLOOM_KINDS ||
+	    header->version < bloom_kinds[sizing->kind]->first_version)
 		return "kind";
 	if (flags & ~known)
 		return "set of flags";

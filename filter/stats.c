@@ -8,9 +8,12 @@ static u64 own_items(const struct bloom_view *view, const struct bloom_layer *la
 		     u64 older_rate)
 {
 	const struct bloom_table *table = view->table;
-	u64 items = table->kind->items(layer->shape, bloom_layer_load(layer));
+	u64 items;
 	u32 i;
 
+	if (bloom_kind_is_static(table->kind))
+		return table->sizing.n;
+	items = table->kind->items(layer->shape, bloom_layer_load(layer));
 	/* Under growth, false positives of older layers were not added: divide by 1 - that rate. */
 	if (table->sizing.grow)
 		return mul_u64_u64_shr(items, div64_u64(U64_MAX, (~older_rate >> 32) | 1), 32);
@@ -49,7 +52,7 @@ void bloom_table_stats(const struct bloom_table *table, u64 now, struct bloom_st
 	stats->m = blocks * BLOOM_BLOCK_BITS;
 	stats->fill = bloom_chance(stats->bits_set, blocks * table->kind->max_block_load);
 	stats->room = room.claims;
-	if (!room.adds)
+	if (!room.adds && !bloom_kind_is_static(table->kind))
 		stats->flags |= BLOOM_STATS_FULL;
 	if (READ_ONCE(table->state->suspended))
 		stats->flags |= BLOOM_STATS_SUSPENDED;

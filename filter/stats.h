@@ -36,7 +36,7 @@ static inline u32 bloom_stats_fold(const struct bloom_stats *stats)
 #define BLOOM_STATISTICS(ROW) \
 	ROW(m, s->m, BITS, WORD, "size_bytes", "The size of all layers.") \
 	ROW(k, s->k, COUNT, WORD, "positions_per_item", \
-	    "Bits set for each item, in the newest layer.") \
+	    "Bits set for each item, in the newest layer; or of a static filter's slot.") \
 	ROW(n, s->n, COUNT, WORD, "capacity_items", "Items that the layers were sized for.") \
 	ROW(p, s->p, RATE, WORD, "target_false_positive_ratio", \
 	    "The false-positive rate to keep within.") \
@@ -58,7 +58,7 @@ static inline u32 bloom_stats_fold(const struct bloom_stats *stats)
 	ROW(full, BLOOM_IS(FULL), FLAG, ANY, "full", \
 	    "1 if it cannot take another item within its rate.") \
 	ROW(sealed, BLOOM_IS(SEALED), FLAG, ANY, "sealed", "1 if changes are refused.") \
-	ROW(kind, s->kind, KIND, WORD, NULL, "bloom or fingerprint.") \
+	ROW(kind, s->kind, KIND, WORD, NULL, "bloom, fingerprint or static.") \
 	ROW(layers, s->layers, COUNT, ANY, "layers", "Layers, which growth adds.") \
 	ROW(first_n, s->first_n, COUNT, ANY, "first_capacity_items", \
 	    "The n that it was made with.") \

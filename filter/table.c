@@ -22,7 +22,7 @@ void bloom_table_attach(struct bloom_table *table, u32 index, void *blocks, u32 
 	struct bloom_record *record = &table->state->layers[index];
 	struct bloom_layer *layer = &table->layers[index];
 
-	*layer = (struct bloom_layer){ blocks, record->shape, record, table->probes[index] };
+	*layer = (struct bloom_layer){ blocks, record->shape, record, { table->probes[index] } };
 	table->kind->prepare(layer, saved_index);
 }
 
@@ -133,6 +133,9 @@ struct bloom_table *bloom_table_create(struct bloom_allocator *alloc, struct blo
 
 	if (err)
 		return ERR_PTR(err);
+	if (bloom_kind_is_static(bloom_kinds[sizing->kind]))
+		return ERR_PTR(bloom_refuse(why, -EINVAL,
+					    "a filter of kind=static is built from a list, as by bloomctl build"));
 	if (!bloom_sizing_has(sizing, BLOOM_WORD_SEED))
 		sizing->key.seed = get_random_u64();
 	if (by_m)

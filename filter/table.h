@@ -11,6 +11,8 @@
 #include "sizing.h"
 
 #define BLOOM_NO_LAYER	U32_MAX
+/* Why a change gets -EROFS, after the filter's name. */
+#define BLOOM_IS_STATIC	"%s is static, and takes no change: build it again from its list"
 
 /**
  * struct bloom_state - everything about a table but its blocks
@@ -156,6 +158,8 @@ static __always_inline int bloom_state_refusal(const struct bloom_state *state,
 {
 	if (READ_ONCE(state->suspended))
 		return -ENOMEDIUM;
+	if ((op & BLOOM_WRITES) && bloom_kind_is_static(kind))
+		return -EROFS;
 	if ((op & BLOOM_DELETES) && !kind->remove)
 		return -EOPNOTSUPP;
 	return (op & BLOOM_WRITES) && READ_ONCE(state->sealed) ? -EROFS : 0;

@@ -91,8 +91,10 @@ struct bloom_aim bloom_view_aim(const struct bloom_view *view)
 {
 	struct bloom_layer layer;
 
-	/* A layer below 2 MiB is in the caches anyway, and needs no prefetch. */
-	if (!view->count || !copy_layer(view, 0, &layer) || bloom_shape_bytes(layer.shape) < SZ_2M)
+	if (!view->count || !copy_layer(view, 0, &layer))
+		return (struct bloom_aim){ };
+	/* A layer below 2 MiB is in the caches anyway, and a static one has no probes. */
+	if (bloom_shape_bytes(layer.shape) < SZ_2M || bloom_kind_is_static(view->kind))
 		return (struct bloom_aim){ };
 	return (struct bloom_aim){
 		layer.blocks, layer.shape.blocks, { layer.probes->salt[0], layer.probes->salt[1] }

@@ -100,6 +100,24 @@ int kbloom_ensure_file(const char *path, const char *words);
 struct kbloom *kbloom_new(const char *words);
 
 /**
+ * kbloom_gather() - begin a list, for a filter of kind=static to be built from
+ * @words: p, and if wanted seed, hash and fold
+ * @directory: where the hashes of a long list wait, in a file with no name. They take 8 bytes
+ *	for each add. NULL stands for $TMPDIR, or else /var/tmp.
+ *
+ * Return: a handle that takes only adds, in any of their forms, and kbloom_set_fold().
+ */
+struct kbloom *kbloom_gather(const char *words, const char *directory);
+
+/**
+ * kbloom_build() - make a private filter of kind=static, which has all items of a list
+ * @list: from kbloom_gather(). It stays open, for the caller to close or to add more to.
+ *
+ * Return: a handle, for kbloom_save() or for questions.
+ */
+struct kbloom *kbloom_build(struct kbloom *list);
+
+/**
  * kbloom_read() - make a private filter in memory from a snapshot
  * @fd: a file or a pipe, which is read to its end
  *
@@ -427,6 +445,7 @@ struct kbloom_item kbloom_line_item(const void *line, size_t size);
  * @room: new items that claims are sure to be given; 0 only if the next would be refused
  * @changes: rises with all that may change its items. A file keeps it until it is saved over.
  * @bpf: of a live filter: BPF programs may change it
+ * @is_static: it is of kind=static, and so takes no change
  * @refused: of a live filter: their changes that got EBUSY or EAGAIN
  * @fold: "none", "lower" or "unicode"
  * @checkpoint: of a live filter: as kbloom_set_checkpoint() has set it, or 0
@@ -469,6 +488,7 @@ struct kbloom_stats {
 	bool in_place;
 	bool outdated;
 	bool bpf;
+	bool is_static;
 	uint64_t refused;
 	const char *fold;
 	uint64_t checkpoint;

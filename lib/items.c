@@ -9,6 +9,7 @@
 #include "keys.h"
 
 #define DIGEST_PREFIX	"sha256:"
+#define IS_SEALED	"%s is sealed"
 /* No filter has this fold, so a handle that is given it tells its own. */
 #define UNKNOWN_FOLD	BLOOM_FOLDS
 /* A filter whose fold changes this often under one item is given up on. */
@@ -34,6 +35,16 @@ static int explain_full(struct kbloom *handle, int op)
 		       stats.live ? ", or raise /sys/module/bloom/parameters/max_bytes" : "");
 }
 
+static int explain_read_only(struct kbloom *handle)
+{
+	struct kbloom_stats stats = { };
+
+	kbloom_stats(handle, &stats);
+	if (stats.is_static)
+		return kb_fail(-EROFS, BLOOM_IS_STATIC, handle->name);
+	return kb_fail(-EROFS, IS_SEALED, handle->name);
+}
+
 /* Explain @err, which an item got. */
 int kb_refused(struct kbloom *handle, int op, int err)
 {
@@ -41,7 +52,7 @@ int kb_refused(struct kbloom *handle, int op, int err)
 	case -ENOSPC:
 		return explain_full(handle, op);
 	case -EROFS:
-		return kb_fail(err, "%s is sealed", handle->name);
+		return explain_read_only(handle);
 	case -ENOMEDIUM:
 		return kb_fail(err, "%s is suspended, as it lacks items that it should have",
 			       handle->name);
@@ -60,18 +71,28 @@ int kb_refused(struct kbloom *handle, int op, int err)
 	}
 }
 
-/* Whether the filter of this @table may be given @fold: 0, or the error of kbloom_set_fold(). */
+/* Whether a filter of the @old fold may be given @fold: 0, or the error of kbloom_set_fold(). */
+int kb_check_first_fold(struct kbloom *handle, u32 old, u32 fold, bool has_items)
+{
+	if (old)
+		return kb_fail(-EEXIST, "%s has fold=%s, and cannot be given fold=%s", handle->name,
+			       bloom_fold_names[old], bloom_fold_names[fold]);
+	if (has_items)
+		return kb_fail(-ENOTEMPTY, "%s has items that are not folded", handle->name);
+	return 0;
+}
+
+/* The same for the filter of this @table. */
 int kb_check_new_fold(struct kbloom *handle, const struct bloom_table *table, u32 fold)
 {
 	struct bloom_stats stats;
+	int err;
 
-	if (table->sizing.fold)
-		return kb_fail(-EEXIST, "%s has fold=%s, and cannot be given fold=%s", handle->name,
-			       bloom_fold_names[table->sizing.fold], bloom_fold_names[fold]);
 	bloom_table_stats(table, bloom_table_now(table), &stats);
-	if (stats.bits_set)
-		return kb_fail(-ENOTEMPTY, "%s has items that are not folded", handle->name);
-	return stats.flags & BLOOM_STATS_SEALED ? kb_refused(handle, KBLOOM_ADD, -EROFS) : 0;
+	err = kb_check_first_fold(handle, table->sizing.fold, fold, stats.bits_set);
+	if (!err && (stats.flags & BLOOM_STATS_SEALED))
+		return kb_fail(-EROFS, IS_SEALED, handle->name);
+	return err;
 }
 
 static __always_inline int do_short(struct kbloom *filter, int op, const void *item, u32 size)

@@ -28,6 +28,7 @@ static inline bool kb_is_finished(const struct kb_items *items)
 int kb_refused(struct kbloom *handle, int op, int err);
 struct bloom_batch_args kb_batch_rest(const struct kbloom_batch *batch);
 size_t kb_items_left(const struct kb_items *items);
+int kb_check_first_fold(struct kbloom *handle, u32 old, u32 fold, bool has_items);
 int kb_check_new_fold(struct kbloom *handle, const struct bloom_table *table, u32 fold);
 void kb_append_answers(struct kbloom_batch *batch, const u8 *bits, size_t count);
 int kb_run_one(struct kbloom *filter, int op, const void *item, size_t size, u32 fold);

@@ -485,6 +485,19 @@ struct kbloom *kbloom_new(const char *words)
 	return local ? finish(local, make_filter(local, words)) : kb_null(kb_no_memory());
 }
 
+struct kbloom *kb_private_from(struct kbloom *other)
+{
+	struct local *local = create("the filter");
+	struct bloom_table *table;
+
+	if (!local)
+		return kb_null(kb_no_memory());
+	table = other->ops->pin(other, &local->memory.alloc);
+	if (!IS_ERR(table))
+		bloom_filter_init(&local->filter, local->name, table);
+	return finish(local, PTR_ERR_OR_ZERO(table));
+}
+
 static struct kbloom *from_snapshot(const struct kb_input *input)
 {
 	struct local *local = create("the filter");

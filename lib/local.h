@@ -5,6 +5,9 @@
 
 #include "handle.h"
 
+/* A private filter with the contents of @other, which has to pin a copy. Fails with NULL. */
+struct kbloom *kb_private_from(struct kbloom *other);
+
 /* Messages call the file at @path by its @name. Fails with NULL and errno. */
 struct kbloom *kb_exclusive_open(const char *path, const char *name, bool wait);
 

@@ -96,9 +96,12 @@ static void note_kind(struct kbloom_stats *stats)
 {
 	u32 i;
 
-	for (i = 0; i < BLOOM_KINDS; i++)
-		if (stats->kind == bloom_kinds[i]->name)
+	for (i = 0; i < BLOOM_KINDS; i++) {
+		if (stats->kind == bloom_kinds[i]->name) {
 			stats->can_delete = bloom_kinds[i]->remove;
+			stats->is_static = bloom_kind_is_static(bloom_kinds[i]);
+		}
+	}
 }
 
 void kb_convert_stats(struct kbloom_stats *stats, const struct bloom_stats *s)

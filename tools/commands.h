@@ -4,12 +4,18 @@
 #define COMMANDS_H
 
 #include "options.h"
+#include "target.h"
+
+/* build.c */
+int run_build(const struct options *options);
 
 /* items.c */
 int run_add(const struct options *options);
 int run_check(const struct options *options);
 int run_claim(const struct options *options);
 int run_delete(const struct options *options);
+/* run_add(), to a @list from kbloom_gather(), which stays open. */
+int gather_items(const struct options *options, struct target list);
 
 /* manage.c */
 int run_create(const struct options *options);

@@ -73,7 +73,7 @@ static void check_loss(const struct target *target, const struct kbloom_stats *s
 /* A dry run meets no refusal. Past its room, a filter may drop more new lines than p allows. */
 static void check_room(const struct target *target, const struct kbloom_stats *stats)
 {
-	if (!stats->room && !stats->window && !stats->sealed)
+	if (!stats->room && !stats->window && !stats->sealed && !stats->is_static)
 		die("%s is full, so claim would refuse new lines: make a filter with a larger n",
 		    target->name);
 }
@@ -123,7 +123,8 @@ static int finish(struct job *job)
 	if (changes_filter(job))
 		stop_release_signals();
 	filter_notes_end(&job->filter_notes);
-	kbloom_abandon(job->target.filter);
+	if (!job->target.is_list)
+		kbloom_abandon(job->target.filter);
 	if (input_notes_end(&job->input_notes, &job->syntax,
 			    selects_keyless(job->selects) ? "passed on" : "left out"))
 		trouble = true;
@@ -142,9 +143,9 @@ static int finish(struct job *job)
 	return job->selected ? EXIT_FOUND : EXIT_NONE;
 }
 
-static int run_items(const struct options *options, int op)
+static struct job job_for(const struct options *options, int op)
 {
-	struct job job = {
+	return (struct job){
 		.syntax = syntax_of(options),
 		.op = op,
 		.selects = selects_of(options, op),
@@ -152,15 +153,46 @@ static int run_items(const struct options *options, int op)
 		.stops_at_first = op == KBLOOM_ASK && options->quiet,
 		.is_dry_run = options->dry_run,
 	};
+}
+
+/* The job has its target, of which these are the @stats. */
+static int run_job(struct job *job, const struct options *options, struct kbloom_stats stats)
+{
 	struct worker workers[WORKERS];
-	struct kbloom_stats stats;
 	int status;
+
+	agree_on_fold(job, &stats);
+	job->shows_progress = !job->syntax.arguments && (options->argc || !isatty(STDIN_FILENO)) &&
+			      (job->selects == SELECT_NOTHING || !isatty(STDOUT_FILENO));
+	stop_init();
+	job_init(job, options, &stats);
+	for (int i = 0; i < WORKERS; i++)
+		worker_init(&workers[i], job);
+	if (changes_filter(job))
+		stop_catch_signals();
+	pipeline_run(workers);
+	status = finish(job);
+	if (options->count && !options->quiet && !job->failure)
+		printf("%" PRIu64 "\n", job->selected);
+	for (int i = 0; i < WORKERS; i++)
+		worker_free(&workers[i]);
+	job_free(job);
+	return status;
+}
+
+static int run_items(const struct options *options, int op)
+{
+	struct job job = job_for(options, op);
+	struct kbloom_stats stats;
 
 	if (options->create && options->file)
 		refuse_sizing_words(options);
 	hint_at_slips(options);
 	job.target = target_open(options, changes_filter(&job) ? TARGET_SHARE : TARGET_READ);
 	stats = target_stats(&job.target);
+	if (changes_filter(&job) && stats.is_static)
+		die("%s is static, and takes no change: build it again, with 'bloomctl build'",
+		    job.target.name);
 	if (op == KBLOOM_CLAIM && !options->allow_loss)
 		check_loss(&job.target, &stats);
 	if (job.is_dry_run)
@@ -168,24 +200,15 @@ static int run_items(const struct options *options, int op)
 	/* Joining converts a file of an older version, which a refused delete must leave alone. */
 	if (changes_filter(&job) && (op != KBLOOM_DELETE || stats.can_delete))
 		target_join(&job.target);
-	agree_on_fold(&job, &stats);
-	job.shows_progress = !job.syntax.arguments && (options->argc || !isatty(STDIN_FILENO)) &&
-			     (job.selects == SELECT_NOTHING || !isatty(STDOUT_FILENO));
+	return run_job(&job, options, stats);
+}
 
-	stop_init();
-	job_init(&job, options, &stats);
-	for (int i = 0; i < WORKERS; i++)
-		worker_init(&workers[i], &job);
-	if (changes_filter(&job))
-		stop_catch_signals();
-	pipeline_run(workers);
-	status = finish(&job);
-	if (options->count && !options->quiet && !job.failure)
-		printf("%" PRIu64 "\n", job.selected);
-	for (int i = 0; i < WORKERS; i++)
-		worker_free(&workers[i]);
-	job_free(&job);
-	return status;
+int gather_items(const struct options *options, struct target list)
+{
+	struct job job = job_for(options, KBLOOM_ADD);
+
+	job.target = list;
+	return run_job(&job, options, target_stats(&list));
 }
 
 int run_add(const struct options *options)

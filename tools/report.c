@@ -96,18 +96,32 @@ double seconds_on(clockid_t clock)
 	return time.tv_sec + time.tv_nsec / 1e9;
 }
 
-void progress(const char *doing, uint64_t done, uint64_t total)
+static bool is_progress_due(void)
 {
 	static double due;
 	double now = seconds_on(CLOCK_MONOTONIC);
-	char *so_far, *in_all;
 
 	if (!due)
 		due = now + 1;
 	if (now < due)
-		return;
+		return false;
 	due = now + 0.25;
-	if (!isatty(STDERR_FILENO))
+	return isatty(STDERR_FILENO);
+}
+
+void progress_in_percent(const char *doing, uint64_t done, uint64_t total)
+{
+	if (!is_progress_due())
+		return;
+	fprintf(stderr, "\r\033[K%s: %.0f%%", doing, 100.0 * done / total);
+	progress_shown = true;
+}
+
+void progress(const char *doing, uint64_t done, uint64_t total)
+{
+	char *so_far, *in_all;
+
+	if (!is_progress_due())
 		return;
 	so_far = human_bytes(done);
 	in_all = human_bytes(total);

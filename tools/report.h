@@ -25,6 +25,8 @@ double seconds_on(clockid_t clock);
 
 /* Shown on a terminal, once the work has taken a second. @total is 0 if it is not known. */
 void progress(const char *doing, uint64_t done, uint64_t total);
+/* The same, for work that is not counted in bytes. */
+void progress_in_percent(const char *doing, uint64_t done, uint64_t total);
 void progress_end(void);
 
 /* Both return a new string, and die if there is no memory for it. */

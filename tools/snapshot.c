@@ -32,17 +32,6 @@ static int save_to_output(struct kbloom *filter)
 	return kbloom_write(filter, STDOUT_FILENO);
 }
 
-static int save_to_file(struct kbloom *filter, const char *path)
-{
-	double since = seconds_on(CLOCK_MONOTONIC);
-	unsigned int flags = KBLOOM_NOWAIT;
-	int result;
-
-	while ((result = kbloom_save(filter, path, flags)) == -EWOULDBLOCK && flags)
-		flags = wait_for_writer(path, since);
-	return result;
-}
-
 int run_save(const struct options *options)
 {
 	struct target target = open_for("save", options, TARGET_READ);

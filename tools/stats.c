@@ -107,7 +107,7 @@ static void print_prometheus(const struct kbloom_stats *stats, size_t count, con
 	}
 }
 
-/* A grown filter is worth making anew if that saves half its memory, and at least this much. */
+/* Another filter is worth a note only if it saves at least this much memory. */
 #define MIN_SAVING	(256 << 10)
 
 static size_t read_all(struct kbloom_stats stats[KBLOOM_MAX_FILTERS])
@@ -138,7 +138,7 @@ static struct kbloom_stats read_one(const struct options *options)
 /* Items set k bits each, where another kind would store them in slots. */
 static bool has_bits(const struct kbloom_stats *stats)
 {
-	return stats->k;
+	return stats->k && !stats->is_static;
 }
 
 static double textbook_rate(double bits, double k, double items)
@@ -154,14 +154,16 @@ static double textbook_bits(double items, double rate)
 static void print_sizing(const struct kbloom_stats *stats)
 {
 	printf("sizing:   ");
-	if (has_bits(stats))
+	if (stats->k)
 		printf("m=%" PRIu64 " k=%u ", stats->m, stats->k);
 	printf("n=%" PRIu64 " p=%g hash=%s", stats->n, stats->p, stats->hash);
 	if (fold_in(stats) != KBLOOM_FOLD_NONE)
 		printf(" fold=%s", stats->fold);
 	putchar('\n');
 	printf("kind:     %s, which %s delete\n", stats->kind, stats->can_delete ? "can" : "cannot");
-	if (stats->window)
+	if (stats->is_static)
+		printf("mode:     is built once, and takes no change\n");
+	else if (stats->window)
 		printf("mode:     forgets items %" PRIu64 " to %.10g s after their last add\n",
 		       stats->window, stats->window * 1.5);
 	else
@@ -185,14 +187,10 @@ static void print_if_outgrown(const struct kbloom_stats *stats)
 		       words, human_bytes(fresh.bytes));
 }
 
-static void print_summary(const struct kbloom_stats *stats, const char *file)
+static void print_contents(const struct kbloom_stats *stats)
 {
 	double load = (double)stats->items / stats->first_n;
 
-	printf("filter:   %s%s%s%s\n", file ? file : node_of(stats->name),
-	       stats->full ? ", FULL" : "", stats->suspended ? ", SUSPENDED" : "",
-	       stats->sealed ? ", sealed" : "");
-	print_sizing(stats);
 	printf("layers:   %u", stats->layers);
 	if (has_grown(stats))
 		printf(", grown from a first n of %" PRIu64, stats->first_n);
@@ -203,6 +201,26 @@ static void print_summary(const struct kbloom_stats *stats, const char *file)
 		printf("%.1f times the first n\n", load);
 	else
 		printf("%.1f%% of n\n", 100 * load);
+}
+
+static void print_static_contents(const struct kbloom_stats *stats)
+{
+	printf("memory:   %s", human_bytes(stats->bytes));
+	if (stats->items)
+		printf(", %.2f bits an item", (double)stats->m / stats->items);
+	printf("\nitems:    %" PRIu64 "\n", stats->items);
+}
+
+static void print_summary(const struct kbloom_stats *stats, const char *file)
+{
+	printf("filter:   %s%s%s%s\n", file ? file : node_of(stats->name),
+	       stats->full ? ", FULL" : "", stats->suspended ? ", SUSPENDED" : "",
+	       stats->sealed ? ", sealed" : "");
+	print_sizing(stats);
+	if (stats->is_static)
+		print_static_contents(stats);
+	else
+		print_contents(stats);
 	printf("fpr:      %.3g", stats->fpr);
 	if (has_bits(stats) && stats->layers == 1)
 		printf(" (one textbook array of this m and k: %.3g)",
@@ -275,6 +293,17 @@ int run_list(const struct options *options)
 	return EXIT_SUCCESS;
 }
 
+static void print_size_if_built(const struct kbloom_stats *stats)
+{
+	const char *words = text_of("kind=static n=%" PRIu64 " p=%g", stats->n, stats->p);
+	struct kbloom_stats built;
+
+	if (!stats->window && stats->p_stated && kbloom_size(words, &built) >= 0 &&
+	    built.bytes + MIN_SAVING < stats->bytes)
+		printf("note:     if the list is known and will not change, 'bloomctl build' takes %s\n",
+		       human_bytes(built.m / 8));
+}
+
 int run_size(const struct options *options)
 {
 	struct kbloom_stats stats = words_size("", words_join(options->argv, options->argc), false);
@@ -286,6 +315,9 @@ int run_size(const struct options *options)
 	       human_bytes(stats.m / 8), (double)stats.m / stats.n,
 	       stats.m / textbook_bits(stats.n, stats.p));
 	printf("fpr:      %.3g at n items\n", stats.fpr);
+	if (stats.is_static)
+		return EXIT_SUCCESS;
 	printf("an add:   touches %u cache line%s\n", lines, lines > 1 ? "s" : "");
+	print_size_if_built(&stats);
 	return EXIT_SUCCESS;
 }

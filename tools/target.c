@@ -255,11 +255,18 @@ bool target_close(struct target *target)
 	return committed;
 }
 
+static bool is_static(const struct target *target)
+{
+	struct kbloom_stats stats;
+
+	return !kbloom_stats(target->filter, &stats) && stats.is_static;
+}
+
 static const char *advice(const struct target *target, int error)
 {
 	switch (error) {
 	case -EROFS:
-		return "'bloomctl unseal' opens it";
+		return is_static(target) ? NULL : "'bloomctl unseal' opens it";
 	case -ERANGE:
 		return "--force merges all the same";
 	}
@@ -278,11 +285,14 @@ static const char *advice(const struct target *target, int error)
 
 char *target_error(const struct target *target, int error)
 {
+	char *whole, *cause = text_of("%s", kbloom_error());
 	const char *remedy = advice(target, error);
 
 	if (!remedy)
-		return text_of("%s", kbloom_error());
-	return text_of("%s; %s", kbloom_error(), remedy);
+		return cause;
+	whole = text_of("%s; %s", cause, remedy);
+	free(cause);
+	return whole;
 }
 
 void check_managed(int result, const char *verb, const char *name)
@@ -302,6 +312,17 @@ void check_managed(int result, const char *verb, const char *name)
 }
 
 /* ---- Snapshots ---- */
+
+int save_to_file(struct kbloom *filter, const char *path)
+{
+	double since = seconds_on(CLOCK_MONOTONIC);
+	unsigned int flags = KBLOOM_NOWAIT;
+	int result;
+
+	while ((result = kbloom_save(filter, path, flags)) == -EWOULDBLOCK && flags)
+		flags = wait_for_writer(path, since);
+	return result;
+}
 
 static void show_progress(uint64_t done, uint64_t total)
 {

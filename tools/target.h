@@ -39,6 +39,7 @@ struct target {
 	struct kbloom *filter;
 	const char *name;	/* for messages: the node's path, or the file's */
 	bool is_file;
+	bool is_list;		/* it only gathers the items that the file will be built from */
 	bool is_ours;		/* a file that we have alone, and change all at once */
 };
 
@@ -90,6 +91,9 @@ char *target_error(const struct target *target, int error);
 
 /* Dies, with the cause and its remedy, if creating or removing the live filter @name failed. */
 void check_managed(int result, const char *verb, const char *name);
+
+/* kbloom_save(), which says so if it has to wait for a writer of @path. */
+int save_to_file(struct kbloom *filter, const char *path);
 
 /* Show the progress of snapshots from now on. */
 void watch_snapshots(void);

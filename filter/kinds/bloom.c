@@ -58,7 +58,7 @@ static void bloom_bits_prefetch(const struct bloom_layer *layer, const struct bl
 		bloom_run_stage(span->backend, prefetch_bits, layer, probe, span);
 }
 
-static u64 bloom_bits_count(const void *blocks, u32 count)
+u64 bloom_count_ones(const void *blocks, u32 count)
 {
 	return bloom_run_stage(bloom_backend, count_ones, blocks, count * BLOOM_BLOCK_BYTES);
 }
@@ -102,6 +102,7 @@ static const char *invalid(const struct bloom_sizing *sizing, struct bloom_shape
 
 const struct bloom_kind bloom_kind_bloom = {
 	.name = "bloom",
+	.first_version = 1,
 	.max_block_load = BLOOM_BLOCK_BITS,
 	.has_k = true,
 	.resolve = bloom_bits_resolve,
@@ -119,7 +120,7 @@ const struct bloom_kind bloom_kind_bloom = {
 	.ask = bloom_bits_ask,
 	.update = bloom_bits_update,
 	.warm = bloom_bits_prefetch,
-	.count = bloom_bits_count,
+	.count = bloom_count_ones,
 	.merge = bloom_bits_merge,
 	.merged_load = bloom_bits_merged_load,
 };

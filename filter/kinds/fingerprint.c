@@ -449,6 +449,7 @@ static const char *invalid(const struct bloom_sizing *sizing, struct bloom_shape
 
 const struct bloom_kind bloom_kind_fingerprint = {
 	.name = "fingerprint",
+	.first_version = 2,
 	.max_block_load = BLOOM_SLOTS,
 	.resolve = resolve,
 	.invalid = invalid,

@@ -53,12 +53,16 @@ struct bloom_record {
  * @shape: as in @record
  * @record: how full it is
  * @probes: how an item chooses each of its blocks
+ * @bands: in place of that, how many bands a static layer has
  */
 struct bloom_layer {
 	void *blocks;
 	struct bloom_shape shape;
 	struct bloom_record *record;
-	struct bloom_probe *probes;
+	union {
+		struct bloom_probe *probes;
+		u32 bands;
+	};
 };
 
 static inline u64 bloom_shape_bytes(struct bloom_shape shape)
@@ -123,13 +127,14 @@ struct bloom_visitor {
 /**
  * struct bloom_kind - the functions of one kind. Nothing else knows which kind it has.
  * @name: as users write it
+ * @first_version: the oldest version of the snapshot format that has it
  * @max_block_load: the bits or slots in a block, which is the most load that it can have
  * @has_k: whether the statistics show a k for this kind
  * @resolve: check a sizing's words, and derive its m, k, n and p
  * @invalid: the name of a field of a sizing or a shape that is wrong for this kind, or NULL
  * @fit: find the smallest shape that holds @items within @rate. A k other than 0 is kept.
  * @expected: the false-positive rate with so many items
- * @items: the distinct items that a load stands for
+ * @items: the distinct items that a load stands for. A static layer has its n instead.
  * @rate: the false-positive rate at a load
  * @limit: the most load that keeps within @rate
  * @prepare: fill in the probes of a layer that is its table's @index-th
@@ -150,6 +155,7 @@ struct bloom_visitor {
  */
 struct bloom_kind {
 	const char *name;
+	u32 first_version;
 	u32 max_block_load;
 	bool has_k;
 
@@ -171,7 +177,7 @@ struct bloom_kind {
 		    struct bloom_visitor *visitor);
 	u64 (*count)(const void *blocks, u32 count);
 
-	/* Writing, by one task at a time */
+	/* Writing, by one task at a time. The static kind has none of these. */
 	int (*add)(struct bloom_layer *layer, u64 hash);
 	bool (*remove)(struct bloom_layer *layer, u64 hash);
 	u32 (*update)(struct bloom_layer *layer, const struct bloom_span *span);
@@ -180,6 +186,14 @@ struct bloom_kind {
 	u64 (*merged_load)(const struct bloom_layer *ours, const struct bloom_layer *theirs);
 };
 
-extern const struct bloom_kind bloom_kind_bloom, bloom_kind_fingerprint;
+extern const struct bloom_kind bloom_kind_bloom, bloom_kind_fingerprint, bloom_kind_static;
+
+/* Whether filters of @kind are built once, and take no change. */
+static inline bool bloom_kind_is_static(const struct bloom_kind *kind)
+{
+	return !kind->add;
+}
+
+u64 bloom_count_ones(const void *blocks, u32 count);
 
 #endif /* BLOOM_KINDS_KIND_H */

@@ -37,6 +37,7 @@ struct bloom_stages {
 	u32 (*ask_buckets)(const struct bloom_layer *layer, const struct bloom_span *span);
 	u32 (*update_buckets)(struct bloom_layer *layer, const struct bloom_span *span);
 	u32 (*prefetch_buckets)(const struct bloom_layer *layer, const struct bloom_span *span);
+	u32 (*ask_rows)(const struct bloom_layer *layer, const struct bloom_span *span);
 	u32 (*set_aside)(const struct bloom_span *sought, u8 *depths, u8 depth);
 	u32 (*tally)(const struct bloom_span *span, struct bloom_traffic *traffic);
 	u32 (*count_ones)(const void *bytes, u32 size);
@@ -45,6 +46,7 @@ struct bloom_stages {
 	bool (*test_one)(const struct bloom_layer *layer, u64 hash);
 	u32 (*set_one)(const struct bloom_layer *layer, u64 hash);
 	bool (*ask_one)(const struct bloom_layer *layer, u64 hash);
+	bool (*ask_one_row)(const struct bloom_layer *layer, u64 hash);
 	bloom_look_t *look_at_bits;
 	bloom_look_t *look_in_buckets;
 };

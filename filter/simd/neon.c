@@ -132,7 +132,9 @@ static __always_inline u32v first_bytes(u32v word, u32 index, u32v bytes)
 #define note_changes(changes, old, new, vector)	((changes) + (u32v)((old) != (new)))
 /* A comparison gives -1 in both lanes of each word that has changed. */
 #define count_changes(changes)	(-sum_of(changes) / 2)
-#define ones_in_words(words)	((u64v)UNARY("cnt %0.16b, %1.16b; uaddlv %h0, %0.16b", words))
+#define ones_in_words(words) \
+	((u64v)UNARY("cnt %0.16b, %1.16b; uaddlp %0.8h, %0.16b;" \
+		     "uaddlp %0.4s, %0.8h; uaddlp %0.2d, %0.4s", words))
 
 /* ---- Buckets ---- */
 

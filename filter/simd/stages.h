@@ -2,7 +2,7 @@
 /*
  * The stages of a batch, written once for any vector width:
  *
- *	text --find_separators, split--> items --jhash--> hashes --bits or buckets--> answers
+ *	text --find_separators, split--> items --jhash--> hashes --bits, buckets or rows--> answers
  *
  * A vector has a lane for each item of a group. The back end that includes this
  * file supplies:
@@ -86,6 +86,7 @@ static __always_inline void *visit(struct visits visits, size_t item)
 #include "jhash.h"
 #include "bits.h"
 #include "buckets.h"
+#include "rows.h"
 #include "answers.h"
 
 const struct bloom_stages STAGES = {
@@ -99,6 +100,7 @@ const struct bloom_stages STAGES = {
 	.ask_buckets = ask_buckets,
 	.update_buckets = update_buckets,
 	.prefetch_buckets = prefetch_buckets,
+	.ask_rows = ask_rows,
 	.set_aside = set_aside,
 	.tally = tally,
 	.count_ones = count_ones,
@@ -106,6 +108,7 @@ const struct bloom_stages STAGES = {
 	.test_one = test_one,
 	.set_one = set_one,
 	.ask_one = ask_one,
+	.ask_one_row = ask_one_row,
 	.look_at_bits = look_at_bits,
 	.look_in_buckets = look_in_buckets,
 };

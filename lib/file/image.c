@@ -459,6 +459,7 @@ static struct bloom_table *map_table(struct kb_image *image, int fd,
 static void set_table(struct kb_image *image, struct bloom_table *table)
 {
 	WRITE_ONCE(image->fold, table->sizing.fold);
+	WRITE_ONCE(image->is_static, bloom_kind_is_static(table->kind));
 	if (!rcu_dereference_protected(image->filter.table, true)) {
 		rcu_assign_pointer(image->filter.table, table);
 		return;

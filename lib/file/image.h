@@ -48,6 +48,7 @@ struct kb_map {
  * @canary: that of @map
  * @breaks: rises when a mapping is given up that may have shown wrong bytes
  * @fold: that of its table
+ * @is_static: that table's kind is
  * @next_look: when its owner is to catch up with the file, and to call kb_image_expect()
  * @filter: has no table before the first kb_image_read()
  * @map: that of its table, or NULL if that was read whole
@@ -64,6 +65,7 @@ struct kb_image {
 	const u64 *canary;
 	u32 breaks;
 	u8 fold;
+	bool is_static;
 	u64 next_look;
 	struct bloom_filter filter;
 	struct kb_map *map;

@@ -271,6 +271,8 @@ static noinline int foresee_refusal(struct kb_writer *writer, int op)
 
 	if (err)
 		return err;
+	if (stats.is_static)
+		return kb_refused(writer->handle, op, -EROFS);
 	if (op == KBLOOM_DELETE && !stats.can_delete)
 		return kb_refused(writer->handle, op, -EOPNOTSUPP);
 	if (stats.sealed)
@@ -280,12 +282,17 @@ static noinline int foresee_refusal(struct kb_writer *writer, int op)
 	return 0;
 }
 
-/* A file of an older version is converted for its first change, but not for one that is refused. */
+/* A file of an older version is converted for its first change, and a static one has none. */
+static bool is_left_alone_if_refusing(const struct kb_reader *reader)
+{
+	return kb_reader_is_outdated(reader) || unlikely(READ_ONCE(reader->image.is_static));
+}
+
 static int begin_items(struct kb_writer *writer, int op)
 {
 	int err = 0;
 
-	if (kb_reader_is_outdated(writer->reader) && !has_turn(writer))
+	if (is_left_alone_if_refusing(writer->reader) && !has_turn(writer))
 		err = foresee_refusal(writer, op);
 	return err ?: begin_change(writer, writer->waits);
 }
@@ -421,19 +428,20 @@ int kb_writer_set_fold(struct kb_writer *writer, u32 fold)
 	return end_change(writer, KBLOOM_ADD, 0) ?: err;
 }
 
-static bool is_outdated_and_sealed(struct kb_reader *reader)
+static bool refuses_all_changes(struct kb_reader *reader)
 {
 	struct kbloom_stats stats;
 
-	return kb_reader_is_outdated(reader) && !kb_reader_stats(reader, &stats) && stats.sealed;
+	return is_left_alone_if_refusing(reader) && !kb_reader_stats(reader, &stats) &&
+	       (stats.sealed || stats.is_static);
 }
 
 int kb_writer_begin_turn(struct kb_writer *writer, bool wait, u64 *room)
 {
 	int result;
 
-	/* Nothing could be done in this turn, so it is not worth converting the file. */
-	if (is_outdated_and_sealed(writer->reader))
+	/* Nothing could be done in this turn, so it is not worth writing to the file. */
+	if (refuses_all_changes(writer->reader))
 		return 0;
 	result = begin_change(writer, wait && writer->waits);
 	if (result)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import numpy
     from numpy.typing import NDArray
 
-__all__ = ["FileFilter", "Filter", "LiveFilter", "Stats", "open", "open_file"]
+__all__ = ["FileFilter", "Filter", "LiveFilter", "Stats", "build", "open", "open_file"]
 __version__: str = _native.version
 
 _Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
@@ -214,6 +214,8 @@ class Filter(_native.Handle):
         pending = self._pending(_words(dict(
             kind="fingerprint", n=_columns.count(items) or None, hash=stats["hash"],
             fold=stats["fold"])))
+        if stats["kind"] == "static":
+            raise OSError(errno.EROFS, "the filter is static, and takes no change: build it again")
         if stats["sealed"]:
             raise OSError(errno.EROFS, "the filter is sealed")
         # Past its room, a filter may take more new items for old ones than p allows.
@@ -325,6 +327,34 @@ class FileFilter(Filter):
     def _begin_writing(self) -> None:
         _with_lock(self._path, self._wait, self._join)
         _exit.writers.add(self)
+
+
+def build(
+    *lists: Items,
+    p: float | str,
+    hash: Literal["jhash", "siphash"] | None = None,
+    seed: int | None = None,
+    fold: Literal["none", "lower", "unicode"] | None = None,
+    directory: _Path | None = None,
+) -> Filter:
+    """Make the smallest filter that has the items of columns or iterables. It takes no change.
+
+    The hashes of a long list wait in `directory`, which by default is $TMPDIR or /var/tmp.
+    """
+    made = Filter.__new__(Filter)
+    words = _words(dict(p=p, hash=hash, seed=seed, fold=fold))
+    if directory is None:
+        made._gather(words)
+    else:
+        made._gather(words, os.fsencode(directory))
+    try:
+        made.update(*lists)
+        made._build()
+    except BaseException:
+        # A traceback would keep the list's file for as long as it lasts.
+        made.abandon()
+        raise
+    return made
 
 
 def open(name: _Path = "") -> LiveFilter:

@@ -18,6 +18,33 @@ static PyObject *object_new(struct object *self, PyObject *arg)
 	return none_unless(handle_attach(self, without_gil(kbloom_new(words)), false, false));
 }
 
+/* @args are the sizing words, and perhaps a directory. */
+static PyObject *object_gather(struct object *self, PyObject *args)
+{
+	const char *words, *directory = NULL;
+
+	if (!PyArg_ParseTuple(args, "s|y", &words, &directory))
+		return NULL;
+	return none_unless(handle_attach(self, without_gil(kbloom_gather(words, directory)), false,
+					 false));
+}
+
+/* The filter that is built takes the place of the list. */
+static PyObject *object_build(struct object *self, PyObject *unused)
+{
+	struct handle *list = handle_get(self);
+	struct kbloom *built;
+
+	if (!list)
+		return NULL;
+	built = without_gil(kbloom_build(list->filter));
+	if (handle_put(list, built ? 0 : -errno)) {
+		kbloom_close(built);
+		return NULL;
+	}
+	return none_unless(handle_attach(self, built, false, false));
+}
+
 static PyObject *object_open(struct object *self, PyObject *arg)
 {
 	const char *name;
@@ -238,6 +265,8 @@ static PyMethodDef methods[] = {
 	PUBLIC(discard, METH_O, "item, ", "Delete an item, if it is there. Needs fingerprints."),
 	PRIVATE(adopt, METH_NOARGS | METH_CLASS),
 	PRIVATE(new, METH_O),
+	PRIVATE(gather, METH_VARARGS),
+	PRIVATE(build, METH_NOARGS),
 	PRIVATE(open, METH_O),
 	PRIVATE(open_file, METH_VARARGS),
 	PRIVATE(ensure_file, METH_VARARGS),

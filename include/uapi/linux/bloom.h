@@ -120,6 +120,7 @@ struct bloom_control_args {
 
 #define BLOOM_KIND_BLOOM	0
 #define BLOOM_KIND_FINGERPRINT	1
+#define BLOOM_KIND_STATIC	2
 #define BLOOM_HASH_JHASH	0
 #define BLOOM_HASH_SIPHASH	1
 /* What programs do to items before the filter gets them. The module only keeps this word. */
