@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # Builds the timing programs, once the library is built in $(OUT)/lib. bench/run
-# gives BOOST, the directory of Boost's headers.
+# gives BOOST, the directory of Boost's headers, and FUSE, that of binaryfusefilter.h.
 
 TOP := $(abspath ..)
 OUT := $(TOP)/build/bench
@@ -22,6 +22,9 @@ $(OUT)/bench: $(own) $(OUT)/own/boost.o $(OUT)/module.a
 $(OUT)/boost-tool: $(OUT)/own/boost_tool.o $(OUT)/own/huge.o
 	$(CXX) -o $@ $^
 
+# The peer gets its best settings. This is built each time, as FUSE may have changed.
+$(OUT)/own/fuse.o: own_flags += $(if $(FUSE),-DHAVE_FUSE -isystem $(FUSE) -O3 -march=native)
+.PHONY: $(OUT)/own/fuse.o
 $(own): $(OUT)/own/%.o: %.c | $(OUT)/own
 	$(CC) $(CFLAGS) $(own_flags) -c -o $@ $<
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fuse.h"
 #include "keys.h"
 #include "maps.h"
 #include "preempt.h"
@@ -26,12 +27,14 @@ int main(int argc, char **argv)
 		time_interrupts();
 	else if (argc == 2 && !strcmp(argv[1], "load"))
 		time_loads();
+	else if (argc == 2 && !strcmp(argv[1], "static"))
+		time_static();
 	else if (argc == 2 && !strcmp(argv[1], "bytes"))
 		measure_bytes();
 	else
 		errx(2, "usage: bench race SETUP 'DOOR:WORK|...' KEY-FILE...\n"
 			"       bench print KEY-FILE plain|halved|fields|json LINES DISTINCT\n"
 			"       bench maps bloom-map|lru-map\n"
-			"       bench preempt|irqs|load|bytes");
+			"       bench preempt|irqs|load|static|bytes");
 	return 0;
 }

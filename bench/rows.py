@@ -56,6 +56,10 @@ def kernel(name: str, title: str, works: Names, ours: Names, peer: str) -> Row:
     return Row(name, title, f"bench maps {peer}", True, ("n=*",), works, ours, (peer,))
 
 
+def static(name: str, title: str, setups: Names, works: Names) -> Row:
+    return native(name, title, setups, works, ("static",), ("fuse",), "bench static")
+
+
 def target(row: Row, must: float, goal: float | None, none_under: float | None = None) -> Row:
     return row._replace(must=must, goal=goal, none_under=none_under)
 
@@ -167,6 +171,13 @@ ROWS = [
     target(native("load", "loading a snapshot, by the library / read into fresh memory",
                   LOADS, ("load",), ("kbloom_read",), ("read-small-pages", "read-huge-pages"),
                   "bench load"), 0.6, 0.9),
+
+    target(static("static-size", "times as small, a static filter / binary fuse",
+                  ("1M", "100M"), ("bits",)), 1.11, None),
+    target(static("static-build", "building one of 100M items, two cores / the same, on one",
+                  ("100M",), ("build",)), 2, 4),
+    target(static("static-large", "its batches of questions / the same", ("100M",), ASKS), 1.5, 3),
+    target(static("static-small", "the same, at 1M items", ("1M",), ASKS), 0.8, 1.5),
 
     target(native("python-in", "Python's in, 100,000 bytes objects / a set",
                   ("fresh", "reused"), ASKS, ("in",), ("set-in",), "time_python.py"), 0.5, 1.7),

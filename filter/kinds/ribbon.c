@@ -32,6 +32,21 @@
 /* A question ends early once one of so many bits of the sum is wrong. */
 #define BITS_AT_ONCE	8
 
+/* The row of an item that level 0 has bumped. */
+void bloom_find_bumped_row(const struct bloom_layer *layer, u64 hash, struct bloom_row *row)
+{
+	struct bloom_level level = bloom_level_at(layer, 0, 0);
+
+	while (level.number < BLOOM_LEVELS - 1) {
+		level = bloom_level_after(layer, level);
+		hash = bloom_remix(hash);
+		if (bloom_level_row(layer, level, hash, row))
+			return;
+	}
+	/* The last level bumps no item of the list. An empty row cannot add up to 1. */
+	*row = (struct bloom_row){ layer->blocks, .sum = 1 };
+}
+
 static bool row_adds_up(struct bloom_row row, u32 k)
 {
 	u32 bit, wrong = 0;
@@ -49,9 +64,12 @@ static bool row_adds_up(struct bloom_row row, u32 k)
 
 static bool has(const struct bloom_layer *layer, u64 hash)
 {
+	struct bloom_row row;
+
 	if (BLOOM_STAGES_FOR_ONE)
 		return bloom_backend->stages->ask_one_row(layer, hash);
-	return row_adds_up(bloom_find_row(layer, hash), layer->shape.k);
+	bloom_find_row(layer, hash, &row);
+	return row_adds_up(row, layer->shape.k);
 }
 
 static struct bloom_look look(const struct bloom_layer *layer, u64 seed, const void *item, u32 size)

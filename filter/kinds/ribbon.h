@@ -92,34 +92,29 @@ struct bloom_row {
 	u32 sum;
 };
 
-static __always_inline struct bloom_row bloom_row_at(const __le64 *groups, u32 shift, u64 remixed)
+/* Find the row of @hash in @level, unless that has bumped it. Any threshold keeps it in there. */
+static __always_inline bool bloom_level_row(const struct bloom_layer *layer,
+					    struct bloom_level level, u64 hash,
+					    struct bloom_row *row)
 {
-	u64 row = bloom_row_of(remixed);
+	u64 start = bloom_level_start(level, hash), remixed = bloom_remix(hash);
+	u32 shift = start % BLOOM_GROUP_SLOTS;
 
+	row->groups = bloom_level_group(layer, level, start);
+	row->first = bloom_row_of(remixed) << shift;
 	/* In two steps, because a shift by all 64 bits is undefined. */
-	return (struct bloom_row){
-		groups, row << shift, row >> 1 >> (63 - shift), bloom_sum_of(remixed)
-	};
+	row->second = bloom_row_of(remixed) >> 1 >> (63 - shift);
+	row->sum = bloom_sum_of(remixed);
+	return likely(!bloom_is_bumped(start, *bloom_level_threshold(layer, level, start)));
 }
 
-/* The row of an item that every level has bumped. Its sum cannot come out. */
-#define BLOOM_NO_ROW(layer)	((struct bloom_row){ (layer)->blocks, .sum = 1 })
+void bloom_find_bumped_row(const struct bloom_layer *layer, u64 hash, struct bloom_row *row);
 
-/* Whatever the thresholds hold, the row lies within the layer. */
-static __always_inline struct bloom_row bloom_find_row(const struct bloom_layer *layer, u64 hash)
+static __always_inline void bloom_find_row(const struct bloom_layer *layer, u64 hash,
+					   struct bloom_row *row)
 {
-	struct bloom_level level = bloom_level_at(layer, 0, 0);
-
-	for (;; level = bloom_level_after(layer, level)) {
-		u64 start = bloom_level_start(level, hash);
-
-		hash = bloom_remix(hash);
-		if (likely(!bloom_is_bumped(start, *bloom_level_threshold(layer, level, start))))
-			return bloom_row_at(bloom_level_group(layer, level, start),
-					    start % BLOOM_GROUP_SLOTS, hash);
-		if (level.number == BLOOM_LEVELS - 1)
-			return BLOOM_NO_ROW(layer);
-	}
+	if (!bloom_level_row(layer, bloom_level_at(layer, 0, 0), hash, row))
+		bloom_find_bumped_row(layer, hash, row);
 }
 
 #endif /* BLOOM_KINDS_RIBBON_H */

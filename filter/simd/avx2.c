@@ -108,6 +108,14 @@ static __always_inline u32v note_changes(u32v same, u64v old, u64v new, u32 vect
 
 #define count_changes(same)	ones_in(signs(same) ^ 0xff)
 
+static __always_inline u32 odd_words(u64v words)
+{
+	u32 bits;
+
+	asm("vmovmskpd %1, %0" : "=r" (bits) : "x" (words << 63));
+	return bits;
+}
+
 /* ---- Buckets ---- */
 
 #define slots_tagged(bucket, tag) \

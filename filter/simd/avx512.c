@@ -76,6 +76,7 @@ static __always_inline u32v load_row(const u8 *text, const u32 *start)
 
 #define words_with_bits(words)			COMPARE("vptestmq", 8, words, words)
 #define no_bits(words)				(!words_with_bits(words))
+#define odd_words(words)			((u32)COMPARE("vptestmq", 8, words, u64v_of(1)))
 #define note_changes(changes, old, new, vector)	((u32v)((old) ^ (new)))
 #define count_changes(changes)			ones_in(words_with_bits(changes))
 

@@ -136,6 +136,11 @@ static __always_inline u32v first_bytes(u32v word, u32 index, u32v bytes)
 	((u64v)UNARY("cnt %0.16b, %1.16b; uaddlp %0.8h, %0.16b;" \
 		     "uaddlp %0.4s, %0.8h; uaddlp %0.2d, %0.4s", words))
 
+static __always_inline u32 odd_words(u64v words)
+{
+	return (words[0] & 1) | (words[1] & 1) << 1;
+}
+
 /* ---- Buckets ---- */
 
 #define slots_tagged(bucket, tag)	(bytes_equal(u64v_load(bucket), tag) & BLOOM_ALL_SLOTS)

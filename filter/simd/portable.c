@@ -110,12 +110,12 @@ static __always_inline u64 bits_at(const u8 *positions, u32 word)
 	return bits[positions[word]];
 }
 
-/* The number of each word in a vector. */
-#define WORD_NUMBERS		0ULL
 #define no_bits(words)		(!(words))
 #define ones_in(word)		hweight64(word)
 /* For each word, the number of its bits that are 1. */
-#define ones_in_words(words)	((u64)hweight64(words))
+#define ones_in_words(words)	hweight64(words)
+/* A bit for each word, which is its lowest. */
+#define odd_words(words)	((u32)(words) & 1)
 
 /* Keep track of how many words differ, as each @vector of a block is done in turn. */
 static __always_inline u32 note_changes(u32 changes, u64 old, u64 new, u32 vector)

@@ -30,7 +30,6 @@ typedef u64 u64v __vector(4 * LANES);
 /* The same four in every 16 bytes. */
 #define u32v_fours(...)		u32v_list(__VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__)
 #define LANE_NUMBERS		u32v_list(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
-#define WORD_NUMBERS		u64v_load(((const u64[8]) { 0, 1, 2, 3, 4, 5, 6, 7 }))
 #define ones_where_above(a, b)	((u32v)((s32v)(a) > (s32v)(b)))
 #define ones_where_equal(a, b)	((u32v)((a) == (b)))
 #define write_text		u64v_store
