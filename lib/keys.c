@@ -8,8 +8,7 @@
 
 /* A word is written whole, also where it reaches past the last key. */
 #define SLACK		sizeof(u64)
-#define ONES		(U64_MAX / 255)
-#define TOP_BITS	(ONES * 0x80)
+#define TOP_BITS	0x8080808080808080ULL
 
 /* A control character that counts as white space. */
 #define NEXT_LINE	0x85
@@ -62,28 +61,47 @@ static inline int append(struct kbloom_keys *keys, struct kbloom_item text)
 	return 0;
 }
 
-/* ---- Copying, eight bytes at a time ---- */
+/* ---- Copying, sixteen bytes at a time ---- */
 
-/* What some bytes have among them. Each member is 0, or has the top bits of some bytes set. */
-struct contents {
-	u64 non_ascii;
-	u64 to_escape;
+union group {
+	u8 __attribute__((vector_size(16))) bytes;
+	u64 words[2];
 };
 
-static inline u64 find_byte(u64 word, u8 byte)
-{
-	u64 differences = word ^ ONES * byte;
+/* What some bytes have among them. */
+struct contents {
+	union group all;	/* their OR */
+	union group to_escape;	/* 0xff where a tab or a backslash was */
+};
 
-	return (differences - ONES) & ~differences & TOP_BITS;
+static inline bool has_non_ascii(const struct contents *contents)
+{
+	return (contents->all.words[0] | contents->all.words[1]) & TOP_BITS;
 }
 
-static inline u64 lower(u64 word)
+static inline bool needs_escapes(const struct contents *contents)
 {
-	u64 low = word & ~TOP_BITS;
-	/* A byte's top bit says that it is at least 'A', at most 'Z', and ASCII. */
-	u64 capitals = (low + ONES * (0x80 - 'A')) & ~(low + ONES * (0x7f - 'Z')) & ~word;
+	return contents->to_escape.words[0] | contents->to_escape.words[1];
+}
 
-	return word | (capitals & TOP_BITS) >> 2;
+static __always_inline void pass(union group *group, bool lowers, struct contents *contents)
+{
+	typeof(group->bytes) bytes = group->bytes;
+
+	contents->all.bytes |= bytes;
+	contents->to_escape.bytes |= (typeof(bytes))((bytes == '\t') | (bytes == '\\'));
+	if (lowers)
+		group->bytes |= (typeof(bytes))(bytes - 'A' <= 'Z' - 'A') & ('a' - 'A');
+}
+
+static __always_inline void copy_group(char *to, const u8 *from, bool lowers,
+				       struct contents *contents)
+{
+	union group group;
+
+	memcpy(&group, from, sizeof(group));
+	pass(&group, lowers, contents);
+	memcpy(to, &group, sizeof(group));
 }
 
 /* The 1 to 7 bytes at @from, and then zeros. The reads overlap, and none goes past the end. */
@@ -97,28 +115,29 @@ static inline u64 short_word(const u8 *from, size_t size)
 	return from[0] | from[middle] << 8 * middle | from[last] << 8 * last;
 }
 
-static __always_inline void put_word(char *to, u64 word, bool lowers, struct contents *contents)
-{
-	contents->non_ascii |= word & TOP_BITS;
-	contents->to_escape |= find_byte(word, '\t') | find_byte(word, '\\');
-	put_unaligned_le64(lowers ? lower(word) : word, to);
-}
-
 /* It looks at the bytes on their way, as reading them back would wait for the stores. */
-static __always_inline struct contents copy(char *to, struct kbloom_item text, bool lowers)
+static __always_inline void copy(char *to, const u8 *from, size_t size, bool lowers,
+				 struct contents *contents)
 {
-	struct contents contents = { };
-	size_t at, last = text.size - sizeof(u64);
+	union group group = { };
+	size_t at, last;
 
-	if (text.size < sizeof(u64)) {
-		if (text.size)
-			put_word(to, short_word(text.data, text.size), lowers, &contents);
-		return contents;
+	if (size >= sizeof(group)) {
+		last = size - sizeof(group);
+		for (at = 0; at < last; at += sizeof(group))
+			copy_group(to + at, from + at, lowers, contents);
+		copy_group(to + last, from + last, lowers, contents);
+	} else if (size >= sizeof(u64)) {
+		last = size - sizeof(u64);
+		group = (union group){ .words = { load_as(u64, from), load_as(u64, from + last) } };
+		pass(&group, lowers, contents);
+		memcpy(to, &group.words[0], sizeof(u64));
+		memcpy(to + last, &group.words[1], sizeof(u64));
+	} else if (size) {
+		group = (union group){ .words = { cpu_to_le64(short_word(from, size)) } };
+		pass(&group, lowers, contents);
+		memcpy(to, &group.words[0], sizeof(u64));
 	}
-	for (at = 0; at < last; at += sizeof(u64))
-		put_word(to + at, get_unaligned_le64(text.data + at), lowers, &contents);
-	put_word(to + last, get_unaligned_le64(text.data + last), lowers, &contents);
-	return contents;
 }
 
 /* ---- Unicode ---- */
@@ -238,7 +257,7 @@ static __always_inline int append_field(struct kbloom_keys *keys, enum kbloom_fo
 					struct kbloom_item field, bool escapes)
 {
 	struct kbloom_item kept = field;
-	struct contents contents;
+	struct contents contents = { };
 	size_t from = keys->size;
 	int err = reserve(keys, field.size);
 
@@ -247,15 +266,14 @@ static __always_inline int append_field(struct kbloom_keys *keys, enum kbloom_fo
 	/* Of ASCII, Unicode's folding only drops the spaces at the ends, and lowers the letters. */
 	if (fold == KBLOOM_FOLD_UNICODE && may_need_trim(field))
 		kept = kbloom_trim(field.data, field.size);
-	contents = copy(keys->text + from, kept, fold != KBLOOM_FOLD_NONE);
-	if (fold == KBLOOM_FOLD_UNICODE && contents.non_ascii) {
+	copy(keys->text + from, kept.data, kept.size, fold != KBLOOM_FOLD_NONE, &contents);
+	if (fold == KBLOOM_FOLD_UNICODE && has_non_ascii(&contents)) {
 		err = append_casefolded(keys, field);
 		/* A backslash may have come of a character that was none. */
-		contents.to_escape = TOP_BITS;
-	} else {
-		keys->size += kept.size;
+		return !err && escapes ? escape(keys, from) : err;
 	}
-	return !err && escapes && contents.to_escape ? escape(keys, from) : err;
+	keys->size += kept.size;
+	return escapes && needs_escapes(&contents) ? escape(keys, from) : 0;
 }
 
 static int append_joined(struct kbloom_keys *keys, enum kbloom_fold fold,

@@ -30,6 +30,8 @@ _Self = TypeVar("_Self", bound="Filter")
 # Writers that only come and go keep each other waiting for less than this.
 _QUIET_SECONDS = 1.0
 _RETRY_SECONDS = 0.002
+# From here on, claiming() asks on a second thread.
+_ROWS_FOR_A_THREAD = 100_000
 
 
 class _LiveStats(TypedDict, total=False):
@@ -51,8 +53,8 @@ class Stats(_LiveStats):
     """A filter's sizing and statistics; bloom(4) explains them."""
 
     kind: str
-    hash: str
-    fold: str
+    hash: Literal["jhash", "siphash"]
+    fold: Literal["none", "lower", "unicode"]
     m: int
     k: int
     n: int
@@ -209,18 +211,35 @@ class Filter(_native.Handle):
 
         The new items are added only if the block ends without an exception.
         """
-        convert = _list_of if isinstance(items, list) else _mask_maker()
         stats = self._stats()
-        pending = self._pending(_words(dict(
-            kind="fingerprint", n=_columns.count(items) or None, hash=stats["hash"],
-            fold=stats["fold"])))
+        self._check_writable()
         if stats["sealed"]:
             raise OSError(errno.EROFS, "the filter is sealed")
         # Past its room, a filter may take more new items for old ones than p allows.
         if not stats["room"]:
             raise OSError(errno.ENOSPC, "the filter is full, and would refuse claims")
-        yield convert(_columns.rehearse(self, pending, items))
-        self._run_pending("+", pending, None)
+        rows = _columns.snapshot(items)
+        # Claims in this private filter tell which rows repeat earlier ones.
+        with Filter(kind="fingerprint", n=max(len(rows), 1), hash=stats["hash"],
+                    fold=stats["fold"]) as scratch:
+            if isinstance(items, list):
+                answers = zip(scratch.claim_many(rows), self.contains_many(rows))
+                new = [is_first and not is_present for is_first, is_present in answers]
+            else:
+                new = self._mask_new(rows, scratch)
+        chosen = bytes(new)
+        yield new
+        _columns.change(self, "+", rows, chosen)
+
+    def _mask_new(self, rows: Any, scratch: "Filter") -> Any:
+        if len(rows) < _ROWS_FOR_A_THREAD:
+            return scratch.claim_column(rows) & ~self.contains_column(rows)
+        # Importing this takes longer than importing all else.
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(1) as pool:
+            present = pool.submit(self.contains_column, _columns.twin(rows))
+            return scratch.claim_column(rows) & ~present.result()
 
     def merge(self, other: "Filter", *, force: bool = False) -> None:
         """Add all items of a filter of the same sizing, fold and seed; with force, even past p."""

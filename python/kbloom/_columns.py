@@ -3,9 +3,8 @@
 
 Whoever has a library's column has imported that library, so it is looked for in sys.modules.
 """
-import operator
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
 from itertools import compress
 from typing import Any, Protocol, TypeVar
@@ -24,14 +23,16 @@ class ArrowStream(Protocol):
 
 Items = Iterable[Row] | ArrowArray | ArrowStream
 _Answers = TypeVar("_Answers")
+# A bytearray gets the answers. For a change, bytes choose the rows.
+_Bytes = bytearray | bytes | None
 
 # Polars exports objects as their addresses, and these integers in a format of its own.
 _NOT_IN_ARROW = ("Object", "Int128", "UInt128")
 
 
-def change(handle: Handle, op: str, items: Items) -> None:
+def change(handle: Handle, op: str, items: Items, chosen: bytes | None = None) -> None:
     try:
-        _run(handle, op, items, None)
+        _run(handle, op, items, chosen)
     except BaseException as error:
         _tell_progress(error, 0)
         raise
@@ -49,18 +50,22 @@ def answer(handle: Handle, op: str, items: Items,
         raise
 
 
-def rehearse(handle: Handle, pending: object, items: Items) -> bytearray:
-    """Return what claims would answer, and leave the items that they would win in pending."""
-    answers = bytearray()
-    _run(handle, pending, items, answers)
-    return answers
+def snapshot(rows: Any) -> Any:
+    """Return rows that have a len(), can be read again, and stay as they are if these change."""
+    if _is(rows, "polars", "Series", "DataFrame"):
+        return rows.clone()
+    if _is(rows, "numpy", "ndarray") or _is(rows, "pandas", "DataFrame") or _is_of_pandas(rows):
+        return rows.copy()
+    if _is(rows, "pyarrow", "Array", "ChunkedArray", "RecordBatch", "Table"):
+        return rows
+    if hasattr(rows, "__arrow_c_array__") or hasattr(rows, "__arrow_c_stream__"):
+        return import_module("pyarrow").chunked_array(rows)
+    return list(_iterate(rows))
 
 
-def count(items: Items) -> int:
-    """Return the number of rows, or 0 if that is not at hand. DuckDB's len() would run a query."""
-    library = type(items).__module__.partition(".")[0]
-    is_in_memory = library in ("builtins", "numpy", "pandas", "polars", "pyarrow")
-    return operator.length_hint(items) if is_in_memory else 0
+def twin(rows: Any) -> Any:
+    """Return a snapshot's rows for another thread. Exporting a Polars frame may rechunk it."""
+    return rows.clone() if _is(rows, "polars", "Series", "DataFrame") else rows
 
 
 def _tell_progress(error: BaseException, default: int) -> int:
@@ -80,21 +85,29 @@ def _is(value: object, module: str, *classes: str) -> bool:
     return found is not None and any(isinstance(value, getattr(found, c, ())) for c in classes)
 
 
-def _is_frame(rows: object) -> bool:
-    sort = type(rows)
-    return hasattr(sort, "columns") and hasattr(sort, "dtypes") and not hasattr(sort, "dtype")
+def _is_of_pandas(column: object) -> bool:
+    return _is(column, "pandas", "Series", "Index") or _is(column, "pandas.api.extensions",
+                                                           "ExtensionArray")
 
 
-def _run(handle: Handle, op: object, rows: Any, answers: bytearray | None) -> None:
-    if type(rows) in (list, tuple):
-        return handle._run(op, iter(rows), answers)
+def _iterate(rows: Any) -> Iterator[object]:
     if isinstance(rows, (str, bytes, bytearray, memoryview)):
         raise TypeError("this takes a column or an iterable of items, not one item")
+    sort = type(rows)
+    # Iterating over a frame would give the names of its columns.
+    if hasattr(sort, "columns") and hasattr(sort, "dtypes") and not hasattr(sort, "dtype"):
+        raise TypeError(f"the rows of a {sort.__name__} cannot be read:"
+                        " give a frame of Polars, pandas or Arrow that is in memory")
+    return iter(rows)
+
+
+def _run(handle: Handle, op: str, rows: Any, answers: _Bytes) -> None:
+    if type(rows) in (list, tuple):
+        return handle._run(op, iter(rows), answers)
     if _is(rows, "pandas", "DataFrame"):
         fields = [_from_pandas(column) for _, column in rows.items()]
         return _run_fields(handle, op, fields, answers)
-    if _is(rows, "pandas", "Series", "Index") or _is(rows, "pandas.api.extensions",
-                                                     "ExtensionArray"):
+    if _is_of_pandas(rows):
         rows = _from_pandas(rows)
     if _is(rows, "numpy", "ndarray"):
         _run_numpy(handle, op, rows, answers)
@@ -113,12 +126,8 @@ def _run(handle: Handle, op: object, rows: Any, answers: bytearray | None) -> No
     elif _is(rows, "pyarrow", "Table", "RecordBatch"):
         batches = rows.to_batches() if hasattr(rows, "to_batches") else [rows]
         handle._run_pyarrow(op, batches, answers)
-    elif _is_frame(rows):
-        # Iterating over a frame would give the names of its columns.
-        raise TypeError(f"the rows of a {type(rows).__name__} cannot be read:"
-                        " give a frame of Polars, pandas or Arrow that is in memory")
     else:
-        handle._run(op, iter(rows), answers)
+        handle._run(op, _iterate(rows), answers)
 
 
 def _converts_exactly(dtype: Any) -> bool:
@@ -179,7 +188,7 @@ def _objects(column: Any) -> Any:
     return iter(column.tolist() if _is(column, "numpy.ma", "MaskedArray") else column)
 
 
-def _run_numpy(handle: Handle, op: object, array: Any, answers: bytearray | None) -> None:
+def _run_numpy(handle: Handle, op: str, array: Any, answers: _Bytes) -> None:
     if array.dtype.names:
         _run_fields(handle, op, [array[name] for name in array.dtype.names], answers)
     elif described := _describe(array):
@@ -194,7 +203,7 @@ def _suits_arrow(field: Any) -> bool:
     return _is(field, "pyarrow", "Array", "ChunkedArray")
 
 
-def _run_fields(handle: Handle, op: object, fields: list[Any], answers: bytearray | None) -> None:
+def _run_fields(handle: Handle, op: str, fields: list[Any], answers: _Bytes) -> None:
     """Do the keys whose fields lie in these arrays of NumPy's or Arrow's, or iterators."""
     described = [_describe(field) if _is(field, "numpy", "ndarray") else None for field in fields]
     if all(described):

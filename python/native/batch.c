@@ -64,6 +64,31 @@ void batch_add_uuid(struct batch *batch, const unsigned char bytes[UUID_BYTES])
 	batch->used += UUID_TEXT;
 }
 
+/* Make a null of each row whose byte in @chosen is 0. */
+void batch_keep(struct batch *batch, const char *chosen)
+{
+	size_t kept = 0, count = batch->count, width = batch->width, key = 0;
+
+	/* The choice cannot be predicted, so each item is moved, and then counted or not. */
+	for (size_t i = 0; i < count; i++) {
+		size_t row;
+
+		if (i == key + width)
+			key = i;
+		row = batch->row_of[key];
+		batch->offsets[kept] = batch->offsets[i];
+		batch->lengths[kept] = batch->lengths[i];
+		batch->row_of[kept] = row;
+		kept += chosen[row];
+	}
+	batch->count = kept;
+	if (!batch->last.data)
+		return;
+	batch->row_of[kept] = batch->row_of[count];
+	if (!chosen[batch->row_of[kept]])
+		batch->last.data = NULL;
+}
+
 static bool is_done(const struct batch *batch)
 {
 	size_t items = batch->last.data ? batch->count + 1 : batch->count;

@@ -55,6 +55,7 @@ bool batch_init(struct batch *batch);
 void batch_clear(struct batch *batch);
 bool batch_copy_last(struct batch *batch);
 void batch_add_uuid(struct batch *batch, const unsigned char bytes[UUID_BYTES]);
+void batch_keep(struct batch *batch, const char *chosen);
 int batch_run(struct batch *batch, struct kbloom *filter, int op, char *answers);
 size_t batch_rows_done(const struct batch *batch);
 
@@ -128,20 +129,7 @@ static inline void batch_add_in_place(struct batch *batch, struct kbloom_item it
 		batch_add_at(batch, offset, item.size);
 }
 
-/* From the start of @item, @readable bytes can be read. SHORT_ITEM bytes may be written. */
-static inline void copy_item(char *to, struct kbloom_item item, size_t readable)
-{
-	if (item.size > SHORT_ITEM || readable < SHORT_ITEM) {
-		memcpy(to, item.data, item.size);
-		return;
-	}
-	/* GCC would make one memcpy() of this a "rep movs", which takes 7 ns. */
-#pragma GCC unroll 4
-	for (size_t i = 0; i < SHORT_ITEM; i += 16)
-		memcpy(to + i, (const char *)item.data + i, 16);
-}
-
-/* @readable is as for copy_item(). */
+/* From the start of @item, @readable bytes can be read. */
 static inline void batch_add_copy(struct batch *batch, struct kbloom_item item, size_t readable)
 {
 	size_t offset = batch->used;
@@ -152,7 +140,14 @@ static inline void batch_add_copy(struct batch *batch, struct kbloom_item item, 
 	}
 	batch_add_at(batch, offset, item.size);
 	batch->used += item.size;
-	copy_item(batch->text + offset, item, readable);
+	if (item.size > SHORT_ITEM || readable < SHORT_ITEM) {
+		memcpy(batch->text + offset, item.data, item.size);
+		return;
+	}
+	/* GCC would make one memcpy() of this a "rep movs", which takes 7 ns. */
+#pragma GCC unroll 4
+	for (size_t i = 0; i < SHORT_ITEM; i += 16)
+		memcpy(batch->text + offset + i, (const char *)item.data + i, 16);
 }
 
 static inline void batch_add_integer(struct batch *batch, uint64_t bits, bool is_signed)

@@ -13,7 +13,7 @@
  */
 #define STRETCH_NS	50000000
 #define INVALID_ROW	1
-#define PENDING		"kbloom.pending"
+#define NO_MEMORY	2
 
 static uint64_t now(void)
 {
@@ -35,16 +35,13 @@ static int run_stretch(struct job *job, struct kbloom *filter, const struct colu
 	int err;
 
 	do {
-		char *own_answers = answers ? answers + job->done : NULL;
-
 		if (!batch->rows && !column_fill(column, column->rows - (end - job->done), batch))
 			return NO_MEMORY;
 		if (!batch->rows)
 			return INVALID_ROW;
-		if (job->pending)
-			err = pending_run(job->pending, batch, filter, own_answers);
-		else
-			err = batch_run(batch, filter, job->op, own_answers);
+		if (job->chosen)
+			batch_keep(batch, job->chosen + job->done);
+		err = batch_run(batch, filter, job->op, answers ? answers + job->done : NULL);
 		if (err)
 			return err;
 		job->done += batch->rows;
@@ -58,6 +55,10 @@ static int run_rows(struct job *job, const struct column *column, size_t rows)
 	size_t end = job->done + rows;
 	char *answers = NULL;
 
+	if (job->chosen && end > job->chosen_size) {
+		PyErr_SetString(PyExc_ValueError, "the column has more rows than it had");
+		return -1;
+	}
 	/* The room comes first, so that no claim is made whose answer cannot be kept. */
 	if (job->answers != Py_None) {
 		if (PyByteArray_Resize(job->answers, end))
@@ -67,7 +68,7 @@ static int run_rows(struct job *job, const struct column *column, size_t rows)
 		 * Give every row a null's answer: absent for a question, and new for a claim.
 		 * A null then counts as done even if its batch cannot start.
 		 */
-		memset(answers + job->done, job->op == KBLOOM_CLAIM || job->pending, rows);
+		memset(answers + job->done, job->op == KBLOOM_CLAIM, rows);
 	}
 	while (job->done < end) {
 		struct handle *handle = job->op == KBLOOM_ASK ? handle_get(job->self) :
@@ -125,22 +126,25 @@ static void tell_progress(const struct job *job)
 	PyErr_Restore(type, error, traceback);
 }
 
-/* @op is the operation's character, or what object_pending() has given. */
-static int read_op(struct job *job, PyObject *op)
+/* For changes, which have no answers, bytes in their place choose the rows. */
+static int read_args(struct job *job, PyObject *args, PyObject **rows)
 {
-	job->pending = NULL;
-	if (!PyCapsule_CheckExact(op))
-		return PyArg_Parse(op, "C", &job->op) ? 0 : -1;
-	job->op = KBLOOM_ASK;
-	job->pending = PyCapsule_GetPointer(op, PENDING);
-	return job->pending ? 0 : -1;
+	job->chosen = NULL;
+	if (!PyArg_ParseTuple(args, "COO", &job->op, rows, &job->answers))
+		return -1;
+	if (PyBytes_CheckExact(job->answers)) {
+		job->chosen = PyBytes_AsString(job->answers);
+		job->chosen_size = Py_SIZE(job->answers);
+		job->answers = Py_None;
+	}
+	return 0;
 }
 
 /* @args are the operation, the rows for @read, and the answers. */
 PyObject *job_do(struct object *self, PyObject *args, int (*read)(struct job *job, PyObject *rows))
 {
 	struct job *job;
-	PyObject *op, *rows;
+	PyObject *rows;
 	int failed;
 
 	if (!self->handle)
@@ -154,71 +158,10 @@ PyObject *job_do(struct object *self, PyObject *args, int (*read)(struct job *jo
 	}
 	job->self = self;
 	job->done = 0;
-	failed = !PyArg_ParseTuple(args, "OOO", &op, &rows, &job->answers) || read_op(job, op) ||
-		 read(job, rows);
+	failed = read_args(job, args, &rows) || read(job, rows);
 	if (failed)
 		tell_progress(job);
 	free(job->batch.text);
 	PyMem_Free(job);
 	return failed ? NULL : Py_NewRef(Py_None);
-}
-
-static void free_pending(PyObject *capsule)
-{
-	struct pending *pending = PyCapsule_GetPointer(capsule, PENDING);
-
-	pending_destroy(pending);
-	PyMem_Free(pending);
-}
-
-/* Even a batch with no items needs write permission. Without that, work would be done in vain. */
-static int check_writable(struct object *self)
-{
-	struct kbloom_batch none = { .op = KBLOOM_ADD, .separator = '\n', .text = "" };
-	struct handle *handle = handle_get_to_change(self);
-
-	return handle ? handle_put(handle, waiting(kbloom_run(handle->filter, &none))) : -1;
-}
-
-/* Returns a capsule for the new rows of one call. @words size the filter that finds repeats. */
-PyObject *object_pending(struct object *self, PyObject *words)
-{
-	struct pending *pending;
-	PyObject *capsule;
-	const char *text;
-
-	if (!PyArg_Parse(words, "s", &text) || check_writable(self))
-		return NULL;
-	pending = PyMem_Calloc(1, sizeof(*pending));
-	if (!pending)
-		return PyErr_NoMemory();
-	capsule = PyCapsule_New(pending, PENDING, free_pending);
-	if (!capsule) {
-		PyMem_Free(pending);
-		return NULL;
-	}
-	pending->seen = without_gil(kbloom_new(text));
-	if (pending->seen)
-		return capsule;
-	raise_error(-errno);
-	Py_DecRef(capsule);
-	return NULL;
-}
-
-static int read_pending(struct job *job, PyObject *capsule)
-{
-	struct pending *pending = PyCapsule_GetPointer(capsule, PENDING);
-	size_t at = 0;
-
-	if (!pending)
-		return -1;
-	while (pending_fill(pending, &at, &job->batch))
-		if (job_run_batch(job))
-			return -1;
-	return 0;
-}
-
-PyObject *object_run_pending(struct object *self, PyObject *args)
-{
-	return job_do(self, args, read_pending);
 }

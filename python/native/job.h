@@ -6,22 +6,23 @@
 #include "handle.h"
 
 #include "column.h"
-#include "pending.h"
 
 /**
  * struct job - one call's operation on many rows
  * @self: the filter
  * @op: a KBLOOM_ operation
- * @pending: if not NULL, @op only asks, and the rows that are new wait in this
  * @answers: a bytearray, which gets a byte for each row; or None
+ * @chosen: NULL, or a byte for each row: 1 to do it, and 0 to leave it out
+ * @chosen_size: how many bytes those are
  * @done: the rows of all earlier batches
  * @batch: the rows that come next
  */
 struct job {
 	struct object *self;
 	int op;
-	struct pending *pending;
 	PyObject *answers;
+	const char *chosen;
+	size_t chosen_size;
 	size_t done;
 	struct batch batch;
 };
@@ -30,8 +31,5 @@ PyObject *job_do(struct object *self, PyObject *args, int (*read)(struct job *jo
 int job_check_width(size_t width);
 int job_run_batch(struct job *job);
 int job_run_column(struct job *job, const struct column *column);
-
-PyObject *object_pending(struct object *self, PyObject *words);
-PyObject *object_run_pending(struct object *self, PyObject *args);
 
 #endif

@@ -2,7 +2,6 @@
 /* kbloom._native: opening a filter, what is done to it as a whole, and the tables for Python. */
 #include "arrays.h"
 #include "items.h"
-#include "job.h"
 
 static PyObject *none_unless(int failed)
 {
@@ -90,6 +89,17 @@ static PyObject *object_join(struct object *self, PyObject *wait)
 	if (!err)
 		handle->must_join = false;
 	return none_unless(handle_put(handle, err));
+}
+
+/* Even a batch with no items needs write permission. */
+static PyObject *object_check_writable(struct object *self, PyObject *unused)
+{
+	struct kbloom_batch none = { .op = KBLOOM_ADD, .separator = '\n', .text = "" };
+	struct handle *handle = handle_get_to_change(self);
+
+	if (!handle)
+		return NULL;
+	return none_unless(handle_put(handle, waiting(kbloom_run(handle->filter, &none))));
 }
 
 static PyObject *object_from_bytes(struct object *self, PyObject *snapshot)
@@ -248,8 +258,7 @@ static PyMethodDef methods[] = {
 	PRIVATE(run_arrow, METH_VARARGS),
 	PRIVATE(run_pyarrow, METH_VARARGS),
 	PRIVATE(run_stream, METH_VARARGS),
-	PRIVATE(pending, METH_O),
-	PRIVATE(run_pending, METH_VARARGS),
+	PRIVATE(check_writable, METH_NOARGS),
 	PRIVATE(save, METH_VARARGS),
 	PRIVATE(merge, METH_METHOD | METH_FASTCALL | METH_KEYWORDS),
 	PRIVATE(seal, METH_O),

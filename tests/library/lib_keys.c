@@ -49,9 +49,9 @@ static void check_key(enum kbloom_fold fold, const struct kbloom_item *fields, s
 /* Each field ends where its memory does, for the sanitizer to see a read past it. */
 TEST(every_byte_is_lowered_and_escaped_at_every_length)
 {
-	for (size_t size = 1; size < 20; size++) {
+	for (size_t size = 1; size < 36; size++) {
 		for (size_t i = 0; i < 256 * size; i++) {
-			char *field = memset(malloc(size), 'Q', size), wanted[24];
+			char *field = memset(malloc(size), 'Q', size), wanted[40];
 			struct kbloom_item fields[] = { { field, size }, { NULL, 0 } };
 			size_t length = 0;
 

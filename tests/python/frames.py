@@ -88,6 +88,19 @@ class Arrow(ColumnTest):
         self.refuses("nested", pa.table({"a": struct}))
         self.refuses("float", pa.table({"a": [1], "b": [1.0]}))
 
+    def test_claiming_keeps_the_rows_and_the_mask_as_they_were(self):
+        self.f.update((i, i) for i in range(0, 100_000, 2))
+        frame = pl.DataFrame({"a": pl.int_range(200_000, eager=True) % 150_000})
+        frame = frame.with_columns(b=pl.col("a"))
+        with self.f.claiming(frame) as new:
+            self.assertEqual(new.tolist(), [i % 2 == 1 for i in range(100_000)] +
+                             [True] * 50_000 + [False] * 50_000)
+            new[:] = True
+            frame[1, "a"] = -1
+            self.f.discard((0, 0))
+        self.assertEqual(self.f.contains_many([(0, 0), (1, 1), (-1, 1)]), [False, True, False])
+        self.assertEqual(len(self.f), 149_999)
+
     def test_claiming_reads_a_stream_once(self):
         with self.f.claiming(pa.table({"a": [1, 1, 2], "b": list("xxy")}).to_reader()) as new:
             self.assertEqual((new.tolist(), len(self.f)), ([True, False, True], 0))
