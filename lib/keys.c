@@ -63,45 +63,45 @@ static inline int append(struct kbloom_keys *keys, struct kbloom_item text)
 
 /* ---- Copying, sixteen bytes at a time ---- */
 
-union group {
-	u8 __attribute__((vector_size(16))) bytes;
-	u64 words[2];
-};
+/* Two views of one register. A union of them would go through memory, and wait for its stores. */
+#define GROUP		16
+#define AS_BYTES	u8 __attribute__((vector_size(GROUP)))
+#define AS_WORDS	u64 __attribute__((vector_size(GROUP)))
 
 /* What some bytes have among them. */
 struct contents {
-	union group all;	/* their OR */
-	union group to_escape;	/* 0xff where a tab or a backslash was */
+	AS_WORDS all;		/* their OR */
+	AS_WORDS to_escape;	/* 0xff where a tab or a backslash was */
 };
 
 static inline bool has_non_ascii(const struct contents *contents)
 {
-	return (contents->all.words[0] | contents->all.words[1]) & TOP_BITS;
+	return (contents->all[0] | contents->all[1]) & TOP_BITS;
 }
 
 static inline bool needs_escapes(const struct contents *contents)
 {
-	return contents->to_escape.words[0] | contents->to_escape.words[1];
+	return contents->to_escape[0] | contents->to_escape[1];
 }
 
-static __always_inline void pass(union group *group, bool lowers, struct contents *contents)
+static __always_inline void pass(AS_WORDS *group, bool lowers, struct contents *contents)
 {
-	typeof(group->bytes) bytes = group->bytes;
+	AS_BYTES bytes = (AS_BYTES)(*group);
 
-	contents->all.bytes |= bytes;
-	contents->to_escape.bytes |= (typeof(bytes))((bytes == '\t') | (bytes == '\\'));
+	contents->all |= *group;
+	contents->to_escape |= (AS_WORDS)((bytes == '\t') | (bytes == '\\'));
 	if (lowers)
-		group->bytes |= (typeof(bytes))(bytes - 'A' <= 'Z' - 'A') & ('a' - 'A');
+		*group |= (AS_WORDS)((bytes - 'A' <= 'Z' - 'A') & ('a' - 'A'));
 }
 
 static __always_inline void copy_group(char *to, const u8 *from, bool lowers,
 				       struct contents *contents)
 {
-	union group group;
+	AS_WORDS group;
 
-	memcpy(&group, from, sizeof(group));
+	memcpy(&group, from, GROUP);
 	pass(&group, lowers, contents);
-	memcpy(to, &group, sizeof(group));
+	memcpy(to, &group, GROUP);
 }
 
 /* The 1 to 7 bytes at @from, and then zeros. The reads overlap, and none goes past the end. */
@@ -119,24 +119,24 @@ static inline u64 short_word(const u8 *from, size_t size)
 static __always_inline void copy(char *to, const u8 *from, size_t size, bool lowers,
 				 struct contents *contents)
 {
-	union group group = { };
 	size_t at, last;
 
-	if (size >= sizeof(group)) {
-		last = size - sizeof(group);
-		for (at = 0; at < last; at += sizeof(group))
+	if (size >= GROUP) {
+		last = size - GROUP;
+		for (at = 0; at < last; at += GROUP)
 			copy_group(to + at, from + at, lowers, contents);
 		copy_group(to + last, from + last, lowers, contents);
 	} else if (size >= sizeof(u64)) {
-		last = size - sizeof(u64);
-		group = (union group){ .words = { load_as(u64, from), load_as(u64, from + last) } };
-		pass(&group, lowers, contents);
-		memcpy(to, &group.words[0], sizeof(u64));
-		memcpy(to + last, &group.words[1], sizeof(u64));
+		AS_WORDS ends = { get_unaligned_le64(from), get_unaligned_le64(from + size - 8) };
+
+		pass(&ends, lowers, contents);
+		put_unaligned_le64(ends[0], to);
+		put_unaligned_le64(ends[1], to + size - 8);
 	} else if (size) {
-		group = (union group){ .words = { cpu_to_le64(short_word(from, size)) } };
-		pass(&group, lowers, contents);
-		memcpy(to, &group.words[0], sizeof(u64));
+		AS_WORDS few = { short_word(from, size) };
+
+		pass(&few, lowers, contents);
+		put_unaligned_le64(few[0], to);
 	}
 }
 
