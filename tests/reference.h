@@ -148,4 +148,42 @@ static inline bool reference_buckets(const struct reference_layer *layer,
 	return false;
 }
 
+/* Slot @s of the level whose groups begin with number @group. */
+static inline u32 reference_slot(const struct reference_layer *layer, size_t group, u64 s)
+{
+	const u8 *words = layer->bytes + (group + s / 64) * 8 * layer->k;
+	u32 c, slot = 0;
+
+	for (c = 0; c < layer->k; c++)
+		slot |= (u32)(words[8 * c + s % 64 / 8] >> s % 8 & 1) << c;
+	return slot;
+}
+
+/* Whether a static layer has the item. */
+static inline bool reference_rows(const struct reference_layer *layer, struct reference_hash hash)
+{
+	u32 k = layer->k, all = (64 * (size_t)layer->blocks - 32 * k - 64) / (32 * k + 1);
+	const u8 *thresholds = layer->bytes + (4 * (size_t)all + 4) * 8 * k;
+	u64 h = (u64)hash.high << 32 | hash.low;
+	u32 i, j, first = 0, slots = 0;
+
+	for (i = 0; i < 4; i++) {
+		u32 left = all - first - (4 - i), bands = 1 + left - (i < 3 ? left / 16 : 0);
+		u64 start = mul_u64_u64_shr(h, 256ULL * bands, 64);
+		u8 t = thresholds[first + start / 256];
+
+		h = (h ^ h >> 32) * 0xd6e8feb86659fd93ULL;
+		h ^= h >> 32;
+		if (t == 255 || start % 256 < t) {
+			first += bands;
+			continue;
+		}
+		for (j = 0; j < 64; j++)
+			if ((h | 1) >> j & 1)
+				slots ^= reference_slot(layer, 4 * (size_t)first + i, start + j);
+		return slots == (h * 0x9e3779b97f4a7c15ULL >> 32) % (1ULL << k);
+	}
+	return false;
+}
+
 #endif /* BLOOM_TESTS_REFERENCE_H */

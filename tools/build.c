@@ -79,6 +79,8 @@ int run_build(const struct options *options)
 	if (!built.filter)
 		die("cannot build %s: %s", options->file, kbloom_error());
 	kbloom_close(list.filter);
+	if (!target_stats(&built).items)
+		say("the list is empty, so %s will have no items", options->file);
 	watch_snapshots();
 	target_check(&built, save_to_file(built.filter, options->file), "save");
 	kbloom_close(built.filter);

@@ -3,7 +3,7 @@
 # libkbloom: the cases of tests/library in several builds, and the library as it is installed.
 
 builds=$top/build/library
-beyond_the_stages='^lib_(damage|disk|locks|paths|power|reader|shared|stats|sweep|threads|versions|writer)'
+beyond_the_stages='^lib_(build|damage|disk|locks|paths|power|reader|shared|stats|sweep|threads|versions|writer)'
 
 # run_cases BUILD PATTERN-TO-LEAVE-OUT [MAKE-ARGUMENT...]: under $emulator, if that is set.
 run_cases() {
@@ -29,7 +29,7 @@ test_cases() {
 }
 
 test_cases_on_the_portable_path() {
-	KBLOOM_BACKEND=portable run_cases plain '^lib_(disk|locks|paths|sweep|threads|writer)'
+	KBLOOM_BACKEND=portable run_cases plain '^lib_(build|disk|locks|paths|sweep|threads|writer)'
 }
 
 # The other cases take AVX-512, if the CPU has it.

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/param.h>
 #include <sys/ptrace.h>
 #include <sys/statfs.h>
 
@@ -59,6 +60,27 @@ void make_file(const char *path, const char *words, uint64_t items)
 	EQUAL(together(filter, KBLOOM_ADD, 0, items), 0);
 	EQUAL(kbloom_save(filter, path, 0), 0);
 	kbloom_close(filter);
+}
+
+/* The word that gives a static filter this k. It is valid until the next call. */
+const char *rate_for(unsigned int width)
+{
+	static char word[32];
+
+	snprintf(word, sizeof(word), "p=%.3g", fmin(1.5 / (1U << width), 0.25));
+	return word;
+}
+
+/* A static filter of the first so many @items. */
+struct kbloom *built_from(const char *words, uint64_t items)
+{
+	struct kbloom *list = opened(kbloom_gather(words, NULL)), *filter;
+
+	for (uint64_t first = 0; first < items; first += MIB)
+		EQUAL(together(list, KBLOOM_ADD, first, MIN(items - first, MIB)), 0);
+	filter = opened(kbloom_build(list));
+	kbloom_close(list);
+	return filter;
 }
 
 struct stat inode_of(const char *path)

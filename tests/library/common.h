@@ -17,6 +17,9 @@
 #define FIRST_PART	(2 * PART)
 /* Each file in tests/data has the items 1 to this, as seq prints them. */
 #define SAMPLE_ITEMS	2000
+/* The k of a static filter, at the highest p and at the lowest. */
+#define LEAST_WIDTH	2
+#define MOST_WIDTH	30
 
 void check_said(const char *text, int line);
 
@@ -31,6 +34,8 @@ struct kbloom *opened(struct kbloom *filter);
 struct kbloom_stats stats_of(struct kbloom *filter);
 struct blob bytes_of(struct kbloom *filter);
 void make_file(const char *path, const char *words, uint64_t items);
+const char *rate_for(unsigned int width);
+struct kbloom *built_from(const char *words, uint64_t items);
 struct blob file_bytes(const char *path);
 void put_bytes(const char *path, struct blob blob);
 int pipe_of(struct blob blob);
@@ -64,6 +69,8 @@ long together(struct kbloom *filter, int op, uint64_t first, uint64_t count);
 void check_batches(struct kbloom *filter);
 void check_folding(struct kbloom *filter);
 void check_reference(struct kbloom *(*make)(const char *words));
+void check_static_reference(struct kbloom *(*load)(struct blob snapshot));
+void check_takes_no_change(struct kbloom *filter);
 long process_figure(const char *file, const char *name);
 int calls_in_asking(struct kbloom *filter, uint64_t count);
 pthread_t start(void *(*run)(void *), void *argument);

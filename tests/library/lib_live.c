@@ -56,6 +56,37 @@ TEST(batches_agree_with_the_reference)
 	check_reference(live_anew);
 }
 
+static struct kbloom *live_from(struct blob snapshot)
+{
+	int fd = pipe_of(snapshot);
+
+	kbloom_remove("a");
+	EQUAL(kbloom_create_from("a", fd), 0);
+	close(fd);
+	return opened(kbloom_open("a"));
+}
+
+TEST(batches_agree_with_the_static_reference)
+{
+	insmod("");
+	check_static_reference(live_from);
+}
+
+TEST(a_static_filter_is_mapped_and_takes_no_change)
+{
+	struct kbloom *filter;
+	struct blob built;
+
+	insmod("");
+	built = bytes_of(built_from("p=1e-9 seed=1", 5000));
+	filter = live_from(built);
+	EQUAL(calls_in_asking(filter, 5000), 0);
+	EQUAL(singly(filter, KBLOOM_ASK, 5000, 5000), 0);
+	check_takes_no_change(filter);
+	CHECK(same(bytes_of(filter), built));
+	REFUSED(kbloom_create("b", "kind=static p=0.01"), EINVAL, "build");
+}
+
 TEST(a_signal_does_not_stop_a_batch)
 {
 	struct kbloom *filter = live("a", "n=1M p=1e-9 seed=1");

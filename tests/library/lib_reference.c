@@ -122,6 +122,58 @@ void check_reference(struct kbloom *(*make)(const char *words))
 	}
 }
 
+/* Of the lines up to @end, for a rate of 2^-@k. */
+static struct blob built_from_lines(u32 end, u32 k)
+{
+	struct kbloom_batch batch = {
+		.op = KBLOOM_ADD, .separator = '\n', .text = text, .size = starts[end],
+	};
+	struct kbloom *list, *filter;
+	struct blob built;
+
+	CONTEXT("%s seed=%llu", rate_for(k), SEED);
+	list = opened(kbloom_gather(context, NULL));
+	EQUAL(kbloom_run(list, &batch), 0);
+	filter = opened(kbloom_build(list));
+	built = bytes_of(filter);
+	kbloom_close(filter);
+	kbloom_close(list);
+	return built;
+}
+
+/* @load returns a filter with the snapshot that it is given. */
+void check_static_reference(struct kbloom *(*load)(struct blob snapshot))
+{
+	u8 answers[LINES / 8 + 1];
+
+	make_lines();
+	for (u32 k = LEAST_WIDTH; k <= MOST_WIDTH; k++) {
+		u32 listed = k * 50;
+		struct blob built = built_from_lines(listed, k);
+		struct reference_layer layer = {
+			built.data + BLOCKS_AT, reference_word(built.data, PART, RECORD_AT), k
+		};
+		struct kbloom_batch batch = {
+			.op = KBLOOM_ASK, .separator = '\n', .text = text, .size = starts[LINES],
+			.answers = answers, .answers_size = sizeof(answers),
+		};
+		struct kbloom *filter = load(built);
+
+		EQUAL(built.data[RECORD_AT + 4], k);
+		EQUAL(kbloom_run(filter, &batch), 0);
+		for (u32 i = 0; i < LINES; i++) {
+			const u8 *item = text + starts[i];
+			bool has = reference_rows(&layer, reference_jhash(item, size_of(i), SEED));
+
+			CHECK(has || i >= listed);
+			EQUAL(answers[i / 8] >> i % 8 & 1, has);
+			EQUAL(kbloom_ask(filter, item, size_of(i)), has);
+		}
+		kbloom_close(filter);
+		free(built.data);
+	}
+}
+
 static struct kbloom *in_memory(const char *words)
 {
 	return opened(kbloom_new(words));
@@ -130,4 +182,21 @@ static struct kbloom *in_memory(const char *words)
 TEST(has_the_same_bits_and_answers)
 {
 	check_reference(in_memory);
+}
+
+static struct kbloom *from_bytes(struct blob snapshot)
+{
+	return opened(kbloom_from_bytes(snapshot.data, snapshot.size));
+}
+
+static struct kbloom *from_a_file(struct blob snapshot)
+{
+	put_bytes("f", snapshot);
+	return opened(kbloom_open_file("f", 0));
+}
+
+TEST(has_the_same_answers_when_static)
+{
+	check_static_reference(from_bytes);
+	check_static_reference(from_a_file);
 }
