@@ -102,8 +102,10 @@ static bool changes_filter(const struct job *job)
 static void agree_on_fold(struct job *job, struct kbloom_stats *stats)
 {
 	struct syntax *syntax = &job->syntax;
+	bool adds = changes_filter(job) && job->op != KBLOOM_DELETE;
 
-	if (changes_filter(job) && job->op != KBLOOM_DELETE && syntax->fold && !fold_in(stats)) {
+	/* Even an offer converts a file of an older version, which a sealed one must not be. */
+	if (adds && syntax->fold && !fold_in(stats) && !stats->sealed) {
 		target_offer_fold(&job->target, syntax->fold);
 		*stats = target_stats(&job->target);
 	}

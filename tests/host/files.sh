@@ -560,6 +560,7 @@ test_changes_no_byte_of_a_sealed_file() {
 		./seal <"$sample" >sealed
 		cp sealed f
 		exits 2 'is sealed' bloomctl add -F f new
+		exits 2 'is sealed' bloomctl add -F f --lower new
 		exits 2 'is sealed' bloomctl add -F f < <(seq 3000 3100)
 		cmp f sealed
 		exits 2 'is sealed' bloomctl claim -F f --allow-loss 1 new
