@@ -158,7 +158,7 @@ void time_maps(const char *peer)
 {
 	static const uint32_t items[] = { 400000, 12000000 }, sizes[] = { 4, 16, 40 };
 
-	/* Only the benchmark's own build of the module has it. The rows are then reported skipped. */
+	/* Only the benchmark's build of the module has it. Otherwise the rows are skipped. */
 	if (access(CALLS_PATH, W_OK))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(items); i++)

@@ -10,7 +10,7 @@
  * A filter in the kernel may also take writers that cannot sleep. Those have
  * a spinlock in place of the mutex, which the mutex's holder then takes too.
  */
-#include "item.h"
+#include "filter.h"
 #include "update.h"
 
 /* Batches for which a writer expects others, once it has met one at the lock. */
@@ -107,7 +107,8 @@ void bloom_filter_log_if_full(struct bloom_filter *filter)
 }
 
 /* Tell mappings and the log what the write has changed, and unlock. Returns its @result. */
-static __always_inline int end_write(struct bloom_filter *filter, const struct write *write, int result)
+static __always_inline int end_write(struct bloom_filter *filter, const struct write *write,
+				     int result)
 {
 	const struct bloom_table *table = write->table;
 
@@ -195,16 +196,6 @@ static __always_inline int apply(struct bloom_filter *filter, u8 op, u64 hash)
 	if (likely(bloom_table_is_ready(table, op)))
 		return bloom_table_store(table, hash);
 	return bloom_table_apply(table, op, hash, bloom_table_now(table));
-}
-
-int bloom_filter_ask_again(struct bloom_filter *filter, const void *item, u32 size)
-{
-	int result;
-
-	do
-		result = bloom_filter_try_ask(filter, item, size);
-	while (result == -ESTALE);
-	return result;
 }
 
 /* The second half of bloom_filter_one(). Returns as that does. */

@@ -51,9 +51,20 @@ struct bloom_filter {
 	struct mutex lock;	/* held by the one writer */
 };
 
+/* An item's hash, with the key that it was made with. A load may replace that before the lock. */
+struct bloom_hashed {
+	struct bloom_key key;
+	u64 hash;
+};
+
+/* No filter has this key. */
+#define BLOOM_NOT_HASHED	((struct bloom_hashed){ .key.hash = BLOOM_HASHES })
+
 void bloom_filter_init(struct bloom_filter *filter, const char *name, struct bloom_table *table);
 void bloom_filter_destroy(struct bloom_filter *filter);
 
+int bloom_filter_write(struct bloom_filter *filter, u8 op, const void *item, size_t size,
+		       struct bloom_hashed *hashed);
 int bloom_filter_run(struct bloom_filter *filter, struct bloom_batch *batch);
 int bloom_filter_write_batch(struct bloom_filter *filter, struct bloom_batch *batch,
 			     const struct bloom_key *key);
@@ -89,6 +100,12 @@ static __always_inline int bloom_filter_fetch(struct bloom_filter *filter, u64 h
 	int (*fetch)(struct bloom_filter *filter, u64 hash) = smp_load_acquire(&filter->fetch);
 
 	return unlikely(fetch) ? fetch(filter, hash) : 0;
+}
+
+/* What the caller of @op is told of its @result: an error, the answer, or 0 if it has none. */
+static __always_inline int bloom_answer(u8 op, int result)
+{
+	return result > 0 && !(op & BLOOM_ANSWERS) ? 0 : result;
 }
 
 #endif /* BLOOM_FILTER_H */

@@ -16,24 +16,6 @@
 
 #include "filter.h"
 
-/* An item's hash, with the key that it was made with. A load may replace that before the lock. */
-struct bloom_hashed {
-	struct bloom_key key;
-	u64 hash;
-};
-
-/* No filter has this key. */
-#define BLOOM_NOT_HASHED	((struct bloom_hashed){ .key.hash = BLOOM_HASHES })
-
-int bloom_filter_write(struct bloom_filter *filter, u8 op, const void *item, size_t size,
-		       struct bloom_hashed *hashed);
-
-/* What the caller of @op is told of its @result: an error, the answer, or 0 if it has none. */
-static __always_inline int bloom_answer(u8 op, int result)
-{
-	return result > 0 && !(op & BLOOM_ANSWERS) ? 0 : result;
-}
-
 /* bloom_filter_ask(), or -ESTALE if the table has been given up meanwhile. */
 static __always_inline int bloom_filter_try_ask(struct bloom_filter *filter, const void *item,
 						u32 size)
@@ -57,7 +39,15 @@ static __always_inline int bloom_filter_try_ask(struct bloom_filter *filter, con
 	return result;
 }
 
-int bloom_filter_ask_again(struct bloom_filter *filter, const void *item, u32 size);
+static noinline int bloom_filter_ask_again(struct bloom_filter *filter, const void *item, u32 size)
+{
+	int result;
+
+	do
+		result = bloom_filter_try_ask(filter, item, size);
+	while (result == -ESTALE);
+	return result;
+}
 
 /* Ask for an item that is not too long, in any context. Returns 1, 0 or an error. */
 static __always_inline int bloom_filter_ask(struct bloom_filter *filter, const void *item, u32 size)

@@ -6,6 +6,7 @@
 #ifndef BLOOM_KERNEL_COMPAT_H
 #define BLOOM_KERNEL_COMPAT_H
 
+#include <linux/bpf.h>
 #include <linux/btf.h>
 #include <linux/highmem.h>
 #include <linux/hrtimer.h>

@@ -50,6 +50,7 @@ test_version_4() {
 	opens v4-siphash.bloom 897c86b9
 	opens v4-fingerprint.bloom d41d8cd9
 	opens v4-in-use.bloom d41d8cd9
+	opens v4-static.bloom f36d52c9
 }
 
 test_a_file_that_is_being_changed() {

@@ -76,22 +76,9 @@ test_alerts() {
 	kill $!
 }
 
-test_breach_list() {
-	local all=${HASHES:-300000} part reader
-
-	for part in 0 1 2; do
-		insmod /bloom.ko
-		bloomctl create part n="$all" p=0.001 seed=42
-		digests $((part * all / 3)) $((all / 3)) | bloomctl add -f part
-		bloomctl save -f part part-$part
-		rmmod bloom
-	done
-	insmod /bloom.ko
-	bloomctl create whole --from part-0
-	bloomctl merge -f whole part-1 part-2
-	bloomctl save -f whole breached
-	rm part-*
-	rmmod bloom
+# serves COUNT: the file "breached" has so many digests, and goes into the kernel for two readers.
+serves() {
+	local all=$1 part reader
 
 	insmod /bloom.ko
 	bloomctl create breached --from breached --group crawler --mode 640
@@ -113,4 +100,36 @@ test_breach_list() {
 	echo "$(stat_of breached bytes) bytes, $(stat_of breached items) items," \
 		"$part of 500000 others found"
 	((part > 330 && part < 570))
+}
+
+test_breach_list() {
+	local all=${HASHES:-300000}
+
+	digests 0 "$all" | bloomctl build -F breached p=0.001 seed=42
+	serves "$all"
+	is static stat_of breached kind
+	bloomctl unseal -f breached
+	exits 2 'build it again' bloomctl add -f breached x
+	exits 1 'Read-only' eval 'echo @x >/dev/bloom-breached'
+	bloomctl save -f breached again
+	cmp breached again
+}
+
+test_a_list_in_parts() {
+	local all=${HASHES:-300000} part
+
+	for part in 0 1 2; do
+		insmod /bloom.ko
+		bloomctl create part n="$all" p=0.001 seed=42
+		digests $((part * all / 3)) $((all / 3)) | bloomctl add -f part
+		bloomctl save -f part part-$part
+		rmmod bloom
+	done
+	insmod /bloom.ko
+	bloomctl create whole --from part-0
+	bloomctl merge -f whole part-1 part-2
+	bloomctl save -f whole breached
+	rm part-*
+	rmmod bloom
+	serves "$all"
 }

@@ -24,6 +24,7 @@ static const char *const sizings[] = {
 	"n=2000 p=1e-3 window=7d seed=1",
 	"n=1500 kind=fingerprint grow=0 seed=1",
 	"n=200 kind=fingerprint seed=1",
+	"p=1e-9 kind=static seed=1",
 };
 
 #define SIZINGS	(sizeof(sizings) / sizeof(*sizings))
@@ -52,11 +53,18 @@ static size_t take(int bytes)
 
 static void make_sample(struct sample *sample, const char *words)
 {
-	struct kbloom *filter = kbloom_new(words);
+	bool is_static = strstr(words, "static");
+	struct kbloom *filter = is_static ? kbloom_gather(words, NULL) : kbloom_new(words);
 	size_t i;
 
 	for (i = 0; i < ITEMS; i++)
 		assert(!kbloom_add(filter, &numbers[i], sizeof(*numbers)));
+	if (is_static) {
+		struct kbloom *list = filter;
+
+		filter = kbloom_build(list);
+		kbloom_close(list);
+	}
 	for (i = 0; i < 2 * ITEMS; i++)
 		sample->answers[i] = kbloom_ask(filter, &numbers[i], sizeof(*numbers));
 	sample->bytes = kbloom_to_bytes(filter, &sample->size);

@@ -95,12 +95,14 @@ static struct bloom_table *read_table(struct input from, size_t most, bool tell_
 /* Whatever the blocks hold, an item that is taken is found, and one that is deleted is not. */
 static void use(struct bloom_filter *filter)
 {
+	const struct bloom_table *table = bloom_locked_table(filter);
+	bool is_static = table->sizing.kind == BLOOM_KIND_STATIC;
 	u8 item = 0;
 
-	if (bloom_locked_table(filter)->state->sealed)
+	if (table->state->sealed || is_static)
 		assert(bloom_filter_one(filter, BLOOM_OP_ADD, &item, 1) == -EROFS);
 	bloom_filter_seal(filter, false);
-	for (item = 0; item < 20; item++) {
+	for (item = 0; item < 20 && !is_static; item++) {
 		int result = bloom_filter_one(filter, BLOOM_OP_ADD, &item, 1);
 
 		assert(result ? result == -ENOSPC :
@@ -110,6 +112,24 @@ static void use(struct bloom_filter *filter)
 	}
 }
 
+/* Whatever the blocks hold, a batch gets the answers that single items do. */
+static void ask(struct module *module)
+{
+	u8 items[256], answers[ARRAY_SIZE(items) / 8];
+	struct bloom_batch_args args = {
+		.op = BLOOM_ASK, .width = 1, .items = (uintptr_t)items, .items_size = sizeof(items),
+		.answers = (uintptr_t)answers, .answers_size = sizeof(answers),
+	};
+	u32 i;
+
+	for (i = 0; i < ARRAY_SIZE(items); i++)
+		items[i] = i;
+	assert(!module_ioctl(module, BLOOM_IOC_BATCH, &args) && args.done == ARRAY_SIZE(items));
+	for (i = 0; i < ARRAY_SIZE(items); i++)
+		assert(bloom_filter_one(module_filter(module), BLOOM_OP_ASK, &items[i], 1) ==
+		       (answers[i / 8] >> i % 8 & 1));
+}
+
 static void fuzz(struct input input)
 {
 	static struct module *module;
@@ -117,6 +137,7 @@ static void fuzz(struct input input)
 	struct bloom_stats stats;
 	struct bloom_why why;
 	struct input saved;
+	bool has_window;
 	u8 mode, fill;
 
 	/* These come last, so that a real snapshot is a good input. */
@@ -132,8 +153,12 @@ static void fuzz(struct input input)
 	       PTR_ERR_OR_ZERO(table) == PTR_ERR(read_table(input, SIZE_MAX, mode & 8, true)));
 	if (IS_ERR(table))
 		return;
+	/* A window may move on between two questions. */
+	has_window = table->sizing.window;
 	bloom_filter_replace(module_filter(module), table);
 
+	if (!has_window)
+		ask(module);
 	use(module_filter(module));
 	table = read_table(input, SIZE_MAX, true, false);
 	if (!IS_ERR(table)) {

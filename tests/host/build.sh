@@ -40,9 +40,14 @@ test_gives_the_same_bytes_for_any_order() {
 	[[ $(seq 300001 1300000 | bloomctl check -F sorted -c) =~ ^(9[0-9]|10[0-9])[0-9]$ ]]
 }
 
-test_gives_the_released_bytes() {
+# The sample answers as in the kernel (tests/e2e/formats.sh).
+test_opens_and_gives_the_released_bytes() {
+	local sample=$top/tests/data/v4-static.bloom
+
+	is 2000 bloomctl check -F "$sample" -c < <(seq 2000)
+	is f36d52c9 eval "seq 2001 50000 | bloomctl check -F '$sample' | md5sum | cut -c-8"
 	seq 2000 | bloomctl build -F f p=0.01 seed=1
-	cmp f "$top/tests/data/v4-static.bloom"
+	cmp f "$sample"
 }
 
 test_says_that_a_list_is_empty() {

@@ -2,6 +2,7 @@
 /* Static filters: building them, and what they refuse. LIST_ITEMS makes the long list longer. */
 #include <sys/param.h>
 
+#include "../reference.h"
 #include "common.h"
 
 /* More than wait in memory. */
@@ -77,23 +78,24 @@ TEST(a_long_list_takes_within_a_hundredth_of_the_least)
 	AT_MOST(bytes_of(filter).size, 1.01 * items * 10 / 8);
 }
 
-/* Few lists do not fit their first size, so this tries seeds until some have not. */
-TEST(an_unlucky_list_gets_more_room)
+/* Luck is hardly ever bad enough, so these are chosen to start in one sixteenth of level 0. */
+static bool is_crowded(uint64_t item)
 {
-	struct kbloom_stats planned;
-	int unlucky = 0;
+	return !(reference_jhash((u8 *)&item, sizeof(item), 1).high >> 28);
+}
 
-	AT_MOST(0, kbloom_size("n=12279 p=1e-9 kind=static", &planned));
-	for (int seed = 0; unlucky < 3; seed++) {
-		struct kbloom *filter;
+TEST(a_list_that_does_not_fit_gets_more_room)
+{
+	struct kbloom *list = opened(kbloom_gather("p=1e-9 seed=1", NULL)), *filter;
+	uint64_t item, end = 200000;
 
-		CONTEXT("p=1e-9 seed=%d", seed);
-		AT_MOST(seed, 2000);
-		filter = built_from(context, planned.n);
-		unlucky += stats_of(filter).m > planned.m;
-		EQUAL(found(filter, 0, planned.n), planned.n);
-		kbloom_close(filter);
-	}
+	for (item = 0; item < end; item++)
+		if (is_crowded(item))
+			EQUAL(singly(list, KBLOOM_ADD, item, 1), 0);
+	filter = opened(kbloom_build(list));
+	AT_MOST(2 * 30 * stats_of(list).adds, stats_of(filter).m);
+	for (item = 0; item < end; item++)
+		EQUAL(singly(filter, KBLOOM_ASK, item, 1), is_crowded(item));
 }
 
 TEST(order_and_repeats_change_no_byte)
@@ -266,7 +268,6 @@ TEST(damage_gives_an_error_and_never_a_no)
 		uint64_t errors = 0;
 
 		CONTEXT("offset %ld", at);
-		/* Both the first words of a part, and the thresholds at the end of the last. */
 		for (off_t byte = at; byte < MIN(at + PART, end); byte++)
 			flip("f", byte);
 		EQUAL(version_of("f"), -EBADMSG);

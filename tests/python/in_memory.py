@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 import copy
+import errno
 import itertools
+import os
 import pickle
 import signal
 import sys
@@ -8,7 +10,37 @@ import tracemalloc
 import unittest
 
 import kbloom
-from common import AnyFilter, numbers
+from common import AnyFilter, bloomctl, numbers
+
+
+class Built(unittest.TestCase):
+    def test_has_the_items_of_all_its_lists(self):
+        f = kbloom.build(numbers(3000), iter(range(2000, 5000)), ["A", None, ("b", 1)],
+                         p=1e-9, fold="lower")
+        self.assertEqual((len(f), f.stats()["kind"]), (5002, "static"))
+        self.assertEqual(f.contains_many(range(9000)), [i < 5000 for i in range(9000)])
+        self.assertEqual(["a" in f, ("B", 1) in f, "b" in f], [True, True, False])
+        self.assertIn("a", pickle.loads(pickle.dumps(f)))
+
+    def test_gives_the_bytes_that_the_tool_does(self):
+        made = bloomctl("build", "-F", "/dev/stdout", "p=1%", "seed=1", input=b"1\n2\n0\n")
+        self.assertEqual(kbloom.build(range(3), p="1%", seed=1, directory=".").to_bytes(), made)
+
+    def test_takes_no_change(self):
+        f = kbloom.build(["a"], p=0.01)
+        calls = [lambda: f.add("a"), lambda: f.claim_many(["b"]), lambda: f.discard("a"), f.clear]
+        for call in calls + [f.claiming(["b"]).__enter__]:
+            with self.assertRaisesRegex(OSError, "build it again") as caught:
+                call()
+            self.assertEqual(caught.exception.errno, errno.EROFS)
+
+    def test_mistakes_leave_nothing_open(self):
+        descriptors = os.listdir("/proc/self/fd")
+        self.assertRaisesRegex(ValueError, "p=2", kbloom.build, ["a"], p=2)
+        self.assertRaisesRegex(TypeError, "not one item", kbloom.build, "abc", p=0.1)
+        self.assertRaises(FileNotFoundError, kbloom.build, ["a"], p=0.1, directory="missing")
+        self.assertRaises(TypeError, kbloom.build, ["a", 0.5], p=0.1, directory=".")
+        self.assertEqual(os.listdir("/proc/self/fd"), descriptors)
 
 
 class InMemory(AnyFilter, unittest.TestCase):

@@ -222,7 +222,8 @@ static int read_more(struct reader *reader, struct raw_chunk *raw)
 		return end_list(reader, raw);
 	raw->size += got;
 	/* A large first batch tells the library to bring all of a filter's file in at once. */
-	if (reader->gathers || (reader->list.number == 1 && reader->list.size && !reader->has_lines))
+	if (reader->gathers ||
+	    (reader->list.number == 1 && reader->list.size && !reader->has_lines))
 		gather(reader, raw);
 	return 0;
 }
