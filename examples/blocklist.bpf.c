@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * An XDP program that drops IPv4 packets whose source is in the filter
- * "blocklist". Its items are dotted addresses, so a shell can feed it,
- * and with kind=fingerprint take one off again:
+ * "blocklist". Its items are dotted addresses, so it is built from plain text:
  *
- *	echo +192.0.2.7 > /dev/bloom-blocklist
- *	echo -192.0.2.7 > /dev/bloom-blocklist
+ *	bloomctl build -F blocklist.bloom p=1e-9 hash=siphash -i addresses.txt
+ *	bloomctl create blocklist --from blocklist.bloom
  */
 #include <linux/bpf.h>
 #include <linux/if_ether.h>

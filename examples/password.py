@@ -3,9 +3,9 @@
 """Check a new password against a breach list: password.py FILE < password
 
 A web application makes one BreachList, and calls its problem_with() from any thread. It sees
-what is added to FILE at once, and a new FILE within a second. FILE holds SHA-1 digests in hex:
+a new FILE within a second. FILE holds SHA-1 digests in hex:
 
-    bloomctl add -F breached.bloom --create='n=1G p=0.001' -d: -k1 --lower -i pwned-passwords.txt
+    bloomctl build -F breached.bloom p=0.001 -d: -k1 --lower -i pwned-passwords.txt
 """
 import hashlib
 import logging

@@ -86,14 +86,19 @@ int kb_write(int fd, const void *bytes, size_t size)
 	return 0;
 }
 
-/* For a few bytes of a regular file, which fall short only if the disk is full. */
+/* Writes all to a regular file, or fails. After a short write, the next one tells the cause. */
 int kb_write_at(int fd, const void *bytes, size_t size, u64 offset)
 {
-	ssize_t put = pwrite(fd, bytes, size, offset);
+	size_t done = 0;
 
-	if (put < 0)
-		return -errno;
-	return put == size ? 0 : -ENOSPC;
+	while (done < size) {
+		ssize_t put = pwrite(fd, bytes + done, size - done, offset + done);
+
+		if (put <= 0)
+			return put ? -errno : -ENOSPC;
+		done += put;
+	}
+	return 0;
 }
 
 /* What there is still to read, or 0 if that cannot be known. */

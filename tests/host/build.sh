@@ -23,7 +23,7 @@ test_builds_a_list_as_add_reads_it() {
 	is 600 stat -c %a f
 	is '1 1 0' bloomctl check -F f --answers ann@example.org BOB@example.org mail
 	is 'f: whole, version 4' bloomctl verify f
-	[[ $(bloomctl stats -F f --json) == *'"kind":"static"'*'"items":2,'* ]]
+	[[ $(bloomctl stats -F f --json) == *'"items":2,'*'"kind":"static"'* ]]
 	cp list.gz a=b
 	bloomctl build -F f p=1e-9 -i a=b
 	is Name,Mail bloomctl check -F f Name,Mail ann@example.org
@@ -77,8 +77,9 @@ test_takes_no_change_but_a_new_build() {
 		# shellcheck disable=SC2086
 		exits 2 'is static.*build it again' bloomctl $command -F out/f
 	done
-	exits 2 'is static.*build it again' bloomctl claim -F out/f < <(seq 100000)
-	is '' eval 'seq 10 | bloomctl claim -F out/f 2>/dev/null || :'
+	seq 100000 >list
+	exits 2 'is static.*build it again' bloomctl claim -F out/f -i list
+	is '' eval 'bloomctl claim -F out/f -i list 2>/dev/null || :'
 	is new bloomctl claim -n -F out/f old new
 	is_as_it_was
 	chmod 640 out/f
@@ -93,7 +94,9 @@ test_a_bad_line_leaves_the_old_file() {
 	begin
 	exits 2 'line 3.*out/f was not built' bloomctl build -F out/f p=1% --json id \
 		< <(printf '%s\n' '{"id":1}' '{"id":2}' '{"id"')
-	exits 2 'out/f was not built' bloomctl build -F out/f p=1% < <(seq 99999 | gzip | head -c 9999)
+	seq 99999 | gzip >cut.gz
+	truncate -s 9999 cut.gz
+	exits 2 'out/f was not built' bloomctl build -F out/f p=1% -i cut.gz
 	exits 2 'missing.*out/f was not built' bloomctl build -F out/f p=1% -i before missing -z
 	is_as_it_was
 }
@@ -115,9 +118,9 @@ test_a_kill_leaves_the_old_file() {
 	begin
 	seq $long >list
 	# While it gathers, while it solves, and when all but the name is there.
-	for call in pwrite64 pread64:when=100 fsync,fdatasync; do
+	for call in pwrite64 pread64:when=1000 fsync,fdatasync; do
 		exits 137 '' strace -fo /dev/null -e inject="$call:signal=KILL" \
-			bloomctl build -F out/f p=1% < <(cat list)
+			bloomctl build -F out/f p=1% -i list
 		is_as_it_was
 	done
 }

@@ -22,7 +22,7 @@ prints() {
 test_explains_itself() {
 	local command word
 
-	is 19 eval 'commands | wc -l'
+	is 20 eval 'commands | wc -l'
 	for command in $(commands); do
 		prints "^Usage: bloomctl $command .*Example:" bloomctl help "$command"
 		bloomctl "$command" --help | cmp - <(bloomctl help "$command")
@@ -90,7 +90,7 @@ test_completes_commands_options_and_values() {
 
 test_sizes_each_kind() {
 	prints 'memory: *1.[56] GiB' bloomctl size n=900M p=0.001
-	prints 'n=1000000 p=1e-09.*can delete.*6.4 MiB.*touches 1 cache line$' \
+	prints 'n=1000000 p=1e-09.*can delete.*6.4 MiB.*touches 1 cache line.note.*build.*3.6 MiB$' \
 		bloomctl size n=1M kind=fingerprint
 	prints 'static.*memory: *1.0 GiB' bloomctl size n=900M p=0.001 kind=static
 	exits 2 'p=2 is out of range' bloomctl size p=2

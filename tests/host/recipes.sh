@@ -172,6 +172,8 @@ test_alerts_from_a_log_that_is_rotated() {
 test_breach_list() {
 	breach_list 1 1000 >pwned-passwords.txt
 	recipe 'A breach list'
+	# With a seed of its own, it would refuse one password in a thousand of those below.
+	sh -ec "$(block sh 'A breach list' 1) seed=1"
 	password=secret-1 is 'choose another password' recipe 'A breach list' 2
 	password=secret-1000 is 'choose another password' recipe 'A breach list' 2
 	password=secret-1001 is accepted recipe 'A breach list' 2
@@ -185,15 +187,15 @@ test_breach_list() {
 	password=secret-1 is 'cannot check the password now' recipe 'A breach list' 2 2>/dev/null
 }
 
-test_breach_list_in_parts() {
+test_a_list_in_parts() {
 	local i
 
 	export i
 	for i in 1 2 3; do
 		breach_list ${i}000 ${i}999 | gzip >share-$i.txt.gz
-		recipe 'A breach list, built in parts'
+		recipe 'A list that is made in parts'
 	done
-	recipe 'A breach list, built in parts' 2
+	recipe 'A list that is made in parts' 2
 	is 3000 bloomctl check -F breached.bloom -d: -k1 --lower -c < <(breach_list 1 5000)
 }
 
@@ -255,6 +257,7 @@ test_the_sizes_that_the_manual_states() {
 		((++recipes))
 	done < <(tr '\n' ' ' <"$top/docs/recipes.md" | sed 's/## /\n/g' | sed -nE "
 		s/dict\(n=\"(\w+)\"\)/n=\1/; s/create=(n=\w+)/create='\1'/
+		s/build -F \S+ (p=\S+)(.*For ([0-9]+) million)/create='kind=static n=\3M \1'\2/
 		s/.*create='([^']*)'.*The file takes (\S+ .iB).*/\2|\1/p
 		s/.*The file takes (\S+ .iB).*/\1|/p")
 	is 10 echo "$recipes"
