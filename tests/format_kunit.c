@@ -245,8 +245,10 @@ static void check_layer(struct kunit *test, struct test_batch *b, u32 kind,
 
 	KUNIT_ASSERT_TRUE(test, t && memory);
 	t->kind = bloom_kinds[kind];
-	t->batched = (struct bloom_layer){ memory, shape, &t->records[0], t->probes };
-	t->single = (struct bloom_layer){ memory + bytes, shape, &t->records[1], t->probes };
+	t->batched = (struct bloom_layer){ memory, shape, &t->records[0], { t->probes } };
+	t->single = (struct bloom_layer){
+		memory + bytes, shape, &t->records[1], { t->probes }
+	};
 	t->kind->prepare(&t->single, index);
 	t->reference = (struct reference_layer){ memory + 2 * bytes, shape.blocks, shape.k, index };
 	prandom_seed_state(&random, shape.k + shape.blocks);

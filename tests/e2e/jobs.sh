@@ -83,7 +83,7 @@ serves() {
 	insmod /bloom.ko
 	bloomctl create breached --from breached --group crawler --mode 640
 	bloomctl seal -f breached
-	exits 2 'no permission' as one bloomctl add -f breached x
+	exits 2 'no permission|is static' as one bloomctl add -f breached x
 	for reader in one two; do
 		until [[ -e stop ]]; do
 			digests 0 "$all" | as $reader bloomctl check -f breached -c

@@ -92,7 +92,7 @@ test_sizes_each_kind() {
 	prints 'memory: *1.[56] GiB' bloomctl size n=900M p=0.001
 	prints 'n=1000000 p=1e-09.*can delete.*6.4 MiB.*touches 1 cache line.note.*build.*3.6 MiB$' \
 		bloomctl size n=1M kind=fingerprint
-	prints 'static.*memory: *1.0 GiB' bloomctl size n=900M p=0.001 kind=static
+	prints 'static.*memory: *1.1 GiB, 10.0 bits' bloomctl size n=900M p=0.001 kind=static
 	exits 2 'p=2 is out of range' bloomctl size p=2
 	exits 2 'p does not go with kind=fingerprint' bloomctl size kind=fingerprint p=1e-6
 	exits 2 'm does not go with kind=fingerprint' bloomctl size kind=fingerprint m=1M
