@@ -46,7 +46,8 @@ static struct kbloom *build_ours(const struct lists *lists, int bits)
 {
 	struct work all = work_of(KBLOOM_ADD, lists->keys, lists->count);
 	struct kbloom_batch batch = {
-		.op = all.op, .width = sizeof(*lists->keys), .text = all.bare, .size = all.bare_size,
+		.op = all.op, .width = sizeof(*lists->keys),
+		.text = all.bare, .size = all.bare_size,
 	};
 	double start = seconds();
 	struct kbloom *list = kbloom_gather(bits == 8 ? "p=0.004" : "p=0.00002", "."), *filter;
@@ -123,7 +124,8 @@ static void time_questions(const struct lists *lists, struct kbloom *ours, const
 			struct timing timing = i ? ask_fuse(fuse, keys, lists->piece) :
 						   library_batch(ours, &work, sizeof(*keys));
 
-			if (present ? timing.hits != lists->piece : timing.hits > lists->piece / 100)
+			if (present ? timing.hits != lists->piece :
+				      timing.hits > lists->piece / 100)
 				errx(1, "%s: %s found %zu", name, doors[i], timing.hits);
 			best[i] = fmin(best[i], timing.end - timing.start);
 		}

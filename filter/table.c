@@ -133,9 +133,11 @@ struct bloom_table *bloom_table_create(struct bloom_allocator *alloc, struct blo
 
 	if (err)
 		return ERR_PTR(err);
-	if (bloom_kind_is_static(bloom_kinds[sizing->kind]))
-		return ERR_PTR(bloom_refuse(why, -EINVAL,
-					    "a filter of kind=static is built from a list, as by bloomctl build"));
+	if (bloom_kind_is_static(bloom_kinds[sizing->kind])) {
+		err = bloom_refuse(why, -EINVAL,
+				   "a filter of kind=static is built from a list, as by bloomctl build");
+		return ERR_PTR(err);
+	}
 	if (!bloom_sizing_has(sizing, BLOOM_WORD_SEED))
 		sizing->key.seed = get_random_u64();
 	if (by_m)

@@ -163,20 +163,20 @@ static int builder_destroy(struct kbloom *handle)
 	return 0;
 }
 
-#define REFUSED(name, ...)						\
-	static int builder_##name(struct kbloom *handle, ##__VA_ARGS__)	\
-	{								\
-		return only_adds();					\
+#define REFUSED(name, ...)			\
+	static int builder_##name(__VA_ARGS__)	\
+	{					\
+		return only_adds();		\
 	}
 
-REFUSED(ask, const void *item, u32 size)
-REFUSED(begin_turn, bool wait, u64 *room)
-REFUSED(end_turn)
-REFUSED(clear)
-REFUSED(seal, bool sealed)
-REFUSED(load, int fd)
-REFUSED(merge, struct kbloom *other, bool force)
-REFUSED(write, struct kb_output *output)
+REFUSED(ask, struct kbloom *handle, const void *item, u32 size)
+REFUSED(begin_turn, struct kbloom *handle, bool wait, u64 *room)
+REFUSED(end_turn, struct kbloom *handle)
+REFUSED(clear, struct kbloom *handle)
+REFUSED(seal, struct kbloom *handle, bool sealed)
+REFUSED(load, struct kbloom *handle, int fd)
+REFUSED(merge, struct kbloom *handle, struct kbloom *other, bool force)
+REFUSED(write, struct kbloom *handle, struct kb_output *output)
 
 static const struct kb_ops builder_ops = {
 	.ask = builder_ask,

@@ -107,7 +107,7 @@ TEST(xdp_passes_an_address_that_is_taken_off_the_list)
 
 static void build_blocklist(const char *addresses)
 {
-	FILE *list = popen("bloomctl build -F blocklist.bloom p=1e-9 hash=siphash", "w");
+	FILE *list = popen("bloomctl build -F list.bloom p=1e-9 hash=siphash", "w");
 
 	CHECK(list && fputs(addresses, list) >= 0 && !pclose(list));
 }
@@ -118,13 +118,13 @@ TEST(xdp_drops_the_addresses_of_a_built_list)
 
 	insmod("");
 	build_blocklist("192.0.2.7\n255.255.255.255\n");
-	EQUAL(system("bloomctl create blocklist --from blocklist.bloom"), 0);
+	EQUAL(system("bloomctl create blocklist --from list.bloom"), 0);
 	object = attach(BPF_PROG_TYPE_XDP, "/blocklist.bpf.o");
 	EQUAL(verdict("192.0.2.7"), XDP_DROP);
 	EQUAL(verdict("192.0.2.8"), XDP_PASS);
 	FAILS(try_write_file("/dev/bloom-blocklist", "+192.0.2.8\n"), EROFS);
 	build_blocklist("192.0.2.8\n255.255.255.255\n");
-	EQUAL(system("bloomctl load -f blocklist blocklist.bloom"), 0);
+	EQUAL(system("bloomctl load -f blocklist list.bloom"), 0);
 	EQUAL(verdict("192.0.2.7"), XDP_PASS);
 	EQUAL(verdict("192.0.2.8"), XDP_DROP);
 	EQUAL(verdict("255.255.255.255"), XDP_DROP);
