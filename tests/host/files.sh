@@ -115,15 +115,18 @@ test_creates_a_file_for_half_the_lines_of_its_input() {
 }
 
 # Two workers add at once, but not past a refusal.
+# Two threads race, so this puts the refusal at many places in their chunks.
 test_adds_nothing_after_the_line_that_is_refused() {
-	local room
+	local n room
 
-	bloomctl create -F f n=1M kind=fingerprint grow=0
-	room=$(stat_of f room)
-	seq 1200000 >list
-	exits 2 "line $((room + 1)) and the rest were not done" bloomctl add -F f <list
-	is "$room" bloomctl check -c -F f <list
-	is "$room" bloomctl check -c -F f < <(head -n "$room" list)
+	seq 1500000 >list
+	for n in {500..1200..50}k; do
+		bloomctl create -F "$n" n="$n" kind=fingerprint grow=0
+		room=$(stat_of "$n" room)
+		exits 2 "line $((room + 1)) and the rest were not done" bloomctl add -F "$n" <list
+		is "$room" bloomctl check -c -F "$n" <list
+		is "$room" bloomctl check -c -F "$n" < <(head -n "$room" list)
+	done
 }
 
 test_creates_one_file_for_several_at_once() {

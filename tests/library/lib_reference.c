@@ -134,6 +134,8 @@ static struct blob built_from_lines(u32 end, u32 k)
 	CONTEXT("%s seed=%llu", rate_for(k), SEED);
 	list = opened(kbloom_gather(context, NULL));
 	EQUAL(kbloom_run(list, &batch), 0);
+	/* A short list bumps hardly any item. */
+	EQUAL(together(list, KBLOOM_ADD, 0, 10000), 0);
 	filter = opened(kbloom_build(list));
 	built = bytes_of(filter);
 	kbloom_close(filter);
