@@ -35,6 +35,16 @@ static void check_answers(struct kbloom *filter, uint64_t items, uint64_t others
 		AS_EXPECTED(wrong, expected, 0.01);
 }
 
+/* Building @list gives the bytes that @other has. */
+static void check_builds(struct kbloom *list, struct kbloom *other)
+{
+	struct blob built = bytes_of(opened(kbloom_build(list))), wanted = bytes_of(other);
+
+	CHECK(same(built, wanted));
+	free(built.data);
+	free(wanted.data);
+}
+
 TEST(every_width_has_its_items_and_its_rate)
 {
 	for (unsigned int k = LEAST_WIDTH; k <= MOST_WIDTH; k++) {
@@ -75,7 +85,8 @@ TEST(a_long_list_takes_within_a_hundredth_of_the_least)
 	struct kbloom *filter = built_from("p=0.001 seed=1", items);
 
 	check_answers(filter, items, 4000000);
-	AT_MOST(bytes_of(filter).size, 1.01 * items * 10 / 8);
+	EQUAL(kbloom_save(filter, "f", 0), 0);
+	AT_MOST(inode_of("f").st_size, 1.01 * items * 10 / 8);
 }
 
 /* Luck is hardly ever bad enough, so these are chosen to start in one sixteenth of level 0. */
@@ -107,20 +118,20 @@ TEST(order_and_repeats_change_no_byte)
 		EQUAL(together(list, KBLOOM_ADD, end - 1000, 1000), 0);
 		EQUAL(singly(list, KBLOOM_ADD, end / 2, 100), 0);
 	}
-	CHECK(same(bytes_of(opened(kbloom_build(list))),
-		   bytes_of(built_from("p=0.001 seed=1", items))));
+	check_builds(list, built_from("p=0.001 seed=1", items));
 }
 
 TEST(a_list_of_repeats_has_one_item)
 {
 	struct kbloom *list = opened(kbloom_gather("p=1e-9 seed=1", "."));
+	static uint64_t zeros[LONG_LIST];
 	struct kbloom_batch batch = {
-		.op = KBLOOM_ADD, .width = 8, .text = calloc(LONG_LIST, 8), .size = LONG_LIST * 8,
+		.op = KBLOOM_ADD, .width = sizeof(*zeros), .text = zeros, .size = sizeof(zeros),
 	};
 
 	EQUAL(kbloom_run(list, &batch), 0);
 	EQUAL(stats_of(list).adds, LONG_LIST);
-	CHECK(same(bytes_of(opened(kbloom_build(list))), bytes_of(built_from("p=1e-9 seed=1", 1))));
+	check_builds(list, built_from("p=1e-9 seed=1", 1));
 	EQUAL(entries_in("."), 0);
 }
 
@@ -180,13 +191,14 @@ TEST(threads_gather_one_list_which_can_be_built_again)
 TEST(a_list_folds_and_takes_long_items)
 {
 	struct kbloom *list = opened(kbloom_gather("p=1e-9 fold=lower", NULL)), *filter;
+	static char item[2 * MIB];
 
 	EQUAL(kbloom_add(list, "Pear", 4), 0);
-	EQUAL(kbloom_add(list, repeat("X", 2 * MIB), 2 * MIB), 0);
+	EQUAL(kbloom_add(list, memset(item, 'X', sizeof(item)), sizeof(item)), 0);
 	filter = opened(kbloom_build(list));
 	EQUAL(kbloom_ask(filter, "pEAR", 4), 1);
-	EQUAL(kbloom_ask(filter, repeat("x", 2 * MIB), 2 * MIB), 1);
-	EQUAL(kbloom_ask(filter, repeat("y", 2 * MIB), 2 * MIB), 0);
+	EQUAL(kbloom_ask(filter, memset(item, 'x', sizeof(item)), sizeof(item)), 1);
+	EQUAL(kbloom_ask(filter, memset(item, 'y', sizeof(item)), sizeof(item)), 0);
 }
 
 TEST(mistakes_are_named)
@@ -244,7 +256,6 @@ TEST(no_handle_takes_a_change)
 	struct blob built = bytes_of(filter);
 
 	check_takes_no_change(filter);
-	CHECK(same(bytes_of(filter), built));
 	EQUAL(kbloom_save(filter, "f", 0), 0);
 	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
 		struct kbloom *file = opened(kbloom_open_file("f", ways[i]));
@@ -254,6 +265,7 @@ TEST(no_handle_takes_a_change)
 		kbloom_close(file);
 		CHECK(same(file_bytes("f"), built));
 	}
+	free(built.data);
 }
 
 /* A question reads a threshold and two groups, which may lie in three parts. */

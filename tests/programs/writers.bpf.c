@@ -90,7 +90,7 @@ int under_mutex(void *context)
 }
 
 /* This interrupts another program that has the spinlock. */
-SEC("kprobe/bloom_table_apply")
+SEC("kprobe/bloom_table_apply_within")
 int on_kprobe(void *context)
 {
 	return step(KPROBE);

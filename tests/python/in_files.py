@@ -433,6 +433,8 @@ class InFiles(AnyFilter, unittest.TestCase):
         closed.close()
         calls = dict(
             _new=new,
+            _gather=lambda: self.assertRaises(ValueError, kbloom.build, p=2),
+            _build=lambda: kbloom.build(["a"], p=0.25),
             _open=lambda: self.assertRaises(OSError, kbloom.open, "./missing"),
             _open_file=lambda: kbloom.open_file("f"),
             _ensure_file=lambda: f._ensure_file(b"f", ""),
