@@ -423,6 +423,20 @@ TEST(xdp_is_told_why_it_may_not_write)
 	unload();
 }
 
+TEST(xdp_may_only_ask_a_static_filter)
+{
+	int fd = duplex("n=1000 kind=fingerprint bpf=1");
+
+	load("request ");
+	EQUAL(system("echo old | bloomctl build -F list p=1e-9 && bloomctl load ./list"), 0);
+	all_fail(fd, "+@-", "", "old", EROFS);
+	all_fail(fd, "+@-", "", "new", EROFS);
+	CHECK(call('?', "", "old") == 1 && !call('?', "", "new"));
+	EQUAL(read_number(PARAMETERS "used_bytes"), stats_at(fd).bytes);
+	close(fd);
+	unload();
+}
+
 TEST(xdp_is_refused_null_and_a_delete_of_bits)
 {
 	int fd = duplex("n=1000 p=1e-9 bpf=1");

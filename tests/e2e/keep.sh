@@ -434,6 +434,20 @@ test_carries_on_from_snapshots_of_version_1() {
 	done
 }
 
+test_keeps_a_static_filter() {
+	begin
+	keep list 'n=1k p=1e-9' old
+	echo new | bloomctl build -F built p=1e-9
+	bloomctl load -f list built
+	bloomctl checkpoint list
+	restart
+	bloomctl restore list
+	is new bloomctl check -f list old new
+	is static stat_of list kind
+	rmmod bloom
+	exits 1 'Invalid' insmod /bloom.ko kind=static p=0.01
+}
+
 test_tells_the_time_of_its_last_good_checkpoint() {
 	local saved
 
