@@ -445,7 +445,7 @@ test_keeps_a_static_filter() {
 	is new bloomctl check -f list old new
 	is static stat_of list kind
 	rmmod bloom
-	exits 1 'Invalid' insmod /bloom.ko kind=static p=0.01
+	exits 22 'Invalid argument' insmod /bloom.ko kind=static p=0.01
 }
 
 test_tells_the_time_of_its_last_good_checkpoint() {
