@@ -260,16 +260,18 @@ TEST(wake_a_reader)
 TEST(at_bad_addresses_lose_nothing)
 {
 	char *page = shared(2 * 4096), *edge = page + 4096;
-	int fd = duplex("");
+	int got, fd = duplex("");
 
 	munmap(edge, 4096);
 	FAILS(write(fd, edge, 10), EFAULT);
 	memcpy(edge - 8, "@a\n@b\n@c", 8);
 	EQUAL(write(fd, edge - 8, 100), 6);
 	FAILS(read(fd, edge, 4), EFAULT);
-	EQUAL(read(fd, edge - 1, 4), 1);
+	/* On arm64, a store of a word across the edge fails as a whole. */
+	got = read(fd, edge - 1, 4);
+	CHECK(got == 1 || (got < 0 && errno == EFAULT));
 	PUT(fd, "@c\n");
-	GOT(fd, "\n0\n0\n");
+	GOT(fd, got == 1 ? "\n0\n0\n" : "0\n0\n0\n");
 }
 
 TEST(are_answered_by_the_write_itself)
