@@ -36,8 +36,7 @@ void reader_init(struct reader *reader, const struct syntax *syntax, const struc
 
 static void close_file(struct reader *reader)
 {
-	while (reader->source)
-		reader->source = source_close(reader->source);
+	source_close_all(&reader->source);
 	reader->file = NULL;
 }
 

@@ -36,12 +36,6 @@ const char *input_name(const char *path)
 	return is_standard(path) ? "standard input" : path;
 }
 
-static void close_all(struct source *source)
-{
-	while (source)
-		source = source_close(source);
-}
-
 /* Returns false if the reader has left. It has then said why. */
 static bool send_all(int pipe, const char *bytes, size_t size)
 {
@@ -86,7 +80,7 @@ static void *run_sender(void *data)
 
 	if (send_source(sender))
 		say("%s: %s", input_name(sender->path), source_failure());
-	close_all(sender->source);
+	source_close_all(&sender->source);
 	close(sender->pipe);
 	free(sender);
 	return NULL;
@@ -151,7 +145,7 @@ int try_open_snapshot(const char *path)
 	found = unpack_bytes(&source);
 	if (found <= 0) {
 		say("%s: %s", input_name(path), found ? source_failure() : "it has no file in it");
-		close_all(source);
+		source_close_all(&source);
 		return -1;
 	}
 	if (!source->below && is_regular(source->fd))

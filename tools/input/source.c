@@ -98,6 +98,12 @@ struct source *source_close(struct source *source)
 	return below;
 }
 
+void source_close_all(struct source **top)
+{
+	while (*top)
+		*top = source_close(*top);
+}
+
 /* A terminal can give more after its end, so a source that has ended is never asked again. */
 static ssize_t fetch(struct source *source, void *bytes, size_t size)
 {

@@ -48,6 +48,8 @@ ssize_t source_fetch_fd(struct source *source, void *bytes, size_t size);
 
 /* Close a source, and return the one below it. */
 struct source *source_close(struct source *source);
+/* Close *@top and all below it, which leaves NULL. */
+void source_close_all(struct source **top);
 
 ssize_t source_read(struct source *source, void *bytes, size_t size);
 
