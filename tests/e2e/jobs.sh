@@ -76,14 +76,15 @@ test_alerts() {
 	kill $!
 }
 
-# serves COUNT: the file "breached" has so many digests, and goes into the kernel for two readers.
+# serves COUNT REFUSAL: the file "breached" has so many digests, and goes into the kernel for two
+# readers, who are told the refusal if they add.
 serves() {
 	local all=$1 part reader
 
 	insmod /bloom.ko
 	bloomctl create breached --from breached --group crawler --mode 640
 	bloomctl seal -f breached
-	exits 2 'no permission|is static' as one bloomctl add -f breached x
+	exits 2 "$2" as one bloomctl add -f breached x
 	for reader in one two; do
 		until [[ -e stop ]]; do
 			digests 0 "$all" | as $reader bloomctl check -f breached -c
@@ -106,7 +107,7 @@ test_breach_list() {
 	local all=${HASHES:-300000}
 
 	digests 0 "$all" | bloomctl build -F breached p=0.001 seed=42
-	serves "$all"
+	serves "$all" 'is static'
 	is static stat_of breached kind
 	bloomctl unseal -f breached
 	exits 2 'build it again' bloomctl add -f breached x
@@ -131,5 +132,5 @@ test_a_list_in_parts() {
 	bloomctl save -f whole breached
 	rm part-*
 	rmmod bloom
-	serves "$all"
+	serves "$all" 'no permission'
 }

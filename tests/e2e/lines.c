@@ -269,7 +269,11 @@ TEST(at_bad_addresses_lose_nothing)
 	FAILS(read(fd, edge, 4), EFAULT);
 	/* On arm64, a store of a word across the edge fails as a whole. */
 	got = read(fd, edge - 1, 4);
+#ifdef __aarch64__
 	CHECK(got == 1 || (got < 0 && errno == EFAULT));
+#else
+	EQUAL(got, 1);
+#endif
 	PUT(fd, "@c\n");
 	GOT(fd, got == 1 ? "\n0\n0\n" : "0\n0\n0\n");
 }
