@@ -181,6 +181,13 @@ class OldArrow(ColumnTest):
 
 
 class Polars(ColumnTest):
+    def test_a_column_and_a_frame_are_built_into_a_static_filter(self):
+        frame = pl.DataFrame({"url": ["a", None, "b", "a"], "user": [1, 2, 3, 1]})
+        built = kbloom.build(frame["url"], frame, p=1e-9, seed=1)
+        wanted = kbloom.build(["a", "b", ("a", 1), ("b", 3)], p=1e-9, seed=1)
+        self.assertEqual(built.to_bytes(), wanted.to_bytes())
+        self.assertEqual(built.contains_column(frame).tolist(), [True, False, True, True])
+
     def test_every_type(self):
         texts = self.strings()
         sorts = pl.String, pl.Categorical, pl.Enum(sorted(set(texts) - {None}))
